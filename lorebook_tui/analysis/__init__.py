@@ -1,0 +1,1 @@
+"""Answers built on a replay: reasons, findings, what-if, exports."""

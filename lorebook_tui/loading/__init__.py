@@ -1,0 +1,1 @@
+"""Files in, models out. Every format quirk ends here."""

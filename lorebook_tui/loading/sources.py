@@ -1,0 +1,70 @@
+"""Keeps track of the files that one opening of a chat reads."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lorebook_tui.models.errors import InputError
+
+T = TypeVar("T")
+# SillyTavern saves by replacing a file, so its identity counts as well as its size and time. None: no such file.
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Sources:
+    """Every file that was read or looked for. What an earlier opening read is kept if its file is unchanged."""
+
+    def __init__(self, earlier: "Sources | None" = None) -> None:
+        self.stamps: dict[Path, Stamp] = {}
+        self.warnings: list[str] = []
+        # Files that the earlier opening could read and this one cannot, with the cause.
+        self.lost: list[str] = []
+        self._values: dict[tuple[Path, str], tuple[Stamp, Any, list[str]]] = {}
+        self._earlier = earlier._values if earlier else {}
+
+    def watch(self, path: Path) -> Stamp:
+        return self.stamps.setdefault(path, stamp(path))
+
+    def read(self, path: Path, purpose: str, reader: Callable[[list[str]], T]) -> T:
+        """`reader` gets a list for its warnings."""
+        current = self.watch(path)
+        key = (path, purpose)
+        kept = self._values.get(key) or self._earlier.get(key)
+        if kept is None or kept[0] != current:
+            warnings: list[str] = []
+            try:
+                kept = (current, reader(warnings), warnings)
+            except InputError as error:
+                if key in self._earlier:
+                    self.lost.append(str(error))
+                raise
+        if key not in self._values:
+            self._values[key] = kept
+            self.warnings += kept[2]
+        value: T = kept[1]
+        return value
+
+    def close(self) -> None:
+        """Let go of the earlier opening, so that reloads do not form a chain in memory."""
+        self._earlier = {}
+
+    def current_stamps(self) -> dict[Path, Stamp]:
+        return {path: stamp(path) for path in self.stamps}
+
+    def includes(self, path: Path) -> bool:
+        for source in self.stamps:
+            try:
+                if path.samefile(source):
+                    return True
+            except (OSError, ValueError):
+                if path.resolve() == source.resolve():
+                    return True
+        return False

@@ -1,0 +1,1 @@
+"""Plain data, and the JavaScript semantics that it is written in."""

@@ -1,0 +1,135 @@
+"""A chat: its messages, and where the snapshots that it carries can be read."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.snapshot import Snapshot
+
+
+class Kind(Enum):
+    USER = "user"
+    REPLY = "reply"
+    GREETING = "greeting"
+    NARRATOR = "narrator"
+    COMMENT = "comment"
+    NOTICE = "notice"
+
+
+class Turn(NamedTuple):
+    """Names a generation: a message number and a swipe, both from 0."""
+
+    message: int
+    swipe: int
+
+
+class SnapshotSource(Protocol):
+    def read(self) -> Snapshot:
+        """Parse the whole snapshot. Raises InputError if its file has changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSnapshot:
+    """What is kept in memory of a snapshot."""
+
+    message: int
+    active: tuple[EntryId, ...] | None
+    source: SnapshotSource
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    name: str
+    recap: str
+    # A later scan of the whole scene, not what any prompt held.
+    scan: StoredSnapshot | None
+
+
+@dataclass(slots=True)
+class Swipe:
+    text: str
+    generated: bool
+    date: Any
+    snapshot: StoredSnapshot | None
+
+
+@dataclass(slots=True)
+class Message:
+    number: int
+    name: str
+    text: str
+    kind: Kind
+    hidden: bool
+    # Comments and interface notices are not part of the history that is scanned.
+    scanned: bool
+    # In a group, the speaker's card file.
+    avatar: str
+    swipes: tuple[Swipe, ...]
+    chosen: int
+    # Tracker values by zTracker module.
+    trackers: dict[str, Any] | None
+    scene: Scene | None
+    branches: tuple[str, ...]
+
+    @property
+    def is_user(self) -> bool:
+        return self.kind is Kind.USER
+
+
+@dataclass(frozen=True)
+class Chat:
+    path: Path
+    messages: list[Message]
+    metadata: dict[str, Any]
+    warnings: tuple[str, ...] = ()
+    is_group: bool = False
+    # Some tracker is stored in the shape that zTracker 2 introduced.
+    has_modular_trackers: bool = False
+    # The file stops in the middle of a record, as it does while being written.
+    ends_torn: bool = False
+    # One per message, so that a reload can keep the messages whose lines did not change.
+    fingerprints: list[int | None] = field(default_factory=list)
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """Every generation, in the order they ran."""
+        return [
+            Turn(message.number, index)
+            for message in self.messages
+            if message.kind is Kind.REPLY
+            for index, swipe in enumerate(message.swipes)
+            if swipe.generated
+        ]
+
+    @cached_property
+    def recorded(self) -> dict[Turn, StoredSnapshot]:
+        """Each snapshot under the generation it belongs to, or under its own message if there is none.
+
+        Auto-Recap picks its target before the user's text is added, so the snapshot of a first swipe
+        usually lands on the user's message. One on the reply as well was left by a later Continue.
+        """
+        found: dict[Turn, StoredSnapshot] = {}
+        waiting: Turn | None = None
+        for message in self.messages:
+            for index, swipe in enumerate(message.swipes):
+                if swipe.snapshot:
+                    found[Turn(message.number, index)] = swipe.snapshot
+            if message.is_user:
+                waiting = Turn(message.number, message.chosen)
+            elif waiting and message.swipes[0].generated:
+                if waiting in found:
+                    found[Turn(message.number, 0)] = found.pop(waiting)
+                waiting = None
+        return dict(sorted(found.items()))
+
+    @cached_property
+    def has_trackers(self) -> bool:
+        return any(message.trackers for message in self.messages)
+
+    def label(self, turn: Turn) -> str:
+        """`#8`, or `#8 swipe 2/3` where there is more than one."""
+        swipes = len(self.messages[turn.message].swipes)
+        return f"#{turn.message}" if swipes == 1 else f"#{turn.message} swipe {turn.swipe + 1}/{swipes}"

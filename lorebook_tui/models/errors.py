@@ -1,0 +1,22 @@
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something the user gave us cannot be used. The text is one line, ready to show."""
+
+    def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        super().__init__(located(cause, path, line))
+        self.cause = cause
+        self.line = line
+
+
+def located(cause: str, path: Path | None, line: int | None = None) -> str:
+    if path is None:
+        return cause
+    return f"{path}: {cause}" if line is None else f"{path}, line {line}: {cause}"
+
+
+def describe_os_error(error: OSError | ValueError) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "no such file or folder"
+    return str(getattr(error, "strerror", None) or error).lower()

@@ -1,0 +1,42 @@
+"""Makes users' text safe to show, and small helpers for our own sentences."""
+
+import re
+from collections.abc import Iterable
+
+# Control characters, direction overrides and lone surrogates: each would act on a terminal or break its encoder.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_STAND_INS = {"\t": "    ", "\u2028": "\n", "\u2029": "\n"}
+
+
+def _spell(match: re.Match[str]) -> str:
+    character = match[0]
+    if character == "\r" and match.string.startswith("\n", match.end()):
+        return ""
+    code = ord(character)
+    return _STAND_INS.get(character) or (f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}")
+
+
+def printable(text: str) -> str:
+    """The text with everything but line breaks inert: an escape character becomes the four letters `\\x1b`."""
+    return _UNSAFE.sub(_spell, text)
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    shown = printable(text[:limit]).replace("\n", " ")
+    return shown + "..." if len(text) > limit else shown
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    return f'"{one_line(text, limit)}"'
+
+
+def count(number: float, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def listed(items: Iterable[str], limit: int = 6, last: str = "and") -> str:
+    """`a, b and c`, cut short after `limit` items."""
+    words = list(items)
+    if len(words) > limit + 1:
+        words = [*words[:limit], f"{len(words) - limit:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)

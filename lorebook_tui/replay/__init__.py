@@ -1,0 +1,1 @@
+"""The replay engine. It reads no files and prints nothing."""

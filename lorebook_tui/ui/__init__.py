@@ -1,0 +1,1 @@
+"""Screens and widgets: the only layer that imports Textual."""
