@@ -1,0 +1,35 @@
+"""The result of one generation."""
+
+from dataclasses import dataclass
+
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay.injection import Injection
+from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.timers import IDLE_SLOT, Slot, Timers
+
+
+@dataclass(slots=True, eq=False)
+class Generation:
+    turn: Turn
+    speaker: str
+    clock: int
+    # In activation order, with the reason.
+    active: dict[Entry, str]
+    # With the doubt.
+    uncertain: dict[Entry, str]
+    # Inactive entries that were candidates, with what stopped them.
+    cut: dict[Entry, str]
+    trackers: tuple[Injection, ...]
+    is_note_due: bool
+    timers_before: Timers
+    timers: Timers
+    # Every text in which keys were looked for.
+    segments: list[Segment]
+
+    def slot(self, entry: Entry) -> Slot:
+        """The entry's timers once this generation is over."""
+        return self.timers.get(entry.timer_key, IDLE_SLOT)
+
+    def is_cooling(self, entry: Entry) -> bool:
+        return entry not in self.active and all(state.holds(entry) == (False, True) for state in self.slot(entry).states)

@@ -1,0 +1,117 @@
+"""Runs single generations: timers in, a scan, timers out."""
+
+from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import Setup, speaker_key
+from lorebook_tui.replay import reasons, timers
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.history import History, Window
+from lorebook_tui.replay.listing import Listed, Listing, Prospect
+from lorebook_tui.replay.matching import Matcher
+from lorebook_tui.replay.scan import Scan
+from lorebook_tui.replay.scan_pass import PassRunner
+from lorebook_tui.replay.scan_state import ScanState
+from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.timers import Timers
+from lorebook_tui.replay.tokens import TokenCounter
+from lorebook_tui.replay.trace import Trace
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+
+class Generator:
+    def __init__(
+        self, chat: Chat, setup: Setup, listings: dict[str, Listing], index: KeyIndex, counter: TokenCounter
+    ) -> None:
+        self.history = History(chat, setup, index)
+        self._chat = chat
+        self._listings = listings
+        self._counter = counter
+
+    def speaker_of(self, turn: Turn) -> str:
+        key = speaker_key(self._chat, self._chat.messages[turn.message])
+        # A branch's parent can have a speaker that the branch does not.
+        return key if key in self._listings else next(iter(self._listings))
+
+    def run(self, turn: Turn, before: Timers) -> Generation:
+        speaker = self.speaker_of(turn)
+        runner, running = self._prepare(turn, speaker, before)
+        state = Scan(runner).run()
+        window = runner.matcher.window
+        active, uncertain = _verdicts(runner, state, running)
+        _start_timers(running, runner, state, active, uncertain)
+        cut = {entry: why for entry, why in state.cut.items() if entry not in active and entry not in uncertain}
+        return Generation(
+            turn, speaker, window.clock, active, uncertain, cut, window.injections, window.is_note_due,
+            before, running, runner.matcher.segments,
+        )  # fmt: skip
+
+    def trace(self, generation: Generation) -> Trace:
+        """The same scan again, with every decision noted."""
+        runner, _ = self._prepare(generation.turn, generation.speaker, generation.timers_before)
+        trace = runner.trace = Trace(runner.matcher)
+        trace.fed = Scan(runner).run().fed
+        return trace
+
+    def _prepare(self, turn: Turn, speaker: str, before: Timers) -> tuple[PassRunner, Timers]:
+        listing = self._listings[speaker]
+        window = Window(self.history, listing, turn.message)
+        running = timers.advance(before, window.clock, listing.by_entry)
+        trigger = "swipe" if turn.swipe else "normal"
+        return PassRunner(Matcher(listing, window), _held(running, listing), trigger, self._counter), running
+
+
+def _held(running: Timers, listing: Listing) -> dict[Listed, tuple[Prospect, ...]]:
+    held: dict[Listed, tuple[Prospect, ...]] = {}
+    for states, _ in running.values():
+        for state in states:
+            for timer in state:
+                item = listing.by_entry.get(timer.owner) if timer else None
+                if item is None or item in held:
+                    continue
+                if len(states) == 1:
+                    held[item] = item.in_state(*state.holds(item.entry))
+                else:
+                    held[item] = tuple({item.in_state(*other.holds(item.entry))[0]: None for other in states})
+    return held
+
+
+def _verdicts(runner: PassRunner, state: ScanState, running: Timers) -> tuple[dict[Entry, str], dict[Entry, str]]:
+    """From what happened in each state of an entry's timers to what happened to the entry."""
+    active = {prospect.entry: reason for prospect, reason in state.active.items()}
+    uncertain = {prospect.entry: doubt for prospect, doubt in state.doubts.items()}
+    if runner.has_split_timers:
+        for item, prospects in runner.held.items():
+            if len(prospects) > 1 and item.entry in active:
+                if runner.is_active(item, state):
+                    active[item.entry] = state.active[max(prospects, key=lambda prospect: prospect.place)]
+                else:
+                    del active[item.entry]
+                    uncertain.setdefault(item.entry, running[item.entry.timer_key].doubt or reasons.DEPENDS)
+    if runner.matcher.listing.has_twins:
+        # Entries with one uid share a place in SillyTavern's list: the first one's place, the last one's content.
+        last = {entry.timer_key: entry for entry in active}
+        active = {entry: active[entry] for entry in last.values()}
+        doubtful = {entry.timer_key: entry for entry in uncertain if entry.timer_key not in last}
+        uncertain = {entry: uncertain[entry] for entry in doubtful.values()}
+    return active, uncertain
+
+
+def _start_timers(
+    running: Timers, runner: PassRunner, state: ScanState, active: dict[Entry, str], uncertain: dict[Entry, str]
+) -> None:
+    by_entry, clock = runner.matcher.listing.by_entry, runner.matcher.window.clock
+    for entry in active:
+        if entry.sticky or entry.cooldown:
+            timers.start(running, entry, clock, _in_any_state, None)
+    for entry, doubt in uncertain.items():
+        if entry.sticky or entry.cooldown:
+
+            def activated(sticky: bool, cooling: bool, item: Listed = by_entry[entry]) -> Truth:
+                prospect = item.in_state(sticky, cooling)[0]
+                return YES if prospect in state.active else MAYBE if prospect in state.doubts else NO
+
+            timers.start(running, entry, clock, activated, doubt)
+
+
+def _in_any_state(sticky: bool, cooling: bool) -> Truth:
+    return YES

@@ -1,0 +1,155 @@
+"""Inclusion groups: of the candidates that share a group name, one stays."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.javascript import key_order
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.candidate import Candidate
+from lorebook_tui.replay.listing import Listed
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+
+STICKY_RIVAL, OWN_COOLDOWN, SCORE, TAKEN, PRIORITY, DRAW, BYSTANDER = (
+    "sticky rival", "own cooldown", "score", "taken", "priority", "draw", "bystander",
+)  # fmt: skip
+
+
+class Removal(NamedTuple):
+    truth: Truth
+    rule: str = ""
+    group: str = ""
+    # The entry that won; for a bystander, the one that was removed twice.
+    rival: Entry | None = None
+    # The entry's own score and the top one.
+    scores: tuple[int, int] = (0, 0)
+
+
+_KEPT = Removal(NO)
+
+
+def _strongest(*removals: Removal) -> Removal:
+    return max(removals, key=lambda removal: removal.truth)
+
+
+def settle_groups(
+    candidates: list[Candidate],
+    scoring_is_global: bool,
+    score: Callable[[Listed], tuple[int, int]],
+    holder: Callable[[str], tuple[Truth, Entry | None]],
+) -> dict[Candidate, Removal]:
+    """Limit the candidates that the groups remove, and say why. `holder` gives a group's already active entry."""
+    members: dict[str, list[Candidate]] = {}
+    for candidate in candidates:
+        for name in candidate.prospect.item.groups:
+            members.setdefault(name, []).append(candidate)
+    calls: dict[Candidate, list[Removal]] = {}
+    for name in key_order(members):
+        group = _Group(name, members[name], scoring_is_global, score, holder)
+        for member in members[name]:
+            removal = group.removal_of(member)
+            if removal.truth != NO:
+                calls.setdefault(member, []).append(removal)
+    removals = {member: _strongest(*own) for member, own in calls.items()}
+    fewest_repeats = sum(
+        max(0, sum(call.truth == YES for call in own) - 1) for member, own in calls.items() if member.presence == YES
+    )
+    most_repeats = sum(len(own) - 1 for own in calls.values())
+    for member, removal in removals.items():
+        member.limit(YES - removal.truth, reasons.GROUP)
+    if most_repeats:
+        repeated, own = next((member, own) for member, own in calls.items() if len(own) > 1)
+        for bystander, truth in _last_candidates(candidates, fewest_repeats, most_repeats):
+            removal = Removal(truth, BYSTANDER, own[1].group, repeated.prospect.entry)
+            removals[bystander] = _strongest(removals.get(bystander, _KEPT), removal)
+            bystander.limit(YES - truth, reasons.GROUP)
+    return removals
+
+
+def _last_candidates(candidates: list[Candidate], fewest: int, most: int) -> list[tuple[Candidate, Truth]]:
+    """A quirk: removing an entry that is already gone removes the last candidate instead, whichever it is.
+
+    The order of the removals makes no difference to who is left, so the repeats are all applied at the end.
+    """
+    found = []
+    possibly_behind = surely_behind = 0
+    for candidate in reversed(candidates):
+        if candidate.chance != NO and surely_behind < most:
+            found.append((candidate, YES if possibly_behind < fewest else MAYBE))
+            possibly_behind += 1
+            surely_behind += candidate.presence == YES
+    return found
+
+
+class _Group:
+    """Each answer about a member takes that member to be a candidate, and reckons with who else may be."""
+
+    def __init__(
+        self,
+        name: str,
+        members: list[Candidate],
+        scoring_is_global: bool,
+        score: Callable[[Listed], tuple[int, int]],
+        holder: Callable[[str], tuple[Truth, Entry | None]],
+    ) -> None:
+        self._name = name
+        self._sticky = [member for member in members if member.prospect.sticky]
+        self._contenders = [member for member in members if not member.prospect.sticky]
+        taken, holding = holder(name) if self._contenders else (NO, None)
+        self._taken = Removal(taken, TAKEN, name, holding)
+        self._outscored = dict.fromkeys(self._contenders, _KEPT)
+        if len(self._contenders) > 1 and (scoring_is_global or any(m.prospect.entry.group_scoring for m in members)):
+            self._score({member: score(member.prospect.item) for member in self._contenders})
+        # Whether each is still in the running after scoring. Sorted so that a search can stop at the first hit.
+        self._standing = {member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored}
+        self._prioritised = sorted(
+            (member for member in self._contenders if member.prospect.entry.group_override),
+            key=lambda member: -(member.prospect.entry.order or 0),
+        )
+
+    def _score(self, scores: dict[Candidate, tuple[int, int]]) -> None:
+        for member, (least, most) in scores.items():
+            if member.prospect.item.uses_scoring:
+                for rival in self._rivals(member, self._contenders):
+                    higher = min(rival.presence, between(scores[rival][0] > most, scores[rival][1] > least))
+                    removal = Removal(higher, SCORE, self._name, rival.prospect.entry, (most, scores[rival][0]))
+                    self._outscored[member] = max(
+                        self._outscored[member], removal, key=lambda option: (option.truth, option.scores)
+                    )
+
+    @staticmethod
+    def _rivals(member: Candidate, among: list[Candidate]) -> list[Candidate]:
+        return [other for other in among if other.prospect.item is not member.prospect.item]
+
+    def removal_of(self, member: Candidate) -> Removal:
+        if member.prospect.sticky:
+            # A quirk: a cooling member is removed even while it is sticky.
+            return Removal(YES, OWN_COOLDOWN, self._name) if member.prospect.cooling else _KEPT
+        sticky_rivals = (
+            Removal(rival.presence, STICKY_RIVAL, self._name, rival.prospect.entry)
+            for rival in self._rivals(member, self._sticky)
+        )
+        return _strongest(*sticky_rivals, self._outscored[member], self._taken, self._contest(member))
+
+    def _contest(self, member: Candidate) -> Removal:
+        result = _KEPT
+        entry = member.prospect.entry
+        for rival in self._prioritised:
+            if rival.prospect.entry is entry:
+                break
+            result = _strongest(result, Removal(self._standing[rival], PRIORITY, self._name, rival.prospect.entry))
+            if result.truth == YES:
+                return result
+        if entry.group_override:
+            return result
+        for rival in self._rivals(member, self._contenders):
+            other = rival.prospect.entry
+            if entry.group_weight > 0:
+                loses = MAYBE if other.group_weight > 0 else NO
+            else:
+                # With no weight anywhere, the first member wins.
+                loses = YES if other.group_weight > 0 or rival.prospect.place < member.prospect.place else NO
+            result = _strongest(result, Removal(min(self._standing[rival], loses), DRAW, self._name, other))
+            if result.truth == (MAYBE if entry.group_weight > 0 else YES):
+                break
+        return result

@@ -1,0 +1,223 @@
+"""Whether an entry's keys are found in the text that a pass scans."""
+
+from collections.abc import Iterable
+
+from lorebook_tui.models.entry import Logic
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.history import Window
+from lorebook_tui.replay.listing import MAX_DEPTH, Listed, Listing
+from lorebook_tui.replay.text.parts import Part, joined
+from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+
+# A truth, and why it is MAYBE if it is.
+Finding = tuple[Truth, str | None]
+_FOUND: Finding = (YES, None)
+_MISSING: Finding = (NO, None)
+
+
+class Fed:
+    """The recursion texts of one generation so far."""
+
+    __slots__ = ("batches", "exists", "hinted", "is_exact", "parts", "sure")
+
+    def __init__(self) -> None:
+        # Whether each entry's text is surely among them.
+        self.parts: dict[Part, bool] = {}
+        # The texts by pass. Their order is known only while `is_exact`.
+        self.batches: tuple[list[Part], ...] = ()
+        self.is_exact = True
+        self.exists: Truth = NO
+        # Entries with a primary key in them, and entries that need a closer look.
+        self.sure: set[Listed] = set()
+        self.hinted: set[Listed] = set()
+
+    def copy(self) -> "Fed":
+        return self.either(self)
+
+    def either(self, other: "Fed") -> "Fed":
+        merged = Fed()
+        merged.parts = {part: bool(self.parts.get(part) and other.parts.get(part)) for part in self.parts | other.parts}
+        merged.batches = self.batches
+        merged.is_exact = self.is_exact and other.is_exact and self.batches == other.batches
+        merged.exists = self.exists if self.exists == other.exists else MAYBE
+        merged.sure = self.sure & other.sure
+        merged.hinted = self.hinted | other.hinted | (self.sure ^ other.sure)
+        return merged
+
+
+class Matcher:
+    """Answers for one generation. `depth` is always the global depth of the pass; `fed` is None if it is not read."""
+
+    def __init__(self, listing: Listing, window: Window) -> None:
+        self.listing = listing
+        self.window = window
+        # Every text that was looked at, so that a later replay can tell whether an edit matters here.
+        self.segments: list[Segment] = []
+        # How far back each entry's nearest primary key is.
+        self._nearest: dict[Listed, int] = {}
+        self._hinted: set[Listed] = set()
+        self._whole_texts: dict[tuple[Part, ...], Segment] = {}
+
+    def read(self, first: int, last: int) -> list[Listed]:
+        """Take in the history between two depths, and give the entries that it may concern."""
+        concerned: list[Listed] = []
+        parts = list(enumerate(self.window.reach(min(last, MAX_DEPTH))[first : min(last, MAX_DEPTH)], first))
+        if first == 0:
+            parts += [(0, note) for note in self.window.notes]
+        nearest = self._nearest
+        for depth, part in parts:
+            sure, hinted = self.concerned_by([part])
+            for item in sure:
+                if nearest.get(item, MAX_DEPTH) > depth:
+                    nearest[item] = depth
+            self._hinted.update(hinted)
+            concerned += sure
+            concerned += hinted
+        return concerned
+
+    def concerned_by(self, parts: Iterable[Part]) -> tuple[list[Listed], list[Listed]]:
+        """The entries with a primary key in these parts, and those that may have one."""
+        sweep, by_term = self.listing.index.sweep, self.listing.by_term.get
+        sure: list[Listed] = []
+        hinted: list[Listed] = []
+        for part in parts:
+            segment = sweep(part.segment)
+            self.segments.append(segment)
+            for term in segment.sure:
+                sure += by_term(term, ())
+            for term in segment.hinted:
+                hinted += by_term(term, ())
+            for segment in part.possible:
+                self.segments.append(sweep(segment))
+                hinted += [item for term in (*segment.sure, *segment.hinted) for item in by_term(term, ())]
+        return sure, hinted
+
+    def may_match_later(self, item: Listed, fed: Fed) -> bool:
+        """Whether a later pass could find a key in text that has already been taken in."""
+        return item.is_unindexed or item in self._hinted or item in fed.sure or item in fed.hinted
+
+    def match(self, item: Listed, depth: int, fed: Fed | None) -> tuple[Truth, str, str | None]:
+        """Whether the keys make the entry a candidate; the reason if so or else the stage it fails at; the doubt."""
+        if item.own_depth is not None:
+            depth = item.own_depth
+        truth: Truth = NO
+        doubt = None
+        in_chat = self._nearest.get(item, MAX_DEPTH) < min(depth, MAX_DEPTH)
+        if in_chat or (fed is not None and depth > 0 and item in fed.sure):
+            truth = YES
+        if not in_chat and (item.is_unindexed or item in self._hinted or (fed is not None and item in fed.hinted)):
+            in_chat = self._any(item.primary, item, depth, None)[0] == YES
+            truth, doubt = self._any(item.primary, item, depth, fed)
+        if truth == NO:
+            return NO, reasons.NO_MATCH, None
+        if item.entry.selective:
+            holds, secondary_doubt = self._secondary(item, depth, fed)
+            if holds == NO:
+                return NO, reasons.SECONDARY, None
+            truth, doubt = min(truth, holds), doubt or secondary_doubt
+            if in_chat and fed is not None and fed.parts:
+                in_chat = self._secondary(item, depth, None)[0] == YES
+        return truth, reasons.KEY if in_chat or fed is None or not fed.parts else reasons.RECURSION, doubt
+
+    def score(self, item: Listed, depth: int, fed: Fed | None) -> tuple[int, int]:
+        """The least and most that the entry can score in its group. Keys count as written, without macros."""
+        if item.own_depth is not None:
+            depth = item.own_depth
+
+        def tally(keys: tuple[str, ...]) -> tuple[int, int]:
+            terms = [self.listing.index.term(key, item.case_sensitive, item.whole_words) for key in keys]
+            truths = [self.find(term, item, depth, fed)[0] for term in terms]
+            return truths.count(YES), len(truths) - truths.count(NO)
+
+        entry = item.entry
+        least, most = tally(entry.keys)
+        if entry.keys and entry.logic in (Logic.ANY, Logic.ALL):
+            needed = len(entry.secondary_keys) if entry.logic == Logic.ALL else 0
+            fewest, greatest = tally(entry.secondary_keys)
+            least += fewest if fewest >= needed else 0
+            most += greatest if greatest >= needed else 0
+        return least, most
+
+    def _any(self, terms: tuple[Term, ...], item: Listed, depth: int, fed: Fed | None) -> Finding:
+        best = _MISSING
+        for term in terms:
+            finding = self.find(term, item, depth, fed)
+            if finding[0] == YES:
+                return finding
+            if finding[0] > best[0]:
+                best = finding
+        return best
+
+    def _secondary(self, item: Listed, depth: int, fed: Fed | None) -> Finding:
+        logic = item.entry.logic
+        if logic in (Logic.ANY, Logic.NONE):
+            truth, doubt = self._any(item.secondary, item, depth, fed)
+        elif logic in (Logic.ALL, Logic.NOT_ALL):
+            truth, doubt = min((self.find(term, item, depth, fed) for term in item.secondary), key=lambda f: f[0])
+        else:
+            return _MISSING
+        return (truth if logic in (Logic.ANY, Logic.ALL) else YES - truth), doubt
+
+    def fixed_parts(self, item: Listed, depth: int) -> list[Part]:
+        """What the entry scans at this depth of its own, before the recursion texts."""
+        if depth <= 0:
+            return []
+        depth = min(depth, MAX_DEPTH)
+        return [*self.window.reach(depth)[:depth], *item.card_parts, *self.window.notes]
+
+    def find(self, term: Term, item: Listed, depth: int, fed: Fed | None) -> Finding:
+        """Whether one key is found. Here `depth` is the entry's own."""
+        if depth <= 0 or isinstance(term, FixedTerm):
+            return _finding(term.test(Segment("")), term.doubt)
+        parts = self.fixed_parts(item, depth)
+        if not term.is_local:
+            return self._find_in_whole_text(term, parts, fed or Fed())
+        for part in parts:
+            if part.segment.holds(term) == YES:
+                return _FOUND
+        best = _MISSING
+        for part, is_sure in (*((part, True) for part in parts), *(fed.parts.items() if fed else ())):
+            truth = part.segment.holds(term)
+            if truth == YES and is_sure:
+                return _FOUND
+            if truth != NO:
+                best = (MAYBE, term.doubt if truth == MAYBE else reasons.DEPENDS)
+            elif part.possible and any(segment.holds(term) for segment in part.possible):
+                best = (MAYBE, part.doubt)
+        return best
+
+    def _find_in_whole_text(self, term: Term, parts: list[Part], fed: Fed) -> Finding:
+        unsure = [part for part in (*parts, *fed.parts) if part.possible]
+        if fed.is_exact and not unsure:
+            return _finding(self._whole_text(parts, fed.batches).holds(term), term.doubt)
+        # The exact text is not known, so reason from the pieces.
+        start = self._whole_text(parts, ())
+        at_start = start.holds(term)
+        if at_start == YES and not term.watches_end:
+            return _FOUND
+        doubt = term.doubt if at_start == MAYBE else reasons.DEPENDS if not fed.is_exact else unsure[0].doubt
+        pieces = [(part.segment.text, is_sure) for part, is_sure in fed.parts.items()]
+        pieces += [(segment.text, False) for part in unsure for segment in part.possible]
+        if term.crosses_lines or term.watches_end:
+            folded = "\n".join([start.text, *(text for text, _ in pieces)]).casefold()
+            possible = not term.needles or any(needle in folded for needle in term.needles)
+            return _finding(MAYBE if possible else NO, doubt)
+        best = at_start
+        for text, is_sure in pieces:
+            # Only the first text of a pass has the marker before it.
+            truths = [self.listing.index.segment(prefix + text).holds(term) for prefix in ("\n", "\n\x01")]
+            best = max(best, between(is_sure and min(truths) == YES, max(truths) != NO))
+        return _finding(best, doubt)
+
+    def _whole_text(self, parts: list[Part], batches: tuple[list[Part], ...]) -> Segment:
+        key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))
+        if key not in self._whole_texts:
+            texts = [part.segment.text for part in parts]
+            texts += ["\n".join(part.segment.text for part in batch) for batch in batches]
+            self._whole_texts[key] = Segment(joined(texts))
+        return self._whole_texts[key]
+
+
+def _finding(truth: Truth, doubt: str) -> Finding:
+    return truth, doubt if truth == MAYBE else None

@@ -1,0 +1,55 @@
+"""Tells which generations of an earlier replay still hold after an edit, a what-if or a new message."""
+
+from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.listing import Listing
+from lorebook_tui.replay.text.terms import Term
+from lorebook_tui.replay.timers import Timers
+
+
+class Reuse:
+    """A scan is a function of its history, its timers and the entries that it looks at. Both replays share a setup."""
+
+    def __init__(
+        self, generations: dict[Turn, Generation], chats: tuple[Chat, Chat], listings: dict[str, tuple[Listing, Listing]]
+    ) -> None:
+        self._generations = generations
+        self._listings = listings
+        self._same_messages = 0
+        for old, new in zip(chats[0].messages, chats[1].messages, strict=False):
+            if old is not new and _as_scanned(old) != _as_scanned(new):
+                break
+            self._same_messages += 1
+        self._edited_keys = {speaker: _edited_keys(*pair) for speaker, pair in listings.items()}
+
+    def find(self, turn: Turn, speaker: str, timers: Timers) -> Generation | None:
+        old = self._generations.get(turn)
+        if old is None or turn.message > self._same_messages or old.speaker != speaker:
+            return None
+        keys = self._edited_keys[speaker]
+        if keys is None or (old.timers_before is not timers and old.timers_before != timers):
+            return None
+        if keys:
+            for segment in map(self._listings[speaker][1].index.sweep, old.segments):
+                if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
+                    return None
+        return old
+
+
+def _as_scanned(message: Message) -> tuple[object, ...]:
+    return message.name, message.text, message.kind, message.hidden, message.scanned, message.trackers
+
+
+def _edited_keys(old: Listing, new: Listing) -> set[Term] | None:
+    """The keys through which edited entries can enter a scan, or None if every scan may differ."""
+    if old is new:
+        return set()
+    edited = [item for item in old.items if item.entry not in new.by_entry]
+    edited += [item for item in new.items if item.entry not in old.by_entry]
+    same_order = [entry for entry in old.by_entry if entry in new.by_entry] == [
+        entry for entry in new.by_entry if entry in old.by_entry
+    ]
+    always = {*old.always_scanned, *new.always_scanned}
+    if not same_order or old.levels != new.levels or new.deepest > old.deepest or not always.isdisjoint(edited):
+        return None
+    return {term for item in edited for term in item.primary}

@@ -1,0 +1,189 @@
+"""One generation's scan: the passes, and what decides that another follows."""
+
+from lorebook_tui.replay.listing import MAX_DEPTH, Listed
+from lorebook_tui.replay.scan_pass import Feeder, Harvest, PassRunner
+from lorebook_tui.replay.scan_state import DONE, RECURSING, WIDENING, ScanState
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+
+_NEXT_LEVEL = "next level"
+
+
+class Scan:
+    def __init__(self, runner: PassRunner) -> None:
+        self._runner = runner
+        self._matcher = runner.matcher
+        self._listing = runner.matcher.listing
+        self._settings = self._listing.scan
+
+    def run(self) -> ScanState:
+        first = ScanState(self._settings.depth)
+        self._wait_for(first, self._listing.always_scanned)
+        self._wait_for(first, self._matcher.read(0, max(first.depth, self._listing.deepest, 0)))
+        first.waiting.update([p for prospects in self._runner.held.values() for p in prospects if p.sticky])
+        courses = [first]
+        finished: ScanState | None = None
+        while courses:
+            state = courses.pop() if len(courses) == 1 else self._earliest(courses)
+            if self._runner.trace and self._runner.trace.begin_pass(state):
+                self._wait_for(state, self._listing.items)
+            for later in self._after_pass(state):
+                if later.kind == DONE:
+                    finished = finished.either(later) if finished else later
+                else:
+                    courses.append(later)
+        assert finished is not None
+        return finished
+
+    def _earliest(self, courses: list[ScanState]) -> ScanState:
+        """Take out the course that is least far along, merged with any that stand at the same point."""
+
+        def point(state: ScanState) -> tuple[int, ...]:
+            passes = state.passes if self._settings.max_recursion_steps else 0
+            return passes, state.depth, state.level, state.overflowed, state.kind == RECURSING
+
+        courses.sort(key=point, reverse=True)
+        state = courses.pop()
+        while courses and point(courses[-1]) == point(state):
+            state = state.either(courses.pop())
+        return state
+
+    def _wait_for(self, state: ScanState, items: list[Listed]) -> None:
+        held = self._runner.held.get
+        for item in items:
+            state.waiting.update(held(item) or item.free)
+
+    def _after_pass(self, state: ScanState) -> list[ScanState]:
+        # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
+        before = state.size() if state.doubts and state.kind == RECURSING else None
+        harvest = self._runner.run(state)
+        successors = []
+        for branch in self._by_overflow(state, harvest):
+            feeders = self._certainty_of(harvest.feeders, branch)
+            steps = self._next_steps(branch, feeders)
+            if steps != [DONE]:
+                self._feed(branch, feeders)
+                repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
+                if repeats and not self._settings.max_recursion_steps:
+                    del steps[0]
+            for later, step in zip([*(branch.copy() for _ in steps[1:]), branch], steps, strict=True):
+                self._take(later, step)
+                successors.append(later)
+        return successors
+
+    @staticmethod
+    def _by_overflow(state: ScanState, harvest: Harvest) -> list[ScanState]:
+        if harvest.overflow != MAYBE:
+            state.overflowed = harvest.overflow == YES
+            return [state]
+        within = state.copy()
+        for candidate in harvest.at_risk:
+            within.activate(candidate.prospect, candidate.reason)
+        state.overflowed = True
+        return [within, state]
+
+    def _certainty_of(self, feeders: list[Feeder], state: ScanState) -> list[Feeder]:
+        """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""
+        runner = self._runner
+        if not runner.has_split_timers:
+            return feeders
+        now = {feeder.prospect for feeder in feeders if feeder.is_new}
+        settled: dict[Listed, Feeder] = {}
+        unsettled = []
+        for feeder in feeders:
+            item = feeder.prospect.item
+            if not runner.is_split(item):
+                settled[item] = feeder
+            elif runner.is_active(item, state):
+                state.fed.is_exact = False
+                settled[item] = feeder._replace(presence=YES if now.issuperset(runner.held[item]) else MAYBE)
+            else:
+                unsettled.append(feeder._replace(chance=MAYBE))
+        return [*settled.values(), *unsettled]
+
+    def _next_steps(self, state: ScanState, feeders: list[Feeder]) -> list[str]:
+        settings = self._settings
+        recurses: Truth = NO
+        widens: Truth = NO
+        if not state.overflowed:
+            if settings.recursive:
+                recurses = max([feeder.presence for feeder in feeders], default=NO)
+                if state.kind == WIDENING:
+                    recurses = max(recurses, state.fed.exists)
+            if recurses != YES and settings.min_activations > 0 and self._can_widen(state.depth):
+                widens = self._too_few(state)
+        steps = [RECURSING] if recurses != NO else []
+        if recurses != YES and widens != NO:
+            steps.append(WIDENING)
+        if recurses != YES and widens != YES:
+            steps.append(_NEXT_LEVEL if state.level + 1 < len(self._listing.levels) else DONE)
+        if settings.max_recursion_steps and state.passes >= settings.max_recursion_steps:
+            if self._runner.trace and steps != [DONE]:
+                self._runner.trace.was_capped = True
+            return [DONE]
+        return steps
+
+    def _can_widen(self, depth: int) -> bool:
+        deepest = self._settings.min_activations_depth_max
+        return depth <= self._matcher.window.clock and not 0 < deepest < depth
+
+    def _too_few(self, state: ScanState) -> Truth:
+        sure = {prospect.entry.timer_key for prospect in state.active if self._runner.is_active(prospect.item, state)}
+        possible = {prospect.entry.timer_key for prospect in (*state.active, *state.doubts)}
+        return between(len(possible) < self._settings.min_activations, len(sure) < self._settings.min_activations)
+
+    def _take(self, state: ScanState, step: str) -> None:
+        state.kind = RECURSING if step == _NEXT_LEVEL else step
+        if step == _NEXT_LEVEL:
+            state.level += 1
+        elif step == WIDENING:
+            # Passes with no entry to look at change nothing, unless they count towards a limit.
+            may_skip = not self._settings.max_recursion_steps
+            while True:
+                state.depth += 1
+                if 0 < state.depth <= MAX_DEPTH:
+                    self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
+                state.waiting -= state.closed
+                if state.waiting or not may_skip or not self._can_widen(state.depth):
+                    break
+
+    def _feed(self, state: ScanState, feeders: list[Feeder]) -> None:
+        """The feeders' contents become one more recursion text, and are carried into the budget."""
+        fed, carried = state.fed, state.carried
+        certain = [feeder for feeder in feeders if feeder.presence == YES]
+        if len(certain) < len(feeders):
+            fed.is_exact = False
+        # Joined by newlines, the contents are empty only if they are a single empty one.
+        has_text = len(certain) > 1 or any(feeder.prospect.item.part.segment.text for feeder in certain)
+        if not has_text and len(certain) == len(feeders):
+            return
+        fed.exists = YES if has_text else max(fed.exists, MAYBE)
+        sure: list[Part] = []
+        possible: list[Part] = []
+        newly_carried = []
+        for prospect, chance, presence, skipped, _ in feeders:
+            item = prospect.item
+            if skipped == NO or item.unexpanded is item.part:
+                (sure if chance == YES else possible).append(item.part)
+            elif skipped == YES:
+                (sure if chance == YES else possible).append(item.unexpanded)
+            else:
+                possible += (item.part, item.unexpanded)
+                fed.is_exact = False
+            if presence == YES and has_text:
+                newly_carried.append(item)
+            else:
+                carried.possible[prospect] = None
+        carried.sure = newly_carried + carried.sure
+        if sure:
+            fed.batches += (sure,)
+            fed.parts.update(dict.fromkeys(sure, True))
+            found, hinted = self._matcher.concerned_by(sure)
+            fed.sure.update(found)
+            fed.hinted.update(hinted)
+            self._wait_for(state, found + hinted)
+        if possible:
+            fed.parts = dict.fromkeys(possible, False) | fed.parts
+            found, hinted = self._matcher.concerned_by(possible)
+            fed.hinted.update(found, hinted)
+            self._wait_for(state, found + hinted)

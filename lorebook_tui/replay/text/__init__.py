@@ -1,0 +1,1 @@
+"""Finding keys in text: macros, JavaScript regular expressions and the key index."""

@@ -1,0 +1,106 @@
+"""Finds every primary key in a text in one sweep, once for each text however many scans read it."""
+
+import threading
+from collections.abc import Iterable
+from operator import itemgetter
+
+import ahocorasick
+
+from lorebook_tui.replay.text.regex import BadRegexError, Pattern, split_key
+from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
+from lorebook_tui.replay.truth import MAYBE, YES
+
+_SECOND = itemgetter(1)
+
+
+class _Batch:
+    """Terms that were added together. A what-if adds a small batch, and leaves the work on the others standing."""
+
+    def __init__(self, terms: Iterable[Term]) -> None:
+        self._without_needles: list[Term] = []
+        self._by_needle: dict[str, list[Term]] = {}
+        for term in terms:
+            for needle in term.needles:
+                self._by_needle.setdefault(needle, []).append(term)
+            if term.is_local and not term.needles:
+                self._without_needles.append(term)
+        self._automaton = ahocorasick.Automaton()
+        for needle in self._by_needle:
+            self._automaton.add_word(needle, needle)
+        self._automaton.make_automaton()
+
+    def suspects(self, folded: str) -> dict[Term, None]:
+        needles = set(map(_SECOND, self._automaton.iter(folded))) if self._by_needle else ()
+        found = [term for needle in needles for term in self._by_needle[needle]]
+        return dict.fromkeys(found + self._without_needles)
+
+
+class KeyIndex:
+    """Shared by the replays of one chat. It holds only facts about texts, so sharing changes no answer."""
+
+    def __init__(self) -> None:
+        self.runaways: list[Pattern] = []
+        self._patterns: dict[tuple[str, str], Pattern] = {}
+        self._terms: dict[tuple[str, bool, bool], Term] = {}
+        self._segments: dict[str, Segment] = {}
+        self._indexed: set[Term] = set()
+        self._batches: list[_Batch] = []
+        self._lock = threading.RLock()
+
+    def is_overgrown(self, texts_in_use: int) -> bool:
+        """Edits leave old texts and keys behind; past this point a fresh index is the cheaper one."""
+        return len(self._segments) > 3 * texts_in_use + 200 or len(self._batches) > 24
+
+    def pattern(self, source: str, flags: str) -> Pattern:
+        """Raises BadRegexError."""
+        if (source, flags) not in self._patterns:
+            self._patterns[source, flags] = Pattern(source, flags, self.runaways)
+        return self._patterns[source, flags]
+
+    def term(self, key: str, case_sensitive: bool, whole_words: bool) -> Term:
+        if not key:
+            return ALWAYS
+        term = self._terms.get((key, case_sensitive, whole_words))
+        if term is None:
+            term = self._regex_term(key) if key[0] == "/" else None
+            term = self._terms[key, case_sensitive, whole_words] = term or PlainTerm(key, case_sensitive, whole_words)
+        return term
+
+    def _regex_term(self, key: str) -> Term | None:
+        try:
+            return RegexTerm(self.pattern(*split_key(key)))
+        except BadRegexError:
+            return None
+
+    def segment(self, text: str) -> Segment:
+        segment = self._segments.get(text)
+        if segment is None:
+            segment = self._segments[text] = Segment(text)
+        return segment
+
+    def add(self, terms: Iterable[Term]) -> None:
+        with self._lock:
+            if new := [term for term in dict.fromkeys(terms) if term not in self._indexed]:
+                self._indexed.update(new)
+                self._batches.append(_Batch(new))
+
+    def sweep(self, segment: Segment) -> Segment:
+        """Bring the segment's `sure` and `hinted` up to date."""
+        if segment.batches_done < len(self._batches):
+            with self._lock:
+                self._sweep(segment)
+        return segment
+
+    def _sweep(self, segment: Segment) -> None:
+        folded = segment.text.casefold()
+        sure, hinted = [], []
+        for batch in self._batches[segment.batches_done :]:
+            for term in batch.suspects(folded):
+                truth = term.test(segment) if term.is_local else MAYBE
+                if truth == YES:
+                    sure.append(term)
+                elif truth == MAYBE:
+                    hinted.append(term)
+        segment.sure += tuple(sure)
+        segment.hinted += tuple(hinted)
+        segment.batches_done = len(self._batches)

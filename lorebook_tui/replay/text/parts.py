@@ -1,0 +1,33 @@
+"""A piece of scanned text, with where it came from."""
+
+from dataclasses import dataclass
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.macros import Expansion
+from lorebook_tui.replay.text.terms import Segment
+
+MESSAGE, TRACKER, ENTRY, AUTHORS_NOTE = "message", "tracker", "entry", "Author's Note"
+
+
+@dataclass(eq=False, slots=True)
+class Part:
+    segment: Segment
+    # One of the names above, or the name of a card field.
+    source: str
+    message: int | None = None
+    entry: Entry | None = None
+    # Text that may have been here as well, and the reason that we cannot tell.
+    possible: tuple[Segment, ...] = ()
+    doubt: str = reasons.MACRO
+
+
+def part_of(index: KeyIndex, expansion: Expansion, source: str, entry: Entry | None = None) -> Part:
+    possible = tuple(map(index.segment, expansion.unknown))
+    return Part(index.segment(expansion.text), source, None, entry, possible)
+
+
+def joined(texts: list[str]) -> str:
+    """The scanned text as SillyTavern builds it."""
+    return "\x01" + "\n\x01".join(texts)

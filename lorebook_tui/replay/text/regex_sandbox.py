@@ -1,0 +1,48 @@
+"""The child process in which a regular expression that might run away is run."""
+
+import atexit
+import contextlib
+import marshal
+import subprocess
+import sys
+import threading
+
+from lorebook_tui.replay.text import regex_worker
+
+
+class Sandbox:
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+        atexit.register(self.stop)
+
+    def find(self, seconds: float, request: tuple[object, ...]) -> list[regex_worker.Spans] | None:
+        """None if the time ran out."""
+        with self._lock:
+            if self._child is None:
+                self._child = subprocess.Popen(
+                    [sys.executable, "-P", regex_worker.__file__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                )
+            child = self._child
+            assert child.stdin and child.stdout
+            try:
+                child.stdin.write(marshal.dumps((seconds, request)))  # type: ignore[arg-type]
+                child.stdin.flush()
+                answer: list[regex_worker.Spans] = marshal.load(child.stdout)
+            except (EOFError, OSError, ValueError):
+                self.stop()
+                return None
+            return answer
+
+    def stop(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            child.kill()
+            with contextlib.suppress(OSError), child:
+                child.wait()
+
+
+SANDBOX = Sandbox()

@@ -1,0 +1,149 @@
+"""Reads a valid JavaScript regular expression for facts that let us skip running it, or run it safely."""
+
+import functools
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regress
+
+_ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|k<[\w$]+>|\d+|.)"
+_REST = r"\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|<[^>]*>|[a-z-]*:)|."
+_TOKEN = re.compile(f"{_ESCAPE}|{_REST}", re.DOTALL)
+_UNICODE_TOKEN = re.compile(rf"\\[pPu]\{{[^}}]*\}}|{_ESCAPE}|{_REST}", re.DOTALL)
+_QUANTIFIER = re.compile(r"(?:([*+?])|\{(\d+)(,?)(\d*)\})\??")
+_BACKREFERENCE = re.compile(r"\\(\d|k<)")
+
+
+@dataclass(frozen=True)
+class Shape:
+    # Every match holds one of these, case-folded. Empty if no such text is known.
+    needles: tuple[str, ...] = ()
+    # A bound on the steps taken at each position of a text.
+    cost: float = math.inf
+    crosses_lines: bool = True
+    # More text at the end could undo a match.
+    watches_end: bool = True
+    # It matches in a joined text exactly when it matches in one of the parts.
+    is_local: bool = False
+
+
+class _Piece(NamedTuple):
+    needles: tuple[str, ...]
+    ways: float
+    shortest: float
+    longest: float
+
+
+def shape_of(source: str, flags: str) -> Shape:
+    reader = _Reader(source, flags)
+    try:
+        piece = reader.alternatives()
+    except (RecursionError, OverflowError):
+        return Shape()
+    watches_end = "$" in reader.anchors or (reader.looks_ahead and reader.crosses_lines)
+    is_contained = not (reader.crosses_lines or reader.sees_marker or reader.anchors or "y" in flags)
+    return Shape(
+        needles=tuple(dict.fromkeys(needle.casefold() for needle in piece.needles)),
+        cost=piece.ways * (piece.longest + 1),
+        crosses_lines=reader.crosses_lines or "y" in flags,
+        watches_end=watches_end,
+        is_local=is_contained and piece.shortest > 0,
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _can_match(atom: str, flags: str, character: str) -> bool:
+    try:
+        return regress.Regex(atom, flags).find(character) is not None
+    except (regress.RegressError, UnicodeError):
+        return True
+
+
+class _Reader:
+    def __init__(self, source: str, flags: str) -> None:
+        self._source = source
+        self._flags = "".join(flag for flag in flags if flag in "isu")
+        self._token = _UNICODE_TOKEN if "u" in flags else _TOKEN
+        self._at = 0
+        self.crosses_lines = self.sees_marker = self.looks_ahead = False
+        self.anchors: set[str] = set()
+
+    def alternatives(self) -> _Piece:
+        options = [self._sequence()]
+        while self._source.startswith("|", self._at):
+            self._at += 1
+            options.append(self._sequence())
+        all_known = all(option.needles for option in options)
+        return _Piece(
+            tuple(needle for option in options for needle in option.needles) if all_known else (),
+            sum(option.ways for option in options),
+            min(option.shortest for option in options),
+            max(option.longest for option in options),
+        )
+
+    def _sequence(self) -> _Piece:
+        required: list[tuple[str, ...]] = []
+        run = ""
+        ways, shortest, longest = 1.0, 0.0, 0.0
+        while (found := self._token.match(self._source, self._at)) and found[0] not in ("|", ")"):
+            self._at = found.end()
+            literal = _literal(found[0])
+            piece = _Piece((), 1, 1, 1) if literal else self._atom(found[0])
+            least, most = self._repeats()
+            if least:
+                run += literal
+                required.append(piece.needles)
+            if not literal or (least, most) != (1, 1):
+                required.append((run,) if run else ())
+                run = ""
+            ways *= (most - least + 1) * piece.ways ** max(most, 1)
+            shortest += piece.shortest * least
+            longest += piece.longest * most if piece.longest and most else 0
+        required.append((run,) if run else ())
+        best = max(required, key=lambda needles: min(map(len, needles), default=0))
+        return _Piece(best, ways, shortest, longest)
+
+    def _repeats(self) -> tuple[float, float]:
+        found = _QUANTIFIER.match(self._source, self._at)
+        if found is None:
+            return 1, 1
+        self._at = found.end()
+        if found[1]:
+            return {"*": (0, math.inf), "+": (1, math.inf), "?": (0, 1)}[found[1]]
+        least = float(found[2])
+        return least, float(found[4]) if found[4] else math.inf if found[3] else least
+
+    def _atom(self, token: str) -> _Piece:
+        if token in ("^", "$"):
+            self.anchors.add(token)
+        if token in ("^", "$", r"\b", r"\B"):
+            return _Piece((), 1, 0, 1)
+        if token.startswith("("):
+            return self._group(token)
+        if _BACKREFERENCE.match(token):
+            self.crosses_lines = True
+            return _Piece((), math.inf, 0, math.inf)
+        self.crosses_lines |= _can_match(token, self._flags, "\n")
+        self.sees_marker |= _can_match(token, self._flags, "\x01")
+        return _Piece((), 1, 1, 1)
+
+    def _group(self, opening: str) -> _Piece:
+        # Flags of its own, as in `(?s:...)`, change what the atoms inside can match.
+        self.crosses_lines |= opening.endswith(":") and opening != "(?:"
+        inner = self.alternatives()
+        self._at += 1
+        if opening.endswith(("=", "!")):
+            self.looks_ahead |= "<" not in opening
+            return _Piece((), inner.ways, 0, inner.longest)
+        return inner
+
+
+def _literal(token: str) -> str:
+    """The character that a token stands for, if it is one that can be part of a needle."""
+    if token.startswith("\\"):
+        character = "" if token[1:].isalnum() or len(token) != 2 else token[1]
+    else:
+        character = token if len(token) == 1 and token not in ".^$(" else ""
+    return "" if character in "\n\x01" or "\ud800" <= character <= "\udfff" else character

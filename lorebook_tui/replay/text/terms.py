@@ -1,0 +1,133 @@
+"""A key, ready to be looked for."""
+
+import re
+import string
+from abc import ABC, abstractmethod
+
+from lorebook_tui.models.javascript import WHITE_SPACE
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.text.regex import Pattern, RegexTimeoutError
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+# SillyTavern's word boundaries know only ASCII.
+WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
+_SEPARATORS = re.compile("[\n\x01]")
+
+
+class Segment:
+    """One piece of scanned text, such as a message or an entry's content, with what was found in it."""
+
+    __slots__ = ("_found", "_lowered", "batches_done", "hinted", "sure", "text")
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._lowered: str | None = None
+        self._found: dict[Term, Truth] = {}
+        # Filled in by the key index: primary keys that are here, and ones that need a closer look.
+        self.sure: tuple[Term, ...] = ()
+        self.hinted: tuple[Term, ...] = ()
+        self.batches_done = 0
+
+    @property
+    def lowered(self) -> str:
+        if self._lowered is None:
+            self._lowered = self.text.lower()
+        return self._lowered
+
+    def holds(self, term: "Term") -> Truth:
+        truth = self._found.get(term)
+        if truth is None:
+            truth = self._found[term] = term.test(self)
+        return truth
+
+
+class Term(ABC):
+    # Case-folded texts, one of which every match holds.
+    needles: tuple[str, ...] = ()
+    # It can be looked for in each segment alone. Other terms need the whole scanned text.
+    is_local = False
+    crosses_lines = True
+    watches_end = False
+    # Why `test` can answer MAYBE.
+    doubt = reasons.DEPENDS
+
+    @abstractmethod
+    def test(self, segment: Segment) -> Truth: ...
+
+    def locate(self, text: str) -> tuple[int, int] | None:
+        return None
+
+
+class FixedTerm(Term):
+    """A key whose answer does not depend on the text: empty, blank, or with a macro of unknown value."""
+
+    doubt = reasons.MACRO
+    crosses_lines = False
+
+    def __init__(self, truth: Truth) -> None:
+        self.truth = truth
+
+    def test(self, segment: Segment) -> Truth:
+        return self.truth
+
+
+NEVER, UNKNOWN, ALWAYS = FixedTerm(NO), FixedTerm(MAYBE), FixedTerm(YES)
+
+
+class PlainTerm(Term):
+    def __init__(self, key: str, case_sensitive: bool, whole_words: bool) -> None:
+        self.key = key
+        self.case_sensitive = case_sensitive
+        self.whole_words = whole_words and not any(character in WHITE_SPACE for character in key)
+        self._wanted = key if case_sensitive else key.lower()
+        pieces = _SEPARATORS.split(key)
+        self.is_local = len(pieces) == 1
+        self.needles = tuple(filter(None, [max(pieces, key=len).casefold()]))
+
+    def test(self, segment: Segment) -> Truth:
+        return YES if self._find(segment.text if self.case_sensitive else segment.lowered) >= 0 else NO
+
+    def locate(self, text: str) -> tuple[int, int] | None:
+        searched = text if self.case_sensitive else text.lower()
+        start = self._find(searched)
+        if start < 0:
+            return None
+        end = start + len(self._wanted)
+        if len(searched) == len(text):
+            return start, end
+        # A dotted capital I becomes two characters in lower case.
+        origins = [index for index, character in enumerate(text) for _ in character.lower()]
+        return origins[start], origins[end - 1] + 1
+
+    def _find(self, text: str) -> int:
+        wanted = self._wanted
+        start = text.find(wanted)
+        while self.whole_words and start >= 0:
+            end = start + len(wanted)
+            if text[start - 1 : start] not in WORD_CHARACTERS and text[end : end + 1] not in WORD_CHARACTERS:
+                break
+            start = text.find(wanted, start + 1)
+        return start
+
+
+class RegexTerm(Term):
+    doubt = reasons.REGEX_TIMEOUT
+
+    def __init__(self, pattern: Pattern) -> None:
+        self.pattern = pattern
+        self.needles = pattern.shape.needles
+        self.is_local = pattern.shape.is_local
+        self.crosses_lines = pattern.shape.crosses_lines
+        self.watches_end = pattern.shape.watches_end
+
+    def test(self, segment: Segment) -> Truth:
+        try:
+            return NO if self.pattern.search(segment.text) is None else YES
+        except RegexTimeoutError:
+            return MAYBE
+
+    def locate(self, text: str) -> tuple[int, int] | None:
+        try:
+            return self.pattern.search(text)
+        except RegexTimeoutError:
+            return None

@@ -1,0 +1,95 @@
+"""Writes small SillyTavern user folders for tests."""
+
+import base64
+import json
+import struct
+import zlib
+from pathlib import Path
+
+from lorebook_tui.loading.opening import Request, open_story
+from lorebook_tui.replay.engine import Replay
+
+RECORDINGS = Path(__file__).parent / "recordings"
+DEMO = Path(__file__).parent.parent / "sample_chats" / "saltmarsh" / "chats" / "Mira" / "story.jsonl"
+
+
+def truth_of(name):
+    return json.loads(next(RECORDINGS.glob(f"*/{name}/truth.json")).read_text(encoding="utf-8"))
+
+
+def recording(name):
+    return next(RECORDINGS.glob(f"*/{name}")) / truth_of(name)["chat"]
+
+
+def entry(uid, *keys, **fields):
+    basics = {"comment": f"Entry {uid}", "content": f"Note {uid}.", "order": 100, "position": 0}
+    return {"uid": uid, "key": list(keys), **basics, **fields}
+
+
+def user(text, **fields):
+    return {"name": "Wren", "is_user": True, "mes": text, **fields}
+
+
+def reply(text="Mm.", **fields):
+    return {"name": "Mira", "is_user": False, "mes": text, **fields}
+
+
+def exchanges(*texts):
+    """A greeting, then each text as a user message with a reply: replies are #2, #4 and so on."""
+    return [reply("Hello."), *(message for text in texts for message in (user(text), reply()))]
+
+
+def png(**chunks):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    texts = [name.encode() + b"\0" + base64.b64encode(json.dumps(value).encode()) for name, value in chunks.items()]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunk(b"tEXt", text) for text in texts) + chunk(b"IEND", b"")
+
+
+def write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(value if isinstance(value, bytes) else json.dumps(value).encode())
+    return path
+
+
+def lines(*records):
+    return "\n".join(json.dumps(record, separators=(",", ":")) for record in records).encode()
+
+
+def write_chat(path, messages, **metadata):
+    return write(path, lines({"user_name": "unused", "chat_metadata": metadata}, *messages))
+
+
+def write_book(path, entries):
+    return write(path, {"entries": {str(index): fields for index, fields in enumerate(entries)}})
+
+
+def user_folder(root, entries, messages, scan=(), settings=(), card=(), metadata=()):
+    """A folder whose one chat has the book "Harbor". Returns the chat's path."""
+    options = {"recursive": True, "match_whole_words": True, **dict(scan)}
+    stored = {
+        "username": "Wren", "main_api": "textgenerationwebui", "max_context": 8192, "amount_gen": 200,
+        "power_user": {"tokenizer": 0},
+        "world_info_settings": {f"world_info_{name}": value for name, value in options.items()},
+    }  # fmt: skip
+    write(root / "settings.json", stored | dict(settings))
+    write(root / "characters" / "Mira.png", png(chara={"spec": "chara_card_v2", "data": {"name": "Mira", **dict(card)}}))
+    write_book(root / "worlds" / "Harbor.json", entries)
+    return write_chat(root / "chats" / "Mira" / "chat.jsonl", messages, **{"world_info": "Harbor", **dict(metadata)})
+
+
+def story_of(chat, **options):
+    return open_story(Request(chat, **options)).story
+
+
+def replay_of(chat, **options):
+    return Replay(story_of(chat, **options))
+
+
+def active_uids(replay):
+    return [[entry.uid for entry in generation.active] for generation in replay.generations]
+
+
+def doubts(generation):
+    return {entry.uid: doubt for entry, doubt in generation.uncertain.items()}
