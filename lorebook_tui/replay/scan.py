@@ -55,7 +55,7 @@ class Scan:
 
     def _after_pass(self, state: ScanState) -> list[ScanState]:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
-        before = state.size() if state.doubts and state.kind == RECURSING else None
+        before = state.size() if state.kind == RECURSING and not state.fed.is_exact else None
         harvest = self._runner.run(state)
         successors = []
         for branch in self._by_overflow(state, harvest):
