@@ -48,7 +48,8 @@ class _ChatReader:
         self._fingerprints: list[int | None] = []
         self._problems: list[tuple[int, str]] = []
         self._thinner = LineThinner()
-        self._ends_torn = False
+        self._torn_ending: int | None = None
+        self._ends_with_newline = False
 
     def read(self, file: BinaryIO) -> None:
         start = file.read(4096)
@@ -87,7 +88,8 @@ class _ChatReader:
     def _read_line(self, line: bytes, number: int, source: RecordSource) -> None:
         if line.isspace():
             return
-        self._ends_torn = False
+        self._torn_ending = None
+        self._ends_with_newline = line.endswith(b"\n")
         is_long = len(line) > _WORTH_THINNING
         fingerprint = None if is_long else hash(line.rstrip())
         if self._keep_unchanged(fingerprint):
@@ -96,7 +98,7 @@ class _ChatReader:
         try:
             record = json_text.parse(self._thinner.thin(line) if is_long else line, stray_bytes)
         except NotJsonError as error:
-            self._ends_torn = True
+            self._torn_ending = hash(line)
             self._note(number, f"skipped, as SillyTavern skips it: not valid JSON ({error})")
             return
         for problem in stray_bytes:
@@ -209,6 +211,7 @@ class _ChatReader:
             warnings=tuple(warnings),
             is_group=self._list.is_group,
             has_modular_trackers=self._list.has_modular_trackers,
-            ends_torn=self._ends_torn,
+            torn_ending=self._torn_ending,
+            ends_with_newline=self._ends_with_newline,
             fingerprints=self._fingerprints,
         )

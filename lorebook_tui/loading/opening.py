@@ -6,7 +6,7 @@ from pathlib import Path
 from lorebook_tui.loading.branches import find_branch
 from lorebook_tui.loading.chat_file import read_chat
 from lorebook_tui.loading.json_text import as_object, read_object
-from lorebook_tui.loading.settings_file import SettingsFile
+from lorebook_tui.loading.settings_file import SettingsFile, outlets_in
 from lorebook_tui.loading.shelf import Shelf
 from lorebook_tui.loading.sources import Sources
 from lorebook_tui.loading.speakers import Cast
@@ -42,6 +42,7 @@ class Request:
 class Opened:
     story: Story
     sources: Sources
+    user_folder: Path | None
 
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
@@ -66,11 +67,12 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
         branch=find_branch(chat, sources, progress),
         settings_path=folder / "settings.json" if folder and settings.exists else None,
         suppressed_books=suppressed,
+        outlets=settings.outlets | cast.outlets | outlets_in(chat.metadata),
         warnings=tuple(dict.fromkeys((*chat.warnings, *sources.warnings))),
         assumptions=tuple(assumptions),
     )
     sources.close()
-    return Opened(story, sources)
+    return Opened(story, sources, folder)
 
 
 def _user_folder(request: Request) -> Path | None:
@@ -141,7 +143,7 @@ def _setup(chat: Chat, group: Group | None, cast: Cast, settings: SettingsFile, 
         note=settings.authors_note(chat.metadata),
         # Settings outlive an uninstalled extension, so each applies only to a chat with its traces.
         trackers=settings.trackers(chat.has_modular_trackers) if chat.has_trackers else TrackerSettings(),
-        wraps_content=bool(chat.recorded) or any(key.startswith("auto_recap") for key in chat.metadata),
+        wraps_content=chat.has_recap_traces,
         group_members=tuple(names.get(stem, stem) for stem in stems),
         variables={
             name: value if isinstance(value, str) else stringify(value)

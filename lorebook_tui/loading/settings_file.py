@@ -1,6 +1,7 @@
 """Picks what a scan needs out of `settings.json`, in any version's layout."""
 
 import dataclasses
+import json
 import re
 from typing import Any
 
@@ -29,6 +30,11 @@ _OWN_TOKENIZER = re.compile(
     r"claude|llama|mistral|mixtral|gemma|gemini|qwen|qwq|deepseek|command|jamba|nemo|\byi\b|glm|kimi|grok|pixtral"
 )
 _SOURCES_WITH_OPENAI_COUNTS = ("openai", "azure_openai", "custom", "openrouter", "")
+_OUTLET_MACRO = re.compile(r"\{\{outlet::([^{}]{1,200})\}\}", re.IGNORECASE)
+
+
+def outlets_in(value: Any) -> frozenset[str]:
+    return frozenset(name.strip() for name in _OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +55,7 @@ class SettingsFile:
         self._extensions = as_object(self._top.get("extension_settings"))
         self._power_user = as_object(self._top.get("power_user"))
         self._api = to_text(self._top.get("main_api"))
+        self.outlets = outlets_in(self._top)
 
     def scan(self) -> ScanSettings:
         if not self.exists:

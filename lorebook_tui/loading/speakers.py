@@ -5,7 +5,7 @@ from typing import Any
 
 from lorebook_tui.loading.cards import card_data, read_container
 from lorebook_tui.loading.json_text import dig
-from lorebook_tui.loading.settings_file import SettingsFile
+from lorebook_tui.loading.settings_file import SettingsFile, outlets_in
 from lorebook_tui.loading.sources import Sources
 from lorebook_tui.loading.user_folder import SOLO_CHATS, children, exists, file_in, is_chat_of
 from lorebook_tui.models.chat import Chat, Kind
@@ -21,6 +21,7 @@ class Cast:
         self._settings = settings
         self._sources = sources
         self.lacks_a_card = False
+        self.outlets: frozenset[str] = frozenset()
         # By speaker key: the name on their latest reply, and their card's stem.
         self._known: dict[str, tuple[str, str]] = {}
         for message in chat.messages:
@@ -49,6 +50,7 @@ class Cast:
 
     def _speaker(self, name: str, stem: str, persona_description: str) -> Speaker:
         card = self._read_card(stem)
+        self.outlets |= outlets_in(card)
         card_file = stem + ".png"
         texts = {
             "persona description": persona_description,

@@ -88,8 +88,9 @@ class Chat:
     is_group: bool = False
     # Some tracker is stored in the shape that zTracker 2 introduced.
     has_modular_trackers: bool = False
-    # The file stops in the middle of a record, as it does while being written.
-    ends_torn: bool = False
+    # If the file stops in the middle of a record, as it does while being written: a hash of that line.
+    torn_ending: int | None = None
+    ends_with_newline: bool = False
     # One per message, so that a reload can keep the messages whose lines did not change.
     fingerprints: list[int | None] = field(default_factory=list)
 
@@ -124,6 +125,11 @@ class Chat:
                     found[Turn(message.number, 0)] = found.pop(waiting)
                 waiting = None
         return dict(sorted(found.items()))
+
+    @cached_property
+    def has_recap_traces(self) -> bool:
+        in_header = any(key.startswith("auto_recap") for key in self.metadata)
+        return in_header or bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
 
     @cached_property
     def has_trackers(self) -> bool:

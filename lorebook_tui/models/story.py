@@ -30,7 +30,7 @@ class Setup:
     scan: ScanSettings
     tokenizer: Tokenizer
     user_name: str
-    # Keyed by `Chat`-wide speaker key: see `speaker_key`.
+    # Keyed by `speaker_key`.
     speakers: dict[str, Speaker]
     global_books: tuple[str, ...]
     chat_book: str | None
@@ -66,6 +66,8 @@ class Story:
     branch: Branch | None = None
     settings_path: Path | None = None
     suppressed_books: tuple[str, ...] = ()
+    # The outlet names that some prompt has a macro for.
+    outlets: frozenset[str] = frozenset()
     # Problems with the files, and guesses that the replay rests on.
     warnings: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()

@@ -1,6 +1,9 @@
 """Replays a whole chat under SillyTavern's rules."""
 
+from collections.abc import Iterable
+
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.generation import Generation
@@ -31,12 +34,27 @@ class Replay:
         else:
             self.listings = {key: Listing(story, speaker, self.index) for key, speaker in setup.speakers.items()}
             self.index.add(term for listing in self.listings.values() for term in listing.by_term)
+        self._tokens: dict[str, dict[Entry, int]] = {}
         self.generator = Generator(story.chat, setup, self.listings, self.index, self.counter)
         self.generations = self._run(self._reuse(earlier) if earlier else None, progress)
         self.by_turn: dict[Turn, Generation] = {generation.turn: generation for generation in self.generations}
 
     def trace(self, generation: Generation) -> Trace:
         return self.generator.trace(generation)
+
+    def sent_text(self, generation: Generation, entry: Entry) -> str:
+        """The entry's content as it goes into this generation's prompt."""
+        item = self.listings[generation.speaker].by_entry[entry]
+        return item.content if item.part.possible else item.part.segment.text
+
+    def tokens(self, generation: Generation, entries: Iterable[Entry]) -> int:
+        known = self._tokens.setdefault(generation.speaker, {})
+        total = 0
+        for entry in entries:
+            if entry not in known:
+                known[entry] = self.counter.count(self.sent_text(generation, entry))
+            total += known[entry]
+        return total
 
     def _reuse(self, earlier: "Replay") -> Reuse:
         pairs = {key: (earlier.listings[key], listing) for key, listing in self.listings.items()}

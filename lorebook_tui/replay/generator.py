@@ -48,8 +48,8 @@ class Generator:
     def trace(self, generation: Generation) -> Trace:
         """The same scan again, with every decision noted."""
         runner, _ = self._prepare(generation.turn, generation.speaker, generation.timers_before)
-        trace = runner.trace = Trace(runner.matcher)
-        trace.fed = Scan(runner).run().fed
+        trace = runner.trace = Trace(runner.matcher, runner.held)
+        Scan(runner).run()
         return trace
 
     def _prepare(self, turn: Turn, speaker: str, before: Timers) -> tuple[PassRunner, Timers]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.groups import Removal
+from lorebook_tui.replay.listing import Listed, Prospect
 from lorebook_tui.replay.matching import Fed, Matcher
 from lorebook_tui.replay.scan_state import WIDENING, ScanState
 from lorebook_tui.replay.truth import NO, Truth
@@ -44,12 +45,12 @@ class BudgetLine:
 @dataclass
 class Trace:
     matcher: Matcher
+    # The states that entries with timers could be in.
+    held: dict[Listed, tuple[Prospect, ...]]
     passes: list[PassNote] = field(default_factory=list)
     # For each entry the decision that activated it, or else the furthest stage that it reached in any pass.
     decisions: dict[Entry, Decision] = field(default_factory=dict)
     budget: list[BudgetLine] = field(default_factory=list)
-    # The recursion texts at the end, whether or not a pass read them.
-    fed: Fed = field(default_factory=Fed)
     # A further pass was due when the limit on recursion steps ended the scan.
     was_capped: bool = False
     _kinds_seen: set[tuple[str, int]] = field(default_factory=set)

@@ -1,7 +1,8 @@
 """Auto-Recap's own countdown: counted in generations, and keyed by uid alone."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
@@ -29,8 +30,10 @@ class Round:
     # Entries whose counter was running and has been set back to the top.
     renewed: frozenset[Entry]
     stored: bool
+    # The active list of the last generation that reported anything.
+    before: dict[Entry, float | None] = field(default_factory=dict)
 
-    def inactive(self, entries: list[Entry]) -> list[Entry]:
+    def inactive(self, entries: Iterable[Entry]) -> list[Entry]:
         books = {entry.book for entry in self.active}
         uids = {entry.uid for entry in self.active}
         return [entry for entry in entries if entry.book in books and entry.uid not in uids]
@@ -40,13 +43,15 @@ def replay_tracker_rules(chat: Chat, generations: list[Generation]) -> list[Roun
     # More than one counter for a uid means that we cannot tell which entry holds it.
     counters: dict[Uid, list[_Counter]] = {}
     rounds = []
+    before: dict[Entry, float | None] = {}
     for generation in generations:
         if not generation.active and not generation.uncertain:
             # Nothing is reported, so nothing is recorded and the counters stand still.
             rounds.append(Round(generation.turn, {}, (), frozenset(), stored=False))
             continue
         counters = _count_down(counters, is_sure=bool(generation.active))
-        rounds.append(_list_and_renew(counters, generation, _is_stored(chat, generation.turn)))
+        rounds.append(_list_and_renew(counters, generation, _is_stored(chat, generation.turn), before))
+        before = rounds[-1].active
     return rounds
 
 
@@ -59,7 +64,7 @@ def _count_down(counters: dict[Uid, list[_Counter]], is_sure: bool) -> dict[Uid,
     }
 
 
-def _list_and_renew(counters: dict[Uid, list[_Counter]], generation: Generation, is_stored: bool) -> Round:
+def _list_and_renew(counters: dict[Uid, list[_Counter]], generation: Generation, is_stored: bool, before: dict[Entry, float | None]) -> Round:
     is_reported = bool(generation.active)
     listed = {
         uid: {counter.entry: is_reported and counter.least > 0 and len(options) == 1 for counter in options}
@@ -87,7 +92,7 @@ def _list_and_renew(counters: dict[Uid, list[_Counter]], generation: Generation,
                 active[entry] = None if entry.constant else next(counts, None)
             else:
                 uncertain.append(entry)
-    return Round(generation.turn, active, tuple(uncertain), frozenset(renewed), is_stored)
+    return Round(generation.turn, active, tuple(uncertain), frozenset(renewed), is_stored, before)
 
 
 def _full_count(entry: Entry) -> float:

@@ -1,0 +1,69 @@
+"""How a what-if's replay differs from the real one."""
+
+from dataclasses import dataclass
+
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import count
+from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generation import Generation
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One generation's difference."""
+
+    gained: frozenset[EntryId]
+    lost: frozenset[EntryId]
+    # Now uncertain, or now surely inactive after being uncertain.
+    unsettled: frozenset[EntryId]
+
+
+@dataclass(frozen=True)
+class Difference:
+    by_turn: dict[Turn, Shift]
+    summary: str
+
+
+def _shift(old: Generation, new: Generation) -> Shift | None:
+    before, after = {entry.id for entry in old.active}, {entry.id for entry in new.active}
+    doubted, doubtful = {entry.id for entry in old.uncertain}, {entry.id for entry in new.uncertain}
+    if before == after and doubted == doubtful:
+        return None
+    unsettled = (doubtful - doubted) | (doubted - doubtful - after)
+    return Shift(frozenset(after - before), frozenset(before - after - doubtful), frozenset(unsettled))
+
+
+def compare_replays(baseline: Replay, changed: Replay, edited: set[EntryId]) -> Difference:
+    by_turn = {}
+    tokens = 0
+    for old, new in zip(baseline.generations, changed.generations, strict=True):
+        if old is not new:
+            if shift := _shift(old, new):
+                by_turn[new.turn] = shift
+            tokens += changed.tokens(new, new.active.keys() - old.active.keys())
+            tokens -= baseline.tokens(old, old.active.keys() - new.active.keys())
+    return Difference(by_turn, _summary(by_turn, tokens, edited, changed.counter.is_exact))
+
+
+def _summary(by_turn: dict[Turn, Shift], tokens: int, edited: set[EntryId], is_exact: bool) -> str:
+    def replies(turns: list[Turn], word: str = "") -> str:
+        return count(len({turn.message for turn in turns}), f"{word}reply", f"{word}replies")
+
+    if not by_turn and not tokens:
+        return "no reply changes"
+    own = []
+    if more := [turn for turn, shift in by_turn.items() if shift.gained & edited]:
+        own.append(f"active in {replies(more, 'more ')}")
+    if fewer := [turn for turn, shift in by_turn.items() if shift.lost & edited]:
+        own.append(f"gone from {replies(fewer)}")
+    if not own:
+        own.append(f"changes {replies(list(by_turn))}" if by_turn else "the same entries")
+    parts = [", ".join([*own, f"{'' if is_exact else 'about '}{tokens:+,} tokens"])]
+    if others := {entry for shift in by_turn.values() for entry in shift.lost} - edited:
+        parts.append(f"pushes out {count(len(others), 'entry', 'entries')}")
+    if others := {entry for shift in by_turn.values() for entry in shift.gained} - edited:
+        parts.append(f"brings in {count(len(others), 'entry', 'entries')}")
+    if unsure := [turn for turn, shift in by_turn.items() if shift.unsettled]:
+        parts.append(f"changes what is uncertain in {replies(unsure)}")
+    return "; ".join(parts)

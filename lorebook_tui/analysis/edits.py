@@ -1,0 +1,49 @@
+"""How entries differ between two snapshots, or between a snapshot and today's book."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lorebook_tui.analysis.explanation import ACTIVE
+from lorebook_tui.analysis.snapshot_view import Row, SnapshotView
+from lorebook_tui.models.entry import UNNAMED, texts
+from lorebook_tui.models.javascript import is_set, number_or, to_text
+from lorebook_tui.models.snapshot import Recorded, recorded_content
+from lorebook_tui.models.wrapper import comparable
+
+
+@dataclass(frozen=True)
+class Comparison:
+    added: list[Row]
+    removed: list[Row]
+    kept: list[Row]
+    # With each changed field's old and new value.
+    edited: list[tuple[Row, dict[str, tuple[Any, Any]]]]
+
+
+def version_of(fields: Recorded) -> dict[str, Any]:
+    """The fields in a form that is the same for an unedited entry, whichever list or file it was read from."""
+    name = to_text(fields.get("comment")).strip()
+    return {
+        "name": "" if name == UNNAMED else name,
+        "keys": list(texts(fields.get("key"))),
+        "content": comparable(recorded_content(fields)),
+        **{number: number_or(fields.get(number), 0) for number in ("sticky", "order", "position", "depth", "role")},
+        **{switch: is_set(fields.get(switch)) for switch in ("constant", "vectorized")},
+    }
+
+
+def edited_fields(old: Recorded, new: Recorded) -> dict[str, tuple[Any, Any]]:
+    before, after = version_of(old), version_of(new)
+    return {name: (value, after[name]) for name, value in before.items() if value != after[name]}
+
+
+def compare_views(old: SnapshotView, new: SnapshotView) -> Comparison:
+    was, now = ({row.id: row for row in view.sections.get(ACTIVE, ())} for view in (old, new))
+    earlier, later = ({row.id: row for rows in view.sections.values() for row in rows} for view in (old, new))
+    pairs = ((row, edited_fields(earlier[row.id].fields, row.fields)) for row in later.values() if row.id in earlier)
+    return Comparison(
+        added=[row for row in now.values() if row.id not in was],
+        removed=[row for row in was.values() if row.id not in now],
+        kept=[row for row in now.values() if row.id in was],
+        edited=[(row, fields) for row, fields in pairs if fields],
+    )

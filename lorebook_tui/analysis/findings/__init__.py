@@ -1,0 +1,1 @@
+"""Findings about a chat and its books, each with evidence and what to do."""

@@ -1,0 +1,42 @@
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from lorebook_tui.analysis.changes import Change
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import listed
+from lorebook_tui.replay.generation import Generation
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    entry: EntryId | None
+    turns: tuple[Turn, ...]
+    text: str
+    # A note does not fail `check`.
+    is_problem: bool = True
+    fix: Change | None = None
+
+    @property
+    def messages(self) -> list[int]:
+        return list(dict.fromkeys(turn.message for turn in self.turns))
+
+
+def replies(turns: Iterable[Turn]) -> str:
+    return listed([f"#{message}" for message in dict.fromkeys(turn.message for turn in turns)], 5)
+
+
+def grouped(
+    generations: list[Generation], entries_in: Callable[[Generation], Iterable[EntryId]]
+) -> dict[EntryId, list[Generation]]:
+    """The generations in which something holds of an entry, for each entry of which it ever does."""
+    found: dict[EntryId, list[Generation]] = {}
+    for generation in generations:
+        for entry_id in entries_in(generation):
+            found.setdefault(entry_id, []).append(generation)
+    return found
+
+
+def turns_of(generations: Iterable[Generation]) -> tuple[Turn, ...]:
+    return tuple(generation.turn for generation in generations)

@@ -1,0 +1,100 @@
+"""A replayed chat, with the lookups that every answer about it needs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from lorebook_tui.analysis.changes import Change, apply_changes
+from lorebook_tui.analysis.difference import Difference, compare_replays
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.progress import Progress, no_progress
+from lorebook_tui.models.story import Story
+from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.saved_timers import TimerCheck, check_saved_timers
+from lorebook_tui.replay.trace import Trace
+from lorebook_tui.replay.tracker_rules import Round, replay_tracker_rules
+
+_TRACES_KEPT = 16
+
+
+class Inspection:
+    def __init__(self, replay: Replay, changes: Sequence[Change] = (), baseline: Replay | None = None) -> None:
+        self.replay = replay
+        self.story = replay.story
+        self.chat = replay.story.chat
+        self.generations = replay.generations
+        self.changes = tuple(changes)
+        # The replay without the changes, if they are to be compared with it.
+        self.baseline = baseline
+        self._traces: dict[Generation, Trace] = {}
+
+    def generation(self, turn: Turn) -> Generation:
+        if turn not in self.replay.by_turn:
+            raise InputError(f"message #{turn.message} has a snapshot but no generation, so there is nothing to replay")
+        return self.replay.by_turn[turn]
+
+    def previous(self, turn: Turn) -> Generation | None:
+        position = self.positions[turn]
+        return self.generations[position - 1] if position else None
+
+    def trace(self, generation: Generation) -> Trace:
+        trace = self._traces.get(generation)
+        if trace is None:
+            if len(self._traces) >= _TRACES_KEPT:
+                self._traces = {}
+            trace = self._traces[generation] = self.replay.trace(generation)
+        return trace
+
+    @cached_property
+    def positions(self) -> dict[Turn, int]:
+        return {generation.turn: position for position, generation in enumerate(self.generations)}
+
+    @cached_property
+    def timer_check(self) -> TimerCheck:
+        return check_saved_timers(self.replay)
+
+    @cached_property
+    def rounds(self) -> dict[Turn, Round]:
+        return {listed.turn: listed for listed in replay_tracker_rules(self.chat, self.generations)}
+
+    @cached_property
+    def difference(self) -> Difference | None:
+        if self.baseline is None:
+            return None
+        return compare_replays(self.baseline, self.replay, {change.entry for change in self.changes if change.entry})
+
+    def recorded_not_sent(self, generation: Generation) -> list[EntryId]:
+        """Entries that no book has any more are left out: nothing tells whether they were sent."""
+        stored = self.chat.recorded.get(generation.turn)
+        if stored is None or not stored.active:
+            return []
+        sent = {entry.id for entry in (*generation.active, *generation.uncertain)}
+        return [entry_id for entry_id in stored.active if entry_id not in sent and entry_id in self.story.entries]
+
+    def sent_not_recorded(self, generation: Generation) -> list[EntryId]:
+        """A stand-in book lacks fields that keep entries out, so its replay is no evidence against a snapshot."""
+        stored = self.chat.recorded.get(generation.turn)
+        if stored is None or stored.active is None:
+            return []
+        recorded, books = set(stored.active), self.story.books
+        return [entry.id for entry in generation.active if entry.id not in recorded and not books[entry.book].stand_in]
+
+
+def inspect(
+    story: Story,
+    changes: Sequence[Change] = (),
+    earlier: Inspection | None = None,
+    progress: Progress = no_progress,
+    *,
+    compare: bool = False,
+) -> Inspection:
+    """Replay a story with changes. With `compare`, replay it without them too."""
+    plain = earlier and (earlier.baseline or (None if earlier.changes else earlier.replay))
+    if compare or not changes:
+        plain = plain if plain and plain.story is story else Replay(story, plain, progress)
+        if not changes:
+            return Inspection(plain)
+    changed = Replay(apply_changes(story, changes), earlier.replay if earlier else plain, progress)
+    return Inspection(changed, changes, plain if compare else None)

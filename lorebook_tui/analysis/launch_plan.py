@@ -1,0 +1,28 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lorebook_tui.loading.library import ChatFile
+from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.loading.preferences import Preferences
+
+
+@dataclass
+class LaunchPlan:
+    """What the command line hands to the inspector."""
+
+    preferences: Preferences
+    data_dir: Path | None = None
+    lorebooks: tuple[Path, ...] = ()
+    # As given to --set.
+    changes: tuple[str, ...] = ()
+    ascii_only: bool = False
+    is_demo: bool = False
+    # Either a chat, perhaps opened already,
+    chat: Path | None = None
+    opened: Opened | None = None
+    # or a folder to browse.
+    folder: Path | None = None
+    chats: list[ChatFile] = field(default_factory=list)
+
+    def request(self, chat: Path) -> Request:
+        return Request(chat, self.data_dir, self.lorebooks)

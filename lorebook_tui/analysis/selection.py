@@ -1,0 +1,86 @@
+"""Turns what the user typed or pointed at into a generation or an entry."""
+
+from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, listed, quoted
+
+
+def turn_for(chat: Chat, number: int, swipe: int | None = None) -> Turn | None:
+    """The generation or snapshot that a message stands for, if it has one."""
+    message = chat.messages[number]
+    if not message.is_user:
+        turn = Turn(number, message.chosen if swipe is None else swipe)
+        exists = 0 <= turn.swipe < len(message.swipes) and message.swipes[turn.swipe].generated
+        return turn if exists or turn in chat.recorded else None
+    # Its reply was deleted or never came, so its snapshot has no generation to go to.
+    if (own := Turn(number, message.chosen)) in chat.recorded:
+        return own if not swipe else None
+    for later in range(number + 1, len(chat.messages)):
+        if chat.messages[later].swipes[0].generated:
+            return turn_for(chat, later, swipe or 0)
+    return None
+
+
+def last_reply(chat: Chat) -> int | None:
+    return chat.turns[-1].message if chat.turns else None
+
+
+def message_number(chat: Chat, number: int) -> int:
+    """Checks a message number from the user. -1 is the last reply, -2 the one before, and so on."""
+    if not chat.messages:
+        raise InputError("this chat has no messages", chat.path)
+    if number < 0:
+        replies = list(dict.fromkeys(turn.message for turn in chat.turns))
+        if -number > len(replies):
+            raise InputError(f"there is no reply {number}: the chat has {count(len(replies), 'reply', 'replies')}")
+        return replies[number]
+    if number >= len(chat.messages):
+        raise InputError(f"there is no message #{number}: the messages are #0 to #{len(chat.messages) - 1}")
+    return number
+
+
+def require_turn(chat: Chat, number: int, swipe: int | None = None) -> Turn:
+    number = message_number(chat, number)
+    if turn := turn_for(chat, number, swipe):
+        return turn
+    if swipe is not None and (usual := turn_for(chat, number)):
+        swipes = len(chat.messages[usual.message].swipes)
+        choices = "only swipe 0" if swipes == 1 else f"swipes 0 to {swipes - 1}"
+        raise InputError(f"message #{usual.message} has no generated swipe {swipe}: it has {choices}")
+    others = {turn.message for turn in (*chat.turns, *chat.recorded)} - {number}
+    nearest = min(others, key=lambda other: (abs(other - number), other), default=None)
+    advice = "nor has any other" if nearest is None else f"the nearest that has is #{nearest}"
+    raise InputError(f"message #{number} has neither a generation nor a snapshot; {advice}")
+
+
+def nearest_word(word: str, choices: list[str]) -> str:
+    # Imported here: only a mistake needs it.
+    import difflib
+
+    folded = {choice.casefold(): choice for choice in choices}
+    return folded[difflib.get_close_matches(word.casefold()[:200], folded, 1, 0)[0]]
+
+
+def require_entry(story: Story, wanted: str) -> Entry:
+    """`wanted` is `Book/uid` or a name: whole, in any letter case, or a part that only one name has."""
+    entries = list(story.entries.values())
+    folded = wanted.casefold().strip()
+    for fits in (
+        lambda entry: wanted in (entry.address, f"{entry.book}.json/{entry.uid}"),
+        lambda entry: entry.name == wanted,
+        lambda entry: folded in (entry.address.casefold(), entry.name.casefold().strip()),
+        lambda entry: bool(folded) and "/" not in folded and folded in entry.name.casefold(),
+    ):
+        found = list(filter(fits, entries))
+        if len(found) == 1:
+            return found[0]
+        if found:
+            candidates = listed((f"{entry.address} {quoted(entry.name)}" for entry in found), 12, "or")
+            raise InputError(f"{quoted(wanted)} fits {len(found)} entries; name one of {candidates}")
+    if not entries:
+        raise InputError(f"there is no entry {quoted(wanted)}: this chat has no lorebook entries")
+    names = {entry.address if "/" in wanted else entry.name[:200]: entry for entry in entries}
+    nearest = names[nearest_word(wanted, list(names))]
+    raise InputError(f"there is no entry {quoted(wanted)}; the nearest is {nearest.address} {quoted(nearest.name)}")

@@ -1,0 +1,179 @@
+"""The commands that open no screen. Each imports what it needs when it runs, to keep start-up short."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lorebook_tui.cli.options import (
+    AsciiOnly,
+    AsJson,
+    Changes,
+    ChatPath,
+    DataDir,
+    Lorebooks,
+    MessageNumber,
+    SwipeNumber,
+)
+from lorebook_tui.cli.output import can_show_unicode, complain, print_json
+
+
+class Source(StrEnum):
+    recorded = "recorded"
+    replayed = "replayed"
+    scene = "scene"
+
+
+class Rules(StrEnum):
+    sillytavern = "sillytavern"
+    tracker = "tracker"
+
+
+def export(
+    chat: ChatPath,
+    message: MessageNumber,
+    swipe: SwipeNumber = None,
+    source: Annotated[
+        Source | None, typer.Option(help="By default the recorded snapshot if there is one, else the replayed one.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to standard output.")
+    ] = None,
+    no_text: Annotated[bool, typer.Option("--no-text", help="Leave out content, names and keys.")] = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+) -> None:
+    """Write one snapshot as JSON."""
+    from lorebook_tui.analysis.export import choose_view, export_document, write_export
+    from lorebook_tui.cli.session import session
+
+    with session(chat, data_dir, lorebook, changes) as work:
+        view = choose_view(work.opened.story, message, swipe, source, work.inspect)
+        document = export_document(work.opened.story, view, with_text=not no_text)
+        to_file = output if str(output) != "-" else None
+        if to_file:
+            write_export(document, to_file, work.opened)
+    if changes and source is None and view.source != Source.replayed:
+        complain("warning", "--set does not change a recorded snapshot; add --source replayed to see its effect")
+    if not to_file:
+        print_json(document)
+
+
+def replay(
+    chat: ChatPath,
+    rules: Annotated[Rules, typer.Option(help="SillyTavern's rules, or Auto-Recap's own countdown.")] = Rules.sillytavern,
+    entry: Annotated[
+        str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
+    ] = None,
+    as_json: AsJson = False,
+    ascii_only: AsciiOnly = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+) -> None:
+    """Show every generation: what came, stayed and went."""
+    from lorebook_tui.analysis.documents import replay_document
+    from lorebook_tui.analysis.selection import require_entry
+    from lorebook_tui.cli.session import session
+
+    with session(chat, data_dir, lorebook, changes) as work:
+        wanted = None if entry is None else require_entry(work.opened.story, entry).id
+        inspection = work.inspect(compare=not as_json)
+        only = wanted and inspection.story.entries[wanted]
+    if as_json:
+        print_json(replay_document(inspection, rules, only), indent=False)
+        return
+    from lorebook_tui.cli import readable
+
+    if only:
+        readable.print_life(inspection, rules, only, ascii_only or not can_show_unicode())
+    else:
+        readable.print_replay(inspection, rules)
+
+
+def why(
+    chat: ChatPath,
+    entry: Annotated[str, typer.Argument(metavar="ENTRY", help="Book/uid or a name.", show_default=False)],
+    message: MessageNumber,
+    swipe: SwipeNumber = None,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+) -> None:
+    """Say why an entry was in or out of a reply's prompt."""
+    from lorebook_tui.analysis.documents import why_document
+    from lorebook_tui.analysis.selection import require_entry, require_turn
+    from lorebook_tui.analysis.why import explain
+    from lorebook_tui.cli.session import session
+
+    with session(chat, data_dir, lorebook, changes) as work:
+        wanted = require_entry(work.opened.story, entry).id
+        turn = require_turn(work.opened.story.chat, message, swipe)
+        inspection = work.inspect()
+        explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted])
+    if as_json:
+        print_json(why_document(turn, explanation))
+        return
+    from lorebook_tui.cli import readable
+
+    readable.print_why(inspection, turn, explanation)
+
+
+def check(
+    chat: ChatPath,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+) -> None:
+    """List findings about the chat and its books. Exits with 1 if any is a problem."""
+    from lorebook_tui.analysis.documents import check_document
+    from lorebook_tui.analysis.findings.check import check as find
+    from lorebook_tui.cli.session import session
+
+    with session(chat, data_dir, lorebook, changes) as work:
+        inspection = work.inspect()
+        findings = find(inspection, work.progress)
+    if as_json:
+        print_json(check_document(findings))
+    else:
+        from lorebook_tui.cli import readable
+
+        readable.print_findings(inspection, findings)
+    if any(finding.is_problem for finding in findings):
+        raise typer.Exit(1)
+
+
+def trackers(
+    chat: ChatPath,
+    message: MessageNumber,
+    swipe: SwipeNumber = None,
+    last: Annotated[
+        int | None, typer.Option("--last", metavar="X", min=0, help="Inject this many, whatever the settings say.")
+    ] = None,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+) -> None:
+    """Show which zTracker snapshots a generation received, where, and their text."""
+    from lorebook_tui.analysis.changes import apply_changes
+    from lorebook_tui.analysis.documents import trackers_document
+    from lorebook_tui.analysis.selection import require_turn
+    from lorebook_tui.analysis.trackers import injected_into
+    from lorebook_tui.cli.session import session
+
+    override = [] if last is None else [f"trackers={last}"]
+    with session(chat, data_dir, lorebook, [*(changes or ()), *override]) as work:
+        story = apply_changes(work.opened.story, work.changes)
+        turn = require_turn(story.chat, message, swipe)
+        injections = injected_into(story, turn)
+    if as_json:
+        print_json(trackers_document(turn, injections))
+        return
+    from lorebook_tui.cli import readable
+
+    readable.print_trackers(story, turn, injections)

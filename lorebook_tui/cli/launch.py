@@ -1,0 +1,97 @@
+"""Opens the inspector. Textual is imported only once the arguments have proved sound."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lorebook_tui import __version__
+from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
+from lorebook_tui.cli.output import can_show_unicode
+from lorebook_tui.models.errors import InputError
+
+# A chat up to this size is opened before the screen is, so that a refusal does not flash it.
+_OPEN_AT_ONCE_BYTES = 1024 * 1024
+_HOW_TO_BEGIN = """\
+There are no SillyTavern chats in this folder. To begin:
+
+  lorebook-tui --demo                     look around a sample chat
+  lorebook-tui path/to/SillyTavern        browse all your chats
+  lorebook-tui path/to/chat.jsonl         open one chat
+  lorebook-tui --help                     list the commands"""
+
+
+def demo_chat() -> Path:
+    package = Path(__file__).resolve().parent.parent
+    # A wheel carries the sample inside the package; a clone has it beside the package.
+    folder = package / "demo" if (package / "demo").is_dir() else package.parent / "sample_chats" / "saltmarsh"
+    return folder / "chats" / "Mira" / "story.jsonl"
+
+
+def preferences_path() -> Path:
+    return Path(os.environ.get("LOREBOOK_TUI_CONFIG") or typer.get_app_dir("lorebook-tui")) / "preferences.json"
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"lorebook-tui {__version__}")
+        raise typer.Exit
+
+
+def inspector(
+    context: typer.Context,
+    path: Annotated[Path | None, typer.Option("--path", hidden=True, readable=False)] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Open a bundled sample chat.")] = False,
+    ascii_only: AsciiOnly = False,
+    data_dir: DataDir = None,
+    lorebook: Lorebooks = None,
+    changes: Changes = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """See which lorebook entries SillyTavern sent with each reply, and why.
+
+    PATH is a chat to open, or a folder to browse: a SillyTavern install, a user folder or any folder of chats.
+    Without it, the current folder is tried, then the last one used.
+    """
+    if context.invoked_subcommand:
+        return
+    from lorebook_tui.analysis.changes import parse_change
+    from lorebook_tui.analysis.launch_plan import LaunchPlan
+    from lorebook_tui.loading.library import list_chats
+    from lorebook_tui.loading.opening import open_story
+    from lorebook_tui.loading.preferences import Preferences
+    from lorebook_tui.loading.sources import stamp
+
+    if demo and path:
+        raise InputError("give either PATH or --demo, not both")
+    preferences = Preferences(preferences_path())
+    plan = LaunchPlan(preferences, data_dir, tuple(lorebook or ()), tuple(changes or ()))
+    plan.ascii_only = ascii_only or not can_show_unicode()
+    plan.is_demo = demo
+    path = demo_chat() if demo else path
+    has_terminal = sys.stdin is not None and sys.stdin.isatty()
+    if path is None or os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+        for folder in [path] if path else filter(None, [data_dir or Path.cwd(), preferences.last_folder]):
+            if chats := list_chats(folder, levels=3 if path or folder == preferences.last_folder else 2):
+                plan.folder, plan.chats = folder, chats
+                break
+        else:
+            if path:
+                raise InputError("no chats here; give a SillyTavern folder, a user folder or a chat file", path)
+            print(_HOW_TO_BEGIN)
+            return
+    else:
+        plan.chat = path
+        if not has_terminal or (stamp(path) or (0, 0, 0))[1] <= _OPEN_AT_ONCE_BYTES:
+            plan.opened = open_story(plan.request(path))
+            for text in plan.changes:
+                parse_change(text, plan.opened.story)
+    if not has_terminal:
+        raise InputError("the inspector needs a terminal; in a script, use a command such as replay or export")
+    from lorebook_tui.ui.app import run_inspector
+
+    run_inspector(plan)

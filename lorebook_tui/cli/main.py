@@ -1,0 +1,88 @@
+"""The `lorebook-tui` command: picks the subcommand, and turns every refusal into one line and exit status 2."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+from typer.core import TyperGroup
+
+from lorebook_tui.cli import commands, launch
+from lorebook_tui.cli.output import complain
+from lorebook_tui.models.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+_COMMANDS = {
+    "export": commands.export,
+    "replay": commands.replay,
+    "why": commands.why,
+    "check": commands.check,
+    "trackers": commands.trackers,
+}
+_OPTIONS_WITH_VALUES = ("--data-dir", "--lorebook", "--set")
+
+
+def _build() -> TyperGroup:
+    app = typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        subcommand_metavar="[PATH | COMMAND ...]",
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback(invoke_without_command=True)(launch.inspector)
+    for name, function in _COMMANDS.items():
+        app.command(name)(function)
+    group = typer.main.get_command(app)
+    assert isinstance(group, TyperGroup)
+    # Installing completion would edit the user's shell profile; --show-completion prints it instead.
+    group.params = [param for param in group.params if param.name != "install_completion"]
+    return group
+
+
+def _arrange(arguments: list[str]) -> list[str]:
+    """The first word that is no option is either a command, which goes first, or the PATH to open."""
+    for index, word in enumerate(arguments):
+        if word.startswith("-") or (index and arguments[index - 1] in _OPTIONS_WITH_VALUES):
+            continue
+        others = arguments[:index] + arguments[index + 1 :]
+        if word in _COMMANDS:
+            return [word, *others]
+        if any(not other.startswith("-") for other in others[index : index + 1]) and not os.path.lexists(word):
+            raise InputError(f"there is no command or file {word!r}; the commands are {', '.join(_COMMANDS)}")
+        return [*(other for other in others if other != "--"), "--path", word]
+    return arguments
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        status = _build().main(_arrange(list(arguments)), "lorebook-tui", standalone_mode=False)
+    except InputError as error:
+        complain("error", str(error))
+        return BAD_INPUT
+    except typer.TyperException as error:
+        complain("error", f"{error.format_message().rstrip('.')}. See lorebook-tui --help.")
+        return BAD_INPUT
+    except (typer.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    # A replay makes millions of objects and next to no cycles; at the usual rate, collection takes a third of its time.
+    gc.set_threshold(200_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except OSError as error:
+        # What is still buffered must not fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            complain("error", str(error))
+        status = 0 if isinstance(error, BrokenPipeError) else BAD_INPUT
+    gc.freeze()
+    sys.exit(status)
