@@ -74,7 +74,9 @@ def user_folder(root, entries, messages, scan=(), settings=(), card=(), metadata
         "world_info_settings": {f"world_info_{name}": value for name, value in options.items()},
     }  # fmt: skip
     write(root / "settings.json", stored | dict(settings))
-    write(root / "characters" / "Mira.png", png(chara={"spec": "chara_card_v2", "data": {"name": "Mira", **dict(card)}}))
+    write(
+        root / "characters" / "Mira.png", png(chara={"spec": "chara_card_v2", "data": {"name": "Mira", **dict(card)}})
+    )
     write_book(root / "worlds" / "Harbor.json", entries)
     return write_chat(root / "chats" / "Mira" / "chat.jsonl", messages, **{"world_info": "Harbor", **dict(metadata)})
 

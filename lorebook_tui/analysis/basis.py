@@ -72,7 +72,9 @@ def assumptions(inspection: Inspection) -> list[str]:
         found.append("Auto-Recap was running, so each entry's content is scanned and counted inside its tag.")
     if story.suppressed_books:
         found.append(f"Auto-Recap suppressed {listed(map(quoted, story.suppressed_books))}.")
-    if vectorized := [quoted(entry.name) for entry in story.entries.values() if entry.vectorized and not entry.disabled]:
+    if vectorized := [
+        quoted(entry.name) for entry in story.entries.values() if entry.vectorized and not entry.disabled
+    ]:
         found.append(f"Vectorized entries could also have been pulled in by similarity: {listed(vectorized, 3)}.")
     if not replay.counter.is_exact:
         found.append("Token counts are approximate, so decisions within 30% of the budget are uncertain.")
@@ -80,7 +82,9 @@ def assumptions(inspection: Inspection) -> list[str]:
         found.append("Some entries hold macros of unknown value; these are taken to add only words that they name.")
     if presets := [module.preset for module in setup.trackers.modules if module.preset != "default"]:
         found.append(f"The text of zTracker's {listed(map(quoted, presets))} preset is approximated.")
-    found += [f"The regular expression {quoted(slow.source)} ran too long and was cut off." for slow in replay.index.runaways]
+    found += [
+        f"The regular expression {quoted(slow.source)} ran too long and was cut off." for slow in replay.index.runaways
+    ]
     if branch := story.branch:
         parent = quoted(branch.parent_name)
         if branch.parent is None:

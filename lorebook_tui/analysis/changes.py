@@ -97,7 +97,9 @@ def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
             setup = _with_setting(setup, change.name, change.parsed)
     books = dict(story.books)
     for name in {book for book, _ in by_entry} & books.keys():
-        entries = (_edited(entry, by_entry[entry.id]) if entry.id in by_entry else entry for entry in books[name].entries)
+        entries = (
+            _edited(entry, by_entry[entry.id]) if entry.id in by_entry else entry for entry in books[name].entries
+        )
         books[name] = replace(books[name], entries=tuple(entries))
     return replace(story, setup=setup, books=books, altered=True)
 

@@ -32,7 +32,7 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
     mention = _Mentions().__getitem__
     generations = []
     for generation in inspection.generations:
-        described = {
+        described: Document = {
             "message": generation.turn.message,
             "swipe": generation.turn.swipe,
             "active": list(map(mention, generation.active.items())),
@@ -52,7 +52,8 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
         "rules": str(rules),
         "saved_timers": inspection.timer_check.verdict,
         "books": [
-            {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in} for book in story.books.values()
+            {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in}
+            for book in story.books.values()
         ],
         "assumptions": basis.assumptions(inspection),
         "generations": generations,
@@ -63,7 +64,12 @@ def _tracker_fields(inspection: Inspection, generation: Generation) -> Document:
     listed = inspection.rounds[generation.turn]
     return {
         "active": [
-            {"world": entry.book, "uid": entry.uid, "reason": generation.active.get(entry, CARRIED), "rounds_left": left}
+            {
+                "world": entry.book,
+                "uid": entry.uid,
+                "reason": generation.active.get(entry, CARRIED),
+                "rounds_left": left,
+            }
             for entry, left in listed.active.items()
         ],
         "uncertain": [

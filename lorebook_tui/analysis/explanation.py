@@ -31,7 +31,8 @@ class Explanation:
     def paragraphs(self) -> list[str]:
         quirk = [f"This is a SillyTavern quirk: {self.quirk}"] if self.quirk else []
         misses = [
-            f"Near miss: {miss.text}" + (f" Try {as_flags([miss.fix])}" if miss.fix else "") for miss in self.near_misses
+            f"Near miss: {miss.text}" + (f" Try {as_flags([miss.fix])}" if miss.fix else "")
+            for miss in self.near_misses
         ]
         return [" ".join(self.sentences), *quirk, *misses]
 

@@ -8,7 +8,16 @@ from lorebook_tui.analysis import json_output
 from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import message_number, require_turn, turn_for
-from lorebook_tui.analysis.snapshot_view import RECORDED, REPLAYED, SCENE, SnapshotView, default_source, recorded_view, replayed_view, scene_view
+from lorebook_tui.analysis.snapshot_view import (
+    RECORDED,
+    REPLAYED,
+    SCENE,
+    SnapshotView,
+    default_source,
+    recorded_view,
+    replayed_view,
+    scene_view,
+)
 from lorebook_tui.analysis.why import verdict
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.loading.user_folder import GROUP_CHATS, SOLO_CHATS, exists
@@ -61,7 +70,8 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         rows = [row.entry for section in sections for row in view.sections[section] if row.entry]
         verdicts = ((entry, *verdict(view.inspection, view.generation, entry)) for entry in rows)
         document["reasons"] = [
-            {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason} for entry, state, reason in verdicts
+            {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason}
+            for entry, state, reason in verdicts
         ]
         document["saved_timers"] = view.inspection.timer_check.verdict
         document["stand_in_books"] = [book.name for book in story.books.values() if book.stand_in]

@@ -63,7 +63,8 @@ TEXT = ValueType("text", lambda value, text: value if isinstance(value, str) els
 WORDS = ValueType("words separated by commas, or a JSON list of texts", _words)
 _DURATION = ValueType(COUNT.wanted, lambda value, text: COUNT.convert(0 if value is None else value, text))
 _LEVEL = ValueType(
-    "true, false or a level number", lambda value, text: value if isinstance(value, bool) else COUNT.convert(value, text)
+    "true, false or a level number",
+    lambda value, text: value if isinstance(value, bool) else COUNT.convert(value, text),
 )
 
 ENTRY_FIELDS = {

@@ -91,7 +91,7 @@ def inspect(
     compare: bool = False,
 ) -> Inspection:
     """Replay a story with changes. With `compare`, replay it without them too."""
-    plain = earlier and (earlier.baseline or (None if earlier.changes else earlier.replay))
+    plain = None if earlier is None else earlier.baseline if earlier.changes else earlier.replay
     if compare or not changes:
         plain = plain if plain and plain.story is story else Replay(story, plain, progress)
         if not changes:

@@ -114,6 +114,8 @@ def placements(inspection: Inspection, generation: Generation) -> list[Placement
     # SillyTavern goes through the entries by falling order and puts each in front of the one before.
     entries = highest_order_first([*generation.active, *generation.uncertain])[::-1]
     return [
-        Placement(entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(inspection, generation, entry))
+        Placement(
+            entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(inspection, generation, entry)
+        )
         for entry in sorted(entries, key=where)
     ]

@@ -50,7 +50,9 @@ def _under_sillytavern(inspection: Inspection, generation: Generation, detailed:
         else:
             text = f"started afresh ({cause}){counter}" if counter else f"still in ({cause})"
             events.append(Event(entry, STAYED, text, is_routine=not counter))
-    events += [Event(entry, UNSURE, f"uncertain ({label(inspection, generation, entry)})") for entry in generation.uncertain]
+    events += [
+        Event(entry, UNSURE, f"uncertain ({label(inspection, generation, entry)})") for entry in generation.uncertain
+    ]
     cooling = [slot.states[0].cooldown.owner for slot in generation.timers.values() if slot.states[0].cooldown]
     for entry in dict.fromkeys([*before, *generation.cut, *cooling]):
         if entry not in generation.active and entry not in generation.uncertain:
@@ -98,20 +100,3 @@ def _under_tracker_rules(inspection: Inspection, generation: Generation) -> list
             ending = "expired" if entry.sticky else "left"
             events.append(Event(entry, WENT, "replaced by an entry with its uid" if entry.uid in uids else ending))
     return events
-
-
-def next_change(inspection: Inspection, entry: Entry, start: int, direction: int) -> Generation | None:
-    """The nearest generation, from position `start` in a direction, at which the entry's state changes."""
-
-    def state(position: int) -> object:
-        if position < 0:
-            return None, None, None, False, False
-        generation = inspection.generations[position]
-        return (
-            generation.active.get(entry), generation.uncertain.get(entry), generation.cut.get(entry),
-            generation.is_cooling(entry), entry.id in inspection.recorded_not_sent(generation),
-        )  # fmt: skip
-
-    end = len(inspection.generations) if direction > 0 else -1
-    changes = (position for position in range(start, end, direction) if state(position) != state(position - 1))
-    return next((inspection.generations[position] for position in changes), None)

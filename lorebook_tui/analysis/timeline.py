@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import IntEnum
+from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.spells import COOLDOWN_TIMER, STICKY_TIMER, Pin, pin_of
@@ -71,6 +72,9 @@ class Timeline:
     tokens: list[int]
 
 
+_LANES: WeakKeyDictionary[Inspection, dict[str, list[Lane]]] = WeakKeyDictionary()
+
+
 def cells_of(inspection: Inspection, generation: Generation, rules: str) -> dict[EntryId, Cell]:
     """The entries that did something in this generation; delays aside, which `lanes_of` adds."""
     if rules == TRACKER:
@@ -101,6 +105,13 @@ def _under_tracker_rules(inspection: Inspection, generation: Generation) -> dict
 
 
 def lanes_of(inspection: Inspection, rules: str, progress: Progress = no_progress) -> list[Lane]:
+    known = _LANES.setdefault(inspection, {})
+    if rules not in known:
+        known[rules] = _draw_lanes(inspection, rules, progress)
+    return known[rules]
+
+
+def _draw_lanes(inspection: Inspection, rules: str, progress: Progress) -> list[Lane]:
     generations = inspection.generations
     rows: dict[EntryId, bytearray] = defaultdict(lambda: bytearray(len(generations)))
     delayed = [entry for entry in inspection.story.entries.values() if entry.delay and not entry.disabled]
@@ -119,12 +130,21 @@ def lanes_of(inspection: Inspection, rules: str, progress: Progress = no_progres
     return lanes
 
 
+def entry_cells(inspection: Inspection, rules: str, entry: Entry) -> bytes:
+    return next(lane.cells for lane in lanes_of(inspection, rules) if lane.entry.id == entry.id)
+
+
+def next_change(cells: bytes, position: int, direction: int) -> int | None:
+    """The nearest other generation in a direction whose cell differs from the one before it."""
+    others = range(position + direction, len(cells) if direction > 0 else -1, direction)
+    return next((other for other in others if cells[other] != (cells[other - 1] if other else Cell.IDLE)), None)
+
+
 def life_of(inspection: Inspection, rules: str, entry: Entry, *, with_detail: bool = True) -> list[tuple[Cell, str]]:
     """One entry's cell in each generation, with its counter or cause."""
-    lane = next(lane for lane in lanes_of(inspection, rules) if lane.entry.id == entry.id)
     return [
         (Cell(cell), cell_detail(inspection, generation, rules, entry, Cell(cell)) if with_detail else "")
-        for generation, cell in zip(inspection.generations, lane.cells, strict=True)
+        for generation, cell in zip(inspection.generations, entry_cells(inspection, rules, entry), strict=True)
     ]
 
 

@@ -23,7 +23,9 @@ class TrackerChange:
 def injected_into(story: Story, turn: Turn) -> list[Injection]:
     """Injection does not depend on the scan, so this needs no replay."""
     history = History(story.chat, story.setup, KeyIndex())
-    return [item for group in history.injector.injections(history.length_before(turn.message)).values() for item in group]
+    return [
+        item for group in history.injector.injections(history.length_before(turn.message)).values() for item in group
+    ]
 
 
 def setting_of(story: Story) -> str:

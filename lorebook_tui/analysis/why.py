@@ -30,7 +30,7 @@ def case_of(inspection: Inspection, generation: Generation, entry: Entry) -> Cas
     """None if the entry was not in this generation's list."""
     trace = inspection.trace(generation)
     item = trace.matcher.listing.by_entry.get(entry)
-    return item and Case(inspection, generation, trace, item, trace.decisions[entry])
+    return Case(inspection, generation, trace, item, trace.decisions[entry]) if item else None
 
 
 def _active_twin(generation: Generation, entry: Entry) -> Entry:
@@ -62,7 +62,9 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
         case = case_of(inspection, generation, entry)
         if case and (hit := deciding_hit(case.trace, case.item, case.decision)):
             source = hit.part and hit.part.entry
-            return f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
+            return (
+                f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
+            )
     return _LABELS.get(reason, reason)
 
 

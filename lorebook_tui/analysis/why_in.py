@@ -30,7 +30,9 @@ def mentioned_again(case: Case) -> Hit | None:
     previous = case.inspection.previous(case.generation.turn)
     since = previous.turn.message if previous else 0
     hits = find_hits(case.trace, case.item, case.trace.passes[0])
-    return next((hit for hit in hits if hit.part and hit.part.source == MESSAGE and (hit.part.message or 0) >= since), None)
+    return next(
+        (hit for hit in hits if hit.part and hit.part.source == MESSAGE and (hit.part.message or 0) >= since), None
+    )
 
 
 def _source_entry(hit: Hit | None) -> Entry | None:
@@ -159,7 +161,9 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
     elif out.reason == reasons.GROUP:
         rival = f" with {quoted(removal.rival.name)}" if removal and removal.rival else ""
         how = "a draw that is not saved" if not removal or removal.rule == DRAW else "an uncertain entry"
-        out.say(f"It shares the group {quoted(entry.group or (removal.group if removal else ''))}{rival}; {how} decides.")
+        out.say(
+            f"It shares the group {quoted(entry.group or (removal.group if removal else ''))}{rival}; {how} decides."
+        )
     elif out.reason == reasons.BUDGET:
         _near_the_budget(case, out)
     elif out.reason == reasons.REGEX_TIMEOUT:

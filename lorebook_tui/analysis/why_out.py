@@ -47,7 +47,9 @@ def _character(case: Case, out: Explanation) -> None:
     assert rule
     who = listed([*map(quoted, rule.names), *(["certain tags"] if rule.tags else [])], last="or")
     speaker = quoted(case.trace.matcher.listing.speaker.card_stem)
-    out.say(f"Its character filter {'excludes' if rule.excludes else 'allows only'} {who}, and the speaker is {speaker}.")
+    out.say(
+        f"Its character filter {'excludes' if rule.excludes else 'allows only'} {who}, and the speaker is {speaker}."
+    )
 
 
 def _delay(case: Case, out: Explanation) -> None:
@@ -83,7 +85,9 @@ def _no_match(case: Case, out: Explanation) -> None:
         out.say("Its scan depth is 0, so no text is searched for its keys.")
     else:
         numbers = [part.message for part in case.trace.matcher.window.reach(depth)[:depth]]
-        span = f" (#{numbers[-1]} to #{numbers[0]})" if len(set(numbers)) > 1 else f" (#{numbers[0]})" if numbers else ""
+        span = (
+            f" (#{numbers[-1]} to #{numbers[0]})" if len(set(numbers)) > 1 else f" (#{numbers[0]})" if numbers else ""
+        )
         keys = listed(map(quoted, entry.keys), last="or")
         out.say(f"No key matched: {keys} is not in the last {count(len(numbers), 'message')}{span}.")
     out.near_misses = near_misses(case.trace, item, list(zip(entry.keys, item.primary, strict=True)))
@@ -155,7 +159,9 @@ def _budget(case: Case, out: Explanation) -> None:
     if line.entry is case.entry:
         out.say(f"{start}, but it takes the total to {total} tokens, which must stay below the budget of {limit:,}.")
         return
-    out.say(f"{start}, but {quoted(line.entry.name)} had already overflowed the budget, at {total} of {limit:,} tokens.")
+    out.say(
+        f"{start}, but {quoted(line.entry.name)} had already overflowed the budget, at {total} of {limit:,} tokens."
+    )
     out.quirk = "the first overflow ends the list, even for constants and for entries small enough to fit."
 
 
@@ -163,7 +169,7 @@ _FIXED = {
     reasons.DISABLED: "It is disabled.",
     reasons.BLOCKED: "Its content starts with @@dont_activate.",
     reasons.NO_KEYS: "It has no keys and is not constant, so nothing can trigger it.",
-    reasons.RECURSION_EXCLUDED: "It waits for a recursion pass but is also excluded from recursion, so no pass takes it.",
+    reasons.RECURSION_EXCLUDED: "It is both delayed until recursion and excluded from it, so no pass takes it.",
 }
 _WORKED_OUT = {
     reasons.TRIGGER: _trigger,

@@ -63,7 +63,9 @@ def export(
 
 def replay(
     chat: ChatPath,
-    rules: Annotated[Rules, typer.Option(help="SillyTavern's rules, or Auto-Recap's own countdown.")] = Rules.sillytavern,
+    rules: Annotated[
+        Rules, typer.Option(help="SillyTavern's rules, or Auto-Recap's own countdown.")
+    ] = Rules.sillytavern,
     entry: Annotated[
         str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
     ] = None,

@@ -4,7 +4,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 from typer.core import TyperGroup
@@ -14,7 +14,7 @@ from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "export": commands.export,
     "replay": commands.replay,
     "why": commands.why,

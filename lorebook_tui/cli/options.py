@@ -8,7 +8,9 @@ import typer
 ChatPath = Annotated[Path, typer.Argument(metavar="CHAT", help="A chat file.", show_default=False, readable=False)]
 DataDir = Annotated[
     Path | None,
-    typer.Option("--data-dir", metavar="DIR", help="SillyTavern's user folder. By default, found from the chat's path."),
+    typer.Option(
+        "--data-dir", metavar="DIR", help="SillyTavern's user folder. By default, found from the chat's path."
+    ),
 ]
 Lorebooks = Annotated[
     list[Path] | None,
@@ -23,7 +25,10 @@ Changes = Annotated[
 MessageNumber = Annotated[
     int,
     typer.Option(
-        "--message", "-m", metavar="N", help="Message number, from 0. A user message means its reply; -1 is the last reply."
+        "--message",
+        "-m",
+        metavar="N",
+        help="Message number, from 0. A user message means its reply; -1 is the last reply.",
     ),
 ]
 SwipeNumber = Annotated[

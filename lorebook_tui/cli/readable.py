@@ -50,7 +50,9 @@ class _Page:
         width = min(self._console.width, 110)
         wrapped = [indent + text]
         if self._console.is_terminal:
-            wrapped = textwrap.wrap(text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+            wrapped = textwrap.wrap(
+                text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+            )
         for line in wrapped:
             self.line((line, style))
 
@@ -114,7 +116,9 @@ def print_life(inspection: Inspection, rules: str, entry: Entry, ascii_only: boo
     width = max(map(len, labels), default=0)
     for label, (cell, detail) in zip(labels, life, strict=True):
         style = "dim" if cell is Cell.IDLE else ""
-        page.line((f"  {label:<{width}}  {CELL_GLYPHS[cell][ascii_only]} {CELL_NAMES[cell]:<19}{detail}".rstrip(), style))
+        page.line(
+            (f"  {label:<{width}}  {CELL_GLYPHS[cell][ascii_only]} {CELL_NAMES[cell]:<19}{detail}".rstrip(), style)
+        )
     page.flush()
 
 

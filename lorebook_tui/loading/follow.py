@@ -9,7 +9,7 @@ def reopen(request: Request, earlier: Opened, progress: Progress = no_progress) 
     """Raises InputError when the earlier opening is the better one to keep."""
     opened = open_story(request, earlier, progress)
     if opened.sources.lost:
-        raise InputError(opened.sources.lost[0])
+        raise opened.sources.lost[0]
     chat, before = opened.story.chat, earlier.story.chat
     if chat.torn_ending not in (None, before.torn_ending):
         raise InputError("the last line is incomplete", request.chat)

@@ -25,8 +25,8 @@ class Sources:
     def __init__(self, earlier: "Sources | None" = None) -> None:
         self.stamps: dict[Path, Stamp] = {}
         self.warnings: list[str] = []
-        # Files that the earlier opening could read and this one cannot, with the cause.
-        self.lost: list[str] = []
+        # Files that the earlier opening could read and this one cannot.
+        self.lost: list[InputError] = []
         self._values: dict[tuple[Path, str], tuple[Stamp, Any, list[str]]] = {}
         self._earlier = earlier._values if earlier else {}
 
@@ -44,7 +44,7 @@ class Sources:
                 kept = (current, reader(warnings), warnings)
             except InputError as error:
                 if key in self._earlier:
-                    self.lost.append(str(error))
+                    self.lost.append(error)
                 raise
         if key not in self._values:
             self._values[key] = kept

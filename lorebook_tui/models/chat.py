@@ -129,7 +129,9 @@ class Chat:
     @cached_property
     def has_recap_traces(self) -> bool:
         in_header = any(key.startswith("auto_recap") for key in self.metadata)
-        return in_header or bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
+        return (
+            in_header or bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
+        )
 
     @cached_property
     def has_trackers(self) -> bool:

@@ -8,6 +8,8 @@ class InputError(Exception):
         super().__init__(located(cause, path, line))
         self.cause = cause
         self.line = line
+        # For where there is little room.
+        self.brief = located(cause, path and Path(path.name), line)
 
 
 def located(cause: str, path: Path | None, line: int | None = None) -> str:

@@ -32,4 +32,6 @@ class Generation:
         return self.timers.get(entry.timer_key, IDLE_SLOT)
 
     def is_cooling(self, entry: Entry) -> bool:
-        return entry not in self.active and all(state.holds(entry) == (False, True) for state in self.slot(entry).states)
+        return entry not in self.active and all(
+            state.holds(entry) == (False, True) for state in self.slot(entry).states
+        )

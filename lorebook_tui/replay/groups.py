@@ -101,7 +101,9 @@ class _Group:
         if len(self._contenders) > 1 and (scoring_is_global or any(m.prospect.entry.group_scoring for m in members)):
             self._score({member: score(member.prospect.item) for member in self._contenders})
         # Whether each is still in the running after scoring. Sorted so that a search can stop at the first hit.
-        self._standing = {member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored}
+        self._standing = {
+            member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored
+        }
         self._prioritised = sorted(
             (member for member in self._contenders if member.prospect.entry.group_override),
             key=lambda member: -(member.prospect.entry.order or 0),

@@ -7,7 +7,6 @@ from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Speaker, Story
 from lorebook_tui.models.wrapper import wrap
-from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of

@@ -11,7 +11,10 @@ class Reuse:
     """A scan is a function of its history, its timers and the entries that it looks at. Both replays share a setup."""
 
     def __init__(
-        self, generations: dict[Turn, Generation], chats: tuple[Chat, Chat], listings: dict[str, tuple[Listing, Listing]]
+        self,
+        generations: dict[Turn, Generation],
+        chats: tuple[Chat, Chat],
+        listings: dict[str, tuple[Listing, Listing]],
     ) -> None:
         self._generations = generations
         self._listings = listings

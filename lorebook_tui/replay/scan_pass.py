@@ -129,7 +129,10 @@ class PassRunner:
             return (YES, sure.entry) if sure else (MAYBE, holding[0].entry) if holding else (NO, None)
 
         self._removals = settle_groups(
-            candidates, self._settings.use_group_scoring, lambda item: self.matcher.score(item, state.depth, fed), holder
+            candidates,
+            self._settings.use_group_scoring,
+            lambda item: self.matcher.score(item, state.depth, fed),
+            holder,
         )
         for candidate, removal in self._removals.items():
             if candidate.chance == NO:

@@ -56,7 +56,12 @@ class ScanState:
     def either(self, other: "ScanState") -> "ScanState":
         """A state that allows for both."""
         merged = ScanState(self.depth)
-        merged.kind, merged.level, merged.passes, merged.overflowed = self.kind, self.level, self.passes, self.overflowed
+        merged.kind, merged.level, merged.passes, merged.overflowed = (
+            self.kind,
+            self.level,
+            self.passes,
+            self.overflowed,
+        )
         merged.active = {prospect: reason for prospect, reason in self.active.items() if prospect in other.active}
         doubt = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
         in_one = [prospect for prospect in (*self.active, *other.active) if prospect not in merged.active]
@@ -64,7 +69,9 @@ class ScanState:
         merged.cut = other.cut | self.cut
         merged.closed = self.closed & other.closed
         merged.waiting = (self.waiting | other.waiting | self.closed | other.closed) - merged.closed
-        out_in_one = (self.closed - other.closed - self.active.keys()) | (other.closed - self.closed - other.active.keys())
+        out_in_one = (self.closed - other.closed - self.active.keys()) | (
+            other.closed - self.closed - other.active.keys()
+        )
         merged.shaky = self.shaky | other.shaky | out_in_one
         merged.fed = self.fed.either(other.fed)
         merged.carried = self.carried.either(other.carried)

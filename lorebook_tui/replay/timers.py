@@ -90,7 +90,9 @@ def _fates(timer: Timer | None, clock: int) -> list[tuple[Timer | None, bool]]:
     return fates
 
 
-def start(timers: Timers, entry: Entry, clock: int, activated: Callable[[bool, bool], Truth], doubt: str | None) -> None:
+def start(
+    timers: Timers, entry: Entry, clock: int, activated: Callable[[bool, bool], Truth], doubt: str | None
+) -> None:
     """Give an activated entry the timers that it does not have yet. A running timer is never renewed.
 
     `activated` tells, for an entry that was or was not sticky and cooling, whether the scan activated it.

@@ -64,7 +64,9 @@ def _count_down(counters: dict[Uid, list[_Counter]], is_sure: bool) -> dict[Uid,
     }
 
 
-def _list_and_renew(counters: dict[Uid, list[_Counter]], generation: Generation, is_stored: bool, before: dict[Entry, float | None]) -> Round:
+def _list_and_renew(
+    counters: dict[Uid, list[_Counter]], generation: Generation, is_stored: bool, before: dict[Entry, float | None]
+) -> Round:
     is_reported = bool(generation.active)
     listed = {
         uid: {counter.entry: is_reported and counter.least > 0 and len(options) == 1 for counter in options}

@@ -44,7 +44,7 @@ class Behaviour:
             turns = turns_of(generations)
             text = (
                 f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
-                f"tokens at {replies(turns)}. Raise the budget or its order, shorten entries, or let it ignore the budget."
+                f"tokens at {replies(turns)}. Raise the budget or its order, or let it ignore the budget."
             )
             yield Finding("budget_cut", entry.id, turns, text, fix=make_change(entry, "ignoreBudget", True))
 
@@ -75,7 +75,9 @@ class Behaviour:
                     f"exchange is {step}, so it ran out straight after {replies(turns_of(wasted))}. "
                     f"Use {longer} to hold it for two more replies."
                 )
-                yield Finding("sticky_no_effect", entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer))
+                yield Finding(
+                    "sticky_no_effect", entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer)
+                )
 
     def _ends_before_next_reply(self, generation: Generation, entry: Entry) -> bool:
         position = self._inspection.positions[generation.turn] + 1
@@ -89,7 +91,9 @@ class Behaviour:
         for entry, item in self._listed.items():
             name, turns = one_line(entry.name), turns_of(self._active.get(entry.id, ()))
             keys = (*entry.keys, *entry.secondary_keys)
-            bad = [f"{quoted(key)} is taken as plain text ({why})" for key in keys if (why := regex_problem(key, index))]
+            bad = [
+                f"{quoted(key)} is taken as plain text ({why})" for key in keys if (why := regex_problem(key, index))
+            ]
             bad += [
                 f"{quoted(key)} runs too long and could freeze SillyTavern"
                 for key, term in zip(keys, (*item.primary, *item.secondary), strict=True)
@@ -117,9 +121,10 @@ class Behaviour:
             found = ((key, name) for key, term in pairs for name, text in names.items() if term.test(text) == YES)
             if match := next(found, None):
                 text = (
-                    f"{one_line(entry.name)} is active in {len(generations):,} of {len(self._generations):,} generations "
-                    f"because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, which is scanned "
-                    "with every message. Make it constant if that is meant; if not, change the key or turn off Include Names."
+                    f"{one_line(entry.name)} is active in {len(generations):,} of {len(self._generations):,} "
+                    f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
+                    "which is scanned with every message. Make it constant if that is meant; if not, change the key "
+                    "or turn off Include Names."
                 )
                 fix = make_change(None, "include_names", False)
                 yield Finding("key_is_name", entry.id, turns_of(generations), text, fix=fix)
@@ -131,7 +136,11 @@ class Behaviour:
         for entry in self._listed:
             if entry.id not in self._active and entry.id not in doubtful:
                 last = self._generations[-1]
-                advice = "It may be found by similarity." if entry.vectorized else "If it should have, ask why at that reply."
+                advice = (
+                    "It may be found by similarity."
+                    if entry.vectorized
+                    else "If it should have, ask why at that reply."
+                )
                 text = (
                     f"{one_line(entry.name)} is active in none of {count(len(self._generations), 'generation')} "
                     f"(at #{last.turn.message}: {label(self._inspection, last, entry)}). {advice}"

@@ -37,7 +37,9 @@ def sent_not_recorded(inspection: Inspection) -> Iterator[Finding]:
     for entry_id, generations in grouped(inspection.generations, inspection.sent_not_recorded).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
         cause = why_not_recorded(inspection, generations[0], entry)
-        advice = "Go by the replay." if uid_rival(inspection, generations[0], entry) else "Compare it with the snapshot."
+        advice = (
+            "Go by the replay." if uid_rival(inspection, generations[0], entry) else "Compare it with the snapshot."
+        )
         text = f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but not recorded: {cause}. {advice}"
         yield Finding("sent_not_recorded", entry_id, turns, text)
 
@@ -71,8 +73,9 @@ def _collisions_between_books(inspection: Inspection) -> Iterator[Finding]:
         turns = sent or tuple(rivals)
         effect = "although it was sent" if sent else "which hides nothing that was sent"
         text = (
-            f"{one_line(entry.name)} shares uid {entry.uid} with an entry of {quoted(rivals[turns[0]])}. Auto-Recap goes "
-            f"by uid alone, so it is in neither list at {replies(turns)}, {effect}. Give one of them a new uid."
+            f"{one_line(entry.name)} shares uid {entry.uid} with an entry of {quoted(rivals[turns[0]])}. "
+            f"Auto-Recap goes by uid alone, so it is in neither list at {replies(turns)}, {effect}. "
+            "Give one of them a new uid."
         )
         yield Finding("uid_collision", entry_id, turns, text, is_problem=bool(sent))
 
@@ -103,13 +106,15 @@ def timers_differ(inspection: Inspection) -> Iterator[Finding]:
             cause = "it has a saved timer, but no book of this chat has the entry now. Add its book with --lorebook."
         elif mismatch.only_hash:
             cause = "the saved timer was made for another version of it. Replies before the edit may replay wrongly."
-            text = f"{name} was edited while its timer ran, as the saved hash shows. An edit cancels the timer's effect."
+            text = (
+                f"{name} was edited while its timer ran, as the saved hash shows. An edit cancels the timer's effect."
+            )
             yield Finding("entry_edited", entry_id, turns, f"{text} Mention a key again once it runs out.", False)
         else:
             suspect = "messages hidden in mid-chat (try --set hidden=skip), " if has_hidden else ""
             cause = (
-                f"{_describe(mismatch)}, counted in messages. Likely causes are {suspect}a continue, a deleted reply or "
-                "an edit, so take its last replies with care."
+                f"{_describe(mismatch)}, counted in messages. Likely causes are {suspect}a continue, "
+                "a deleted reply or an edit, so take its last replies with care."
             )
         yield Finding("timers_differ", entry_id, turns, f"{name}: {cause}")
 

@@ -1,0 +1,150 @@
+"""The application: its screens, theme, help and command palette."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.filter import LineFilter, Monochrome, NoColor
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from lorebook_tui.analysis.launch_plan import LaunchPlan
+from lorebook_tui.loading.opening import Opened
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import one_line
+from lorebook_tui.ui.ascii_filter import AsciiFilter
+from lorebook_tui.ui.base import key
+from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.look import Look
+from lorebook_tui.ui.pages.help_page import described_bindings, help_page
+from lorebook_tui.ui.screens.browser import BrowserScreen
+from lorebook_tui.ui.screens.inspector import InspectorScreen
+from lorebook_tui.ui.screens.reader import Reader
+from lorebook_tui.ui.widgets.row_list import RowList
+from lorebook_tui.ui.widgets.text_pane import TextPane
+
+DARK, LIGHT = "textual-dark", "textual-light"
+_ANSWER_SECONDS = 0.05
+
+
+class LorebookApp(App[InputError | None]):
+    """Exits with the error if the chat that it was started on cannot be opened."""
+
+    TITLE = "lorebook-tui"
+    CSS_PATH = "app.tcss"
+    # Selecting would need every drawn line to be measured; terminals select with Shift held.
+    ALLOW_SELECT = False
+    VERTICAL_BREAKPOINTS = [(0, "short"), (30, "tall")]  # noqa: RUF012 - Textual declares it on the instance
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("question_mark,f1", "help", "Help", "This help", show=True),
+        key("ctrl+p", "command_palette", "Palette", "Command palette", priority=True),
+        key("ctrl+t", "switch_theme", "Theme", "Switch between the dark and the light theme"),
+        key("q", "quit", "Quit", "Quit", show=True),
+        key("ctrl+c", "quit", "Quit", "Quit", priority=True),
+    ]
+
+    def __init__(self, plan: LaunchPlan) -> None:
+        self._own_filters: list[LineFilter] = []
+        super().__init__()
+        self.plan = plan
+        self.busy_until = 0.0
+        self.animation_level = "none"
+        if plan.preferences.theme in self.available_themes:
+            self.theme = plan.preferences.theme
+        self.look = Look(self)
+        if plan.ascii_only:
+            self._own_filters.append(AsciiFilter(getattr(sys.__stderr__, "encoding", None) or "utf-8"))
+        if self.no_color:
+            self._own_filters.append(NoColor())
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """Textual answers NO_COLOR with shades of grey, which are still colours."""
+        inherited = super().get_line_filters()
+        return [*(kept for kept in inherited if not isinstance(kept, Monochrome)), *self._own_filters]
+
+    def get_key_display(self, binding: Binding) -> str:
+        names = {"enter": "enter", "backspace": "bksp", "ctrl+p": "^p"}
+        return binding.key_display or names.get(binding.key) or super().get_key_display(binding)
+
+    def on_mount(self) -> None:
+        plan = self.plan
+        self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
+        if plan.folder:
+            self.push_screen(BrowserScreen(plan.folder, plan.chats, self._open_chat))
+            self.remember(partial(plan.preferences.set_last_folder, plan.folder))
+        elif plan.chat:
+            # Handed over, so that the first version of a followed chat can be let go.
+            opened, plan.opened = plan.opened, None
+            self._open_chat(plan.chat, opened)
+            if opened and opened.user_folder and not plan.is_demo:
+                self.remember(partial(plan.preferences.set_last_folder, opened.user_folder))
+        if plan.preferences.problem:
+            self.tell(plan.preferences.problem, is_error=True)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseScrollDown | events.MouseScrollUp | events.MouseDown):
+            self.busy_until = time.monotonic() + _ANSWER_SECONDS
+        await super().on_event(event)
+
+    def _open_chat(self, path: Path, opened: Opened | None = None) -> None:
+        def closed(error: InputError | None) -> None:
+            if self.plan.folder is None:
+                self.exit(error)
+            elif error:
+                self.tell(error.brief, is_error=True)
+
+        live = LiveChat(self.plan.request(path), opened, self.plan.changes)
+        self.push_screen(InspectorScreen(live, has_browser=self.plan.folder is not None), closed)
+
+    def tell(self, text: str, *, is_error: bool = False) -> None:
+        self.clear_notifications()
+        severity: SeverityLevel = "warning" if is_error else "information"
+        self.notify(one_line(text, 400), severity=severity, timeout=7 if is_error else 4, markup=False)
+
+    def remember(self, save: Callable[[], None]) -> None:
+        try:
+            save()
+        except InputError as error:
+            self.tell(str(error), is_error=True)
+
+    def _restyle(self) -> None:
+        self.look = Look(self)
+        for screen in self.screen_stack:
+            for widget in (*screen.query(RowList), *screen.query(TextPane)):
+                widget.redraw()
+        if self.theme != (self.plan.preferences.theme or DARK):
+            self.remember(partial(self.plan.preferences.set_theme, self.theme))
+
+    def action_switch_theme(self) -> None:
+        self.theme = LIGHT if self.current_theme.dark else DARK
+
+    def action_help(self) -> None:
+        screen = self.screen
+        page = help_page(screen, screen.HELP or "", with_symbols=isinstance(screen, InspectorScreen))
+        self.push_screen(Reader[None]("Help", page))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        """Not Textual's own list, which would offer to write screenshots."""
+        for meaning, (binding, *_) in described_bindings(screen).items():
+            node = screen.active_bindings[binding.key].node
+            if node in (screen, self) and binding.action != "command_palette":
+                run = partial(self.run_action, binding.action, node)
+                yield SystemCommand(meaning, f"Key: {self.get_key_display(binding)}", run)
+        yield SystemCommand("Choose a theme", "Any of Textual's themes", self.search_themes)
+
+
+def run_inspector(plan: LaunchPlan) -> None:
+    """Raises InputError if the chat cannot be opened."""
+    # The screen waits this long for the GIL each time it needs it while a replay runs behind.
+    sys.setswitchinterval(0.001)
+    app = LorebookApp(plan)
+    if error := app.run():
+        raise error
+    if app.return_code:
+        raise SystemExit(app.return_code)

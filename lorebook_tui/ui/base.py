@@ -1,0 +1,54 @@
+"""What every screen and widget needs from the app, without importing it."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Protocol, cast
+
+from textual.binding import Binding
+from textual.dom import DOMNode
+from textual.worker import get_current_worker
+
+from lorebook_tui.analysis.launch_plan import LaunchPlan
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.ui.look import Look
+
+_PAUSE_SECONDS = 0.005
+
+
+class Host(Protocol):
+    plan: LaunchPlan
+    look: Look
+    # Until then the screen is answering the user, and background work keeps out of its way.
+    busy_until: float
+
+    def tell(self, text: str, *, is_error: bool = False) -> None: ...
+
+    def remember(self, save: Callable[[], None]) -> None: ...
+
+
+class CancelledError(Exception):
+    pass
+
+
+def host_of(node: DOMNode) -> Host:
+    return cast(Host, node.app)
+
+
+def key(keys: str, action: str, label: str, meaning: str, *, show: bool = False, **options: Any) -> Binding:
+    """The footer, the help and the command palette are all made from these."""
+    return Binding(keys, action, label, show=show, tooltip=meaning, id=action, **options)
+
+
+def worker_progress(host: Host, report: Progress | None = None) -> Progress:
+    """For the running thread worker: it reports, gives way to key presses, and raises CancelledError when told to."""
+    worker = get_current_worker()
+
+    def progress(stage: str, done: int, total: int) -> None:
+        if worker.is_cancelled:
+            raise CancelledError
+        if report:
+            report(stage, done, total)
+        if time.monotonic() < host.busy_until:
+            time.sleep(_PAUSE_SECONDS)
+
+    return progress

@@ -1,0 +1,209 @@
+"""An open chat: loads and replays it in the background, follows its files, and holds the what-if changes."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from textual.message import Message
+from textual.signal import Signal
+from textual.widget import Widget
+
+from lorebook_tui.analysis.changes import Change, apply_changes, make_change, parse_change
+from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.loading.follow import reopen
+from lorebook_tui.loading.opening import Opened, Request, open_story
+from lorebook_tui.loading.sources import Stamp
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
+from lorebook_tui.ui.base import CancelledError, host_of, worker_progress
+
+_POLL_SECONDS = 0.2
+# Work and trouble that pass within this time are not shown, so following does not flicker.
+_QUIET_SECONDS = 0.5
+_PAINT_SECONDS = 0.15
+_KEEP, _FOLLOW, _AFRESH = "keep", "follow", "afresh"
+
+
+@dataclass
+class JobResult(Message):
+    job: int
+    opened: Opened | None = None
+    # None while the replay is still to come.
+    inspection: Inspection | None = None
+    error: InputError | None = None
+
+
+class LiveChat(Widget):
+    """It draws nothing. Screens read its attributes and subscribe to its signals."""
+
+    DEFAULT_CSS = "LiveChat { display: none; }"
+
+    @dataclass
+    class Failed(Message):
+        """The chat could not be opened at all."""
+
+        error: InputError
+
+    def __init__(self, request: Request, opened: Opened | None, changes: tuple[str, ...]) -> None:
+        super().__init__()
+        self.request = request
+        self.opened = opened
+        self.inspection: Inspection | None = None
+        self.changes: tuple[Change, ...] = ()
+        self.tracker_count: int | None = None
+        self.is_working = False
+        self.was_cancelled = False
+        self.updated: Signal[None] = Signal(self, "updated")
+        self.status_changed: Signal[None] = Signal(self, "status changed")
+        # From --set; they can be checked only once the books are known.
+        self._unparsed = changes
+        self._base: tuple[Story, int | None, Story] | None = None
+        self._seen = opened.sources.stamps if opened else {}
+        self._stamps_at_start: dict[Path, Stamp] | None = None
+        self._job = 0
+        self._started = 0.0
+        self._progress = ("Opening", 0, 1)
+        self._trouble: tuple[str, float] | None = None
+        self._shown_status: tuple[str, str] = ("", "")
+
+    @property
+    def story(self) -> Story | None:
+        return self.inspection.story if self.inspection else self.opened.story if self.opened else None
+
+    @property
+    def progress(self) -> str:
+        if not self.is_working or (self.inspection and time.monotonic() - self._started < _QUIET_SECONDS):
+            return ""
+        stage, done, total = self._progress
+        return f"{stage} {done / max(total, 1):.0%}"
+
+    @property
+    def notice(self) -> str:
+        return self._trouble[0] if self._trouble and time.monotonic() - self._trouble[1] > _QUIET_SECONDS else ""
+
+    def on_mount(self) -> None:
+        self.tracker_count = host_of(self).plan.preferences.tracker_count(self.request.chat)
+        self.set_interval(_POLL_SECONDS, self._poll)
+        if self.opened:
+            self._parse_flags(self.opened.story)
+        self._start(_KEEP if self.opened else _AFRESH)
+
+    def set_changes(self, changes: tuple[Change, ...]) -> None:
+        self.changes = changes
+        self._start(_KEEP)
+
+    def set_tracker_count(self, count: int | None) -> None:
+        self.tracker_count = count
+        host = host_of(self)
+        host.remember(partial(host.plan.preferences.set_tracker_count, self.request.chat, count))
+        self._start(_KEEP)
+
+    def reload(self) -> None:
+        """Take the files as they are, even if they look damaged."""
+        self._start(_AFRESH)
+
+    def cancel(self) -> None:
+        self.workers.cancel_node(self)
+        self._job += 1
+        self.is_working = False
+        self.was_cancelled = True
+        if self.inspection:
+            self.changes = self.inspection.changes
+        self._publish_status()
+
+    def _parse_flags(self, story: Story) -> None:
+        flags, self._unparsed = self._unparsed, ()
+        try:
+            self.changes += tuple(parse_change(text, story) for text in flags)
+        except InputError as error:
+            self.post_message(self.Failed(error))
+
+    def _poll(self) -> None:
+        is_idle = not self.is_working and not self.was_cancelled
+        if is_idle and self.opened and self.opened.sources.current_stamps() != self._seen:
+            self._start(_FOLLOW)
+        self._publish_status()
+
+    def _publish_status(self) -> None:
+        status = (self.progress or str(self.was_cancelled), self.notice)
+        if status != self._shown_status:
+            self._shown_status = status
+            self.status_changed.publish(None)
+
+    def _start(self, mode: str) -> None:
+        self._job += 1
+        self.is_working, self.was_cancelled = True, False
+        self._started = time.monotonic()
+        stamps = self.opened.sources.current_stamps() if self.opened and mode != _KEEP else None
+        work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.tracker_count)
+        self._stamps_at_start = stamps
+        self.run_worker(work, group="replay", exclusive=True, thread=True)
+
+    def _note_progress(self, stage: str, done: int, total: int) -> None:
+        self._progress = (stage, done, total)
+
+    def _work(
+        self,
+        job: int,
+        mode: str,
+        opened: Opened | None,
+        earlier: Inspection | None,
+        changes: tuple[Change, ...],
+        tracker_count: int | None,
+    ) -> None:
+        progress = worker_progress(host_of(self), self._note_progress)
+        try:
+            if opened is None:
+                self.post_message(JobResult(job, open_story(self.request, progress=progress)))
+                return
+            if mode != _KEEP:
+                opened = (reopen if mode == _FOLLOW else open_story)(self.request, opened, progress)
+            base = self._with_tracker_count(opened.story, tracker_count)
+            inspection = inspect(base, changes, earlier, progress, compare=True)
+            _prepare_for_drawing(inspection, progress)
+            self.post_message(JobResult(job, opened, inspection=inspection))
+        except InputError as error:
+            self.post_message(JobResult(job, error=error))
+        except CancelledError:
+            return
+
+    def _with_tracker_count(self, story: Story, count: int | None) -> Story:
+        """The same object for the same arguments, so that the replay without what-if changes is kept."""
+        base = self._base
+        if base is None or base[0] is not story or base[1] != count:
+            changes = [make_change(None, "trackers", count)] if count is not None and story.chat.has_trackers else []
+            base = self._base = (story, count, apply_changes(story, changes))
+        return base[2]
+
+    def on_job_result(self, result: JobResult) -> None:
+        result.stop()
+        if result.job != self._job:
+            return
+        self.is_working = False
+        if result.error and self.opened is None:
+            self.post_message(self.Failed(result.error))
+        elif result.error:
+            self._seen = self._stamps_at_start or self._seen
+            self._trouble = (result.error.brief, self._trouble[1] if self._trouble else time.monotonic())
+        elif result.opened:
+            if result.opened is not self.opened:
+                self._seen, self._trouble = result.opened.sources.stamps, None
+            self.opened, self.inspection = result.opened, result.inspection
+            host_of(self).busy_until = time.monotonic() + _PAINT_SECONDS
+            if result.inspection is None:
+                self._parse_flags(result.opened.story)
+                self._start(_KEEP)
+            self.updated.publish(None)
+        self._publish_status()
+
+
+def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
+    """Work out here what would otherwise hold up the first key press."""
+    for done, entry in enumerate(inspection.story.entries.values()):
+        progress("Counting tokens", done, len(inspection.story.entries))
+        inspection.replay.counter.count(entry.content)
+    _ = inspection.timer_check, inspection.positions, inspection.difference
+    if inspection.chat.recorded:
+        _ = inspection.rounds

@@ -1,0 +1,1 @@
+"""Builds the text that panes and readers show."""

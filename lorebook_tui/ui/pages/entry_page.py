@@ -1,0 +1,58 @@
+"""One entry: its fields, why it was in or out, and its content."""
+
+from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
+from lorebook_tui.analysis.prompt import position_label, role_label
+from lorebook_tui.analysis.snapshot_view import RECORDED, SCENE, Row, SnapshotView
+from lorebook_tui.analysis.why import explain
+from lorebook_tui.models.entry import texts
+from lorebook_tui.models.javascript import to_text
+from lorebook_tui.ui.look import PIN, Line
+
+STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold", UNCERTAIN: "bold warn"}
+_VERDICTS = {ACTIVE: "Sent. ", INACTIVE: "Not sent. ", UNCERTAIN: "Uncertain. "}
+
+
+def explanation_of(view: SnapshotView, row: Row) -> Explanation | None:
+    if view.inspection and view.generation and row.entry:
+        return explain(view.inspection, view.generation, row.entry)
+    return None
+
+
+def why_lines(explanation: Explanation) -> list[Line]:
+    first, *others = explanation.paragraphs()
+    lines: list[Line] = [[(_VERDICTS[explanation.state], STATE_STYLES[explanation.state]), (first, "")]]
+    lines += [[(paragraph, "warn")] for paragraph in others]
+    for hit in explanation.quotable_hits():
+        before, words, after = hit.excerpt()
+        lines.append([(f"{hit.place}: {before}", "dim"), (words, "mark"), (after, "dim")])
+    return lines
+
+
+def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) -> list[Line]:
+    page = _fields(view, row)
+    if explanation:
+        page += why_lines(explanation)
+    elif view.source == SCENE:
+        page.append([("From a later scan of the whole scene, not from any one prompt.", "dim")])
+    elif view.inspection and row.entry is None:
+        page.append([("No book has this entry today, so it cannot be replayed.", "warn")])
+    return [*page, [], [(row.content, "") if row.content else ("(no content)", "dim")]]
+
+
+def _fields(view: SnapshotView, row: Row) -> list[Line]:
+    fields = row.fields
+    facts = [row.id[0], f"uid {row.id[1]}", position_label(fields.get("position"))]
+    facts += [f"{name} {to_text(fields.get(name)) or '-'}" for name in ("depth", "order")]
+    if fields.get("position") == 4:
+        facts.append(f"as {role_label(fields.get('role'))}")
+    keys: Line = [("Keys: ", "dim"), (", ".join(texts(fields.get("key"))) or "(no keys)", "key")]
+    if row.entry and row.recorded is None:
+        timed = {"cooldown": row.entry.cooldown, "delay": row.entry.delay, "group": row.entry.group}
+        facts += [f"{name} {value}" for name, value in timed.items() if value]
+        if row.entry.selective:
+            logic = {0: "and any of", 1: "and not all of", 2: "and none of", 3: "and all of"}.get(int(row.entry.logic))
+            keys += [(f" {logic or 'and'} ", "dim"), (", ".join(row.entry.secondary_keys), "key")]
+    if pin := view.pin(row):
+        counted = " on Auto-Recap's counter" if view.source == RECORDED else ""
+        keys.append((f"  {PIN} {pin.sentence() + counted if pin.left else f'sticky {pin.total}'}", "pin"))
+    return [[(" · ".join(facts), "dim")], keys]

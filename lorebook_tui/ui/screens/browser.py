@@ -1,0 +1,194 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.message import Message
+from textual.screen import Screen
+
+from lorebook_tui.loading.library import ChatFile, list_chats, read_details
+from lorebook_tui.models.text import count
+from lorebook_tui.ui.base import CancelledError, host_of, key, worker_progress
+from lorebook_tui.ui.look import PIN, Line, clip, first_that_fit
+from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
+from lorebook_tui.ui.widgets.key_bar import KeyBar
+from lorebook_tui.ui.widgets.lines import Lines
+from lorebook_tui.ui.widgets.text_pane import TextPane
+
+# Until a filter is begun these are keys, not text.
+_KEYS_WHILE_EMPTY = ("q", "j", "k", "?")
+
+
+class BrowserScreen(Screen[None]):
+    HELP = "Type to filter by character, file name or last line. To begin a filter with q, j or k, press / first."
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "open", "Open", "Open the chat", show=True),
+        key("slash", "begin_filter", "Filter", "Begin a filter; any other letter does too", show=True),
+        key("escape", "clear", "Clear filter", "Clear the filter", show=True),
+        key("up,k", "move(-1)", "Up", "Up one row"),
+        key("down,j", "move(1)", "Down", "Down one row"),
+        key("pageup", "page(-1)", "Page up", "Up one page"),
+        key("pagedown", "page(1)", "Page down", "Down one page"),
+        key("home", "edge(-1)", "First", "To the first row"),
+        key("end", "edge(1)", "Last", "To the last row"),
+    ]
+
+    class Changed(Message):
+        """The worker has listed the folder again, or has finished."""
+
+    def __init__(self, folder: Path, chats: list[ChatFile], open_chat: Callable[[Path], None]) -> None:
+        super().__init__()
+        self._folder = folder
+        self._chats = chats
+        self._open_chat = open_chat
+        self._filter: str | None = None
+        self._has_moved = False
+        self._has_left = False
+        self._is_reading = False
+        self._shown = len(chats)
+        self._in_view: list[ChatFile] = []
+        self._list = ChatList()
+        self._header = Lines(self._draw_header, 2, "header")
+        self._detail = TextPane(id="chat-detail")
+        self._detail.can_focus = False
+        self._detail.add_class("pane")
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        with Vertical(classes="pane") as box:
+            box.border_title = "Chats"
+            yield self._list
+        yield self._detail
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._arrange()
+        self.set_interval(0.15, self._fill_in)
+
+    def on_screen_resume(self) -> None:
+        self._is_reading = True
+        self.run_worker(self._read_details, exclusive=True, thread=True)
+
+    def on_screen_suspend(self) -> None:
+        self._is_reading = False
+        self.workers.cancel_node(self)
+
+    def _read_details(self) -> None:
+        progress = worker_progress(host_of(self))
+        try:
+            if self._has_left:
+                known = {(chat.path, chat.modified): chat for chat in self._chats}
+                self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_chats(self._folder)]
+                self.post_message(self.Changed())
+            for chat in sorted(self._chats, key=lambda chat: -chat.modified):
+                # What the user is looking at goes first.
+                for wanted in (*self._in_view, chat):
+                    if wanted.details is None:
+                        progress("Reading", 0, 1)
+                        wanted.details = read_details(wanted.path, progress)
+        except CancelledError:
+            return
+        self._is_reading = False
+        self.post_message(self.Changed())
+
+    def on_browser_screen_changed(self) -> None:
+        self._arrange()
+
+    def _fill_in(self) -> None:
+        if self._is_reading:
+            self._in_view = self._list.in_view()
+            self._list.redraw()
+            self._show_selected()
+
+    def _arrange(self) -> None:
+        words = (self._filter or "").casefold().split()
+
+        def matches(chat: ChatFile) -> bool:
+            text = f"{chat.owner} {chat.path.stem} {chat.details.last_line if chat.details else ''}".casefold()
+            return all(word in text for word in words)
+
+        chats = list(filter(matches, self._chats)) if words else self._chats
+        self._shown = len(chats)
+        self._list.show(chats, self._list.selected if self._has_moved else None)
+        self._show_selected()
+
+    def _show_selected(self) -> None:
+        self._header.redraw()
+        chat = self._list.selected
+        if chat is None:
+            self._detail.show([[("No chat matches.", "dim")]])
+            return
+        page: list[Line] = [[(chat.path.name, "bold")]]
+        if details := chat.details:
+            facts = [date_text(chat.date), count(details.messages, "message")]
+            facts += [f"{PIN} has snapshots"] * details.has_snapshots + [f"branch of {details.parent}"] * bool(
+                details.parent
+            )
+            page += (
+                [[(details.problem, "bad")]]
+                if details.problem
+                else [[(" · ".join(facts), "dim")], [(details.last_line, "")]]
+            )
+        self._detail.show(page)
+
+    def _draw_header(self, width: int) -> list[Line]:
+        unread = sum(chat.details is None for chat in self._chats) if self._is_reading else 0
+        total = count(len(self._chats), "chat")
+        parts: list[Line] = [
+            [(f"{self._shown:,} of {total}" if self._filter else total, "bold")],
+            [(f"reading {unread:,} more", "key")] if unread else [],
+        ]
+        top = first_that_fit(parts, width)
+        typed: Line = [("Type to filter", "dim")]
+        if self._filter is not None:
+            typed = [("Filter: ", "dim"), (clip(self._filter, width - 10), "bold"), (" ", "mark")]
+        return [[*top, (clip(f" · {self._folder.absolute()}", width - 36), "dim")], typed]
+
+    def on_key(self, event: events.Key) -> None:
+        typed = event.character if event.is_printable and event.character else ""
+        if event.key == "backspace":
+            self._set_filter((self._filter or "")[:-1] or None)
+        elif typed and (self._filter is not None or typed not in (*_KEYS_WHILE_EMPTY, "/")):
+            self._set_filter((self._filter or "") + typed)
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        self._set_filter((self._filter or "") + event.text.strip())
+
+    def _set_filter(self, text: str | None) -> None:
+        self._filter = text
+        self._has_moved = False
+        self._arrange()
+
+    def on_row_list_moved(self) -> None:
+        self._has_moved = True
+        self._show_selected()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_open()
+
+    def action_open(self) -> None:
+        if chat := self._list.selected:
+            self._has_moved = self._has_left = True
+            self._open_chat(chat.path)
+
+    def action_begin_filter(self) -> None:
+        self._set_filter("")
+
+    def action_clear(self) -> None:
+        self._set_filter(None)
+
+    def action_move(self, rows: int) -> None:
+        self._list.action_move(rows)
+
+    def action_page(self, direction: int) -> None:
+        self._list.action_page(direction)
+
+    def action_edge(self, direction: int) -> None:
+        self._list.action_edge(direction)

@@ -1,0 +1,286 @@
+"""The inspector's keys."""
+
+from typing import ClassVar
+
+from textual import on
+from textual.binding import BindingType
+
+from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.selection import message_number
+from lorebook_tui.analysis.snapshot_view import RECORDED, REPLAYED
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import quoted
+from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.look import Line
+from lorebook_tui.ui.pages import reports
+from lorebook_tui.ui.pages.message_page import message_title
+from lorebook_tui.ui.place import Place, search_from, view_at
+from lorebook_tui.ui.screens.chat_panes import ChatPanes
+from lorebook_tui.ui.screens.findings import FindingsDialog
+from lorebook_tui.ui.screens.playback import Playback
+from lorebook_tui.ui.screens.prompts import ExportPrompt, Prompt
+from lorebook_tui.ui.screens.reader import Reader
+from lorebook_tui.ui.screens.timeline import TimelineScreen
+from lorebook_tui.ui.screens.trackers import TrackersDialog
+from lorebook_tui.ui.screens.what_if import WhatIfDialog
+from lorebook_tui.ui.widgets.row_list import RowList
+
+
+class InspectorScreen(ChatPanes):
+    HELP = (
+        "Pick a message to see its lorebook entries, then Tab to an entry to see why it was in or out. "
+        "Findings (c) lists what looks wrong, and What if (w) tries a change against the whole chat."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("backspace", "leave", "Chats", "Back to the list of chats", show=True, key_display="esc"),
+        key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
+        key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
+        key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
+        key("e", "export", "Export", "Export this snapshot as JSON", show=True),
+        key("space", "play", "Play", "Play or pause the generations", show=True),
+        key("slash", "search", "Search", "Search the messages", show=True),
+        key(
+            "r",
+            "switch_source",
+            "Recorded/replayed",
+            "Switch between the recorded and the replayed snapshot",
+            show=True,
+        ),
+        key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
+        key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
+        key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
+        key("z", "trackers", "Trackers", "zTracker snapshots, and how many are injected", show=True),
+        key("i", "basis", "Info", "Books, settings, warnings and assumptions", show=True),
+        key("u", "undo", "Undo", "Undo the last what-if change"),
+        key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
+        key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
+        key("comma", "step(-1)", "Step back", "Step back one generation"),
+        key("full_stop", "step(1)", "Step", "Step on one generation, and see what changed"),
+        key("n", "search_again(1)", "Next match", "Next search match"),
+        key("N", "search_again(-1)", "Last match", "Previous search match"),
+        key("colon,number_sign", "jump", "Go to", "Go to a message number"),
+        key("f", "filter", "Filter", "Filter the entries"),
+        key("o", "read", "Read", "Read the message or entry on a full page"),
+        key("W", "watch", "Watch", "Watch the selected entry in the message list"),
+        key("left_square_bracket", "change(-1)", "Last change", "To the watched entry's previous change"),
+        key("right_square_bracket", "change(1)", "Next change", "To the watched entry's next change"),
+        key("m", "mark", "Mark", "Mark this message"),
+        key("d", "compare", "Compare", "Compare this message with the marked one"),
+        key("f5", "reload", "Reload", "Reload the files as they are"),
+        key("escape", "back", "Back", "Cancel, stop playback, clear the filter, or go back"),
+    ]
+
+    def __init__(self, live: LiveChat, *, has_browser: bool) -> None:
+        super().__init__(live)
+        self._has_browser = has_browser
+        self._playback = Playback(self)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "leave" or self._has_browser
+
+    @property
+    def _entry_id(self) -> EntryId | None:
+        row = self.entries.selected
+        return row.id if row and row.entry else None
+
+    def _tell(self, text: str) -> None:
+        host_of(self).tell(text)
+
+    def _replayed(self) -> Inspection | None:
+        if self.live.inspection is None:
+            self._tell("The replay is not ready yet.")
+        return self.live.inspection
+
+    def _read(self, title: str, page: list[Line]) -> None:
+        self.app.push_screen(Reader[None](title, page))
+
+    def action_leave(self) -> None:
+        self.dismiss(None)
+
+    def action_back(self) -> None:
+        if self.has_class("stepping"):
+            self._playback.close()
+        elif self.entries.filter:
+            self._set_filter("")
+        elif self.live.progress and (self.live.inspection or not self._has_browser):
+            self.live.cancel()
+        elif self._has_browser:
+            self.action_leave()
+        else:
+            self.search = ""
+            self.messages.focus()
+            self.show_entry()
+
+    def action_pane(self, direction: int) -> None:
+        panes = (self.messages, self.entries, self.entry_pane, self.message_pane, self.step_pane)
+        shown = [pane for pane in panes if pane.display]
+        current = next((index for index, pane in enumerate(shown) if pane.has_focus), -direction)
+        shown[(current + direction) % len(shown)].focus()
+
+    def action_reload(self) -> None:
+        self.live.reload()
+
+    def action_swipe(self, direction: int) -> None:
+        story = self.live.story
+        if story and story.chat.messages and not self.place.on_scene:
+            message = story.chat.messages[self.place.message]
+            swipe = (message.chosen if self.place.swipe is None else self.place.swipe) + direction
+            if 0 <= swipe < len(message.swipes):
+                self.go_to(Place(message.number, swipe))
+
+    def action_switch_source(self) -> None:
+        story, view = self.live.story, self.view
+        if story and view and view.turn in story.chat.recorded and view.generation:
+            self.source = self.messages.source = REPLAYED if view.source == RECORDED else RECORDED
+            self.messages.redraw()
+            self.show_place()
+        elif self._replayed():
+            self._tell("This message does not have both a recorded and a replayed snapshot.")
+
+    def action_search(self) -> None:
+        def accept(text: str) -> None:
+            self.search = text
+            self._find(1, include_here=True)
+
+        self.app.push_screen(
+            Prompt("Search messages", "Then n and N go to the next and previous.", accept, self.search)
+        )
+
+    def _find(self, direction: int, include_here: bool = False) -> None:
+        story = self.live.story
+        if story and self.search:
+            found = search_from(story.chat, self.place, self.search, direction, include_here)
+            if found is None:
+                raise InputError(f"No message has {quoted(self.search)}.")
+            self.go_to(found)
+
+    def action_search_again(self, direction: int) -> None:
+        try:
+            self._find(direction)
+        except InputError as error:
+            self._tell(str(error))
+
+    def action_jump(self) -> None:
+        def accept(text: str) -> None:
+            digits = text.strip().removeprefix("#")
+            if not digits.removeprefix("-").isdecimal() or len(digits) > 12:
+                raise InputError(f"{quoted(text)} is not a message number")
+            if story := self.live.story:
+                self.go_to(Place(message_number(story.chat, int(digits))))
+
+        self.app.push_screen(Prompt("Go to message", "Numbers start at 0; -1 is the last reply.", accept))
+
+    def _set_filter(self, text: str) -> None:
+        self.entries.filter = text.strip()
+        self.panel.border_subtitle = "filtered · esc clears" if self.entries.filter else None
+        self.show_place()
+
+    def action_filter(self) -> None:
+        hint = "By name, book, key or content. Empty shows all."
+        self.app.push_screen(Prompt("Filter entries", hint, self._set_filter, self.entries.filter, self._set_filter))
+
+    @on(RowList.Chosen, "#messages")
+    def _enter_entries(self) -> None:
+        self.entries.focus()
+
+    @on(RowList.Chosen, "#entries")
+    def action_read(self) -> None:
+        story, row = self.live.story, self.entries.selected
+        if row and self.focused in (self.entries, self.entry_pane):
+            self._read(row.name, self.entry_pane.page)
+        elif story and story.chat.messages:
+            self._read(message_title(story.chat, self.place), self.message_pane.page)
+
+    def action_export(self) -> None:
+        if self.live.story and self.live.opened and self.view:
+            self.app.push_screen(ExportPrompt(self.live.story, self.view, self.live.opened))
+        else:
+            self._tell("There is no snapshot here to export.")
+
+    def action_basis(self) -> None:
+        if story := self.live.story:
+            self._read("What this replay rests on", reports.basis_page(story, self.live.inspection))
+
+    def action_budget(self) -> None:
+        if inspection := self._replayed():
+            generation = self.view.generation if self.view else None
+            if generation is None:
+                self._tell("This message has no generation.")
+            else:
+                title = f"Budget and prompt - {inspection.chat.label(generation.turn)}"
+                self._read(title, reports.budget_page(inspection, generation))
+
+    def action_trackers(self) -> None:
+        if self.live.story and self.live.story.chat.messages:
+            self.app.push_screen(TrackersDialog(self.live, self.place), lambda place: self.go_to(place or self.place))
+
+    def action_timeline(self) -> None:
+        def arrive(cell: tuple[Turn, EntryId] | None) -> None:
+            if cell:
+                self._show_entry_at(*cell)
+
+        self.app.push_screen(TimelineScreen(self.live, self.view.turn if self.view else None, self._entry_id), arrive)
+
+    def action_findings(self) -> None:
+        def arrive(finding: Finding | None) -> None:
+            if finding:
+                self._show_entry_at(finding.turns[0] if finding.turns else None, finding.entry)
+
+        if inspection := self._replayed():
+            self.app.push_screen(FindingsDialog(self.live, inspection), arrive)
+
+    def _show_entry_at(self, turn: Turn | None, entry: EntryId | None) -> None:
+        self._set_filter("")
+        self.go_to(Place(*turn) if turn else self.place, entry)
+        if entry and self._entry_id != entry:
+            # A snapshot lists only some books; the replay lists every entry.
+            self.source = self.messages.source = REPLAYED
+            self.messages.redraw()
+            self.show_place()
+
+    def action_what_if(self) -> None:
+        if self.live.story:
+            self.entries.wanted = self._entry_id or self.entries.wanted
+            self.app.push_screen(WhatIfDialog(self.live, self._entry_id))
+
+    def action_undo(self) -> None:
+        if self.live.changes:
+            self.live.set_changes(self.live.changes[:-1])
+
+    def action_play(self) -> None:
+        self._playback.toggle()
+
+    def action_step(self, direction: int) -> None:
+        self._playback.step(direction)
+
+    def action_watch(self) -> None:
+        self._playback.toggle_watch()
+
+    def action_change(self, direction: int) -> None:
+        self._playback.jump_to_change(direction)
+
+    def action_mark(self) -> None:
+        self.messages.marked = None if self.messages.marked == self.place else self.place
+        self.messages.redraw()
+        if self.messages.marked:
+            self._tell(f"Marked #{self.place.message}. Go to another message and press d to compare.")
+
+    def action_compare(self) -> None:
+        story, marked = self.live.story, self.messages.marked
+        if story is None or marked is None:
+            self._tell("Mark a message with m first.")
+            return
+        try:
+            old = view_at(marked.within(story.chat), story, self.live.inspection, self.source)
+        except InputError as error:
+            self._tell(str(error))
+            return
+        if old is None or self.view is None:
+            self._tell("Both messages need a snapshot or a generation.")
+            return
+        ends = (f"{story.chat.label(view.turn)} ({view.source})" for view in (old, self.view))
+        self._read("From " + " to ".join(ends), reports.compare_page(old, self.view))

@@ -1,0 +1,253 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.message import Message
+from textual.screen import Screen
+
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.timeline import (
+    CELL_NAMES,
+    SILLYTAVERN,
+    TRACKER,
+    Cell,
+    Lane,
+    Timeline,
+    build_timeline,
+    cell_detail,
+    next_change,
+)
+from lorebook_tui.analysis.why import explain
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import count
+from lorebook_tui.ui.base import CancelledError, host_of, key, worker_progress
+from lorebook_tui.ui.cells import cell_piece
+from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
+from lorebook_tui.ui.pages.entry_page import why_lines
+from lorebook_tui.ui.pages.headers import status_line
+from lorebook_tui.ui.screens.prompts import Prompt
+from lorebook_tui.ui.screens.reader import set_title
+from lorebook_tui.ui.screens.what_if import WhatIfDialog
+from lorebook_tui.ui.widgets.key_bar import KeyBar
+from lorebook_tui.ui.widgets.lines import Lines
+from lorebook_tui.ui.widgets.text_pane import TextPane
+from lorebook_tui.ui.widgets.timeline_grid import TimelineGrid
+
+_SORTS: dict[str, Callable[[Lane], tuple[object, ...]]] = {
+    "first use": lambda lane: (lane.first is None, lane.first),
+    "most active": lambda lane: (-lane.times_active,),
+    "name": lambda lane: (lane.entry.name.casefold(),),
+    "order": lambda lane: (-(lane.entry.order or 0),),
+    "book": lambda lane: (),
+}
+_TRACKER_CELLS = (Cell.TRIGGERED, Cell.RENEWED, Cell.HELD, Cell.CONSTANT, Cell.UNCERTAIN)
+
+
+class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
+    """Dismissed with the cell to go to."""
+
+    HELP = "Each row is an entry and each column a generation. The pane below says why the cell under the cursor is so."
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "go", "Go there", "Go to this message and entry", show=True, priority=True),
+        key("escape,t", "close", "Back", "Back to the messages", show=True),
+        key("w", "what_if", "What if", "Try a change to this entry or to a setting", show=True),
+        key("minus", "zoom(False)", "Zoom", "Zoom out", show=True, key_display="-"),
+        key("plus,equals_sign", "zoom(True)", "In", "Zoom in"),
+        key("r", "rules", "Rules", "Switch between SillyTavern's rules and the tracker rules", show=True),
+        key("s", "sort", "Sort", "Sort by first use, activity, name, order or book", show=True),
+        key("f,slash", "filter", "Filter", "Filter the entries", show=True),
+        key("a", "show_all", "All", "Show or hide entries that never did anything", show=True),
+        key("0", "fit", "Fit", "Fit the whole chat on the screen", show=True),
+        key("left_square_bracket", "change(-1)", "Last change", "To this entry's previous change"),
+        key("right_square_bracket", "change(1)", "Next change", "To this entry's next change"),
+        key("u", "undo", "Undo", "Undo the last what-if change"),
+    ]
+
+    @dataclass
+    class Built(Message):
+        timeline: Timeline
+
+    def __init__(self, live: LiveChat, turn: Turn | None, entry_id: EntryId | None) -> None:
+        super().__init__()
+        self._live = live
+        self._start_at = turn
+        self._entry_id = entry_id
+        self._rules = SILLYTAVERN
+        self._sort = next(iter(_SORTS))
+        self._filter = ""
+        self._shows_all = False
+        self._progress = ""
+        self._grid = TimelineGrid()
+        self._header = Lines(self._draw_header, 1, "header")
+        self._ruler = Lines(self._grid.head, 2)
+        self._legend = Lines(self._draw_legend, 2, "legend")
+        self._reason = TextPane(id="reason")
+        self._reason.add_class("pane")
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        with Vertical(classes="pane", id="grid") as box:
+            box.border_title = "Timeline"
+            yield self._ruler
+            yield self._grid
+        yield self._legend
+        yield self._reason
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._live.updated.subscribe(self, lambda _: self._build())
+        self.set_interval(0.2, self._header.redraw)
+        self._build()
+
+    def _build(self) -> None:
+        if self._live.inspection:
+            self.run_worker(partial(self._work, self._live.inspection, self._rules), exclusive=True, thread=True)
+
+    def _work(self, inspection: Inspection, rules: str) -> None:
+        def report(stage: str, done: int, total: int) -> None:
+            self._progress = f"{stage} {done / max(total, 1):.0%}"
+
+        try:
+            self.post_message(self.Built(build_timeline(inspection, rules, worker_progress(host_of(self), report))))
+        except CancelledError:
+            return
+
+    def on_timeline_screen_built(self, built: Built) -> None:
+        timeline, grid = built.timeline, self._grid
+        if timeline.inspection is not self._live.inspection or timeline.rules != self._rules:
+            return
+        self._progress = ""
+        last = len(timeline.tokens) - 1
+        if grid.timeline is None:
+            grid.position = timeline.inspection.positions.get(self._start_at or Turn(-1, 0), last)
+        elif grid.position == len(grid.timeline.tokens) - 1:
+            grid.position = last
+        self._arrange(timeline)
+        self._legend.redraw()
+
+    def _arrange(self, timeline: Timeline | None) -> None:
+        if timeline is None:
+            return
+        words = self._filter.casefold().split()
+
+        def is_shown(lane: Lane) -> bool:
+            text = " ".join([lane.entry.name, lane.entry.address, *lane.entry.keys]).casefold()
+            return all(word in text for word in words) and (self._shows_all or bool(words) or lane.first is not None)
+
+        lanes = sorted(filter(is_shown, timeline.lanes), key=_SORTS[self._sort])
+        row = next((row for row, lane in enumerate(lanes) if lane.entry.id == self._entry_id), 0)
+        self._grid.show(timeline, lanes, row)
+        self._header.redraw()
+
+    def _draw_header(self, width: int) -> list[Line]:
+        grid = self._grid
+        if status := status_line(self._live, width):
+            return [status]
+        if grid.timeline is None or (self._progress and grid.timeline.rules != self._rules):
+            return [[(f"{self._progress or 'Drawing the timeline'}  ", "bold key"), ("Esc goes back", "dim")]]
+        parts: list[Line] = [
+            [("SillyTavern's rules" if self._rules == SILLYTAVERN else "Tracker rules: what Auto-Recap lists", "bold")],
+            [(f"{len(grid.lanes):,} of {count(len(grid.timeline.lanes), 'entry', 'entries')}", "")],
+            [(clip(f"filter: {self._filter}", 24), "warn")] if self._filter else [],
+            [(f"{grid.span} per column", "key")] if grid.span > 1 else [],
+            [(f"by {self._sort}", "dim")],
+            [(count(len(grid.timeline.tokens), "generation"), "dim")],
+        ]
+        return [first_that_fit(parts, width)]
+
+    def _draw_legend(self, width: int) -> list[Line]:
+        unused = {Cell.IDLE, Cell.RENEWED, *(() if self._live.changes else (Cell.GAINED, Cell.LOST))}
+        cells = _TRACKER_CELLS if self._rules == TRACKER else [cell for cell in CELL_NAMES if cell not in unused]
+        lines: list[Line] = [[]]
+        for cell in cells:
+            name = CELL_NAMES[cell].removeprefix("what-if ") if width < 100 else CELL_NAMES[cell]
+            item = [cell_piece(cell), (f" {name}  ", "dim")]
+            if width_of(lines[-1] + item) - 2 > width:
+                lines.append([])
+            lines[-1] += item
+        return lines
+
+    def on_row_list_moved(self) -> None:
+        grid = self._grid
+        timeline, lane = grid.timeline, grid.lane
+        self._ruler.redraw()
+        self._header.redraw()
+        if timeline is None or lane is None or not timeline.tokens:
+            set_title(self._reason, "")
+            self._reason.show(
+                [[("No entry to show. Press a for those that never did anything, or f to filter.", "dim")]]
+            )
+            return
+        self._entry_id = lane.entry.id
+        inspection, position = timeline.inspection, grid.focus_position()
+        generation, cell = inspection.generations[position], Cell(lane.cells[position])
+        about = "" if inspection.replay.counter.is_exact else "~"
+        tokens = f"{about}{timeline.tokens[position]:,} tokens in all"
+        where = f"{inspection.chat.label(generation.turn)}: {CELL_NAMES[cell]} · {tokens}"
+        set_title(self._reason, f"{clip(lane.entry.name, 22)} at {where}")
+        page = why_lines(explain(inspection, generation, lane.entry))
+        if timeline.rules == TRACKER:
+            counter = cell_detail(inspection, generation, TRACKER, lane.entry, cell)
+            listed = "does not list it" if cell is Cell.IDLE else f"lists it, with {counter}" if counter else "lists it"
+            page.insert(0, [(f"Auto-Recap {listed}.", "pin")])
+        self._reason.show(page)
+
+    def on_row_list_chosen(self) -> None:
+        self.action_go()
+
+    def action_go(self) -> None:
+        grid = self._grid
+        if grid.timeline and grid.lane and grid.timeline.tokens:
+            self.dismiss((grid.timeline.inspection.generations[grid.focus_position()].turn, grid.lane.entry.id))
+
+    def action_close(self) -> None:
+        if self._live.progress and self._live.inspection:
+            self._live.cancel()
+        else:
+            self.dismiss(None)
+
+    def action_zoom(self, closer: bool) -> None:
+        self._grid.zoom(closer)
+
+    def action_fit(self) -> None:
+        self._grid.fit_all()
+
+    def action_change(self, direction: int) -> None:
+        grid = self._grid
+        edge = grid.bucket[-1 if direction > 0 else 0] if grid.bucket else 0
+        if grid.lane and (position := next_change(grid.lane.cells, edge, direction)) is not None:
+            grid.go_to(position)
+
+    def action_rules(self) -> None:
+        self._rules = TRACKER if self._rules == SILLYTAVERN else SILLYTAVERN
+        self._build()
+
+    def action_sort(self) -> None:
+        names = list(_SORTS)
+        self._sort = names[(names.index(self._sort) + 1) % len(names)]
+        self._arrange(self._grid.timeline)
+
+    def action_show_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self._arrange(self._grid.timeline)
+
+    def action_filter(self) -> None:
+        def apply(text: str) -> None:
+            self._filter = text.strip()
+            self._arrange(self._grid.timeline)
+
+        self.app.push_screen(
+            Prompt("Filter entries", "By name, book or key. Empty shows all.", apply, self._filter, apply)
+        )
+
+    def action_what_if(self) -> None:
+        self.app.push_screen(WhatIfDialog(self._live, self._entry_id))
+
+    def action_undo(self) -> None:
+        self._live.set_changes(self._live.changes[:-1])

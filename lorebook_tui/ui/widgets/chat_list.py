@@ -1,0 +1,62 @@
+import time
+
+from lorebook_tui.loading.library import ChatFile
+from lorebook_tui.ui.look import PIN, Line, clip, fit, width_of
+from lorebook_tui.ui.widgets.row_list import RowList
+
+
+def date_text(moment: float) -> str:
+    try:
+        return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+    except (OverflowError, OSError, ValueError):
+        return "no date"
+
+
+class ChatList(RowList, can_focus=False):
+    """Chats under their character or group, newest first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[str | ChatFile] = []
+
+    @property
+    def selected(self) -> ChatFile | None:
+        row = self._rows[self.cursor] if self._rows else None
+        return row if isinstance(row, ChatFile) else None
+
+    def show(self, chats: list[ChatFile], keep: ChatFile | None) -> None:
+        by_owner: dict[str, list[ChatFile]] = {}
+        for chat in sorted(chats, key=lambda chat: (chat.date, chat.modified, chat.path.name), reverse=True):
+            by_owner.setdefault(chat.owner, []).append(chat)
+        self._rows = []
+        for owner, own in by_owner.items():
+            self._rows.append(f"{owner}  ({len(own):,})")
+            self._rows += own
+        kept = (i for i, row in enumerate(self._rows) if keep and isinstance(row, ChatFile) and row.path == keep.path)
+        self.set_rows(len(self._rows), next(kept, 0))
+
+    def in_view(self) -> list[ChatFile]:
+        top = self.scroll_offset.y
+        return [row for row in self._rows[top : top + self.size.height] if isinstance(row, ChatFile)]
+
+    def is_selectable(self, index: int) -> bool:
+        return isinstance(self._rows[index], ChatFile)
+
+    def draw_row(self, index: int, width: int) -> Line:
+        chat = self._rows[index]
+        if isinstance(chat, str):
+            return [(clip(chat, width), "bold key")]
+        details = chat.details
+        length = "…" if details is None else "" if details.problem else f"{details.messages:,}"
+        line: Line = [
+            (f" {date_text(chat.date):<16} ", "dim"),
+            (fit(chat.path.stem, max(20, width * 3 // 10)), "bold"),
+            (f"{length:>7} ", ""),
+            (f"{PIN} " if details and details.has_snapshots else "   ", "pin"),
+        ]
+        if details and details.parent:
+            line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))
+        last = (
+            (details.problem, "bad") if details and details.problem else (details.last_line if details else "", "dim")
+        )
+        return [*line, (clip(last[0], width - width_of(line)), last[1])]

@@ -1,0 +1,125 @@
+from collections import Counter
+
+from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN
+from lorebook_tui.analysis.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
+from lorebook_tui.analysis.why import label
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, Line, Piece, clip, fit, width_of
+from lorebook_tui.ui.widgets.row_list import RowList
+
+_HEADINGS = {
+    ACTIVE: ("✓ Active Entries", "bold good"),
+    UNCERTAIN: ("? Uncertain Entries", "bold warn"),
+    INACTIVE: ("○ Inactive Entries", "bold"),
+    NOT_SCANNED: ("○ Not Scanned", "bold dim"),
+}
+
+
+def icon_of(strategy: str) -> str:
+    return STRATEGY_ICONS.get(strategy, UNKNOWN_ICON)
+
+
+class EntryList(RowList):
+    """A snapshot's sections, each with its numbered entries."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self.view: SnapshotView | None = None
+        self.filter = ""
+        # The entry that the cursor stays on from one message to the next, once the user has picked one.
+        self.wanted: EntryId | None = None
+        self._empty_text: list[str] = []
+        self._rows: list[Line | tuple[int, Row]] = []
+        self._laid_out_for = 0
+
+    @property
+    def selected(self) -> Row | None:
+        row = self._rows[self.cursor] if self.cursor < len(self._rows) else None
+        return row[1] if isinstance(row, tuple) else None
+
+    def show(self, view: SnapshotView | None, empty_text: list[str]) -> None:
+        self.view, self._empty_text = view, empty_text
+        self.lay_out()
+
+    def on_resize(self) -> None:
+        if self.size.width != self._laid_out_for:
+            self.lay_out()
+
+    def lay_out(self) -> None:
+        self._laid_out_for = self.size.width
+        self._rows = []
+        if self.view is None:
+            self._rows += [[(clip(text, self.size.width - 2), "dim")] for text in self._empty_text]
+        else:
+            for section in dict.fromkeys((ACTIVE, UNCERTAIN, *self.view.sections, INACTIVE)):
+                self._add_section(section, self.view.sections.get(section))
+        wanted = (i for i, row in enumerate(self._rows) if isinstance(row, tuple) and row[1].id == self.wanted)
+        self.set_rows(len(self._rows), next(wanted, 0) if self.wanted else 0)
+
+    def _add_section(self, section: str, rows: list[Row] | None) -> None:
+        if not rows and section not in (ACTIVE, INACTIVE):
+            return
+        title, style = _HEADINGS.get(section, (f"! {section.capitalize()}", "bold bad"))
+        if rows is None:
+            self._rows.append([(title, style), (": not recorded", "dim")])
+            return
+        numbered = list(enumerate(rows, 1))
+        if words := self.filter.casefold().split():
+            numbered = [(number, row) for number, row in numbered if row.matches(words)]
+        heading: Line = [(f"{title} ({f'{len(numbered)} of ' if words else ''}{len(rows)})", style)]
+        self._rows.append(heading)
+        if section == ACTIVE and rows:
+            counts = Counter(row.strategy if row.strategy in STRATEGY_ICONS else "unknown" for row in rows)
+            kinds = [f"{icon_of(kind)} {counts[kind]} {kind}" for kind in (*STRATEGY_ICONS, "unknown") if counts[kind]]
+            breakdown = ("  " + ", ".join(kinds), "")
+            if width_of([*heading, breakdown]) < self.size.width - 1:
+                heading.append(breakdown)
+            else:
+                self._rows.append([breakdown])
+        self._rows += numbered
+
+    def is_selectable(self, index: int) -> bool:
+        return isinstance(self._rows[index], tuple)
+
+    def draw_row(self, index: int, width: int) -> Line:
+        listed = self._rows[index]
+        if isinstance(listed, list):
+            return listed
+        assert self.view
+        number, row = listed
+        sign = (
+            ("+", "bold good") if self.view.is_new(row) else ("-", "bold bad") if self.view.has_left(row) else (" ", "")
+        )
+        head: Line = [sign, (f"{icon_of(row.strategy)}{number:>2}. ", "")]
+        pin = self.view.pin(row)
+        pin_text = f" {PIN} {pin}" if pin else ""
+        note, note_style = self._note(row, is_narrow=width < 60)
+        room = width - width_of(head)
+        name_style = "bold" if row.section == ACTIVE else ""
+        if width >= 60:
+            name_width = min(room - 36, 30)
+            pinned = fit(pin_text, max(14, width_of([(pin_text, "")]) + 1))
+            name = fit(row.name, name_width)
+        else:
+            # Too narrow for columns: the name gives way to a pin or a warning, but not to a plain note.
+            reserved = width_of([(pin_text, "")]) + (len(note) + 1 if note_style != "dim" else 0)
+            name, pinned = clip(row.name, max(room - reserved, 8)), pin_text + " "
+        line = [*head, (name, name_style), (pinned, "pin")]
+        left = width - width_of(line)
+        return [*line, (clip(note, left) if left >= min(len(note), 8) else "", note_style)]
+
+    def _note(self, row: Row, is_narrow: bool) -> Piece:
+        view = self.view
+        assert view
+        if row.id in view.not_sent:
+            return "! not sent" if is_narrow else "! recorded, not sent", "bold bad"
+        if row.id in view.not_recorded:
+            return "! not recorded" if is_narrow else "! sent, not recorded", "bold bad"
+        if not (view.inspection and view.generation and row.entry):
+            return "", "dim"
+        shift = view.inspection.difference and view.inspection.difference.by_turn.get(view.turn)
+        if view.source == REPLAYED and shift and row.id in shift.gained | shift.lost:
+            return f"what-if {'adds' if row.id in shift.gained else 'removes'}", "whatif"
+        if view.source != REPLAYED and view.inspection.story.altered:
+            return "", "dim"
+        return label(view.inspection, view.generation, row.entry), "warn" if row.section == UNCERTAIN else "dim"

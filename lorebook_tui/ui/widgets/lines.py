@@ -1,0 +1,37 @@
+from collections.abc import Callable
+
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+from textual.widget import Widget
+
+from lorebook_tui.ui.base import host_of
+from lorebook_tui.ui.look import Line
+
+
+def strip_of(widget: Widget, line: Line, width: int, base: Style) -> Strip:
+    """The line's texts must be safe already: see `clip` and `fit`."""
+    style = host_of(widget).look.style
+    return Strip([Segment(text, base + style(name)) for text, name in line if text]).adjust_cell_length(width, base)
+
+
+class Lines(Widget):
+    """A few lines of fixed height, so that changing them lays nothing out again."""
+
+    def __init__(self, draw: Callable[[int], list[Line]], height: int, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._draw = draw
+        self._lines: list[Line] = []
+        self.styles.height = height
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def redraw(self) -> None:
+        lines = self._draw(self.size.width) if self.size.width else []
+        if lines != self._lines:
+            self._lines = lines
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return strip_of(self, self._lines[y] if y < len(self._lines) else [], self.size.width, self.rich_style)
