@@ -72,7 +72,7 @@ def locate(key: str, term: Term, parts: Iterable[Part], truth: Truth) -> Hit | N
 def find_hits(trace: Trace, item: Listed, during: PassNote, *, secondary: bool = False) -> list[Hit]:
     """The keys that this pass found, sure ones first and those in the chat before those in other entries."""
     depth = depth_of(item, during)
-    parts = trace.matcher.fixed_parts(item, depth)
+    parts = list(trace.matcher.fixed_parts(item, depth))
     if during.fed and depth > 0:
         parts += sorted(during.fed.parts, key=lambda part: not (during.fed and during.fed.parts[part]))
     keys, terms = (item.entry.secondary_keys, item.secondary) if secondary else (item.entry.keys, item.primary)

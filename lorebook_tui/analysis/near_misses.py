@@ -54,7 +54,7 @@ def _misses(trace: Trace, item: Listed, key: str, term: Term) -> Iterator[NearMi
     yield from _in_other_entries(trace, item, key, term)
 
 
-def _spelling(index: KeyIndex, item: Listed, key: str, term: Term, scanned: list[Part]) -> Iterator[NearMiss]:
+def _spelling(index: KeyIndex, item: Listed, key: str, term: Term, scanned: tuple[Part, ...]) -> Iterator[NearMiss]:
     entry = item.entry
     if isinstance(term, RegexTerm) and "i" not in term.pattern.flags and not term.pattern.timed_out:
         relaxed = f"/{term.pattern.source}/{term.pattern.flags}i"

@@ -8,9 +8,7 @@ from itertools import pairwise
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.timers import Timer
-
-STICKY_TIMER, COOLDOWN_TIMER = 0, 1
+from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER, Timer
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,8 @@ def pin_of(generation: Generation, entry: Entry, which: int = STICKY_TIMER) -> P
 def is_held(generation: Generation, entry: Entry) -> bool:
     """Whether a sticky timer from an earlier generation was surely running."""
     return all(
-        state.sticky and state.sticky.owner is entry and state.sticky.start + state.sticky.spread < generation.clock
-        for state in generation.slot(entry).states
+        sticky and sticky.owner is entry and sticky.start + sticky.spread < generation.clock
+        for sticky, _ in generation.slot(entry).states
     )
 
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.spells import COOLDOWN_TIMER, STICKY_TIMER, Pin, pin_of, timers_of
+from lorebook_tui.analysis.spells import Pin, pin_of, timers_of
 from lorebook_tui.analysis.timeline import TRACKER
 from lorebook_tui.analysis.why import case_of, label
 from lorebook_tui.analysis.why_in import mentioned_again
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER
 
 CAME, STAYED, WENT, WAITING, UNSURE = "came", "stayed", "went", "waiting", "uncertain"
 
@@ -53,8 +54,7 @@ def _under_sillytavern(inspection: Inspection, generation: Generation, detailed:
     events += [
         Event(entry, UNSURE, f"uncertain ({label(inspection, generation, entry)})") for entry in generation.uncertain
     ]
-    cooling = [slot.states[0].cooldown.owner for slot in generation.timers.values() if slot.states[0].cooldown]
-    for entry in dict.fromkeys([*before, *generation.cut, *cooling]):
+    for entry in dict.fromkeys([*before, *generation.cut, *generation.cooling()]):
         if entry not in generation.active and entry not in generation.uncertain:
             words = _while_out(inspection, generation, previous if entry in before else None, entry, detailed)
             if words:

@@ -6,12 +6,13 @@ from enum import IntEnum
 from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.spells import COOLDOWN_TIMER, STICKY_TIMER, Pin, pin_of
+from lorebook_tui.analysis.spells import Pin, pin_of
 from lorebook_tui.analysis.why import label
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER
 
 SILLYTAVERN, TRACKER = "sillytavern", "tracker"
 
@@ -45,7 +46,7 @@ CELL_GLYPHS = {
     Cell.TRIGGERED: ("●", "#"), Cell.HELD: ("━", "="), Cell.RENEWED: ("◆", "R"), Cell.CONSTANT: ("■", "C"),
     Cell.COOLING: ("~", "~"), Cell.DELAYED: ("z", "z"), Cell.BUDGET: ("$", "$"), Cell.GROUP: ("g", "g"),
     Cell.UNCERTAIN: ("?", "?"), Cell.NOT_SENT: ("!", "!"), Cell.GAINED: ("+", "+"), Cell.LOST: ("x", "x"),
-    Cell.IDLE: ("·", "."),
+    Cell.IDLE: ("∙", "."),
 }  # fmt: skip
 _BY_REASON = {
     reasons.CONSTANT: Cell.CONSTANT, reasons.FORCED: Cell.CONSTANT, reasons.STICKY: Cell.HELD,
@@ -79,11 +80,7 @@ def cells_of(inspection: Inspection, generation: Generation, rules: str) -> dict
     """The entries that did something in this generation; delays aside, which `lanes_of` adds."""
     if rules == TRACKER:
         return _under_tracker_rules(inspection, generation)
-    cells = {}
-    for states, _ in generation.timers.values():
-        cooldown = states[0].cooldown
-        if cooldown and generation.is_cooling(cooldown.owner):
-            cells[cooldown.owner.id] = Cell.COOLING
+    cells = {entry.id: Cell.COOLING for entry in generation.cooling()}
     for entry, reason in (*generation.cut.items(), *generation.active.items()):
         cells[entry.id] = _BY_REASON[reason]
     for entry in generation.uncertain:

@@ -3,13 +3,14 @@
 from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.prompt import why_not_inserted
-from lorebook_tui.analysis.spells import COOLDOWN_TIMER, pin_of
+from lorebook_tui.analysis.spells import pin_of
 from lorebook_tui.analysis.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.why_out import explain_inactive
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import count, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.timers import COOLDOWN_TIMER
 from lorebook_tui.replay.truth import NO
 
 _LABELS = {

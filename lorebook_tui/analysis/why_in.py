@@ -2,7 +2,7 @@
 
 from lorebook_tui.analysis.evidence import Hit, find_hits
 from lorebook_tui.analysis.explanation import Case, Explanation
-from lorebook_tui.analysis.spells import STICKY_TIMER, began_at, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.spells import began_at, pin_of, reply_reaching, timers_of
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
@@ -11,6 +11,7 @@ from lorebook_tui.replay.listing import Listed
 from lorebook_tui.replay.scan_state import WIDENING
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import UNKNOWN, PlainTerm, RegexTerm
+from lorebook_tui.replay.timers import STICKY_TIMER
 from lorebook_tui.replay.trace import Decision, Trace
 from lorebook_tui.replay.truth import MAYBE
 

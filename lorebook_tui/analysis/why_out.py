@@ -4,11 +4,12 @@ from lorebook_tui.analysis.changes import make_change
 from lorebook_tui.analysis.evidence import depth_of, find_hits
 from lorebook_tui.analysis.explanation import Case, Explanation
 from lorebook_tui.analysis.near_misses import NearMiss, near_misses
-from lorebook_tui.analysis.spells import COOLDOWN_TIMER, began_at, is_held, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.spells import began_at, is_held, pin_of, reply_reaching, timers_of
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import groups, reasons
 from lorebook_tui.replay.scan_state import RECURSING
+from lorebook_tui.replay.timers import COOLDOWN_TIMER
 from lorebook_tui.replay.truth import YES
 
 

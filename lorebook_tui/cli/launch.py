@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +11,9 @@ from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
 from lorebook_tui.cli.output import can_show_unicode
 from lorebook_tui.models.errors import InputError
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.launch_plan import LaunchPlan
 
 # A chat up to this size is opened before the screen is, so that a refusal does not flash it.
 _OPEN_AT_ONCE_BYTES = 1024 * 1024
@@ -32,6 +35,16 @@ def demo_chat() -> Path:
 
 def preferences_path() -> Path:
     return Path(os.environ.get("LOREBOOK_TUI_CONFIG") or typer.get_app_dir("lorebook-tui")) / "preferences.json"
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def show(plan: "LaunchPlan") -> None:
+    from lorebook_tui.ui.app import run_inspector
+
+    run_inspector(plan)
 
 
 def _show_version(is_asked: bool) -> None:
@@ -73,7 +86,6 @@ def inspector(
     plan.ascii_only = ascii_only or not can_show_unicode()
     plan.is_demo = demo
     path = demo_chat() if demo else path
-    has_terminal = sys.stdin is not None and sys.stdin.isatty()
     if path is None or os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         for folder in [path] if path else filter(None, [data_dir or Path.cwd(), preferences.last_folder]):
             if chats := list_chats(folder, levels=3 if path or folder == preferences.last_folder else 2):
@@ -86,12 +98,10 @@ def inspector(
             return
     else:
         plan.chat = path
-        if not has_terminal or (stamp(path) or (0, 0, 0))[1] <= _OPEN_AT_ONCE_BYTES:
+        if not has_terminal() or (stamp(path) or (0, 0, 0))[1] <= _OPEN_AT_ONCE_BYTES:
             plan.opened = open_story(plan.request(path))
             for text in plan.changes:
                 parse_change(text, plan.opened.story)
-    if not has_terminal:
+    if not has_terminal():
         raise InputError("the inspector needs a terminal; in a script, use a command such as replay or export")
-    from lorebook_tui.ui.app import run_inspector
-
-    run_inspector(plan)
+    show(plan)

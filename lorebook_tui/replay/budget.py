@@ -35,7 +35,7 @@ class Carried:
         merged = Carried()
         in_both = set(self.sure).intersection(other.sure)
         merged.sure = [item for item in self.sure if item in in_both]
-        in_one = (item.in_state(True, False)[0] for item in (*self.sure, *other.sure) if item not in in_both)
+        in_one = (item.in_state[True, False][0] for item in (*self.sure, *other.sure) if item not in in_both)
         merged.possible = self.possible | other.possible | dict.fromkeys(in_one)
         merged.most_bytes = max(self.most_bytes, other.most_bytes)
         return merged

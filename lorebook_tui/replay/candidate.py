@@ -1,11 +1,11 @@
 from lorebook_tui.replay.listing import Prospect
-from lorebook_tui.replay.truth import MAYBE, Truth
+from lorebook_tui.replay.truth import MAYBE, NO, Truth
 
 
 class Candidate:
     """An entry that a pass wants to activate, on its way through groups, dice and budget."""
 
-    __slots__ = ("chance", "doubt", "presence", "prospect", "reason")
+    __slots__ = ("chance", "doubt", "is_new", "presence", "prospect", "reason", "skipped")
 
     def __init__(self, prospect: Prospect, chance: Truth, reason: str, doubt: str | None) -> None:
         self.prospect = prospect
@@ -15,6 +15,10 @@ class Candidate:
         self.chance = chance
         # Whether it is a candidate without those givens. This is what the other candidates have to reckon with.
         self.presence = chance
+        # No earlier pass can have activated it.
+        self.is_new = True
+        # The budget had overflowed before its turn, so its macros were never expanded.
+        self.skipped: Truth = NO
 
     def limit(self, truth: Truth, doubt: str) -> None:
         self.chance = min(self.chance, truth)

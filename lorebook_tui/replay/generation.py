@@ -6,7 +6,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.injection import Injection
 from lorebook_tui.replay.text.terms import Segment
-from lorebook_tui.replay.timers import IDLE_SLOT, Slot, Timers
+from lorebook_tui.replay.timers import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
 
 
 @dataclass(slots=True, eq=False)
@@ -31,7 +31,11 @@ class Generation:
         """The entry's timers once this generation is over."""
         return self.timers.get(entry.timer_key, IDLE_SLOT)
 
+    def cooling(self) -> list[Entry]:
+        timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.values())
+        return [timer.owner for timer in timers if timer and self.is_cooling(timer.owner)]
+
     def is_cooling(self, entry: Entry) -> bool:
         return entry not in self.active and all(
-            state.holds(entry) == (False, True) for state in self.slot(entry).states
+            holds(state, entry) == (False, True) for state in self.slot(entry).states
         )

@@ -1,5 +1,7 @@
 """Runs single generations: timers in, a scan, timers out."""
 
+from functools import partial
+
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import Setup, speaker_key
@@ -12,7 +14,7 @@ from lorebook_tui.replay.scan import Scan
 from lorebook_tui.replay.scan_pass import PassRunner
 from lorebook_tui.replay.scan_state import ScanState
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.timers import Timers
+from lorebook_tui.replay.timers import State, Timers, holds
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.trace import Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
@@ -62,16 +64,12 @@ class Generator:
 
 def _held(running: Timers, listing: Listing) -> dict[Listed, tuple[Prospect, ...]]:
     held: dict[Listed, tuple[Prospect, ...]] = {}
-    for states, _ in running.values():
-        for state in states:
-            for timer in state:
-                item = listing.by_entry.get(timer.owner) if timer else None
-                if item is None or item in held:
-                    continue
-                if len(states) == 1:
-                    held[item] = item.in_state(*state.holds(item.entry))
-                else:
-                    held[item] = tuple({item.in_state(*other.holds(item.entry))[0]: None for other in states})
+    for key, slot in running.items():
+        for item in listing.by_timer_key.get(key, ()):
+            if len(slot.states) == 1:
+                held[item] = item.in_state[holds(slot.states[0], item.entry)]
+            else:
+                held[item] = tuple({item.in_state[holds(state, item.entry)][0]: None for state in slot.states})
     return held
 
 
@@ -102,16 +100,12 @@ def _start_timers(
     by_entry, clock = runner.matcher.listing.by_entry, runner.matcher.window.clock
     for entry in active:
         if entry.sticky or entry.cooldown:
-            timers.start(running, entry, clock, _in_any_state, None)
+            timers.start(running, entry, clock)
     for entry, doubt in uncertain.items():
         if entry.sticky or entry.cooldown:
-
-            def activated(sticky: bool, cooling: bool, item: Listed = by_entry[entry]) -> Truth:
-                prospect = item.in_state(sticky, cooling)[0]
-                return YES if prospect in state.active else MAYBE if prospect in state.doubts else NO
-
-            timers.start(running, entry, clock, activated, doubt)
+            timers.perhaps_start(running, entry, clock, partial(_activated, state, by_entry[entry]), doubt)
 
 
-def _in_any_state(sticky: bool, cooling: bool) -> Truth:
-    return YES
+def _activated(scan: ScanState, item: Listed, state: State) -> Truth:
+    (prospect,) = item.in_state[holds(state, item.entry)]
+    return YES if prospect in scan.active else MAYBE if prospect in scan.doubts else NO

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterable
+from itertools import product
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, Entry
 from lorebook_tui.models.javascript import trim
@@ -63,12 +64,9 @@ class Listed:
         self.twins: tuple[Listed, ...] = ()
         # The key index cannot vouch that none of its keys is found.
         self.is_unindexed = any(not (term.needles or term.is_local or term is NEVER) for term in self.primary)
-        self.free = (Prospect(self, False, False),)
-        self._prospects = {(False, False): self.free}
-
-    def in_state(self, sticky: bool, cooling: bool) -> tuple[Prospect]:
-        found = self._prospects.get((sticky, cooling))
-        return found or self._prospects.setdefault((sticky, cooling), (Prospect(self, sticky, cooling),))
+        # By whether it is sticky and whether it is cooling.
+        self.in_state = {state: (Prospect(self, *state),) for state in product((False, True), repeat=2)}
+        self.free = self.in_state[False, False]
 
 
 class Listing:
@@ -88,13 +86,13 @@ class Listing:
         self.token_budget = setup.scan.token_budget
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)
         self.by_term: dict[Term, list[Listed]] = {}
-        sharing: dict[str, list[Listed]] = {}
+        self.by_timer_key: dict[str, list[Listed]] = {}
         for item in self.items:
-            sharing.setdefault(item.entry.timer_key, []).append(item)
+            self.by_timer_key.setdefault(item.entry.timer_key, []).append(item)
             for term in item.primary:
                 self.by_term.setdefault(term, []).append(item)
-        self.has_twins = len(sharing) < len(self.items)
-        for twins in sharing.values():
+        self.has_twins = len(self.by_timer_key) < len(self.items)
+        for twins in self.by_timer_key.values():
             if len(twins) > 1:
                 shared = tuple(twins)
                 for item in twins:

@@ -14,6 +14,8 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 Finding = tuple[Truth, str | None]
 _FOUND: Finding = (YES, None)
 _MISSING: Finding = (NO, None)
+_ASKS_FOR_ANY, _ASKS_FOR_ALL = {Logic.ANY, Logic.NONE}, {Logic.ALL, Logic.NOT_ALL}
+_WANTS_THEM = {Logic.ANY, Logic.ALL}
 
 
 class Fed:
@@ -57,6 +59,7 @@ class Matcher:
         # How far back each entry's nearest primary key is.
         self._nearest: dict[Listed, int] = {}
         self._hinted: set[Listed] = set()
+        self._fixed_parts: dict[tuple[int, tuple[Part, ...]], tuple[Part, ...]] = {}
         self._whole_texts: dict[tuple[Part, ...], Segment] = {}
 
     def read(self, first: int, last: int) -> list[Listed]:
@@ -78,18 +81,18 @@ class Matcher:
 
     def concerned_by(self, parts: Iterable[Part]) -> tuple[list[Listed], list[Listed]]:
         """The entries with a primary key in these parts, and those that may have one."""
-        sweep, by_term = self.listing.index.sweep, self.listing.by_term.get
+        sweep, by_term, seen = self.listing.index.sweep, self.listing.by_term.get, self.segments.append
         sure: list[Listed] = []
         hinted: list[Listed] = []
         for part in parts:
             segment = sweep(part.segment)
-            self.segments.append(segment)
+            seen(segment)
             for term in segment.sure:
                 sure += by_term(term, ())
             for term in segment.hinted:
                 hinted += by_term(term, ())
             for segment in part.possible:
-                self.segments.append(sweep(segment))
+                seen(sweep(segment))
                 hinted += [item for term in (*segment.sure, *segment.hinted) for item in by_term(term, ())]
         return sure, hinted
 
@@ -103,7 +106,7 @@ class Matcher:
             depth = item.own_depth
         truth: Truth = NO
         doubt = None
-        in_chat = self._nearest.get(item, MAX_DEPTH) < min(depth, MAX_DEPTH)
+        in_chat = self._nearest.get(item, depth) < depth
         if in_chat or (fed is not None and depth > 0 and item in fed.sure):
             truth = YES
         if not in_chat and (item.is_unindexed or item in self._hinted or (fed is not None and item in fed.hinted)):
@@ -151,24 +154,31 @@ class Matcher:
 
     def _secondary(self, item: Listed, depth: int, fed: Fed | None) -> Finding:
         logic = item.entry.logic
-        if logic in (Logic.ANY, Logic.NONE):
+        if logic in _ASKS_FOR_ANY:
             truth, doubt = self._any(item.secondary, item, depth, fed)
-        elif logic in (Logic.ALL, Logic.NOT_ALL):
-            truth, doubt = min((self.find(term, item, depth, fed) for term in item.secondary), key=lambda f: f[0])
+        elif logic in _ASKS_FOR_ALL:
+            truth, doubt = _FOUND
+            for term in item.secondary:
+                finding = self.find(term, item, depth, fed)
+                if finding[0] < truth:
+                    truth, doubt = finding
         else:
             return _MISSING
-        return (truth if logic in (Logic.ANY, Logic.ALL) else YES - truth), doubt
+        return (truth if logic in _WANTS_THEM else YES - truth), doubt
 
-    def fixed_parts(self, item: Listed, depth: int) -> list[Part]:
+    def fixed_parts(self, item: Listed, depth: int) -> tuple[Part, ...]:
         """What the entry scans at this depth of its own, before the recursion texts."""
         if depth <= 0:
-            return []
-        depth = min(depth, MAX_DEPTH)
-        return [*self.window.reach(depth)[:depth], *item.card_parts, *self.window.notes]
+            return ()
+        parts = self._fixed_parts.get((depth, item.card_parts))
+        if parts is None:
+            history = self.window.reach(min(depth, MAX_DEPTH))[: min(depth, MAX_DEPTH)]
+            parts = self._fixed_parts[depth, item.card_parts] = (*history, *item.card_parts, *self.window.notes)
+        return parts
 
     def find(self, term: Term, item: Listed, depth: int, fed: Fed | None) -> Finding:
         """Whether one key is found. Here `depth` is the entry's own."""
-        if depth <= 0 or isinstance(term, FixedTerm):
+        if depth <= 0 or type(term) is FixedTerm:
             return _finding(term.test(Segment("")), term.doubt)
         parts = self.fixed_parts(item, depth)
         if not term.is_local:
@@ -187,7 +197,7 @@ class Matcher:
                 best = (MAYBE, part.doubt)
         return best
 
-    def _find_in_whole_text(self, term: Term, parts: list[Part], fed: Fed) -> Finding:
+    def _find_in_whole_text(self, term: Term, parts: tuple[Part, ...], fed: Fed) -> Finding:
         unsure = [part for part in (*parts, *fed.parts) if part.possible]
         if fed.is_exact and not unsure:
             return _finding(self._whole_text(parts, fed.batches).holds(term), term.doubt)
@@ -210,7 +220,7 @@ class Matcher:
             best = max(best, between(is_sure and min(truths) == YES, max(truths) != NO))
         return _finding(best, doubt)
 
-    def _whole_text(self, parts: list[Part], batches: tuple[list[Part], ...]) -> Segment:
+    def _whole_text(self, parts: tuple[Part, ...], batches: tuple[list[Part], ...]) -> Segment:
         key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))
         if key not in self._whole_texts:
             texts = [part.segment.text for part in parts]

@@ -1,7 +1,10 @@
 """One generation's scan: the passes, and what decides that another follows."""
 
+from copy import copy
+
+from lorebook_tui.replay.candidate import Candidate
 from lorebook_tui.replay.listing import MAX_DEPTH, Listed
-from lorebook_tui.replay.scan_pass import Feeder, Harvest, PassRunner
+from lorebook_tui.replay.scan_pass import Harvest, PassRunner
 from lorebook_tui.replay.scan_state import DONE, RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
@@ -49,9 +52,9 @@ class Scan:
         return state
 
     def _wait_for(self, state: ScanState, items: list[Listed]) -> None:
-        held = self._runner.held.get
+        held, wait = self._runner.held, state.waiting.update
         for item in items:
-            state.waiting.update(held(item) or item.free)
+            wait(held[item] if item in held else item.free)
 
     def _after_pass(self, state: ScanState) -> list[ScanState]:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
@@ -66,7 +69,8 @@ class Scan:
                 repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
                 if repeats and not self._settings.max_recursion_steps:
                     del steps[0]
-            for later, step in zip([*(branch.copy() for _ in steps[1:]), branch], steps, strict=True):
+            for step in steps:
+                later = branch if step == steps[-1] else branch.copy()
                 self._take(later, step)
                 successors.append(later)
         return successors
@@ -82,26 +86,31 @@ class Scan:
         state.overflowed = True
         return [within, state]
 
-    def _certainty_of(self, feeders: list[Feeder], state: ScanState) -> list[Feeder]:
+    def _certainty_of(self, feeders: list[Candidate], state: ScanState) -> list[Candidate]:
         """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""
         runner = self._runner
         if not runner.has_split_timers:
             return feeders
         now = {feeder.prospect for feeder in feeders if feeder.is_new}
-        settled: dict[Listed, Feeder] = {}
+        settled: dict[Listed, Candidate] = {}
         unsettled = []
         for feeder in feeders:
             item = feeder.prospect.item
             if not runner.is_split(item):
                 settled[item] = feeder
-            elif runner.is_active(item, state):
+                continue
+            # A copy: another course of the scan may settle it differently.
+            feeder = copy(feeder)
+            if runner.is_active(item, state):
                 state.fed.is_exact = False
-                settled[item] = feeder._replace(presence=YES if now.issuperset(runner.held[item]) else MAYBE)
+                feeder.chance, feeder.presence = YES, YES if now.issuperset(runner.held[item]) else MAYBE
+                settled[item] = feeder
             else:
-                unsettled.append(feeder._replace(chance=MAYBE))
+                feeder.chance = MAYBE
+                unsettled.append(feeder)
         return [*settled.values(), *unsettled]
 
-    def _next_steps(self, state: ScanState, feeders: list[Feeder]) -> list[str]:
+    def _next_steps(self, state: ScanState, feeders: list[Candidate]) -> list[str]:
         settings = self._settings
         recurses: Truth = NO
         widens: Truth = NO
@@ -147,7 +156,7 @@ class Scan:
                 if state.waiting or not may_skip or not self._can_widen(state.depth):
                     break
 
-    def _feed(self, state: ScanState, feeders: list[Feeder]) -> None:
+    def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""
         fed, carried = state.fed, state.carried
         certain = [feeder for feeder in feeders if feeder.presence == YES]
@@ -161,8 +170,8 @@ class Scan:
         sure: list[Part] = []
         possible: list[Part] = []
         newly_carried = []
-        for prospect, chance, presence, skipped, _ in feeders:
-            item = prospect.item
+        for feeder in feeders:
+            item, chance, skipped = feeder.prospect.item, feeder.chance, feeder.skipped
             if skipped == NO or item.unexpanded is item.part:
                 (sure if chance == YES else possible).append(item.part)
             elif skipped == YES:
@@ -170,10 +179,10 @@ class Scan:
             else:
                 possible += (item.part, item.unexpanded)
                 fed.is_exact = False
-            if presence == YES and has_text:
+            if feeder.presence == YES and has_text:
                 newly_carried.append(item)
             else:
-                carried.possible[prospect] = None
+                carried.possible[feeder.prospect] = None
         carried.sure = newly_carried + carried.sure
         if sure:
             fed.batches += (sure,)

@@ -18,19 +18,9 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 _PLACE = attrgetter("place")
 
 
-class Feeder(NamedTuple):
-    prospect: Prospect
-    # As `Candidate.chance` and `Candidate.presence`, after groups and dice.
-    chance: Truth
-    presence: Truth
-    # The budget had overflowed before its turn, so its macros were never expanded.
-    skipped: Truth
-    # No earlier pass can have activated it.
-    is_new: bool
-
-
 class Harvest(NamedTuple):
-    feeders: list[Feeder]
+    # The candidates that survived groups and dice, and do not prevent recursion.
+    feeders: list[Candidate]
     overflow: Truth
     # Candidates that only a possible overflow kept from being certain.
     at_risk: list[Candidate]
@@ -79,7 +69,8 @@ class PassRunner:
                 if is_doubtful:
                     if prospect in state.shaky:
                         candidate.limit(MAYBE, reasons.DEPENDS)
-                    if prospect in state.doubts or self.is_split(prospect.item):
+                    candidate.is_new = prospect not in state.doubts
+                    if not candidate.is_new or self.is_split(prospect.item):
                         candidate.presence = MAYBE
                 candidates.append(candidate)
                 continue
@@ -155,14 +146,14 @@ class PassRunner:
             skipped = NO if entry.ignore_budget else overflow
             chance, presence = candidate.chance, candidate.presence
             wins = YES if entry.chance >= 100 or prospect.sticky else MAYBE if entry.chance > 0 else NO
-            is_new = prospect not in state.doubts
             overflows: Truth = NO
             is_counted = tally is not None and skipped != YES and wins != NO
             if tally and is_counted:
-                overflows = tally.add(prospect, min(presence, wins))
+                overflows = tally.add(prospect, presence if wins == YES else min(presence, wins))
                 if entry.ignore_budget:
                     overflows = NO
-                overflow = max(overflow, min(presence, wins, overflows))
+                elif overflows != NO:
+                    overflow = max(overflow, min(presence, wins, overflows))
             if chance == wins == YES and skipped == overflows == NO:
                 activated: Truth = YES
                 state.activate(prospect, candidate.reason)
@@ -171,9 +162,10 @@ class PassRunner:
                 if activated == MAYBE and chance == wins == YES:
                     at_risk.append(candidate)
                 # An entry that was skipped never rolls, so it feeds recursion too.
-                chance, presence = min(chance, max(wins, skipped)), min(presence, max(wins, skipped))
-            if chance != NO and not entry.prevent_recursion:
-                feeders.append(Feeder(prospect, chance, presence, skipped, is_new))
+                candidate.limit(max(wins, skipped), reasons.PROBABILITY)
+                candidate.skipped = skipped
+            if candidate.chance != NO and not entry.prevent_recursion:
+                feeders.append(candidate)
             if prospect.item.twins and activated != NO:
                 self._shut_out_twins(prospect.item, state, activated)
             if self.trace and tally:

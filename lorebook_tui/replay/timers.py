@@ -23,27 +23,35 @@ class Timer(NamedTuple):
     spread: float = 0
 
 
-class State(NamedTuple):
-    sticky: Timer | None = None
-    cooldown: Timer | None = None
-
-    def holds(self, entry: Entry) -> tuple[bool, bool]:
-        """Whether the entry is sticky, and whether it is cooling."""
-        sticky, cooldown = self
-        return sticky is not None and sticky.owner is entry, cooldown is not None and cooldown.owner is entry
+# The sticky timer and the cooldown timer of one book and uid. Plain tuples: a long chat makes very many.
+State = tuple[Timer | None, Timer | None]
+STICKY_TIMER, COOLDOWN_TIMER = 0, 1
 
 
-class Slot(NamedTuple):
-    """Every state that the two timers of one book and uid can be in."""
+class Slot:
+    """Every state that the timers of one book and uid can be in. It never changes."""
 
-    states: tuple[State, ...]
-    # Why there is more than one.
-    doubt: str | None = None
+    __slots__ = ("doubt", "states")
+
+    def __init__(self, states: tuple[State, ...], doubt: str | None = None) -> None:
+        self.states = states
+        # Why there is more than one.
+        self.doubt = doubt
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Slot) and self.states == other.states and self.doubt == other.doubt
 
 
 Timers = dict[str, Slot]
-IDLE = State()
+IDLE: State = (None, None)
 IDLE_SLOT = Slot((IDLE,))
+_NO_TIMER, _ENDED = ((None, False),), ((None, True),)
+
+
+def holds(state: State, entry: Entry) -> tuple[bool, bool]:
+    """Whether the entry is sticky, and whether it is cooling."""
+    sticky, cooldown = state
+    return sticky is not None and sticky.owner is entry, cooldown is not None and cooldown.owner is entry
 
 
 def advance(timers: Timers, clock: int, listed: Container[Entry]) -> Timers:
@@ -54,60 +62,73 @@ def advance(timers: Timers, clock: int, listed: Container[Entry]) -> Timers:
             if (sticky and not sticky.start + sticky.spread < clock < sticky.end) or (
                 cooldown and not cooldown.start + cooldown.spread < clock < cooldown.end
             ):
-                slot = _slot([later for state in slot.states for later in _advance(state, clock, listed)], slot.doubt)
+                slot = _advance(slot, clock, listed)
                 break
         if slot is not IDLE_SLOT:
             advanced[key] = slot
     return advanced
 
 
-def _advance(state: State, clock: int, listed: Container[Entry]) -> list[State]:
-    after_sticky = []
-    for sticky, has_ended in _fates(state.sticky, clock):
-        owner = state.sticky.owner if state.sticky and has_ended else None
-        if owner and owner.cooldown and owner in listed:
-            after_sticky.append(State(None, Timer(owner, clock, clock + owner.cooldown, protected=True)))
-        else:
-            after_sticky.append(State(sticky, state.cooldown))
-    return [State(sticky, later) for sticky, cooldown in after_sticky for later, _ in _fates(cooldown, clock)]
+def _advance(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
+    states: list[State] = []
+    for sticky, cooldown in slot.states:
+        for left, has_ended in _fates(sticky, clock) if sticky else _NO_TIMER:
+            if has_ended and sticky and (owner := sticky.owner).cooldown > 0 and owner in listed:
+                states.append((None, Timer(owner, clock, clock + owner.cooldown, protected=True)))
+                continue
+            for cooling, _ in _fates(cooldown, clock) if cooldown else _NO_TIMER:
+                states.append((left, cooling))
+    return _slot(states, slot.doubt)
 
 
-def _fates(timer: Timer | None, clock: int) -> list[tuple[Timer | None, bool]]:
+def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
     """What can be left of a timer, and whether it ran to its end. Without a spread there is one answer."""
-    if timer is None:
-        return [(None, False)]
     owner, start, end, protected, spread = timer
-    fates: list[tuple[Timer | None, bool]] = []
+    fates: tuple[tuple[Timer | None, bool], ...] = ()
     # The chat has not moved on since the timer started: this is why a swipe starts afresh.
     if not protected and clock <= start + spread:
-        fates.append((None, False))
+        fates = _NO_TIMER
         spread = clock - start - 1
+    over = 0
     if spread >= 0 and clock >= end:
-        fates.append((None, True))
-    over = max(0, math.floor(clock - end) + 1)
+        fates += _ENDED
+        over = math.floor(clock - end) + 1
     if over <= spread:
-        fates.append((Timer(owner, start + over, end + over, protected, spread - over), False))
+        fates += ((Timer(owner, start + over, end + over, protected, spread - over), False),)
     return fates
 
 
-def start(
-    timers: Timers, entry: Entry, clock: int, activated: Callable[[bool, bool], Truth], doubt: str | None
-) -> None:
-    """Give an activated entry the timers that it does not have yet. A running timer is never renewed.
+def start(timers: Timers, entry: Entry, clock: int) -> None:
+    """For an entry that was activated whatever the state of its timers."""
+    slot = timers.get(entry.timer_key)
+    if slot is None:
+        timers[entry.timer_key] = Slot((_started(IDLE, entry, clock),))
+        return
+    for sticky, cooldown in slot.states:
+        if (entry.sticky and not sticky) or (entry.cooldown and not cooldown):
+            timers[entry.timer_key] = _slot([_started(state, entry, clock) for state in slot.states], slot.doubt)
+            return
 
-    `activated` tells, for an entry that was or was not sticky and cooling, whether the scan activated it.
-    """
-    slot = timers.get(entry.timer_key, IDLE_SLOT)
+
+def perhaps_start(timers: Timers, entry: Entry, clock: int, activated: Callable[[State], Truth], doubt: str) -> None:
+    """For an uncertain entry. `activated` tells what the scan did with it in each state of its timers."""
     states = []
-    for state in slot.states:
-        truth = activated(*state.holds(entry))
+    for state in timers.get(entry.timer_key, IDLE_SLOT).states:
+        truth = activated(state)
         if truth != YES:
             states.append(state)
         if truth != NO:
-            sticky = state.sticky or (Timer(entry, clock, clock + entry.sticky) if entry.sticky else None)
-            cooldown = state.cooldown or (Timer(entry, clock, clock + entry.cooldown) if entry.cooldown else None)
-            states.append(State(sticky, cooldown))
-    timers[entry.timer_key] = _slot(states, doubt or slot.doubt)
+            states.append(_started(state, entry, clock))
+    timers[entry.timer_key] = _slot(states, doubt)
+
+
+def _started(state: State, entry: Entry, clock: int) -> State:
+    """An activated entry gets the timers that it does not have yet. A running timer is never renewed."""
+    sticky, cooldown = state
+    return (
+        sticky or (Timer(entry, clock, clock + entry.sticky) if entry.sticky else None),
+        cooldown or (Timer(entry, clock, clock + entry.cooldown) if entry.cooldown else None),
+    )
 
 
 def any_of(alternatives: list[Timers]) -> Timers:
@@ -120,13 +141,15 @@ def any_of(alternatives: list[Timers]) -> Timers:
 
 
 def _slot(states: list[State], doubt: str | None) -> Slot:
+    if states == [IDLE]:
+        return IDLE_SLOT
     if len(states) > 1:
         states = list(dict.fromkeys(states))
     if len(states) > _MOST_STATES:
         similar: dict[object, list[State]] = {}
         for state in states:
             similar.setdefault(tuple(timer and (timer.owner, timer.protected) for timer in state), []).append(state)
-        states = [State(*map(_range_of, zip(*group, strict=True))) for group in similar.values()]
+        states = [(_range_of(s for s, _ in group), _range_of(c for _, c in group)) for group in similar.values()]
     if len(states) > 1:
         return Slot(tuple(states), doubt or reasons.DEPENDS)
     sticky, cooldown = states[0]

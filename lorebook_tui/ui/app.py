@@ -37,7 +37,7 @@ class LorebookApp(App[InputError | None]):
     """Exits with the error if the chat that it was started on cannot be opened."""
 
     TITLE = "lorebook-tui"
-    CSS_PATH = "app.tcss"
+    CSS_PATH = Path(__file__).with_name("app.tcss")
     # Selecting would need every drawn line to be measured; terminals select with Shift held.
     ALLOW_SELECT = False
     VERTICAL_BREAKPOINTS = [(0, "short"), (30, "tall")]  # noqa: RUF012 - Textual declares it on the instance
@@ -139,10 +139,14 @@ class LorebookApp(App[InputError | None]):
         yield SystemCommand("Choose a theme", "Any of Textual's themes", self.search_themes)
 
 
-def run_inspector(plan: LaunchPlan) -> None:
-    """Raises InputError if the chat cannot be opened."""
+def share_the_interpreter() -> None:
     # The screen waits this long for the GIL each time it needs it while a replay runs behind.
     sys.setswitchinterval(0.001)
+
+
+def run_inspector(plan: LaunchPlan) -> None:
+    """Raises InputError if the chat cannot be opened."""
+    share_the_interpreter()
     app = LorebookApp(plan)
     if error := app.run():
         raise error

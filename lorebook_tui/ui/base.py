@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
-from textual.binding import Binding
+from textual.binding import ActiveBinding, Binding
 from textual.dom import DOMNode
+from textual.screen import Screen
 from textual.worker import get_current_worker
 
 from lorebook_tui.analysis.launch_plan import LaunchPlan
@@ -37,6 +38,19 @@ def host_of(node: DOMNode) -> Host:
 def key(keys: str, action: str, label: str, meaning: str, *, show: bool = False, **options: Any) -> Binding:
     """The footer, the help and the command palette are all made from these."""
     return Binding(keys, action, label, show=show, tooltip=meaning, id=action, **options)
+
+
+def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
+    """Our keys that work just now: the screen's own as it declares them, then the focused widget's, then the app's."""
+    declared = [binding.id for binding in screen.BINDINGS if isinstance(binding, Binding)]
+
+    def rank(active: ActiveBinding) -> tuple[int, int]:
+        if active.node is screen:
+            return 0, declared.index(active.binding.id) if active.binding.id in declared else -1
+        return 2 if active.node is screen.app else 1, 0
+
+    ours = (active for active in screen.active_bindings.values() if active.binding.id and active.binding.tooltip)
+    return sorted(ours, key=rank)
 
 
 def worker_progress(host: Host, report: Progress | None = None) -> Progress:

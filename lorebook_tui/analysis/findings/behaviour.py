@@ -6,7 +6,7 @@ from lorebook_tui.analysis.changes import make_change
 from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.near_misses import regex_problem
-from lorebook_tui.analysis.spells import STICKY_TIMER, is_held, timers_of, usual_step
+from lorebook_tui.analysis.spells import is_held, timers_of, usual_step
 from lorebook_tui.analysis.why import explain, label
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import trim
@@ -14,6 +14,7 @@ from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.text.terms import RegexTerm, Segment
+from lorebook_tui.replay.timers import STICKY_TIMER
 from lorebook_tui.replay.truth import YES
 
 # A key that is a name is reported if its entry is active in this share of the generations.

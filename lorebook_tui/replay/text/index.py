@@ -2,15 +2,12 @@
 
 import threading
 from collections.abc import Iterable
-from operator import itemgetter
 
 import ahocorasick
 
 from lorebook_tui.replay.text.regex import BadRegexError, Pattern, split_key
 from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, YES
-
-_SECOND = itemgetter(1)
 
 
 class _Batch:
@@ -25,14 +22,15 @@ class _Batch:
             if term.is_local and not term.needles:
                 self._without_needles.append(term)
         self._automaton = ahocorasick.Automaton()
-        for needle in self._by_needle:
-            self._automaton.add_word(needle, needle)
+        for needle, sharing in self._by_needle.items():
+            self._automaton.add_word(needle, dict.fromkeys(sharing))
         self._automaton.make_automaton()
 
     def suspects(self, folded: str) -> dict[Term, None]:
-        needles = set(map(_SECOND, self._automaton.iter(folded))) if self._by_needle else ()
-        found = [term for needle in needles for term in self._by_needle[needle]]
-        return dict.fromkeys(found + self._without_needles)
+        found = dict.fromkeys(self._without_needles)
+        for _, terms in self._automaton.iter(folded) if self._by_needle else ():
+            found.update(terms)
+        return found
 
 
 class KeyIndex:

@@ -41,7 +41,7 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) ->
 
 def _fields(view: SnapshotView, row: Row) -> list[Line]:
     fields = row.fields
-    facts = [row.id[0], f"uid {row.id[1]}", position_label(fields.get("position"))]
+    facts = [f"{row.id[0]} uid {row.id[1]}", position_label(fields.get("position"))]
     facts += [f"{name} {to_text(fields.get(name)) or '-'}" for name in ("depth", "order")]
     if fields.get("position") == 4:
         facts.append(f"as {role_label(fields.get('role'))}")
@@ -53,6 +53,6 @@ def _fields(view: SnapshotView, row: Row) -> list[Line]:
             logic = {0: "and any of", 1: "and not all of", 2: "and none of", 3: "and all of"}.get(int(row.entry.logic))
             keys += [(f" {logic or 'and'} ", "dim"), (", ".join(row.entry.secondary_keys), "key")]
     if pin := view.pin(row):
-        counted = " on Auto-Recap's counter" if view.source == RECORDED else ""
+        counted = " (Auto-Recap)" if view.source == RECORDED else ""
         keys.append((f"  {PIN} {pin.sentence() + counted if pin.left else f'sticky {pin.total}'}", "pin"))
-    return [[(" · ".join(facts), "dim")], keys]
+    return [[(", ".join(facts), "dim")], keys]

@@ -5,6 +5,7 @@ from typing import Any
 from textual.binding import Binding
 from textual.screen import Screen
 
+from lorebook_tui.ui.base import keys_of
 from lorebook_tui.ui.look import PIN, SCENE_ICON, STRATEGY_ICONS, Line, fit
 
 SYMBOLS = (
@@ -20,10 +21,9 @@ SYMBOLS = (
 
 
 def described_bindings(screen: Screen[Any]) -> dict[str, list[Binding]]:
-    """The screen's own keys first, each action once with all of its keys."""
-    own = [active for active in screen.active_bindings.values() if active.binding.id and active.binding.tooltip]
+    """Each action once with all of its keys."""
     by_meaning: dict[str, list[Binding]] = {}
-    for active in sorted(own, key=lambda active: (active.node is not screen, active.node is screen.app)):
+    for active in keys_of(screen):
         by_meaning.setdefault(active.binding.tooltip, []).append(active.binding)
     return by_meaning
 

@@ -1,6 +1,7 @@
 from textual import events
 from textual.binding import Binding
 
+from lorebook_tui.ui.base import keys_of
 from lorebook_tui.ui.look import Line, width_of
 from lorebook_tui.ui.widgets.lines import Lines
 
@@ -20,7 +21,7 @@ class KeyBar(Lines):
 
     def _draw_keys(self, width: int) -> list[Line]:
         shown: dict[str, Binding] = {}
-        for _, binding, is_enabled, _ in self.screen.active_bindings.values():
+        for _, binding, is_enabled, _ in keys_of(self.screen):
             if binding.show and is_enabled:
                 shown.setdefault(binding.description, binding)
         pieces = {

@@ -1,0 +1,110 @@
+"""Drives the inspector without a terminal and prints what it timed, as JSON.
+
+    screen_probe bare                  when a bare Textual app first paints
+    screen_probe snapshot|list CHAT    when the last snapshot, or the message list, is first painted
+    screen_probe keys CHAT             seconds from each key press to the repaint that shows it
+"""
+
+import asyncio
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from textual.pilot import Pilot
+
+    from lorebook_tui.analysis.launch_plan import LaunchPlan
+
+SIZE = (120, 40)
+_PRESSES = 100
+_PAUSE_SECONDS = 0.04
+
+
+def bare() -> None:
+    from textual.app import App, ComposeResult
+    from textual.widgets import Static
+
+    class Bare(App[float]):
+        def compose(self) -> ComposeResult:
+            yield Static("Hello")
+
+        def post_display_hook(self) -> None:
+            if self.screen.query(Static) and self.screen.query_one(Static).size.height:
+                self.exit(self.return_value or time.time())
+
+    print(json.dumps(Bare().run(headless=True, size=SIZE)))
+
+
+def probe(mode: str, plan: "LaunchPlan") -> None:
+    from textual.events import Key
+
+    from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
+    from lorebook_tui.ui.screens.inspector import InspectorScreen
+    from lorebook_tui.ui.widgets.timeline_grid import TimelineGrid
+
+    waiting: list[tuple[Callable[[], object], asyncio.Future[float]]] = []
+
+    class Probed(LorebookApp):
+        def post_display_hook(self) -> None:
+            if waiting and waiting[0][0]():
+                waiting.pop()[1].set_result(time.time())
+
+    app = Probed(plan)
+
+    def painted(condition: Callable[[], object]) -> "asyncio.Future[float]":
+        waiting.append((condition, asyncio.get_running_loop().create_future()))
+        return waiting[0][1]
+
+    def is_open() -> object:
+        screen = app.screen
+        if not isinstance(screen, InspectorScreen) or not screen.messages.scroll_offset.y:
+            return False
+        return mode != "snapshot" or (screen.view and screen.view.source == "recorded" and screen.entries.size.height)
+
+    async def press(key: str, state: Callable[[], object]) -> float:
+        before, started = state(), time.time()
+        repainted = painted(lambda: state() != before)
+        app.post_message(Key(key, None))
+        seconds = await asyncio.wait_for(repainted, 10) - started
+        await asyncio.sleep(_PAUSE_SECONDS)
+        return seconds
+
+    async def time_keys(pilot: "Pilot[Any]") -> dict[str, list[float]]:
+        screen = app.screen
+        assert isinstance(screen, InspectorScreen)
+        times: dict[str, list[float]] = {"list, loading": [], "list": [], "timeline": []}
+        while len(times["list"]) < _PRESSES:
+            phase = "list, loading" if screen.live.is_working else "list"
+            times[phase].append(await press("pageup" if len(times[phase]) % 10 == 9 else "up", lambda: screen.place))
+        await pilot.press("end", "t")
+        await app.workers.wait_for_complete()
+        await pilot.pause()
+        grid = app.screen.query_one(TimelineGrid)
+        reason = app.screen.query_one("#reason")
+        keys = ["down"] * 3 + ["left"] * 5 + ["shift+left", "pagedown", "right", "pageup"]
+        for number in range(_PRESSES):
+            times["timeline"].append(await press(keys[number % len(keys)], lambda: reason.border_title))
+        return times
+
+    async def drive(pilot: "Pilot[Any]") -> None:
+        opened = time.time() if is_open() else await painted(is_open)
+        print(json.dumps(await time_keys(pilot) if mode == "keys" else opened), file=sys.__stdout__, flush=True)
+        app.exit()
+
+    share_the_interpreter()
+    app.run(headless=True, size=SIZE, auto_pilot=drive)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "bare":
+        bare()
+    else:
+        # Start up as the command does, and take over only where it would open the terminal.
+        from lorebook_tui.cli import launch, main
+
+        chosen_mode = sys.argv.pop(1)
+        launch.has_terminal = lambda: True
+        launch.show = lambda plan: probe(chosen_mode, plan)
+        main.main()

@@ -1,0 +1,112 @@
+"""Writes the two large, seeded user folders that the benchmarks run on.
+
+long:  5,001 messages of about 1 KB, a 500-entry lorebook, no snapshots (about 10 MB).
+heavy: 2,001 messages, a 300-entry lorebook, a full snapshot on every user message (about 230 MB).
+
+What SillyTavern activates in `long` is on record as a checksum, so the order of the random draws must not change.
+"""
+
+import hashlib
+import itertools
+import json
+import random
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+SHAPES = {"long": (2500, 500), "heavy": (1000, 300)}
+# SillyTavern's own answer for the first 300 generations of `long`.
+CHECKED_GENERATIONS, ACTIVATIONS = 300, 8806
+CHECKSUM = "b41b2e6b2cb275f534126393d8fac798865b8b77c51a3ead2bcd90dc057bc520"
+
+_SYLLABLES = "ka lo mi ren tha vos dur eli om bra sil tor wen ash yu nor"
+_PLAIN = (
+    "the a and of to in she he it was with for on as at by that her his they we not but from "
+    "had said looked turned walked slowly quiet door hand eyes voice light water stone night "
+    "again never perhaps against between toward small cold old long nothing something café —"
+)
+_COPIED_FIELDS = "comment uid key position depth order role constant vectorized sticky content"
+
+
+def checksum(active_uids: Iterable[Iterable[Any]]) -> tuple[int, str]:
+    """The number of activations in the checked generations, and their digest."""
+    rows = [sorted(uids) for uids in itertools.islice(active_uids, CHECKED_GENERATIONS)]
+    text = "\n".join(",".join(map(str, row)) for row in rows)
+    return sum(map(len, rows)), hashlib.sha256(text.encode()).hexdigest()
+
+
+class _Author:
+    def __init__(self, size: int) -> None:
+        self.rng = random.Random(7)
+        self._size = size
+        self._plain = _PLAIN.split()
+        names = ["".join(parts).title() for parts in itertools.product(_SYLLABLES.split(), repeat=3)]
+        self.rng.shuffle(names)
+        self._keys = names[: size * 4]
+        self._popularity = list(itertools.accumulate(1 / (rank + 20) for rank in range(len(self._keys))))
+
+    def text(self, words: int, mentions: int) -> str:
+        rng = self.rng
+        parts = rng.choices(self._plain, k=words) + rng.choices(self._keys, cum_weights=self._popularity, k=mentions)
+        rng.shuffle(parts)
+        return " ".join(parts) + "."
+
+    def entry(self, uid: int) -> dict[str, Any]:
+        rng, own = self.rng, self._keys[uid :: self._size]
+        if uid % 25 == 3:
+            own[0] = f"/\\b{own[0]}s?\\b/i"
+        return {
+            "uid": uid, "key": own, "comment": f"{self._keys[uid]} ({uid})",
+            "content": self.text(100, rng.choice([0, 0, 1, 2])),
+            "keysecondary": rng.sample(self._plain[-20:], 2) if uid % 10 == 1 else [], "selective": True,
+            "selectiveLogic": uid % 4, "constant": uid % 100 == 99, "vectorized": False, "disable": uid % 50 == 7,
+            "order": rng.randrange(1, 300), "position": rng.choice([0, 1, 4]), "depth": 4, "role": 0,
+            "sticky": rng.choice([0, 0, 3, 4, 8]), "cooldown": rng.choice([0, 0, 0, 5]), "delay": 0,
+            "preventRecursion": uid % 5 == 0, "probability": 100, "useProbability": True,
+        }  # fmt: skip
+
+    def message(self, is_user: bool) -> dict[str, Any]:
+        text = self.text(60, 1) if is_user else self.text(320, 3)
+        message = {"name": "Wren" if is_user else "Mira", "is_user": is_user, "mes": text, "extra": {}}
+        message["send_date"] = "2026-01-05T20:00:00.000Z"
+        return message if is_user else message | {"swipes": [text], "swipe_id": 0, "swipe_info": [{"extra": {}}]}
+
+
+def _line(record: dict[str, Any]) -> str:
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+
+
+def write_workload(shape: str, folder: Path, scale: float = 1) -> Path:
+    """Returns the path of the chat. `scale` multiplies the number of messages."""
+    turns, size = SHAPES[shape]
+    author = _Author(size)
+    entries = [author.entry(uid) for uid in range(size)]
+    copies = [
+        {field: entry[field] for field in _COPIED_FIELDS.split()}
+        | {"world": "Atlas", "strategy": "constant" if entry["constant"] else "normal"}
+        for entry in entries
+    ]
+    scan = {"depth": 4, "budget": 25, "include_names": True, "recursive": True, "match_whole_words": True}
+    lore = {f"world_info_{name}": value for name, value in scan.items()} | {"world_info": {"globalSelect": []}}
+    settings = {
+        "username": "Wren", "main_api": "textgenerationwebui", "max_context": 32768, "amount_gen": 200,
+        "power_user": {"tokenizer": 0}, "world_info_settings": lore,
+    }  # fmt: skip
+    chat = folder / "chats" / "Mira" / f"{shape}.jsonl"
+    chat.parent.mkdir(parents=True, exist_ok=True)
+    (folder / "worlds").mkdir(exist_ok=True)
+    book = json.dumps({"entries": dict(enumerate(entries))}, indent=4)
+    (folder / "worlds" / "Atlas.json").write_text(book, encoding="utf-8")
+    (folder / "settings.json").write_text(json.dumps(settings, indent=4), encoding="utf-8")
+    with chat.open("w", encoding="utf-8", newline="") as out:
+        out.write(_line({"chat_metadata": {"world_info": "Atlas"}, "user_name": "unused", "character_name": "unused"}))
+        for index in range(int(turns * scale) * 2 + 1):
+            message = author.message(is_user=index % 2 == 1)
+            if shape == "heavy" and message["is_user"]:
+                active = set(author.rng.sample(range(size), 20))
+                message["extra"] = {
+                    "activeLorebookEntries": [copy for copy in copies if copy["uid"] in active],
+                    "inactiveLorebookEntries": [copy for copy in copies if copy["uid"] not in active],
+                }
+            out.write("\n" + _line(message))
+    return chat
