@@ -33,7 +33,9 @@ def probe(name: str, *arguments: object) -> Any:
 def whole_process(*arguments: object) -> Callable[[], float]:
     def run() -> float:
         started = time.perf_counter()
-        subprocess.run([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        subprocess.run(
+            [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
+        )
         return time.perf_counter() - started
 
     return run

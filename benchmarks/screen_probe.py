@@ -1,8 +1,8 @@
 """Drives the inspector without a terminal and prints what it timed, as JSON.
 
-    screen_probe bare                  when a bare Textual app first paints
-    screen_probe snapshot|list CHAT    when the last snapshot, or the message list, is first painted
-    screen_probe keys CHAT             seconds from each key press to the repaint that shows it
+screen_probe bare                  when a bare Textual app first paints
+screen_probe snapshot|list CHAT    when the last snapshot, or the message list, is first painted
+screen_probe keys CHAT             seconds from each key press to the repaint that shows it
 """
 
 import asyncio
@@ -42,7 +42,6 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
 
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
     from lorebook_tui.ui.screens.inspector import InspectorScreen
-    from lorebook_tui.ui.widgets.timeline_grid import TimelineGrid
 
     waiting: list[tuple[Callable[[], object], asyncio.Future[float]]] = []
 
@@ -81,7 +80,6 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         await pilot.press("end", "t")
         await app.workers.wait_for_complete()
         await pilot.pause()
-        grid = app.screen.query_one(TimelineGrid)
         reason = app.screen.query_one("#reason")
         keys = ["down"] * 3 + ["left"] * 5 + ["shift+left", "pagedown", "right", "pageup"]
         for number in range(_PRESSES):

@@ -5,8 +5,8 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.fields import ENTRY_FIELDS, OTHER_NAMES, SETTINGS, parse_value, spell_value
 from lorebook_tui.analysis.selection import nearest_word, require_entry
@@ -19,8 +19,7 @@ from lorebook_tui.models.text import quoted
 _SWITCHED_BY = {"probability": "useProbability", "keysecondary": "selective"}
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     # None for a setting.
     entry: EntryId | None
     name: str

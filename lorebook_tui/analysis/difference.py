@@ -1,6 +1,6 @@
 """How a what-if's replay differs from the real one."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
@@ -9,8 +9,7 @@ from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 
 
-@dataclass(frozen=True)
-class Shift:
+class Shift(NamedTuple):
     """One generation's difference."""
 
     gained: frozenset[EntryId]
@@ -19,8 +18,7 @@ class Shift:
     unsettled: frozenset[EntryId]
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     by_turn: dict[Turn, Shift]
     summary: str
 

@@ -1,7 +1,6 @@
 """How entries differ between two snapshots, or between a snapshot and today's book."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.explanation import ACTIVE
 from lorebook_tui.analysis.snapshot_view import Row, SnapshotView
@@ -11,8 +10,7 @@ from lorebook_tui.models.snapshot import Recorded, recorded_content
 from lorebook_tui.models.wrapper import comparable
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     added: list[Row]
     removed: list[Row]
     kept: list[Row]

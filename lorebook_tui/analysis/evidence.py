@@ -1,7 +1,7 @@
 """Where an entry's keys were found in a traced scan."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.models.text import one_line, quoted
 from lorebook_tui.replay.listing import Listed
@@ -13,8 +13,7 @@ from lorebook_tui.replay.truth import NO, Truth
 _CONTEXT = 36
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(NamedTuple):
     key: str
     term: Term
     truth: Truth

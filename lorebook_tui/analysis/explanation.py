@@ -1,6 +1,7 @@
 """What is said about one entry in one generation."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lorebook_tui.analysis.changes import as_flags
 from lorebook_tui.analysis.evidence import Hit
@@ -45,8 +46,7 @@ class Explanation:
         return " ".join(self.paragraphs())
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """What the engine decided about one listed entry, and where to look for more."""
 
     inspection: Inspection

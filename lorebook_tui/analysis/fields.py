@@ -2,22 +2,19 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.entry import EXTRA_SOURCES
 from lorebook_tui.replay.text.regex import looks_like_regex
 
 
-@dataclass(frozen=True)
-class ValueType:
+class ValueType(NamedTuple):
     wanted: str
     # From the parsed JSON (or the text itself, if it is not JSON) and the text. Raises ValueError.
     convert: Callable[[Any, str], Any]
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     type: ValueType
     meaning: str
 

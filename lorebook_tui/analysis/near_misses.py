@@ -1,7 +1,7 @@
 """Keys that nearly matched, each with the change that would mend it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.analysis.changes import Change, make_change
 from lorebook_tui.analysis.evidence import Hit, depth_of, locate
@@ -17,8 +17,7 @@ from lorebook_tui.replay.truth import YES
 _LOOK_BEYOND = 4
 
 
-@dataclass(frozen=True)
-class NearMiss:
+class NearMiss(NamedTuple):
     text: str
     hit: Hit | None = None
     fix: Change | None = None

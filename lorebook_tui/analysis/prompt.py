@@ -1,7 +1,6 @@
 """A generation's budget, candidate by candidate, and its entries in the order the model saw them."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import Entry
@@ -22,8 +21,7 @@ _NOTE_TOP, _NOTE_BOTTOM, _AT_DEPTH, _OUTLET = 2, 3, 4, 7
 _DEFAULT_DEPTH = 4
 
 
-@dataclass(frozen=True)
-class BudgetRow:
+class BudgetRow(NamedTuple):
     entry: Entry
     pass_number: int
     tokens: int
@@ -32,8 +30,7 @@ class BudgetRow:
     activated: int
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     entry: Entry
     place: str
     is_uncertain: bool

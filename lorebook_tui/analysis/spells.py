@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import Entry
@@ -11,8 +11,7 @@ from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER, Timer
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     """How much of a duration is left. SillyTavern counts messages; the tracker rules count generations."""
 
     total: float

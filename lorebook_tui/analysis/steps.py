@@ -1,6 +1,6 @@
 """What happened to entries from one generation to the next."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.spells import Pin, pin_of, timers_of
@@ -15,8 +15,7 @@ from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER
 CAME, STAYED, WENT, WAITING, UNSURE = "came", "stayed", "went", "waiting", "uncertain"
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     entry: Entry
     kind: str
     text: str

@@ -1,8 +1,8 @@
 """Every entry's state in every generation."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.inspection import Inspection
@@ -56,8 +56,7 @@ _BY_REASON = {
 _IN_THE_LIST = (Cell.CONSTANT, Cell.HELD, Cell.RENEWED, Cell.TRIGGERED, Cell.GAINED)
 
 
-@dataclass(frozen=True)
-class Lane:
+class Lane(NamedTuple):
     entry: Entry
     cells: bytes
     times_active: int
@@ -65,8 +64,7 @@ class Lane:
     first: int | None
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     inspection: Inspection
     rules: str
     lanes: list[Lane]

@@ -1,7 +1,6 @@
 """Which trackers a generation received, and what changed from one tracker to the next."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.javascript import stringify
@@ -12,8 +11,7 @@ from lorebook_tui.replay.injection import Injection
 from lorebook_tui.replay.text.index import KeyIndex
 
 
-@dataclass(frozen=True)
-class TrackerChange:
+class TrackerChange(NamedTuple):
     path: str
     # As JSON; None if the field was not there.
     old: str | None

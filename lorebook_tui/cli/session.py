@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lorebook_tui.analysis.changes import Change, parse_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
@@ -12,8 +12,7 @@ from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.models.progress import Progress
 
 
-@dataclass(frozen=True)
-class Session:
+class Session(NamedTuple):
     opened: Opened
     changes: list[Change]
     progress: Progress

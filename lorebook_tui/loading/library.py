@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from lorebook_tui.loading.chat_file import read_chat
 from lorebook_tui.loading.dates import parse_date
@@ -16,8 +17,7 @@ _PREVIEW_LENGTH = 300
 _MOST_FOLDERS = 5000
 
 
-@dataclass(frozen=True)
-class Details:
+class Details(NamedTuple):
     messages: int = 0
     # Of the last message that has one.
     date: float | None = None

@@ -1,4 +1,4 @@
-"""Halves the time to read a chat with snapshots, most of which is the same inactive entries again and again."""
+"""Speeds up reading a chat with snapshots, most of which is the same inactive entries again and again."""
 
 import orjson
 
@@ -7,6 +7,8 @@ from lorebook_tui.models.snapshot import INACTIVE_LIST
 _LIST_START = f'"{INACTIVE_LIST}":['.encode()
 # Valid JSON cannot hold this inside a string, where the quotes would be escaped.
 _BETWEEN_ENTRIES = b'},{"comment":'
+# Enough of an entry to reach past its name to its uid and book.
+_PREFIX = 96
 _MOST_REMEMBERED = 20_000
 
 
@@ -17,7 +19,8 @@ class LineThinner:
     """
 
     def __init__(self) -> None:
-        self._valid: set[bytes] = set()
+        # Entries with the comma after them, by how they begin.
+        self._valid: dict[bytes, bytes] = {}
 
     def thin(self, line: bytes) -> bytes:
         start = line.find(_LIST_START)
@@ -25,24 +28,26 @@ class LineThinner:
             return line
         if len(self._valid) > _MOST_REMEMBERED:
             self._valid.clear()
-        first, *pieces = line[start:].split(_BETWEEN_ENTRIES)
-        if not self._is_entry(first[len(_LIST_START) :] + b"}"):
-            return line
-        # The first piece that is not one whole entry holds the end of the list.
-        valid = self._valid
-        dropped = 0
-        for piece in pieces[:-1]:
-            if piece not in valid:
-                if not self._is_entry(b'{"comment":' + piece + b"}"):
+        known = self._valid.get
+        start = position = start + len(_LIST_START)
+        while True:
+            entry = known(line[position : position + _PREFIX])
+            if entry is None or not line.startswith(entry, position):
+                entry = self._learn(line, position)
+                if entry is None:
                     break
-                valid.add(piece)
-            dropped += 1
-        return line[:start] + _BETWEEN_ENTRIES.join([first, *pieces[dropped:]])
+            position += len(entry)
+        # A comma before the closing bracket would be an error, and must not be dropped with the entries.
+        return line[:start] + line[position:] if line.startswith(b"{", position) else line
 
-    @staticmethod
-    def _is_entry(text: bytes) -> bool:
+    def _learn(self, line: bytes, position: int) -> bytes | None:
+        """The entry that starts here, unless it is the last in the list or damaged."""
+        end = line.find(_BETWEEN_ENTRIES, position)
+        if end < 0:
+            return None
         try:
-            orjson.loads(text)
+            orjson.loads(line[position : end + 1])
         except orjson.JSONDecodeError:
-            return False
-        return True
+            return None
+        entry = self._valid[line[position : position + _PREFIX]] = line[position : end + 2]
+        return entry

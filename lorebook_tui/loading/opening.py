@@ -1,7 +1,8 @@
 """Opens a chat with everything that belongs to it, given only its path."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lorebook_tui.loading.branches import find_branch
 from lorebook_tui.loading.chat_file import read_chat
@@ -31,15 +32,13 @@ from lorebook_tui.models.text import quoted
 _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget"
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     chat: Path
     data_dir: Path | None = None
     lorebooks: tuple[Path, ...] = ()
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(NamedTuple):
     story: Story
     sources: Sources
     user_folder: Path | None

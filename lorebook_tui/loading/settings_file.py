@@ -1,9 +1,8 @@
 """Picks what a scan needs out of `settings.json`, in any version's layout."""
 
-import dataclasses
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.json_text import as_object, dig, objects
 from lorebook_tui.models.entry import texts
@@ -37,8 +36,7 @@ def outlets_in(value: Any) -> frozenset[str]:
     return frozenset(name.strip() for name in _OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
 
 
-@dataclasses.dataclass(frozen=True)
-class Persona:
+class Persona(NamedTuple):
     name: str
     description: str
     book: str

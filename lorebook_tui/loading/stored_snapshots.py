@@ -1,8 +1,7 @@
 """Finds Auto-Recap's snapshots in a message, and reads one again when it is shown."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from lorebook_tui.loading.json_text import NotJsonError, as_object, check_nesting, dig, objects, open_file, parse
 from lorebook_tui.models.chat import Scene, StoredSnapshot
@@ -19,24 +18,21 @@ class RecordSource(Protocol):
         """The message's JSON, parsed."""
 
 
-@dataclass(frozen=True, slots=True)
-class KeptRecord:
+class KeptRecord(NamedTuple):
     record: dict[str, Any]
 
     def read(self) -> Any:
         return self.record
 
 
-@dataclass(frozen=True, slots=True)
-class KeptLine:
+class KeptLine(NamedTuple):
     line: bytes
 
     def read(self) -> Any:
         return parse(self.line)
 
 
-@dataclass(frozen=True, slots=True)
-class LineOnDisk:
+class LineOnDisk(NamedTuple):
     """The file is opened for each read, since SillyTavern saves by replacing it."""
 
     path: Path
@@ -52,8 +48,7 @@ class LineOnDisk:
             raise InputError(_CHANGED, self.path) from None
 
 
-@dataclass(frozen=True, slots=True)
-class _Locator:
+class _Locator(NamedTuple):
     path: Path
     record: RecordSource
     # An index into `swipe_info`, "extra" for the message's own, or "scene".

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.json_text import as_object, dig, read_object
 from lorebook_tui.models.entry import texts
@@ -18,8 +17,7 @@ _NOT_IN_FILE_NAMES = re.compile(r'[/\\?<>:*|"\x00-\x1f\x80-\x9f\ud800-\udfff]')
 _BACKUP = re.compile(r"chat_(.+)_\d{8}-\d{6}")
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     path: Path
     id: str
     name: str

@@ -31,8 +31,7 @@ class SnapshotSource(Protocol):
         """Parse the whole snapshot. Raises InputError if its file has changed."""
 
 
-@dataclass(frozen=True, slots=True)
-class StoredSnapshot:
+class StoredSnapshot(NamedTuple):
     """What is kept in memory of a snapshot."""
 
     message: int
@@ -40,8 +39,7 @@ class StoredSnapshot:
     source: SnapshotSource
 
 
-@dataclass(frozen=True, slots=True)
-class Scene:
+class Scene(NamedTuple):
     name: str
     recap: str
     # A later scan of the whole scene, not what any prompt held.

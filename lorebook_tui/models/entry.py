@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
 
@@ -31,8 +31,7 @@ class Logic(IntEnum):
     ALL = 3
 
 
-@dataclass(frozen=True)
-class CharacterFilter:
+class CharacterFilter(NamedTuple):
     names: tuple[str, ...]
     tags: tuple[str, ...]
     excludes: bool

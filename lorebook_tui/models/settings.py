@@ -1,6 +1,7 @@
 """The parts of SillyTavern's settings that decide a scan. Nothing else is kept, so no secret can be shown."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,14 @@ class ScanSettings:
 FRESH_INSTALL = ScanSettings(recursive=True, match_whole_words=True)
 
 
-@dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(NamedTuple):
     # "bytes" or "characters" for SillyTavern's estimate, the name of an OpenAI table, or "unknown".
     method: str = "unknown"
     # Tokens that a chat-completion API adds to every count.
     overhead: int = 0
 
 
-@dataclass(frozen=True)
-class RegexScript:
+class RegexScript(NamedTuple):
     name: str
     find: str
     replace: str
@@ -80,8 +79,7 @@ class TrackerSettings:
         return replace(self, modules=tuple(replace(module, last=last) for module in self.modules))
 
 
-@dataclass(frozen=True)
-class CardNote:
+class CardNote(NamedTuple):
     """A per-character Author's Note. `position`: 0 replaces the chat's note, 1 goes before it, 2 after."""
 
     text: str

@@ -1,7 +1,6 @@
 """Auto-Recap's lorebook snapshots."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, split_directives, to_uid
 from lorebook_tui.models.javascript import to_text
@@ -17,8 +16,7 @@ SNAPSHOT_FIELDS = (
 Recorded = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """A list that is None was not recorded, which is not the same as empty."""
 
     active: list[Recorded] | None

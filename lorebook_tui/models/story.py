@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId
@@ -44,8 +45,7 @@ class Setup:
     variables: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     """A branch or checkpoint starts with the timers that its parent had when it was copied."""
 
     parent_name: str

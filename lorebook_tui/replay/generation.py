@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.injection import Injection
-from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
 
 
@@ -25,7 +25,7 @@ class Generation:
     timers_before: Timers
     timers: Timers
     # Every text in which keys were looked for.
-    segments: list[Segment]
+    parts_read: list[Part]
 
     def slot(self, entry: Entry) -> Slot:
         """The entry's timers once this generation is over."""

@@ -44,7 +44,7 @@ class Generator:
         cut = {entry: why for entry, why in state.cut.items() if entry not in active and entry not in uncertain}
         return Generation(
             turn, speaker, window.clock, active, uncertain, cut, window.injections, window.is_note_due,
-            before, running, runner.matcher.segments,
+            before, running, runner.matcher.parts_read,
         )  # fmt: skip
 
     def trace(self, generation: Generation) -> Trace:
@@ -64,8 +64,9 @@ class Generator:
 
 def _held(running: Timers, listing: Listing) -> dict[Listed, tuple[Prospect, ...]]:
     held: dict[Listed, tuple[Prospect, ...]] = {}
+    listed = listing.by_timer_key.get
     for key, slot in running.items():
-        for item in listing.by_timer_key.get(key, ()):
+        for item in listed(key, ()):
             if len(slot.states) == 1:
                 held[item] = item.in_state[holds(slot.states[0], item.entry)]
             else:

@@ -1,8 +1,7 @@
 """The trackers that zTracker adds to the history before the lorebook scan."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.chat import Message
 from lorebook_tui.models.javascript import stringify
@@ -14,8 +13,7 @@ _ROLE_NAMES = ("user", "assistant", "system")
 _KEY_VALUE_PRESETS = ("minimal", "toon")
 
 
-@dataclass(frozen=True)
-class Injection:
+class Injection(NamedTuple):
     source: int
     module: str
     name: str

@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, product
+from typing import NamedTuple
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, Entry
 from lorebook_tui.models.javascript import trim
@@ -33,6 +34,13 @@ class Prospect:
         self.cooling = cooling
         # Candidates are ordered sticky first, then as listed.
         self.place = (0 if sticky else _NOT_STICKY) + item.rank * 2 + cooling
+
+
+class Leads(NamedTuple):
+    """The entries with a primary key in a text, and those that may have one."""
+
+    sure: list["Listed"]
+    hinted: list["Listed"]
 
 
 class Listed:
@@ -66,7 +74,8 @@ class Listed:
         self.is_unindexed = any(not (term.needles or term.is_local or term is NEVER) for term in self.primary)
         # By whether it is sticky and whether it is cooling.
         self.in_state = {state: (Prospect(self, *state),) for state in product((False, True), repeat=2)}
-        self.free = self.in_state[False, False]
+        self.untimed = self.in_state[False, False]
+        (self.free,) = self.untimed
 
 
 class Listing:
@@ -102,11 +111,22 @@ class Listing:
     def always_scanned(self) -> list[Listed]:
         """Entries that can activate with no key in the chat. Read it only once the index has the keys."""
         for part in self.card_parts.values():
-            for segment in map(self.index.sweep, (part.segment, *part.possible)):
-                for term in (*segment.sure, *segment.hinted):
-                    for item in self.by_term.get(term, ()):
-                        item.is_unindexed |= part in item.card_parts
+            for item in chain(*self.leads_of(part)):
+                item.is_unindexed |= part in item.card_parts
         return [item for item in self.items if item.entry.constant or item.is_forced or item.is_unindexed]
+
+    @functools.cached_property
+    def entry_leads(self) -> dict[Part, Leads]:
+        """`leads_of` for every entry's text. Read it only once the index has the keys."""
+        return {part: self.leads_of(part) for item in self.items for part in (item.part, item.unexpanded)}
+
+    def leads_of(self, part: Part) -> Leads:
+        segment, by_term = self.index.sweep(part.segment), self.by_term.get
+        sure = [item for term in segment.sure for item in by_term(term, ())]
+        if not (segment.hinted or part.possible):
+            return Leads(sure, [])
+        terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]
+        return Leads(sure, [item for term in (*segment.hinted, *terms) for item in by_term(term, ())])
 
     def part(self, text: str, source: str) -> Part:
         return part_of(self.index, self.macros.expand(text), source)

@@ -1,7 +1,5 @@
 """Whether an entry's keys are found in the text that a pass scans."""
 
-from collections.abc import Iterable
-
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.history import Window
@@ -55,7 +53,7 @@ class Matcher:
         self.listing = listing
         self.window = window
         # Every text that was looked at, so that a later replay can tell whether an edit matters here.
-        self.segments: list[Segment] = []
+        self.parts_read: list[Part] = []
         # How far back each entry's nearest primary key is.
         self._nearest: dict[Listed, int] = {}
         self._hinted: set[Listed] = set()
@@ -64,37 +62,37 @@ class Matcher:
 
     def read(self, first: int, last: int) -> list[Listed]:
         """Take in the history between two depths, and give the entries that it may concern."""
-        concerned: list[Listed] = []
-        parts = list(enumerate(self.window.reach(min(last, MAX_DEPTH))[first : min(last, MAX_DEPTH)], first))
+        last = min(last, MAX_DEPTH)
+        parts = list(enumerate(self.window.reach(last)[first:last], first))
         if first == 0:
             parts += [(0, note) for note in self.window.notes]
+        concerned: list[Listed] = []
         nearest = self._nearest
         for depth, part in parts:
-            sure, hinted = self.concerned_by([part])
+            sure, hinted = self.listing.leads_of(part)
             for item in sure:
-                if nearest.get(item, MAX_DEPTH) > depth:
+                if item not in nearest or nearest[item] > depth:
                     nearest[item] = depth
             self._hinted.update(hinted)
-            concerned += sure
-            concerned += hinted
+            self.parts_read.append(part)
+            concerned += sure + hinted
         return concerned
 
-    def concerned_by(self, parts: Iterable[Part]) -> tuple[list[Listed], list[Listed]]:
-        """The entries with a primary key in these parts, and those that may have one."""
-        sweep, by_term, seen = self.listing.index.sweep, self.listing.by_term.get, self.segments.append
-        sure: list[Listed] = []
+    def feed(self, fed: Fed, parts: list[Part], is_sure: bool) -> list[Listed]:
+        """Take in entries' texts, and give the entries that they may concern."""
+        known = self.listing.entry_leads
+        found: list[Listed] = []
         hinted: list[Listed] = []
         for part in parts:
-            segment = sweep(part.segment)
-            seen(segment)
-            for term in segment.sure:
-                sure += by_term(term, ())
-            for term in segment.hinted:
-                hinted += by_term(term, ())
-            for segment in part.possible:
-                seen(sweep(segment))
-                hinted += [item for term in (*segment.sure, *segment.hinted) for item in by_term(term, ())]
-        return sure, hinted
+            leads = known[part]
+            found += leads.sure
+            hinted += leads.hinted
+            if is_sure or part not in fed.parts:
+                fed.parts[part] = is_sure
+        self.parts_read += parts
+        (fed.sure if is_sure else fed.hinted).update(found)
+        fed.hinted.update(hinted)
+        return found + hinted
 
     def may_match_later(self, item: Listed, fed: Fed) -> bool:
         """Whether a later pass could find a key in text that has already been taken in."""

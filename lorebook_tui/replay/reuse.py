@@ -33,7 +33,9 @@ class Reuse:
         if keys is None or (old.timers_before is not timers and old.timers_before != timers):
             return None
         if keys:
-            for segment in map(self._listings[speaker][1].index.sweep, old.segments):
+            segments = [part.segment for part in old.parts_read]
+            segments += [segment for part in old.parts_read if part.possible for segment in part.possible]
+            for segment in map(self._listings[speaker][1].index.sweep, segments):
                 if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
                     return None
         return old

@@ -1,8 +1,7 @@
 """Compares the replay's last timers with those that SillyTavern saved in the chat."""
 
 import struct
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
@@ -15,8 +14,7 @@ TABLES = ("sticky", "cooldown")
 _WORD = 0xFFFFFFFF
 
 
-@dataclass(frozen=True)
-class Mismatch:
+class Mismatch(NamedTuple):
     key: str
     # For each of TABLES, the record in the chat, if any.
     saved: tuple[dict[str, Any] | None, ...]
@@ -25,8 +23,7 @@ class Mismatch:
     only_hash: bool
 
 
-@dataclass(frozen=True)
-class TimerCheck:
+class TimerCheck(NamedTuple):
     verdict: str
     # How many timers the chat has saved. Two empty tables match, but are no evidence.
     saved: int = 0

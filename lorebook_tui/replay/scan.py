@@ -23,7 +23,13 @@ class Scan:
         first = ScanState(self._settings.depth)
         self._wait_for(first, self._listing.always_scanned)
         self._wait_for(first, self._matcher.read(0, max(first.depth, self._listing.deepest, 0)))
-        first.waiting.update([p for prospects in self._runner.held.values() for p in prospects if p.sticky])
+        # An entry with a timer is scanned in the states that it can be in, which may not include the free one.
+        for item, prospects in self._runner.held.items():
+            for prospect in prospects:
+                if prospect.sticky or self._runner.trace:
+                    first.waiting.add(prospect)
+            if item.free not in prospects:
+                first.closed.add(item.free)
         courses = [first]
         finished: ScanState | None = None
         while courses:
@@ -51,10 +57,9 @@ class Scan:
             state = state.either(courses.pop())
         return state
 
-    def _wait_for(self, state: ScanState, items: list[Listed]) -> None:
-        held, wait = self._runner.held, state.waiting.update
-        for item in items:
-            wait(held[item] if item in held else item.free)
+    @staticmethod
+    def _wait_for(state: ScanState, items: list[Listed]) -> None:
+        state.waiting.update([item.free for item in items])
 
     def _after_pass(self, state: ScanState) -> list[ScanState]:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
@@ -116,7 +121,7 @@ class Scan:
         widens: Truth = NO
         if not state.overflowed:
             if settings.recursive:
-                recurses = max([feeder.presence for feeder in feeders], default=NO)
+                recurses = next((YES for feeder in feeders if feeder.presence == YES), MAYBE) if feeders else NO
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.fed.exists)
             if recurses != YES and settings.min_activations > 0 and self._can_widen(state.depth):
@@ -159,17 +164,16 @@ class Scan:
     def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""
         fed, carried = state.fed, state.carried
-        certain = [feeder for feeder in feeders if feeder.presence == YES]
+        certain = [feeder.prospect.item for feeder in feeders if feeder.presence == YES]
         if len(certain) < len(feeders):
             fed.is_exact = False
         # Joined by newlines, the contents are empty only if they are a single empty one.
-        has_text = len(certain) > 1 or any(feeder.prospect.item.part.segment.text for feeder in certain)
+        has_text = len(certain) > 1 or any(item.part.segment.text for item in certain)
         if not has_text and len(certain) == len(feeders):
             return
         fed.exists = YES if has_text else max(fed.exists, MAYBE)
         sure: list[Part] = []
         possible: list[Part] = []
-        newly_carried = []
         for feeder in feeders:
             item, chance, skipped = feeder.prospect.item, feeder.chance, feeder.skipped
             if skipped == NO or item.unexpanded is item.part:
@@ -179,20 +183,12 @@ class Scan:
             else:
                 possible += (item.part, item.unexpanded)
                 fed.is_exact = False
-            if feeder.presence == YES and has_text:
-                newly_carried.append(item)
-            else:
+            if feeder.presence != YES or not has_text:
                 carried.possible[feeder.prospect] = None
-        carried.sure = newly_carried + carried.sure
+        if has_text:
+            carried.sure = certain + carried.sure
         if sure:
             fed.batches += (sure,)
-            fed.parts.update(dict.fromkeys(sure, True))
-            found, hinted = self._matcher.concerned_by(sure)
-            fed.sure.update(found)
-            fed.hinted.update(hinted)
-            self._wait_for(state, found + hinted)
+            self._wait_for(state, self._matcher.feed(fed, sure, is_sure=True))
         if possible:
-            fed.parts = dict.fromkeys(possible, False) | fed.parts
-            found, hinted = self._matcher.concerned_by(possible)
-            fed.hinted.update(found, hinted)
-            self._wait_for(state, found + hinted)
+            self._wait_for(state, self._matcher.feed(fed, possible, is_sure=False))

@@ -47,7 +47,7 @@ class PassRunner:
         return self.has_split_timers and len(self.held.get(item, ())) > 1
 
     def is_active(self, item: Listed, state: ScanState) -> bool:
-        return all(prospect in state.active for prospect in self.held.get(item, item.free))
+        return all(prospect in state.active for prospect in self.held.get(item, item.untimed))
 
     def run(self, state: ScanState) -> Harvest:
         fed = None if state.kind == WIDENING else state.fed
@@ -194,7 +194,7 @@ class PassRunner:
 
     def _shut_out_twins(self, item: Listed, state: ScanState, activated: Truth) -> None:
         """SillyTavern takes every entry with the same book and uid to be activated."""
-        others = [prospect for twin in item.twins if twin is not item for prospect in self.held.get(twin, twin.free)]
+        others = [prospect for twin in item.twins if twin is not item for prospect in self.held.get(twin, twin.untimed)]
         (state.closed if activated == YES and not self.is_split(item) else state.shaky).update(others)
 
     def _note(self, trace: Trace, candidate: Candidate, state: ScanState, activated: Truth) -> None:

@@ -1,6 +1,7 @@
 """The decisions of one scan, noted as the engine makes them, for explanations."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
@@ -13,8 +14,7 @@ from lorebook_tui.replay.truth import NO, Truth
 _STAGE_NUMBER = {stage: number for number, stage in enumerate(reasons.STAGES)}
 
 
-@dataclass(frozen=True)
-class PassNote:
+class PassNote(NamedTuple):
     number: int
     kind: str
     depth: int
@@ -23,16 +23,14 @@ class PassNote:
     fed: Fed | None
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     truth: Truth
     reason: str
     during: PassNote
     removal: Removal | None = None
 
 
-@dataclass(frozen=True)
-class BudgetLine:
+class BudgetLine(NamedTuple):
     entry: Entry
     during: PassNote
     # The least and most tokens with this entry added; None if it was skipped or lost its roll.

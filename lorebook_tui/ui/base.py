@@ -1,5 +1,6 @@
 """What every screen and widget needs from the app, without importing it."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any, Protocol, cast
@@ -27,7 +28,7 @@ class Host(Protocol):
     def remember(self, save: Callable[[], None]) -> None: ...
 
 
-class CancelledError(Exception):
+class _CancelledError(Exception):
     pass
 
 
@@ -53,13 +54,23 @@ def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
     return sorted(ours, key=rank)
 
 
+def run_in_background(node: DOMNode, work: Callable[[], None]) -> None:
+    """Cancels the node's earlier work. Without a description, Textual would `repr` the work and all its data."""
+
+    def until_cancelled() -> None:
+        with contextlib.suppress(_CancelledError):
+            work()
+
+    node.run_worker(until_cancelled, description=type(node).__name__, exclusive=True, thread=True)
+
+
 def worker_progress(host: Host, report: Progress | None = None) -> Progress:
-    """For the running thread worker: it reports, gives way to key presses, and raises CancelledError when told to."""
+    """For the running thread worker: it reports, gives way to key presses, and stops the work when it is cancelled."""
     worker = get_current_worker()
 
     def progress(stage: str, done: int, total: int) -> None:
         if worker.is_cancelled:
-            raise CancelledError
+            raise _CancelledError
         if report:
             report(stage, done, total)
         if time.monotonic() < host.busy_until:

@@ -17,7 +17,7 @@ from lorebook_tui.loading.sources import Stamp
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
-from lorebook_tui.ui.base import CancelledError, host_of, worker_progress
+from lorebook_tui.ui.base import host_of, run_in_background, worker_progress
 
 _POLL_SECONDS = 0.2
 # Work and trouble that pass within this time are not shown, so following does not flicker.
@@ -26,7 +26,7 @@ _PAINT_SECONDS = 0.15
 _KEEP, _FOLLOW, _AFRESH = "keep", "follow", "afresh"
 
 
-@dataclass
+@dataclass(repr=False, eq=False)
 class JobResult(Message):
     job: int
     opened: Opened | None = None
@@ -139,7 +139,7 @@ class LiveChat(Widget):
         stamps = self.opened.sources.current_stamps() if self.opened and mode != _KEEP else None
         work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.tracker_count)
         self._stamps_at_start = stamps
-        self.run_worker(work, group="replay", exclusive=True, thread=True)
+        run_in_background(self, work)
 
     def _note_progress(self, stage: str, done: int, total: int) -> None:
         self._progress = (stage, done, total)
@@ -166,8 +166,6 @@ class LiveChat(Widget):
             self.post_message(JobResult(job, opened, inspection=inspection))
         except InputError as error:
             self.post_message(JobResult(job, error=error))
-        except CancelledError:
-            return
 
     def _with_tracker_count(self, story: Story, count: int | None) -> Story:
         """The same object for the same arguments, so that the replay without what-if changes is kept."""

@@ -1,6 +1,6 @@
 """Where the user is in a chat, and the snapshot that goes with it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import turn_for
@@ -17,8 +17,7 @@ from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.story import Story
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     message: int = 0
     # None for the chosen one.
     swipe: int | None = None

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lorebook_tui.analysis.changes import Change
 from lorebook_tui.models.chat import Turn
@@ -8,8 +8,7 @@ from lorebook_tui.models.text import listed
 from lorebook_tui.replay.generation import Generation
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     code: str
     entry: EntryId | None
     turns: tuple[Turn, ...]

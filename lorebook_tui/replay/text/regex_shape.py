@@ -3,7 +3,6 @@
 import functools
 import math
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import regress
@@ -16,8 +15,7 @@ _QUANTIFIER = re.compile(r"(?:([*+?])|\{(\d+)(,?)(\d*)\})\??")
 _BACKREFERENCE = re.compile(r"\\(\d|k<)")
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     # Every match holds one of these, case-folded. Empty if no such text is known.
     needles: tuple[str, ...] = ()
     # A bound on the steps taken at each position of a text.

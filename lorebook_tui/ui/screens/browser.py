@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from lorebook_tui.loading.library import ChatFile, list_chats, read_details
 from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import CancelledError, host_of, key, worker_progress
+from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.look import PIN, Line, clip, first_that_fit
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
 from lorebook_tui.ui.widgets.key_bar import KeyBar
@@ -70,7 +70,7 @@ class BrowserScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self._is_reading = True
-        self.run_worker(self._read_details, exclusive=True, thread=True)
+        run_in_background(self, self._read_details)
 
     def on_screen_suspend(self) -> None:
         self._is_reading = False
@@ -78,19 +78,16 @@ class BrowserScreen(Screen[None]):
 
     def _read_details(self) -> None:
         progress = worker_progress(host_of(self))
-        try:
-            if self._has_left:
-                known = {(chat.path, chat.modified): chat for chat in self._chats}
-                self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_chats(self._folder)]
-                self.post_message(self.Changed())
-            for chat in sorted(self._chats, key=lambda chat: -chat.modified):
-                # What the user is looking at goes first.
-                for wanted in (*self._in_view, chat):
-                    if wanted.details is None:
-                        progress("Reading", 0, 1)
-                        wanted.details = read_details(wanted.path, progress)
-        except CancelledError:
-            return
+        if self._has_left:
+            known = {(chat.path, chat.modified): chat for chat in self._chats}
+            self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_chats(self._folder)]
+            self.post_message(self.Changed())
+        for chat in sorted(self._chats, key=lambda chat: -chat.modified):
+            # What the user is looking at goes first.
+            for wanted in (*self._in_view, chat):
+                if wanted.details is None:
+                    progress("Reading", 0, 1)
+                    wanted.details = read_details(wanted.path, progress)
         self._is_reading = False
         self.post_message(self.Changed())
 

@@ -12,7 +12,7 @@ from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import CancelledError, host_of, key, worker_progress
+from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, fit
 from lorebook_tui.ui.screens.reader import Dialog, set_title
@@ -72,7 +72,7 @@ class FindingsDialog(Dialog[Finding]):
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(0.2, lambda: self._detail.show([[(f"{self._progress}  Esc cancels", "key")]]))
-        self.run_worker(self._check, exclusive=True, thread=True)
+        run_in_background(self, self._check)
 
     def _check(self) -> None:
         def report(stage: str, done: int, total: int) -> None:
@@ -82,8 +82,6 @@ class FindingsDialog(Dialog[Finding]):
             self.post_message(self.Checked(check(self._inspection, worker_progress(host_of(self), report))))
         except InputError as error:
             self.post_message(self.Checked([], str(error)))
-        except CancelledError:
-            return
 
     def on_findings_dialog_checked(self, result: Checked) -> None:
         self._ticker.stop()

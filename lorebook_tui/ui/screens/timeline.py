@@ -25,7 +25,7 @@ from lorebook_tui.analysis.why import explain
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import CancelledError, host_of, key, worker_progress
+from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.cells import cell_piece
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
@@ -107,16 +107,13 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     def _build(self) -> None:
         if self._live.inspection:
-            self.run_worker(partial(self._work, self._live.inspection, self._rules), exclusive=True, thread=True)
+            run_in_background(self, partial(self._work, self._live.inspection, self._rules))
 
     def _work(self, inspection: Inspection, rules: str) -> None:
         def report(stage: str, done: int, total: int) -> None:
             self._progress = f"{stage} {done / max(total, 1):.0%}"
 
-        try:
-            self.post_message(self.Built(build_timeline(inspection, rules, worker_progress(host_of(self), report))))
-        except CancelledError:
-            return
+        self.post_message(self.Built(build_timeline(inspection, rules, worker_progress(host_of(self), report))))
 
     def on_timeline_screen_built(self, built: Built) -> None:
         timeline, grid = built.timeline, self._grid
