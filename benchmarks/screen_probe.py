@@ -38,8 +38,6 @@ def bare() -> None:
 
 
 def probe(mode: str, plan: "LaunchPlan") -> None:
-    from textual.events import Key
-
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
     from lorebook_tui.ui.screens.inspector import InspectorScreen
 
@@ -58,14 +56,14 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
 
     def is_open() -> object:
         screen = app.screen
-        if not isinstance(screen, InspectorScreen) or not screen.messages.scroll_offset.y:
+        if not isinstance(screen, InspectorScreen) or not screen.messages.top:
             return False
         return mode != "snapshot" or (screen.view and screen.view.source == "recorded" and screen.entries.size.height)
 
     async def press(key: str, state: Callable[[], object]) -> float:
         before, started = state(), time.time()
         repainted = painted(lambda: state() != before)
-        app.post_message(Key(key, None))
+        app.simulate_key(key)
         seconds = await asyncio.wait_for(repainted, 10) - started
         await asyncio.sleep(_PAUSE_SECONDS)
         return seconds

@@ -67,7 +67,7 @@ class _Author:
 
     def message(self, is_user: bool) -> dict[str, Any]:
         text = self.text(60, 1) if is_user else self.text(320, 3)
-        message = {"name": "Wren" if is_user else "Mira", "is_user": is_user, "mes": text, "extra": {}}
+        message: dict[str, Any] = {"name": "Wren" if is_user else "Mira", "is_user": is_user, "mes": text, "extra": {}}
         message["send_date"] = "2026-01-05T20:00:00.000Z"
         return message if is_user else message | {"swipes": [text], "swipe_id": 0, "swipe_info": [{"extra": {}}]}
 
@@ -87,7 +87,8 @@ def write_workload(shape: str, folder: Path, scale: float = 1) -> Path:
         for entry in entries
     ]
     scan = {"depth": 4, "budget": 25, "include_names": True, "recursive": True, "match_whole_words": True}
-    lore = {f"world_info_{name}": value for name, value in scan.items()} | {"world_info": {"globalSelect": []}}
+    lore: dict[str, Any] = {f"world_info_{name}": value for name, value in scan.items()}
+    lore["world_info"] = {"globalSelect": []}
     settings = {
         "username": "Wren", "main_api": "textgenerationwebui", "max_context": 32768, "amount_gen": 200,
         "power_user": {"tokenizer": 0}, "world_info_settings": lore,

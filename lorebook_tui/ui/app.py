@@ -1,5 +1,6 @@
 """The application: its screens, theme, help and command palette."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -26,8 +27,7 @@ from lorebook_tui.ui.pages.help_page import described_bindings, help_page
 from lorebook_tui.ui.screens.browser import BrowserScreen
 from lorebook_tui.ui.screens.inspector import InspectorScreen
 from lorebook_tui.ui.screens.reader import Reader
-from lorebook_tui.ui.widgets.row_list import RowList
-from lorebook_tui.ui.widgets.text_pane import TextPane
+from lorebook_tui.ui.widgets.scroller import Scroller
 
 DARK, LIGHT = "textual-dark", "textual-light"
 _ANSWER_SECONDS = 0.05
@@ -116,7 +116,7 @@ class LorebookApp(App[InputError | None]):
     def _restyle(self) -> None:
         self.look = Look(self)
         for screen in self.screen_stack:
-            for widget in (*screen.query(RowList), *screen.query(TextPane)):
+            for widget in screen.query(Scroller):
                 widget.redraw()
         if self.theme != (self.plan.preferences.theme or DARK):
             self.remember(partial(self.plan.preferences.set_theme, self.theme))
@@ -142,6 +142,9 @@ class LorebookApp(App[InputError | None]):
 def share_the_interpreter() -> None:
     # The screen waits this long for the GIL each time it needs it while a replay runs behind.
     sys.setswitchinterval(0.001)
+    # Many short collections rather than a few that would be felt; what is imported by now is never garbage.
+    gc.freeze()
+    gc.set_threshold(10_000, 3, 50)
 
 
 def run_inspector(plan: LaunchPlan) -> None:

@@ -39,6 +39,7 @@ class Look:
             "mark": Style(bold=True, reverse=True),
             "pin": Style(color="#ff9f43" if is_dark else "#a84b00"),
             "whatif": Style(color="#e59bff" if is_dark else "#8a1fb0", bold=True),
+            "bar": Style(color="#6e7681" if is_dark else "#8c959f"),
             "cursor": accent,
             "resting": Style(bold=True) if app.no_color else Style(bgcolor="#30363d" if is_dark else "#cfcfcf"),
         }

@@ -36,8 +36,7 @@ class ChatList(RowList, can_focus=False):
         self.set_rows(len(self._rows), next(kept, 0))
 
     def in_view(self) -> list[ChatFile]:
-        top = self.scroll_offset.y
-        return [row for row in self._rows[top : top + self.size.height] if isinstance(row, ChatFile)]
+        return [row for row in self._rows[self.top : self.top + self.rows_in_view] if isinstance(row, ChatFile)]
 
     def is_selectable(self, index: int) -> bool:
         return isinstance(self._rows[index], ChatFile)

@@ -30,7 +30,6 @@ class EntryList(RowList):
         self.wanted: EntryId | None = None
         self._empty_text: list[str] = []
         self._rows: list[Line | tuple[int, Row]] = []
-        self._laid_out_for = 0
 
     @property
     def selected(self) -> Row | None:
@@ -41,15 +40,15 @@ class EntryList(RowList):
         self.view, self._empty_text = view, empty_text
         self.lay_out()
 
-    def on_resize(self) -> None:
-        if self.size.width != self._laid_out_for:
+    def resized(self, is_width_new: bool) -> None:
+        if is_width_new:
             self.lay_out()
+        super().resized(is_width_new)
 
     def lay_out(self) -> None:
-        self._laid_out_for = self.size.width
         self._rows = []
         if self.view is None:
-            self._rows += [[(clip(text, self.size.width - 2), "dim")] for text in self._empty_text]
+            self._rows += [[(clip(text, self.row_width - 1), "dim")] for text in self._empty_text]
         else:
             for section in dict.fromkeys((ACTIVE, UNCERTAIN, *self.view.sections, INACTIVE)):
                 self._add_section(section, self.view.sections.get(section))
@@ -72,7 +71,7 @@ class EntryList(RowList):
             counts = Counter(row.strategy if row.strategy in STRATEGY_ICONS else "unknown" for row in rows)
             kinds = [f"{icon_of(kind)} {counts[kind]} {kind}" for kind in (*STRATEGY_ICONS, "unknown") if counts[kind]]
             breakdown = ("  " + ", ".join(kinds), "")
-            if width_of([*heading, breakdown]) < self.size.width - 1:
+            if width_of([*heading, breakdown]) < self.row_width:
                 heading.append(breakdown)
             else:
                 self._rows.append([breakdown])

@@ -9,10 +9,10 @@ from lorebook_tui.ui.base import host_of
 from lorebook_tui.ui.look import Line
 
 
-def strip_of(widget: Widget, line: Line, width: int, base: Style) -> Strip:
+def segments_of(widget: Widget, line: Line, width: int, base: Style) -> list[Segment]:
     """The line's texts must be safe already: see `clip` and `fit`."""
     style = host_of(widget).look.style
-    return Strip([Segment(text, base + style(name)) for text, name in line if text]).adjust_cell_length(width, base)
+    return Segment.adjust_line_length([Segment(text, base + style(name)) for text, name in line if text], width, base)
 
 
 class Lines(Widget):
@@ -34,4 +34,5 @@ class Lines(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self, self._lines[y] if y < len(self._lines) else [], self.size.width, self.rich_style)
+        line = self._lines[y] if y < len(self._lines) else []
+        return Strip(segments_of(self, line, self.size.width, self.rich_style))

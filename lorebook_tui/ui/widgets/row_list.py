@@ -1,30 +1,25 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from rich.segment import Segment
 from textual import events
 from textual.binding import BindingType
-from textual.geometry import Region, Size
+from textual.geometry import Region
 from textual.message import Message
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.look import Line
-from lorebook_tui.ui.widgets.lines import strip_of
+from lorebook_tui.ui.widgets.lines import segments_of
+from lorebook_tui.ui.widgets.scroller import MOVEMENT_KEYS, Scroller
 
 _MOST_CACHED = 400
 
 
-class RowList(ScrollView, can_focus=True):
+class RowList(Scroller, can_focus=True):
     """A list with a cursor that draws only the rows in view, however many there are."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("up,k", "move(-1)", "Up", "Up one row"),
-        key("down,j", "move(1)", "Down", "Down one row"),
-        key("pageup,ctrl+u", "page(-1)", "Page up", "Up one page"),
-        key("pagedown,ctrl+d", "page(1)", "Page down", "Down one page"),
-        key("home,g", "edge(-1)", "First", "To the first row"),
-        key("end,G", "edge(1)", "Last", "To the last row"),
+        *MOVEMENT_KEYS,
         key("enter", "choose", "Open", "Open the row"),
     ]
 
@@ -47,10 +42,9 @@ class RowList(ScrollView, can_focus=True):
             return self.rows
 
     def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+        super().__init__(id)
         self.cursor = 0
-        self.row_count = 0
-        self._strips: dict[int, Strip] = {}
+        self._drawn: dict[int, list[Segment]] = {}
 
     def draw_row(self, index: int, width: int) -> Line:
         raise NotImplementedError
@@ -60,19 +54,18 @@ class RowList(ScrollView, can_focus=True):
 
     def set_rows(self, count: int, cursor: int) -> None:
         self.row_count = count
-        self._strips.clear()
-        if self.virtual_size.height != count:
-            self.virtual_size = Size(0, count)
+        self._drawn.clear()
         self.put_cursor(cursor)
         self.refresh()
 
     def redraw(self) -> None:
-        self._strips.clear()
+        self._drawn.clear()
         self.refresh()
 
     def redraw_row(self, index: int) -> None:
-        self._strips.pop(index, None)
-        self.refresh_line(index)
+        self._drawn.pop(index, None)
+        if 0 <= index - self.top < self.rows_in_view:
+            self.refresh(Region(0, index - self.top, self.row_width, 1))
 
     def put_cursor(self, index: int, direction: int = 1) -> None:
         index = max(0, min(index, self.row_count - 1))
@@ -91,8 +84,8 @@ class RowList(ScrollView, can_focus=True):
         # Headings just above the cursor come into view with it.
         while top > max(0, self.cursor - 2) and not self.is_selectable(top - 1):
             top -= 1
-        if self.size.height:
-            self.scroll_to_region(Region(0, top, 1, self.cursor - top + 1), animate=False, force=True, immediate=True)
+        if self.rows_in_view:
+            self.scroll_to_row(max(min(self.top, top), self.cursor - self.rows_in_view + 1))
 
     def _go(self, index: int, direction: int) -> None:
         before = self.cursor
@@ -104,7 +97,7 @@ class RowList(ScrollView, can_focus=True):
         self._go(self.cursor + rows, rows)
 
     def action_page(self, direction: int) -> None:
-        self.action_move(direction * max(1, self.size.height - 1))
+        self.action_move(direction * max(1, self.rows_in_view - 1))
 
     def action_edge(self, direction: int) -> None:
         self.action_move(direction * self.row_count)
@@ -115,14 +108,14 @@ class RowList(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        index = offset.y + self.scroll_offset.y if offset is not None else -1
+        index = offset.y + self.top if offset is not None and offset.x < self.row_width else -1
         if 0 <= index < self.row_count and self.is_selectable(index):
             self._go(index, 1)
             if event.chain > 1:
                 self.action_choose()
 
-    def on_resize(self) -> None:
-        self._strips.clear()
+    def resized(self, is_width_new: bool) -> None:
+        self.redraw()
         self._reveal()
 
     def on_focus(self) -> None:
@@ -133,22 +126,18 @@ class RowList(ScrollView, can_focus=True):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._strips.clear()
+        self._drawn.clear()
 
     def cursor_style(self) -> str:
         return "cursor" if self.has_focus or not self.can_focus else "resting"
 
-    def render_line(self, y: int) -> Strip:
-        index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
-        strip = self._strips.get(index)
-        if strip is None or strip.cell_length != width:
-            base, line = self.rich_style, []
-            if index < self.row_count:
-                is_current = index == self.cursor and self.is_selectable(index)
-                line = [("▸" if is_current else " ", "bold"), *self.draw_row(index, width - 1)]
-                if is_current:
-                    base += host_of(self).look.style(self.cursor_style())
-            if len(self._strips) > _MOST_CACHED:
-                self._strips.clear()
-            strip = self._strips[index] = strip_of(self, line, width, base)
-        return strip
+    def row_segments(self, index: int) -> list[Segment]:
+        segments = self._drawn.get(index)
+        if segments is None:
+            is_current = index == self.cursor and self.is_selectable(index)
+            line = [("▸" if is_current else " ", "bold"), *self.draw_row(index, self.row_width - 1)]
+            base = self.base_style + host_of(self).look.style(self.cursor_style() if is_current else "")
+            if len(self._drawn) > _MOST_CACHED:
+                self._drawn.clear()
+            segments = self._drawn[index] = segments_of(self, line, self.row_width, base)
+        return segments

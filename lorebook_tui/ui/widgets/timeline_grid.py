@@ -45,11 +45,11 @@ class TimelineGrid(RowList):
 
     @property
     def _name_width(self) -> int:
-        return 18 if self.size.width < 100 else 24
+        return 18 if self.row_width < 100 else 24
 
     @property
     def _room(self) -> int:
-        return max(1, self.size.width - self._name_width - 3)
+        return max(1, self.row_width - self._name_width - 2)
 
     @property
     def _columns(self) -> int:
@@ -72,11 +72,12 @@ class TimelineGrid(RowList):
         self.set_rows(len(lanes), row)
         self.go_to(self.position)
 
-    def on_resize(self) -> None:
+    def resized(self, is_width_new: bool) -> None:
+        super().resized(is_width_new)
         self.go_to(self.position)
 
     def go_to(self, position: int) -> None:
-        if not self._cell_width and self._total and self.size.width:
+        if not self._cell_width and self._total and self.row_width:
             self._cell_width = max(1, min(_WIDEST_CELL, self._room // self._total))
         self.position = max(0, min(position, self._total - 1))
         column, first = self.position // self.span, self._first
@@ -113,7 +114,7 @@ class TimelineGrid(RowList):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and offset.x > self._name_width + 1:
+        if offset is not None and self._name_width + 1 < offset.x < self.row_width:
             self.go_to((self._first + (offset.x - self._name_width - 2) // max(self._cell_width, 1)) * self.span)
 
     def _starts(self) -> range:
