@@ -1,0 +1,211 @@
+"""Rules that no recording covers."""
+
+import random
+
+import pytest
+from builders import active_uids, doubts, entry, exchanges, replay_of, reply, story_of, user, user_folder
+
+from lorebook_tui.analysis.changes import parse_change
+from lorebook_tui.analysis.inspection import inspect
+from lorebook_tui.analysis.prompt import budget_rows, placements
+from lorebook_tui.models.entry import split_directives
+from lorebook_tui.models.javascript import stringify
+from lorebook_tui.replay.text.regex import Pattern
+from lorebook_tui.replay.text.regex_sandbox import SANDBOX
+from lorebook_tui.replay.text.regex_worker import compiled
+
+DICE = {"useProbability": True, "probability": 50}
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "is_found"),
+    [
+        ("/a.b/", "a😀b", False), ("/a..b/", "a😀b", True), ("/a.b/u", "a😀b", True), ("/\\uD83D/", "😀", True),
+        ("/bell/y", "bell", False), ("/.Wren/y", "bell", True), ("/bell/ii", "bell", False), ("/bell/x", "/bell/x", True),
+        ("/σ/i", "Σ ς", True), ("/x\\n\\x01Mira/", "x", True), ("/^Wren/", "x", False), ("/^\\x01Mira/m", "x", True),
+        ("x\n\x01mira", "x", True), ("{{USER}}: x", "x", True), ("<BOT>", "x", True), ("{{noop}}", "x", False),
+    ],
+)  # fmt: skip
+def test_keys(tmp_path, key, text, is_found):
+    assert active_uids(replay_of(user_folder(tmp_path, [entry(0, key)], exchanges(text)))) == [[0] * is_found]
+
+
+def test_shortcuts_around_a_regex_never_change_its_answer():
+    rng = random.Random(5)
+    atoms = [
+        "a",
+        "b",
+        "ab",
+        "A",
+        ".",
+        "\\b",
+        "\\w",
+        "\\W",
+        "\\s",
+        "[^a]",
+        "[ab]",
+        "^",
+        "$",
+        "\\n",
+        "(a|bb)",
+        "(?!b)",
+        "(?<=a)",
+        "(|b)",
+    ]
+    for _ in range(1500):
+        pieces = [rng.choice(atoms) for _ in range(rng.randint(1, 4))]
+        source = "".join(
+            piece + (rng.choice(["", "", "?", "{2}", "{0,2}"]) if piece[-1] in "abA.]w" and piece != "\\b" else "")
+            for piece in pieces
+        )
+        flags = rng.choice(["", "i", "m", "s"])
+        pattern, regex = Pattern(source, flags, []), compiled(source, flags)
+        texts = ["".join(rng.choices("abA ", k=rng.randint(0, 4))) for _ in range(2)]
+        whole = "\x01" + "\n\x01".join(texts)
+        assert (pattern.search(whole) is None) == (regex.find(whole) is None), source
+        if pattern.shape.is_local:
+            assert any(map(regex.find, texts)) == (regex.find(whole) is not None), source
+
+
+def test_a_runaway_regex_is_cut_off_once(tmp_path, monkeypatch):
+    answers = []
+    find = SANDBOX.find
+    monkeypatch.setattr(SANDBOX, "find", lambda *request: answers.append(find(*request)) or answers[-1])
+    entries = [entry(0, "/(a+)+$/"), entry(1, "/tur+n \\d+/")]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges(*(f"turn {n} {'a' * 40}!" for n in range(6)))))
+    assert answers.count(None) == 1
+    assert [doubts(generation) for generation in replay.generations] == [{0: "regex_timeout"}] * 6
+    assert active_uids(replay) == [[1]] * 6
+
+
+def test_dice_on_a_long_chat_keep_a_bounded_state(tmp_path):
+    entries = [entry(uid, "bell", sticky=400, cooldown=30, **DICE) for uid in range(3)] + [entry(9, "bell", sticky=3)]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges(*["A bell."] * 300)))
+    assert max(len(slot.states) for generation in replay.generations for slot in generation.timers.values()) <= 6
+    assert active_uids(replay) == [[9]] * 300
+
+
+def test_an_entry_with_uncertain_timers_is_certain_when_its_key_is_there(tmp_path):
+    entries = [
+        entry(0, "bell", content="Orlo.", **DICE),
+        entry(1, "Orlo", content="Petrel.", sticky=9),
+        entry(2, "Petrel"),
+    ]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges("A bell.", "On.", "Orlo!")))
+    assert [doubts(generation).get(1) for generation in replay.generations] == ["depends", "depends", None]
+    assert active_uids(replay)[2] == [1, 2]
+
+
+@pytest.mark.parametrize(("cap", "active", "uncertain"), [(400, [0, 1], []), (110, [0], [1]), (20, [], [])])
+def test_an_unknown_tokenizer_is_uncertain_only_near_the_budget(tmp_path, cap, active, uncertain):
+    entries = [entry(uid, constant=True, content="the old sea " * 15) for uid in (0, 1)]
+    chat = user_folder(tmp_path, entries, exchanges("On."), {"budget_cap": cap}, {"power_user": {"tokenizer": 99}})
+    replay = replay_of(chat)
+    assert (active_uids(replay), doubts(replay.generations[0])) == ([active], dict.fromkeys(uncertain, "budget"))
+
+
+def test_only_the_words_of_a_random_macro_are_uncertain(tmp_path):
+    entries = [entry(0, constant=True, content="Orlo in {{random::fog::rain}} at {{time}}.")]
+    entries += [entry(1, "Orlo"), entry(2, "fog"), entry(3, "whale")]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges("On.")))
+    assert (active_uids(replay), doubts(replay.generations[0])) == ([[0, 1]], {2: "macro"})
+
+
+def test_entries_with_one_uid_are_activated_once(tmp_path):
+    entries = [entry(0, "bell", content="Orlo."), entry(0, "Orlo", content="Petrel."), entry(1, "Petrel")]
+    assert active_uids(replay_of(user_folder(tmp_path, entries, exchanges("A bell.")))) == [[0]]
+
+
+@pytest.mark.parametrize(("excludes", "expected"), [(False, [0]), (True, [1])])
+def test_tag_filters(tmp_path, excludes, expected):
+    entries = [
+        entry(uid, constant=True, characterFilter={"tags": [tag], "isExclude": excludes})
+        for uid, tag in enumerate("78")
+    ]
+    chat = user_folder(tmp_path, entries, exchanges("On."), settings={"tag_map": {"Mira.png": ["7"]}})
+    assert active_uids(replay_of(chat)) == [expected]
+
+
+def test_hidden_messages_can_be_skipped(tmp_path):
+    story = story_of(user_folder(tmp_path, [entry(0, "bell")], [reply(), user("A bell.", is_system=True), reply()]))
+    assert active_uids(inspect(story).replay) == [[0]]
+    assert active_uids(inspect(story, [parse_change("hidden=skip", story)]).replay) == [[]]
+
+
+@pytest.mark.parametrize(("position", "expected"), [(0, [1]), (1, [0, 1])])
+def test_a_cards_own_note(tmp_path, position, expected):
+    note = {"allowWIScan": True, "chara": [{"name": "Mira", "prompt": "Fog.", "useChara": True, "position": position}]}
+    chat = user_folder(
+        tmp_path, [entry(0, "storm"), entry(1, "fog")], exchanges("On."),
+        settings={"extension_settings": {"note": note}}, metadata={"note_prompt": "Storm."},
+    )  # fmt: skip
+    assert active_uids(replay_of(chat)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("script", "key"),
+    [
+        ({"findRegex": "/(?<it>b.ll)/", "replaceString": "<$<it>|{{match}}|$9>", "trimStrings": ["l"]}, "<be|be|>"),
+        ({"findRegex": "{{user}}", "replaceString": "{{char}} sings", "substituteRegex": 1}, "for Mira sings"),
+        ({"findRegex": "/./g", "replaceString": "$0"}, "😀 bell"),
+    ],
+)
+@pytest.mark.parametrize("is_allowed", [True, False])
+def test_a_cards_regex_scripts(tmp_path, script, key, is_allowed):
+    card = {"extensions": {"regex_scripts": [{"promptOnly": True, "placement": [1], **script}]}}
+    settings = {"extension_settings": {"character_allowed_regex": ["Mira.png"] * is_allowed}}
+    text = "A 😀 bell for Wren."
+    chat = user_folder(tmp_path, [entry(0, key)], exchanges(text), settings=settings, card=card)
+    assert active_uids(replay_of(chat)) == [[0] * (is_allowed or key in text)]
+
+
+@pytest.mark.parametrize(
+    ("api", "injection", "clock", "key"),
+    [
+        ("openai", {}, 3, "undefined: Tracker:"),
+        ("openai", {"snapshotHeader": "Scene:", "embedAsCharacter": True}, 3, "Scene: ```json"),
+        ("openai", {"transformPreset": "minimal"}, 3, "place: pier"),
+        ("textgenerationwebui", {"embedRole": "assistant"}, 2, "Hello.\n\nTracker:"),
+    ],
+)
+def test_ztracker_2_options(tmp_path, api, injection, clock, key):
+    tracked = reply("Hello.", extra={"zTracker": {"byId": {"scene": {"value": {"place": "pier"}}}}})
+    modules = [{"id": "scene", "enabled": True, "injection": injection}]
+    settings = {"main_api": api, "extension_settings": {"zTracker": {"modules": modules}}}
+    replay = replay_of(user_folder(tmp_path, [entry(0, key)], [tracked, user("On."), reply()], settings=settings))
+    assert (replay.generations[0].clock, active_uids(replay)) == (clock, [[0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("@@activate\nText", (("@@activate",), "Text")),
+        ("@@activate", (("@@activate",), "@@activate")),
+        ("@@@activate\nText", ((), "Text")),
+        ("@@odd\n@@@dont_activate\nText\n@@activate", (("@@dont_activate",), "Text\n@@activate")),
+    ],
+)
+def test_directives(content, expected):
+    assert split_directives(content) == expected
+
+
+def test_json_is_written_as_javascript_writes_it():
+    value = {"b": [1.0, 1e21, 1.5e-7, 0.00001, 2**60], "2": "é\ud83d\n", "1": {}}
+    assert stringify(value) == '{"1":{},"2":"é\\ud83d\\n","b":[1,1e+21,1.5e-7,0.00001,1152921504606847000]}'
+
+
+def test_the_budget_and_prompt_views(tmp_path):
+    fields = [
+        {"position": 4, "depth": 0}, {"position": 1}, {"position": 0}, {"position": 0}, {"position": 2},
+        {"position": 7, "outletName": "side"}, {"content": "x" * 99}, {}, {"content": "", "ignoreBudget": True},
+    ]  # fmt: skip
+    entries = [entry(uid, constant=True, order=100 - uid, **own) for uid, own in enumerate(fields)]
+    chat = user_folder(tmp_path, entries, exchanges("On."), {"budget_cap": 30}, metadata={"note_interval": 5})
+    inspection = inspect(story_of(chat))
+    (generation,) = inspection.generations
+    assert [(row.total and row.total[0], row.outcome) for row in budget_rows(inspection, generation)[5:8]] == [
+        (15, "in"), (45, "OVERFLOW"), (None, "behind the overflow"),
+    ]  # fmt: skip
+    assert [(place.entry.uid, bool(place.not_inserted)) for place in placements(inspection, generation)] == [
+        (8, True), (3, False), (2, False), (1, False), (4, True), (0, False), (5, True),
+    ]  # fmt: skip
