@@ -17,8 +17,16 @@ CARD_ENTRY = {
 CARD = {"spec": "chara_card_v3", "data": {"name": "Mira", "character_book": {"entries": [CARD_ENTRY]}}}
 NOVELAI = {
     "lorebookVersion": 4,
-    "entries": [{"keys": ["bell"], "displayName": "Bell", "text": "Brass.", "enabled": True, "contextConfig": {"budgetPriority": 7}}],
-}  # fmt: skip
+    "entries": [
+        {
+            "keys": ["bell"],
+            "displayName": "Bell",
+            "text": "Brass.",
+            "enabled": True,
+            "contextConfig": {"budgetPriority": 7},
+        }
+    ],
+}
 NATIVE = entry(4, "bell", comment="Bell", content="Brass.", order=7)
 
 
@@ -41,9 +49,12 @@ SHAPES = {
     "alone.json": {"spec": "lorebook_v3", "data": {"entries": [CARD_ENTRY]}},
     "novelai.lorebook": NOVELAI,
     "novelai.png": png(naidata=NOVELAI),
-    "agnai.json": {"kind": "memory", "entries": [{"keywords": ["bell"], "name": "Bell", "entry": "Brass.", "weight": 7, "enabled": True}]},
+    "agnai.json": {
+        "kind": "memory",
+        "entries": [{"keywords": ["bell"], "name": "Bell", "entry": "Brass.", "weight": 7, "enabled": True}],
+    },
     "risu.json": {"type": "risu", "data": [{"key": "bell", "comment": "Bell", "content": "Brass.", "insertorder": 7}]},
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", SHAPES)

@@ -81,6 +81,13 @@ def test_an_unreadable_line_is_skipped_with_its_number(cli, demo, damage):
     assert f"{demo.name}, line 6: skipped" in result.err
 
 
+@pytest.mark.parametrize("damage", [b"\0" * 20, b"{\n", b'[{"mes":"x"}]'])
+def test_a_damaged_first_line_does_not_lose_the_rest(tmp_path, damage):
+    chat = read_chat(write(tmp_path / "chat.jsonl", damage + b"\n" + lines(*exchanges("On."))))
+    assert len(chat.messages) == 3
+    assert "line 1: skipped" in chat.warnings[0]
+
+
 def test_damage_deep_inside_a_repeated_snapshot_is_noticed(tmp_path):
     chat = workloads.write_workload("heavy", tmp_path, scale=0.005)
     rows = chat.read_bytes().split(b"\n")

@@ -196,9 +196,12 @@ def test_trackers(cli, name, flags, sources):
 def test_users_text_stays_text_and_secrets_stay_unread(cli, tmp_path):
     tracked = reply(HOSTILE, name=HOSTILE, extra={"zTracker": {"value": {HOSTILE: HOSTILE}}})
     chat = user_folder(
-        tmp_path, [entry(0, HOSTILE.strip(), comment=HOSTILE, content=HOSTILE, sticky=1)], [tracked, user(HOSTILE), tracked],
-        settings={"oai_settings": {"proxy_password": "hunter2"}}, card={"extensions": {"world": HOSTILE}},
-    )  # fmt: skip
+        tmp_path,
+        [entry(0, HOSTILE.strip(), comment=HOSTILE, content=HOSTILE, sticky=1)],
+        [tracked, user(HOSTILE), tracked],
+        settings={"oai_settings": {"proxy_password": "hunter2"}},
+        card={"extensions": {"world": HOSTILE}},
+    )
     commands = [
         ["replay"],
         ["replay", "--entry", "Harbor/0"],

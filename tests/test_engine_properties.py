@@ -13,7 +13,19 @@ from lorebook_tui.replay.truth import YES
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))
 WORDS = ["bell", "reef", "gull", "fog", "tide", "net", "map", "ship", "crab", "rope", "salt", "oar"]
-KEYS = [*WORDS, *WORDS, "/bells?/", "/fog.tide/", "/gull$/", "/(?<!reef )net/", "/map\\n.ship/", "/.rope/"]
+KEYS = [
+    *WORDS,
+    *WORDS,
+    "/bells?/",
+    "/fog.tide/",
+    "/gull$/",
+    "/(?<!reef )net/",
+    "/map\\n.ship/",
+    "/.rope/",
+    "/salt\\s+oar/",
+    "/crab\\W+net/",
+    "/(?<!\\s)tide\\s/",
+]
 
 
 def words(rng, most):

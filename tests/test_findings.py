@@ -79,6 +79,27 @@ def test_an_edit_since_the_last_snapshot_is_seen(cli, tmp_path):
     assert (found["world"], found["uid"]) == ("Townsfolk", 20)
 
 
+def test_a_snapshot_with_a_text_uid_and_expanded_macros_agrees_with_its_book(cli, tmp_path):
+    def sent(content):
+        return user(
+            "A bell.",
+            extra={"activeLorebookEntries": [entry("0", "bell", comment="Entry 0", world="Harbor", content=content)]},
+        )
+
+    messages = [reply(), sent("Wren hears it once."), reply(), sent("Wren hears it twice."), reply()]
+    chat = user_folder(tmp_path, [entry(0, "bell", content="{{user}} hears it {{random:once,twice}}.")], messages)
+    assert cli("check", chat, "--json").json["findings"] == []
+
+
+def test_a_what_if_is_not_held_against_the_snapshots(cli):
+    assert findings(cli, recording("recap-sticky"), "recorded_not_sent", "--set", "depth=0") == []
+
+
+def test_a_name_that_is_out_of_scan_depth_is_not_blamed(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "cave", "Mira", scanDepth=1)], exchanges("A cave.", "A cave."))
+    assert findings(cli, chat, "key_is_name") == []
+
+
 def test_problems_come_before_notes(cli):
     severities = [found["severity"] for found in cli("check", DEMO, "--json").json["findings"]]
     assert severities == sorted(severities, reverse=True)

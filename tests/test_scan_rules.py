@@ -21,7 +21,8 @@ DICE = {"useProbability": True, "probability": 50}
     ("key", "text", "is_found"),
     [
         ("/a.b/", "a😀b", False), ("/a..b/", "a😀b", True), ("/a.b/u", "a😀b", True), ("/\\uD83D/", "😀", True),
-        ("/bell/y", "bell", False), ("/.Wren/y", "bell", True), ("/bell/ii", "bell", False), ("/bell/x", "/bell/x", True),
+        ("/bell/y", "bell", False), ("/.Wren/y", "bell", True), ("/bell/ii", "bell", False),
+        ("/bell/x", "/bell/x", True),
         ("/σ/i", "Σ ς", True), ("/x\\n\\x01Mira/", "x", True), ("/^Wren/", "x", False), ("/^\\x01Mira/m", "x", True),
         ("x\n\x01mira", "x", True), ("{{USER}}: x", "x", True), ("<BOT>", "x", True), ("{{noop}}", "x", False),
     ],
@@ -109,6 +110,32 @@ def test_only_the_words_of_a_random_macro_are_uncertain(tmp_path):
     entries += [entry(1, "Orlo"), entry(2, "fog"), entry(3, "whale")]
     replay = replay_of(user_folder(tmp_path, entries, exchanges("On.")))
     assert (active_uids(replay), doubts(replay.generations[0])) == ([[0, 1]], {2: "macro"})
+
+
+def test_a_macro_inside_a_word_makes_the_whole_word_uncertain(tmp_path):
+    entries = [entry(0, constant=True, content="A cave{{random::rn::man}} on {{weekday}}. {{mesExamples}}")]
+    entries += [entry(uid, key) for uid, key in enumerate(["cavern", "Friday", "dragon", "cave", "weekday"], 1)]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges("On."), card={"mes_example": "A dragon!"}))
+    assert (active_uids(replay), list(doubts(replay.generations[0]))) == ([[0]], [1, 2, 3])
+
+
+def test_an_unrelated_roll_leaves_a_regex_that_spans_lines_certain(tmp_path):
+    entries = [entry(0, constant=True, content="Rain.", **DICE), entry(1, constant=True, content="A red tower.")]
+    entries += [entry(2, "/old\\s+mill/"), entry(3, "/red\\s+tower/")]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges("The old man at the mill.")))
+    assert (active_uids(replay), list(doubts(replay.generations[0]))) == ([[1, 3]], [0])
+
+
+def test_a_draw_is_sure_to_have_a_winner(tmp_path):
+    entries = [entry(uid, "bell", group="g", content="Orlo.") for uid in (0, 1)]
+    entries += [entry(2, "Orlo", group="g"), entry(3, "Hello"), entry(4, "bell", delayUntilRecursion=True)]
+    replay = replay_of(user_folder(tmp_path, entries, exchanges("A bell."), {"depth": 1, "min_activations": 2}))
+    assert (active_uids(replay), doubts(replay.generations[0])) == ([[4]], {0: "group", 1: "group"})
+
+
+def test_the_text_zero_is_a_sticky_that_is_set(tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "bell", sticky="0", cooldown=3)], exchanges(*["A bell."] * 4))
+    assert active_uids(replay_of(chat)) == [[0], [], [], [0]]
 
 
 def test_entries_with_one_uid_are_activated_once(tmp_path):

@@ -4,8 +4,22 @@ import shutil
 
 import pytest
 from builders import (
-    DEMO, active_uids, doubts, entry, exchanges, lines, png, recording, replay_of, reply, story_of, user, user_folder,
-    write, write_book, write_chat,
+    DEMO,
+    active_uids,
+    doubts,
+    entry,
+    exchanges,
+    lines,
+    png,
+    recording,
+    replay_of,
+    reply,
+    story_of,
+    user,
+    user_folder,
+    write,
+    write_book,
+    write_chat,
 )  # fmt: skip
 
 from lorebook_tui.loading.library import list_chats, read_details
@@ -89,6 +103,18 @@ def test_a_group_chat_without_a_header(tmp_path):
     assert (active_uids(replay), replay.story.title, replay.story.warnings) == ([[0], [0, 1]], "Crew", ())
 
 
+def test_an_old_group_reply_finds_its_card_by_name(tmp_path):
+    user_folder(tmp_path, [], [], card={"name": "Stella", "extensions": {"world": "Harbor"}})
+    write(tmp_path / "groups" / "1.json", {"chats": ["old"], "members": ["Mira.png"]})
+    chat = write(tmp_path / "group chats" / "old.jsonl", lines(user("Hi."), reply(name="Stella")))
+    assert list(story_of(chat).books) == ["Harbor"]
+
+
+def test_a_chat_in_a_characters_folder_is_never_a_group(tmp_path):
+    chat = user_folder(tmp_path, [], [user("Hi."), reply(original_avatar="Tobin.png", extra={"gen_id": 1})])
+    assert not story_of(chat).chat.is_group
+
+
 def test_a_backup_finds_its_card(tmp_path):
     chat = user_folder(
         tmp_path, [], [reply(name="Renamed")], card={"extensions": {"world": "Harbor"}}, metadata={"world_info": ""}
@@ -116,10 +142,14 @@ def test_persona_precedence(tmp_path, locked, connection, default, name):
 @pytest.mark.parametrize(
     ("source", "model", "method"),
     [
-        ("openai", "gpt-4o-mini", "o200k_base"), ("custom", "anything", "cl100k_base"), ("custom", "Llama-3", "unknown"),
-        ("claude", "sonnet", "unknown"), ("openrouter", "openai/gpt-5", "o200k_base"), ("openrouter", "acme/x", "unknown"),
+        ("openai", "gpt-4o-mini", "o200k_base"),
+        ("custom", "anything", "cl100k_base"),
+        ("custom", "Llama-3", "unknown"),
+        ("claude", "sonnet", "unknown"),
+        ("openrouter", "openai/gpt-5", "o200k_base"),
+        ("openrouter", "acme/x", "unknown"),
     ],
-)  # fmt: skip
+)
 def test_the_tokenizer_follows_the_model(tmp_path, source, model, method):
     settings = {"main_api": "openai", "oai_settings": {"chat_completion_source": source, f"{source}_model": model}}
     assert story_of(user_folder(tmp_path, [], [], settings=settings)).setup.tokenizer == Tokenizer(method, 6)

@@ -9,7 +9,7 @@ LONG = "word " * 40
 CASES = [
     ([entry(0, constant=True)], {}, "active constant", "constant"),
     ([entry(0, content="@@activate\nText.")], {}, "active forced", "@@activate"),
-    ([entry(0, "bell", sticky=3)], {}, "active sticky", "since #2, with 1 of 3 messages left; that runs out at about #6"),
+    ([entry(0, "bell", sticky=3)], {}, "active sticky", "#2, with 1 of 3 messages left; that runs out at about #6"),
     ([entry(0, "/lant.rns?/")], {}, "active key", 'matched "lanterns" in #3'),
     ([entry(0, "Orlo"), entry(1, "Reef", content="Orlo sank.")], {}, "active recursion", 'matched "reef" in #3'),
     ([entry(0, "reef", disable=True)], {}, "inactive disabled", "disabled"),

@@ -15,7 +15,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import quoted
 
-# A field that does nothing in an old entry which lacks its switch.
+# These do nothing unless their switch is on, so setting one turns it on.
 _SWITCHED_BY = {"probability": "useProbability", "keysecondary": "selective"}
 
 
@@ -118,5 +118,5 @@ def _edited(entry: Entry, changes: tuple[Change, ...]) -> Entry:
     for change in changes:
         fields[change.name] = change.parsed
         if change.name in _SWITCHED_BY:
-            fields.setdefault(_SWITCHED_BY[change.name], True)
+            fields[_SWITCHED_BY[change.name]] = True
     return Entry(entry.book, entry.uid, fields)

@@ -44,7 +44,9 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
             described["state"] = cell.name.lower()
             for name in described.keys() & {"active", "uncertain", "inactive"}:
-                described[name] = [item for item in described[name] if (item["world"], item["uid"]) == only.id]
+                described[name] = [
+                    item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
+                ]
     story = inspection.story
     return {
         "format": FORMAT,

@@ -8,7 +8,7 @@ from lorebook_tui.replay.listing import Listed
 from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, TRACKER, Part
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.trace import PassNote, Trace
-from lorebook_tui.replay.truth import NO, Truth
+from lorebook_tui.replay.truth import MAYBE, NO, Truth
 
 _CONTEXT = 36
 
@@ -40,6 +40,8 @@ class Hit(NamedTuple):
     def sentence(self) -> str:
         if not self.key.strip():
             return "its blank key matches any text"
+        if self.truth == MAYBE and not self.words:
+            return f"the key {quoted(self.key)} may have matched in {self.place}"
         matched = f" matched {quoted(self.words)}" if self.words and self.words != self.key else " was found"
         return f"the key {quoted(self.key)}{matched} in {self.place}"
 

@@ -13,6 +13,7 @@ from lorebook_tui.replay.listing import Listed
 from lorebook_tui.replay.trace import Decision, Trace
 
 ACTIVE, INACTIVE, UNCERTAIN = "active", "inactive", "uncertain"
+BYSTANDER_QUIRK = "removing an entry that is already gone removes the last candidate instead, whichever it is."
 
 
 @dataclass

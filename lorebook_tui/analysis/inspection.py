@@ -66,9 +66,9 @@ class Inspection:
         return compare_replays(self.baseline, self.replay, {change.entry for change in self.changes if change.entry})
 
     def recorded_not_sent(self, generation: Generation) -> list[EntryId]:
-        """Entries that no book has any more are left out: nothing tells whether they were sent."""
+        """Not for a what-if, which the snapshots never saw; nor for entries that no book has any more."""
         stored = self.chat.recorded.get(generation.turn)
-        if stored is None or not stored.active:
+        if stored is None or not stored.active or self.story.altered:
             return []
         sent = {entry.id for entry in (*generation.active, *generation.uncertain)}
         return [entry_id for entry_id in stored.active if entry_id not in sent and entry_id in self.story.entries]
@@ -76,7 +76,7 @@ class Inspection:
     def sent_not_recorded(self, generation: Generation) -> list[EntryId]:
         """A stand-in book lacks fields that keep entries out, so its replay is no evidence against a snapshot."""
         stored = self.chat.recorded.get(generation.turn)
-        if stored is None or stored.active is None:
+        if stored is None or stored.active is None or self.story.altered:
             return []
         recorded, books = set(stored.active), self.story.books
         return [entry.id for entry in generation.active if entry.id not in recorded and not books[entry.book].stand_in]

@@ -65,7 +65,7 @@ def nearest_word(word: str, choices: list[str]) -> str:
 
 def require_entry(story: Story, wanted: str) -> Entry:
     """`wanted` is `Book/uid` or a name: whole, in any letter case, or a part that only one name has."""
-    entries = list(story.entries.values())
+    entries = [entry for book in story.books.values() for entry in book.entries]
     folded = wanted.casefold().strip()
     for fits in (
         lambda entry: wanted in (entry.address, f"{entry.book}.json/{entry.uid}"),
@@ -73,7 +73,7 @@ def require_entry(story: Story, wanted: str) -> Entry:
         lambda entry: folded in (entry.address.casefold(), entry.name.casefold().strip()),
         lambda entry: bool(folded) and "/" not in folded and folded in entry.name.casefold(),
     ):
-        found = list(filter(fits, entries))
+        found = list({entry.id: entry for entry in filter(fits, entries)}.values())
         if len(found) == 1:
             return found[0]
         if found:

@@ -146,6 +146,5 @@ def replayed_view(inspection: Inspection, turn: Turn) -> SnapshotView:
 def _cross_check(view: SnapshotView, inspection: Inspection) -> None:
     view.inspection = inspection
     view.generation = inspection.generation(view.turn)
-    if not inspection.story.altered:
-        view.not_sent = frozenset(inspection.recorded_not_sent(view.generation))
-        view.not_recorded = frozenset(inspection.sent_not_recorded(view.generation))
+    view.not_sent = frozenset(inspection.recorded_not_sent(view.generation))
+    view.not_recorded = frozenset(inspection.sent_not_recorded(view.generation))

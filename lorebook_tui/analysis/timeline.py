@@ -83,8 +83,7 @@ def cells_of(inspection: Inspection, generation: Generation, rules: str) -> dict
         cells[entry.id] = _BY_REASON[reason]
     for entry in generation.uncertain:
         cells[entry.id] = Cell.UNCERTAIN
-    if not inspection.story.altered:
-        cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
+    cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
     if inspection.difference and (shift := inspection.difference.by_turn.get(generation.turn)):
         cells.update(dict.fromkeys(shift.gained, Cell.GAINED) | dict.fromkeys(shift.lost, Cell.LOST))
     return cells

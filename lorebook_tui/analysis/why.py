@@ -7,7 +7,7 @@ from lorebook_tui.analysis.spells import pin_of
 from lorebook_tui.analysis.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.why_out import explain_inactive
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import count, one_line, quoted
+from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers import COOLDOWN_TIMER
@@ -73,6 +73,10 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     entry = _active_twin(generation, entry)
     out = Explanation(entry, *verdict(inspection, generation, entry))
     story = inspection.story
+    if twins := [
+        quoted(other.name) for other in story.books[entry.book].entries if other.id == entry.id and other is not entry
+    ]:
+        out.say(f"{quoted(entry.name)} shares its uid with {listed(twins)}, and only one of them can be active.")
     case = case_of(inspection, generation, entry)
     if case is None:
         book = quoted(entry.book)
@@ -92,8 +96,6 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
 
 
 def _against_the_record(inspection: Inspection, generation: Generation, entry: Entry, out: Explanation) -> None:
-    if inspection.story.altered:
-        return
     if entry.id in inspection.recorded_not_sent(generation):
         out.say(f"The snapshot still lists it: {why_recorded_anyway(inspection, generation, entry)}.")
     elif entry.id in inspection.sent_not_recorded(generation):
@@ -101,10 +103,10 @@ def _against_the_record(inspection: Inspection, generation: Generation, entry: E
 
 
 def why_recorded_anyway(inspection: Inspection, generation: Generation, entry: Entry) -> str:
-    listed = inspection.rounds[generation.turn].active
-    if entry in listed and entry.constant:
+    counted = inspection.rounds[generation.turn].active
+    if entry in counted and entry.constant:
         return "Auto-Recap keeps a constant on its list for ever"
-    if rounds := listed.get(entry):
+    if rounds := counted.get(entry):
         return (
             f"Auto-Recap's own counter has {count(rounds, 'generation')} left, because it restarts "
             "in every generation that SillyTavern holds the entry"

@@ -1,12 +1,12 @@
 """Sentences for entries that were active, or may have been."""
 
 from lorebook_tui.analysis.evidence import Hit, find_hits
-from lorebook_tui.analysis.explanation import Case, Explanation
+from lorebook_tui.analysis.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.spells import began_at, pin_of, reply_reaching, timers_of
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.groups import DRAW
+from lorebook_tui.replay.groups import BYSTANDER, DRAW
 from lorebook_tui.replay.listing import Listed
 from lorebook_tui.replay.scan_state import WIDENING
 from lorebook_tui.replay.text.parts import MESSAGE
@@ -64,10 +64,9 @@ def _triggered(case: Case, out: Explanation) -> None:
         secondary = find_hits(case.trace, case.item, during, secondary=True)
         if case.entry.logic in (Logic.ANY, Logic.ALL):
             out.hits += secondary
-            out.say(f"Secondary keys hold too: {listed([hit.sentence() for hit in secondary], 3)}.")
-        else:
-            found = {hit.key for hit in secondary}
-            absent = [quoted(key) for key in case.entry.secondary_keys if key not in found]
+            holds = "may hold" if any(hit.truth == MAYBE for hit in secondary) else "hold"
+            out.say(f"Secondary keys {holds} too: {listed([hit.sentence() for hit in secondary], 3)}.")
+        elif absent := [quoted(key) for key in case.entry.secondary_keys if all(hit.key != key for hit in secondary)]:
             out.say(f"Its secondary rule holds, as {listed(absent, last='or')} was not found.")
     if during.kind == WIDENING:
         out.say(f"Minimum activations had widened the scan to {count(during.depth, 'message')}.")
@@ -88,7 +87,9 @@ def _chain(case: Case, out: Explanation) -> None:
             out.say(f"{name} was cut by the budget.")
             out.quirk = "an entry that the budget cuts still feeds recursion."
         hit = None
-        if decision.reason in (reasons.CONSTANT, reasons.FORCED, reasons.STICKY):
+        if source in case.generation.uncertain:
+            out.say(f"{name} is itself uncertain.")
+        elif decision.reason in (reasons.CONSTANT, reasons.FORCED, reasons.STICKY):
             out.say(f"{name} was in because it is {decision.reason}.")
         elif hit := deciding_hit(trace, trace.matcher.listing.by_entry[source], decision):
             out.say(f"{name} came in because {hit.sentence()}.")
@@ -147,7 +148,7 @@ def _held(case: Case, out: Explanation) -> None:
 
 
 def explain_uncertain(case: Case, out: Explanation) -> None:
-    entry, generation, removal = case.entry, case.generation, case.decision.removal
+    entry, removal = case.entry, case.decision.removal
     out.say("The files cannot tell whether it was sent.")
     hits = find_hits(case.trace, case.item, case.decision.during)
     has_split_timers = len(case.trace.held.get(case.item, ())) > 1
@@ -159,12 +160,13 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         _triggered(case, out)
     if out.reason == reasons.PROBABILITY:
         out.say(f"Each time it is a candidate it has a {entry.chance}% chance, and the roll is not saved.")
+    elif out.reason == reasons.GROUP and removal and removal.rule == BYSTANDER:
+        out.say(f"It may have been the last candidate when the group {quoted(removal.group)} removed a member twice.")
+        out.quirk = BYSTANDER_QUIRK
     elif out.reason == reasons.GROUP:
         rival = f" with {quoted(removal.rival.name)}" if removal and removal.rival else ""
         how = "a draw that is not saved" if not removal or removal.rule == DRAW else "an uncertain entry"
-        out.say(
-            f"It shares the group {quoted(entry.group or (removal.group if removal else ''))}{rival}; {how} decides."
-        )
+        out.say(f"It shares the group {quoted(entry.group)}{rival}; {how} decides.")
     elif out.reason == reasons.BUDGET:
         _near_the_budget(case, out)
     elif out.reason == reasons.REGEX_TIMEOUT:
@@ -180,8 +182,8 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
     elif hits and hits[0].truth == MAYBE and _source_entry(hits[0]):
         out.hits = hits[:1]
         out.say(f"{hits[0].sentence()}, which is itself uncertain.")
-    elif others := [quoted(other.name) for other in generation.uncertain if other is not entry]:
-        out.say(f"It depends on what became of {listed(others, 3)}.")
+    elif len(out.sentences) == 1 or not (has_split_timers or any(hit.truth == MAYBE for hit in out.hits)):
+        out.say("Whether the scan went on to the pass that finds it depends on uncertain entries.")
 
 
 def _near_the_budget(case: Case, out: Explanation) -> None:

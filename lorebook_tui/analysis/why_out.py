@@ -2,14 +2,14 @@
 
 from lorebook_tui.analysis.changes import make_change
 from lorebook_tui.analysis.evidence import depth_of, find_hits
-from lorebook_tui.analysis.explanation import Case, Explanation
+from lorebook_tui.analysis.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.near_misses import NearMiss, near_misses
 from lorebook_tui.analysis.spells import began_at, is_held, pin_of, reply_reaching, timers_of
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import groups, reasons
 from lorebook_tui.replay.scan_state import RECURSING
-from lorebook_tui.replay.timers import COOLDOWN_TIMER
+from lorebook_tui.replay.timers import COOLDOWN_TIMER, STICKY_TIMER
 from lorebook_tui.replay.truth import YES
 
 
@@ -32,9 +32,15 @@ def _last_seen(case: Case, out: Explanation) -> None:
     inspection, entry = case.inspection, case.entry
     position = inspection.positions[case.generation.turn]
     last = next((earlier for earlier in reversed(inspection.generations[:position]) if entry in earlier.active), None)
-    if last is not None:
-        ended = f", as its sticky {entry.sticky} (counted in messages) ran out" if entry.sticky else ""
-        out.say(f"It left the prompt after {inspection.chat.label(last.turn)}{ended}.")
+    if last is None:
+        return
+    following = inspection.generations[inspection.positions[last.turn] + 1 : position + 1]
+    if any(entry in later.uncertain for later in following):
+        out.say(f"The last reply that surely had it is {inspection.chat.label(last.turn)}.")
+        return
+    ran_out = any(timer.end <= following[0].clock for timer in timers_of(last, entry, STICKY_TIMER))
+    ended = f", as its sticky {entry.sticky} (counted in messages) ran out" if ran_out else ""
+    out.say(f"It left the prompt after {inspection.chat.label(last.turn)}{ended}.")
 
 
 def _trigger(case: Case, out: Explanation) -> None:
@@ -125,7 +131,7 @@ def _as_candidate(case: Case, out: Explanation) -> str:
 def _group(case: Case, out: Explanation) -> None:
     removal = case.decision.removal
     assert removal
-    group, rival = quoted(removal.group), quoted(removal.rival.name) if removal.rival else ""
+    group, rival = quoted(removal.group), quoted(removal.rival.name) if removal.rival else "another member"
     outcomes = {
         groups.STICKY_RIVAL: f"{rival} is sticky and holds the group {group}",
         groups.OWN_COOLDOWN: f"the group {group} drops members whose cooldown is running, and its own is",
@@ -140,7 +146,7 @@ def _group(case: Case, out: Explanation) -> None:
         out.quirk = "the cooldown starts together with sticky, and a group removes cooling members even while sticky."
         out.near_misses = [NearMiss("Without a cooldown it would stay.", fix=make_change(case.entry, "cooldown", 0))]
     elif removal.rule == groups.BYSTANDER:
-        out.quirk = "removing an entry that is already gone removes the last candidate instead, whichever it is."
+        out.quirk = BYSTANDER_QUIRK
     elif removal.rule == groups.TAKEN and case.entry.group_override:
         out.quirk = "a group is settled in the first pass that meets it, so priority does not help a later member."
 

@@ -99,7 +99,7 @@ def print_replay(inspection: Inspection, rules: str) -> None:
         for event in events_of(inspection, generation, rules, detailed=len(inspection.generations) <= _MOST_DETAILED):
             sign, style = _SIGNS[event.kind]
             page.line((f"  {sign} {names[event.entry]:<{width}}", style), "  " + event.text)
-        if rules != TRACKER and not inspection.story.altered:
+        if rules != TRACKER:
             for entry_id in inspection.recorded_not_sent(generation):
                 name = names[inspection.story.entries[entry_id]]
                 page.line((f"  ! {name:<{width}}", "yellow"), "  " + CELL_NAMES[Cell.NOT_SENT])

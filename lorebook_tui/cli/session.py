@@ -28,6 +28,10 @@ def session(
     """Warnings are shown once the work is done, so that a refusal stays one line."""
     with progress_line() as progress:
         opened = open_story(Request(chat, data_dir, tuple(lorebooks or ())), progress=progress)
-        yield Session(opened, [parse_change(text, opened.story) for text in changes or ()], progress)
+        parsed = [parse_change(text, opened.story) for text in changes or ()]
+        yield Session(opened, parsed, progress)
+    names = {change.name for change in parsed}
+    if "budget" in names and "context" not in names and opened.story.setup.scan.context is None:
+        complain("warning", "budget is a share of the context size, which is not known; add --set context=TOKENS")
     for warning in opened.story.warnings:
         complain("warning", warning)

@@ -26,7 +26,7 @@ _WORTH_THINNING = 16_384
 
 
 def read_chat(
-    path: Path, *, is_group: bool = False, previous: Chat | None = None, progress: Progress = no_progress
+    path: Path, *, is_group: bool | None = None, previous: Chat | None = None, progress: Progress = no_progress
 ) -> Chat:
     """`previous` is an earlier reading of the same file, whose unchanged messages are kept."""
     reader = _ChatReader(path, is_group, previous, progress)
@@ -38,12 +38,20 @@ def read_chat(
     return reader.finish()
 
 
+def _peek(file: BinaryIO) -> bytes:
+    """What comes next, less line breaks."""
+    position = file.tell()
+    ahead = file.read(4096)
+    file.seek(position)
+    return ahead.lstrip(b"\r\n") if ahead.strip() else b""
+
+
 class _ChatReader:
-    def __init__(self, path: Path, is_group: bool, previous: Chat | None, progress: Progress) -> None:
+    def __init__(self, path: Path, is_group: bool | None, previous: Chat | None, progress: Progress) -> None:
         self._path = path
         self._previous = previous
         self._progress = progress
-        self._list = MessageList(path, is_group or bool(previous and previous.is_group))
+        self._list = MessageList(path, True if previous and previous.is_group else is_group)
         self._header: dict[str, Any] | None = None
         self._fingerprints: list[int | None] = []
         self._problems: list[tuple[int, str]] = []
@@ -59,7 +67,7 @@ class _ChatReader:
             data = json_text.to_utf8(json_text.read_file(self._path, limits.CONVERTED_CHAT_BYTES))
             data = data.replace(b"}\r{", b"}\n{")
             file, start, size, on_disk = io.BytesIO(data), data[:4096], len(data), False
-        if b"\0" in start and not start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b'{"'):
+        if b"\0" in start and not any(sign in start for sign in (b'"mes"', b'"user_name"')):
             raise InputError("this is a binary file, not a chat", self._path)
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
         self._read_lines(file, size, on_disk)
@@ -148,6 +156,8 @@ class _ChatReader:
             document = json_text.parse(first_line)
             if isinstance(document, dict) and not isinstance(document.get("mes"), list):
                 return False
+            if _peek(file):
+                return False
         except NotJsonError:
             document = self._parse_indented(first_line, file, size)
         if isinstance(document, dict):
@@ -177,10 +187,9 @@ class _ChatReader:
             document = json_text.parse(json_text.to_utf8(file.read()), stray_bytes)
         except NotJsonError as error:
             file.seek(resume)
-            lines_follow = file.read(2) == b'{"' and not first_line.lstrip().startswith(b"[")
+            lines_follow = _peek(file).startswith(b'{"') and not first_line.lstrip().startswith(b"[")
             if not lines_follow and (opens_document or first_line.lstrip().startswith(b"[{")):
                 raise InputError(f"not valid JSON ({error})", line=error.line) from None
-            file.seek(resume)
             return None
         self._problems += [(0, problem) for problem in stray_bytes]
         return document

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import stat
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -85,6 +86,12 @@ def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
+def _finite(spelled: str) -> float | None:
+    """JavaScript writes a number that has overflowed as null."""
+    number = float(spelled)
+    return number if math.isfinite(number) else None
+
+
 def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     """Raises NotJsonError for what JavaScript cannot parse either, and InputError past a limit."""
     if len(data) > 2 * limits.CONTAINERS and data.count(b"[") + data.count(b"{") > limits.CONTAINERS:
@@ -95,7 +102,9 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
         pass
     # orjson refuses lone surrogates, which JavaScript writes when a reply is cut in the middle of an emoji.
     try:
-        value = json.loads(data.decode("utf-8", "lorebook-tui-1252"), parse_constant=_refuse_constant)
+        value = json.loads(
+            data.decode("utf-8", "lorebook-tui-1252"), parse_constant=_refuse_constant, parse_float=_finite
+        )
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:

@@ -18,9 +18,11 @@ _KIND_BY_TYPE = {"narrator": Kind.NARRATOR, "comment": Kind.COMMENT}
 class MessageList:
     """The messages of one chat, as they are read."""
 
-    def __init__(self, path: Path, is_group: bool) -> None:
+    def __init__(self, path: Path, is_group: bool | None) -> None:
+        """`is_group` is None if the file's place does not tell."""
         self.messages: list[Message] = []
-        self.is_group = is_group
+        self.is_group = bool(is_group)
+        self._may_be_group = is_group is None
         self.has_modular_trackers = False
         self._finder = SnapshotFinder(path)
         self._still_greeting = True
@@ -37,7 +39,7 @@ class MessageList:
         extra = as_object(record.get("extra"))
         avatar = to_text(record.get("original_avatar"))
         # Only group replies carry an id for their round; a copied-away group chat is known by it.
-        if avatar and "gen_id" in extra and extra.get("api") != "manual" and not record.get("is_user"):
+        if self._may_be_group and avatar and "gen_id" in extra and extra.get("api") != "manual":
             self.is_group = True
         kind = self._kind(record, extra, number)
         hidden = is_set(record.get("is_system"))

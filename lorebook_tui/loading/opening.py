@@ -13,6 +13,7 @@ from lorebook_tui.loading.sources import Sources
 from lorebook_tui.loading.speakers import Cast
 from lorebook_tui.loading.user_folder import (
     GROUP_CHATS,
+    SOLO_CHATS,
     Group,
     exists,
     is_chat_of,
@@ -50,7 +51,7 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
     folder = _user_folder(request)
     chat, group = _read_chat(request.chat, folder, sources, earlier, progress)
     settings = _read_settings(folder, sources)
-    cast = Cast(chat, folder, settings, sources)
+    cast = Cast(chat, group, folder, settings, sources)
     assumptions: list[str] = []
     setup = _setup(chat, group, cast, settings, assumptions)
     shelf = Shelf(chat, folder, settings, sources, assumptions, progress)
@@ -85,10 +86,11 @@ def _user_folder(request: Request) -> Path | None:
 def _read_chat(
     path: Path, folder: Path | None, sources: Sources, earlier: Opened | None, progress: Progress
 ) -> tuple[Chat, Group | None]:
-    in_group_folder = path.absolute().parent.name == GROUP_CHATS
+    parent = path.absolute().parent
+    is_group = True if parent.name == GROUP_CHATS else False if parent.parent.name == SOLO_CHATS else None
     previous = earlier.story.chat if earlier else None
     chat = sources.read(
-        path, "chat", lambda _: read_chat(path, is_group=in_group_folder, previous=previous, progress=progress)
+        path, "chat", lambda _: read_chat(path, is_group=is_group, previous=previous, progress=progress)
     )
     if not chat.is_group or folder is None:
         return chat, None

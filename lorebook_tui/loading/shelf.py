@@ -29,7 +29,11 @@ class Shelf:
         self, setup: Setup, given_files: tuple[Path, ...], links_are_complete: bool
     ) -> tuple[Setup, dict[str, Book], tuple[str, ...]]:
         """The setup with its final links, every book that could be loaded, and the names of suppressed ones."""
-        given = {path.stem: self._read_given(path) for path in given_files}
+        given: dict[str, Book] = {}
+        for path in dict.fromkeys(given_files):
+            if path.stem in given:
+                raise InputError("another --lorebook has the same name, and a book is known by its name", path)
+            given[path.stem] = self._read_given(path)
         named = books_named_by_snapshots(self.chat)
         unlinked = [name for name in named if name not in _linked_names(setup)]
         if unlinked and not links_are_complete:

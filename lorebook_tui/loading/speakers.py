@@ -7,7 +7,7 @@ from lorebook_tui.loading.cards import card_data, read_container
 from lorebook_tui.loading.json_text import dig
 from lorebook_tui.loading.settings_file import SettingsFile, outlets_in
 from lorebook_tui.loading.sources import Sources
-from lorebook_tui.loading.user_folder import SOLO_CHATS, children, exists, file_in, is_chat_of
+from lorebook_tui.loading.user_folder import SOLO_CHATS, Group, children, exists, file_in, is_chat_of
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import to_text, trim
@@ -15,7 +15,9 @@ from lorebook_tui.models.story import Speaker, speaker_key
 
 
 class Cast:
-    def __init__(self, chat: Chat, folder: Path | None, settings: SettingsFile, sources: Sources) -> None:
+    def __init__(
+        self, chat: Chat, group: Group | None, folder: Path | None, settings: SettingsFile, sources: Sources
+    ) -> None:
         self._chat = chat
         self._folder = folder
         self._settings = settings
@@ -25,9 +27,10 @@ class Cast:
         # By speaker key: the name on their latest reply, and their card's stem.
         self._known: dict[str, tuple[str, str]] = {}
         for message in chat.messages:
-            if message.kind is Kind.GREETING or (message.kind is Kind.REPLY and message.swipes[-1].generated):
-                stem = message.avatar.removesuffix(".png") or message.name
-                self._known[speaker_key(chat, message)] = (message.name, stem)
+            if message.kind is Kind.GREETING or any(swipe.generated for swipe in message.swipes):
+                self._known[speaker_key(chat, message)] = (message.name, message.avatar.removesuffix(".png"))
+        for key, (name, stem) in self._known.items() if chat.is_group else ():
+            self._known[key] = (name, stem or self._member_called(name, group.members if group else ()))
         if not chat.is_group:
             name = self._known.get("", ("", ""))[0]
             self._known[""] = (name, self._solo_card_stem(name))
@@ -38,6 +41,13 @@ class Cast:
 
     def speakers(self, persona_description: str) -> dict[str, Speaker]:
         return {key: self._speaker(name, stem, persona_description) for key, (name, stem) in self._known.items()}
+
+    def _member_called(self, name: str, members: tuple[str, ...]) -> str:
+        """Replies from before 1.5 do not name their card file."""
+        stems = [member.removesuffix(".png") for member in members]
+        return (
+            name if name in stems else next((stem for stem in stems if self._read_card(stem).get("name") == name), name)
+        )
 
     def _solo_card_stem(self, name: str) -> str:
         parent = self._chat.path.absolute().parent
@@ -59,6 +69,7 @@ class Cast:
             "character's note": dig(card, "extensions", "depth_prompt", "prompt"),
             "scenario": self._chat.metadata.get("scenario") or card.get("scenario"),
             "creator notes": card.get("creator_notes"),
+            "example dialogue": self._chat.metadata.get("mes_example") or card.get("mes_example"),
         }
         books = (to_text(dig(card, "extensions", "world")), *self._settings.extra_books(stem))
         return Speaker(

@@ -1,7 +1,7 @@
 """Rebuilds missing lorebooks from the copies in a chat's snapshots."""
 
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.models.entry import Book, Entry, EntryId, to_uid
 from lorebook_tui.models.javascript import key_order, to_text
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.snapshot import Recorded, recorded_id
@@ -26,7 +26,11 @@ def stand_in_books(chat: Chat, names: list[str], progress: Progress) -> dict[str
     books = {}
     for name in names:
         entries = {
-            str(uid): Entry(name, uid, {**recorded, "content": unwrap(to_text(recorded.get("content")))})
+            str(uid): Entry(
+                name,
+                to_uid(recorded.get("uid"), uid),
+                {**recorded, "content": unwrap(to_text(recorded.get("content")))},
+            )
             for (book, uid), recorded in latest.items()
             if book == name
         }

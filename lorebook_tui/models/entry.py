@@ -47,7 +47,7 @@ class Entry:
         get = fields.get
         self.book = book
         self.uid = uid
-        self.id: EntryId = (book, uid)
+        self.id = entry_id(book, uid)
         self.timer_key = f"{book}.{uid}"
         self.fields = fields
         self.comment = to_text(get("comment"))
@@ -62,6 +62,9 @@ class Entry:
         self.order = to_number(get("order"))
         self.sticky = number_or(get("sticky"), 0)
         self.cooldown = number_or(get("cooldown"), 0)
+        # The text "0" is set too, and starts a timer of no length.
+        self.has_sticky = bool(get("sticky")) and to_number(get("sticky")) is not None
+        self.has_cooldown = bool(get("cooldown")) and to_number(get("cooldown")) is not None
         self.delay = number_or(get("delay"), 0)
         self.scan_depth = to_number(get("scanDepth"))
         self.case_sensitive = _own_choice(get("caseSensitive"))
@@ -106,9 +109,16 @@ class Book:
     stand_in: bool = False
 
 
-def address(entry_id: EntryId) -> str:
+def entry_id(book: str, uid: Uid) -> EntryId:
+    """To SillyTavern the uids 1 and "1" are the same."""
+    if isinstance(uid, str) and uid.isascii() and uid.isdecimal() and len(uid) < 19 and str(int(uid)) == uid:
+        return book, int(uid)
+    return book, uid
+
+
+def address(identity: EntryId) -> str:
     """`Book/uid`, as the command line takes it."""
-    return f"{entry_id[0]}/{entry_id[1]}"
+    return f"{identity[0]}/{identity[1]}"
 
 
 def display_name(comment: str, keys: tuple[str, ...], uid: Uid) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, split_directives, to_uid
+from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, entry_id, split_directives, to_uid
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.wrapper import unwrap
 
@@ -28,7 +28,7 @@ class Snapshot(NamedTuple):
 
 
 def recorded_id(recorded: Recorded) -> EntryId:
-    return to_text(recorded.get("world")).removesuffix(".json"), to_uid(recorded.get("uid"), "?")
+    return entry_id(to_text(recorded.get("world")).removesuffix(".json"), to_uid(recorded.get("uid"), "?"))
 
 
 def recorded_content(recorded: Recorded) -> str:

@@ -17,7 +17,7 @@ class Speaker:
     name: str
     card_stem: str
     books: tuple[str, ...] = ()
-    # Keyed by the names in EXTRA_SOURCES.
+    # Keyed by the names in EXTRA_SOURCES, and "example dialogue".
     texts: dict[str, str] = field(default_factory=dict)
     # None when the settings list no tags for this card; tag filters then do not apply.
     tags: tuple[str, ...] | None = None

@@ -100,10 +100,10 @@ def _start_timers(
 ) -> None:
     by_entry, clock = runner.matcher.listing.by_entry, runner.matcher.window.clock
     for entry in active:
-        if entry.sticky or entry.cooldown:
+        if entry.has_sticky or entry.has_cooldown:
             timers.start(running, entry, clock)
     for entry, doubt in uncertain.items():
-        if entry.sticky or entry.cooldown:
+        if entry.has_sticky or entry.has_cooldown:
             timers.perhaps_start(running, entry, clock, partial(_activated, state, by_entry[entry]), doubt)
 
 

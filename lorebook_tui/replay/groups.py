@@ -66,6 +66,22 @@ def settle_groups(
     return removals
 
 
+def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
+    """Before they are settled: the groups, with their members, of which one is sure to stay and to win its roll."""
+    grouped = [candidate for candidate in candidates if candidate.prospect.item.groups]
+    if any(candidate.prospect.item.groups != (candidate.prospect.entry.group,) for candidate in grouped):
+        return {}
+    members: dict[str, list[Candidate]] = {}
+    for candidate in grouped:
+        members.setdefault(candidate.prospect.entry.group, []).append(candidate)
+    return {
+        name: [member.prospect.entry for member in own]
+        for name, own in members.items()
+        if any(member.presence == YES for member in own)
+        if all(member.prospect.entry.chance >= 100 and not member.prospect.cooling for member in own)
+    }
+
+
 def _last_candidates(candidates: list[Candidate], fewest: int, most: int) -> list[tuple[Candidate, Truth]]:
     """A quirk: removing an entry that is already gone removes the last candidate instead, whichever it is.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain, product
 from typing import NamedTuple
 
-from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, Entry
+from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Speaker, Story
 from lorebook_tui.models.wrapper import wrap
@@ -65,7 +65,9 @@ class Listed:
         self.unexpanded = self.part
         if self.part.segment.text != self.content:
             self.unexpanded = Part(listing.index.segment(self.content), ENTRY, None, entry)
-        self.longest_text = self.part.segment.text + "".join(s.text + _MACRO_ALLOWANCE for s in self.part.possible)
+        self.longest_text = self.part.segment.text + "".join(segment.text for segment in self.part.possible)
+        if self.part.possible:
+            self.longest_text += _MACRO_ALLOWANCE * self.content.count("{{")
         self.most_bytes = byte_length(self.longest_text) + 4
         self.weights: tuple[float, float] | None = None
         # Other entries with the same book and uid.
@@ -87,7 +89,9 @@ class Listing:
         self.index = index
         self.macros = Macros(setup, speaker)
         self.scripts = [Script(script, self.macros, index) for script in speaker.scripts]
-        self.card_parts = {name: self.part(text, name) for name, text in speaker.texts.items() if text}
+        self.card_parts = {
+            name: self.part(speaker.texts[name], name) for name in EXTRA_SOURCES.values() if speaker.texts.get(name)
+        }
         self.items = [Listed(entry, rank, self) for rank, entry in enumerate(_in_scan_order(story, speaker))]
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})

@@ -5,8 +5,9 @@ from lorebook_tui.replay import reasons
 from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.listing import MAX_DEPTH, Listed, Listing
 from lorebook_tui.replay.text.parts import Part, joined
+from lorebook_tui.replay.text.pieces import find_in_pieces
 from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
-from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # A truth, and why it is MAYBE if it is.
 Finding = tuple[Truth, str | None]
@@ -199,24 +200,12 @@ class Matcher:
         unsure = [part for part in (*parts, *fed.parts) if part.possible]
         if fed.is_exact and not unsure:
             return _finding(self._whole_text(parts, fed.batches).holds(term), term.doubt)
-        # The exact text is not known, so reason from the pieces.
         start = self._whole_text(parts, ())
-        at_start = start.holds(term)
-        if at_start == YES and not term.watches_end:
-            return _FOUND
-        doubt = term.doubt if at_start == MAYBE else reasons.DEPENDS if not fed.is_exact else unsure[0].doubt
         pieces = [(part.segment.text, is_sure) for part, is_sure in fed.parts.items()]
         pieces += [(segment.text, False) for part in unsure for segment in part.possible]
-        if term.crosses_lines or term.watches_end:
-            folded = "\n".join([start.text, *(text for text, _ in pieces)]).casefold()
-            possible = not term.needles or any(needle in folded for needle in term.needles)
-            return _finding(MAYBE if possible else NO, doubt)
-        best = at_start
-        for text, is_sure in pieces:
-            # Only the first text of a pass has the marker before it.
-            truths = [self.listing.index.segment(prefix + text).holds(term) for prefix in ("\n", "\n\x01")]
-            best = max(best, between(is_sure and min(truths) == YES, max(truths) != NO))
-        return _finding(best, doubt)
+        truth = find_in_pieces(term, start, pieces, self.listing.index, has_gaps=bool(unsure))
+        is_cut_off = start.holds(term) == MAYBE
+        return _finding(truth, term.doubt if is_cut_off else unsure[0].doubt if fed.is_exact else reasons.DEPENDS)
 
     def _whole_text(self, parts: tuple[Part, ...], batches: tuple[list[Part], ...]) -> Segment:
         key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))

@@ -68,7 +68,7 @@ class Scan:
         successors = []
         for branch in self._by_overflow(state, harvest):
             feeders = self._certainty_of(harvest.feeders, branch)
-            steps = self._next_steps(branch, feeders)
+            steps = self._next_steps(branch, feeders, harvest.has_drawn_feeder)
             if steps != [DONE]:
                 self._feed(branch, feeders)
                 repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
@@ -115,13 +115,14 @@ class Scan:
                 unsettled.append(feeder)
         return [*settled.values(), *unsettled]
 
-    def _next_steps(self, state: ScanState, feeders: list[Candidate]) -> list[str]:
+    def _next_steps(self, state: ScanState, feeders: list[Candidate], has_drawn_feeder: bool) -> list[str]:
         settings = self._settings
         recurses: Truth = NO
         widens: Truth = NO
         if not state.overflowed:
             if settings.recursive:
-                recurses = next((YES for feeder in feeders if feeder.presence == YES), MAYBE) if feeders else NO
+                surely = has_drawn_feeder or any(feeder.presence == YES for feeder in feeders)
+                recurses = between(surely, bool(feeders))
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.fed.exists)
             if recurses != YES and settings.min_activations > 0 and self._can_widen(state.depth):
@@ -142,9 +143,10 @@ class Scan:
         return depth <= self._matcher.window.clock and not 0 < deepest < depth
 
     def _too_few(self, state: ScanState) -> Truth:
-        sure = {prospect.entry.timer_key for prospect in state.active if self._runner.is_active(prospect.item, state)}
+        sure = {prospect.entry for prospect in state.active if self._runner.is_active(prospect.item, state)}
+        fewest = len({entry.timer_key for entry in sure}) + len(state.won - {entry.group for entry in sure})
         possible = {prospect.entry.timer_key for prospect in (*state.active, *state.doubts)}
-        return between(len(possible) < self._settings.min_activations, len(sure) < self._settings.min_activations)
+        return between(len(possible) < self._settings.min_activations, fewest < self._settings.min_activations)
 
     def _take(self, state: ScanState, step: str) -> None:
         state.kind = RECURSING if step == _NEXT_LEVEL else step

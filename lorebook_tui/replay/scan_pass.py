@@ -7,7 +7,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.budget import Tally
 from lorebook_tui.replay.candidate import Candidate
-from lorebook_tui.replay.groups import Removal, settle_groups
+from lorebook_tui.replay.groups import Removal, groups_with_a_winner, settle_groups
 from lorebook_tui.replay.listing import Listed, Prospect
 from lorebook_tui.replay.matching import Fed, Matcher
 from lorebook_tui.replay.scan_state import RECURSING, WIDENING, ScanState
@@ -24,6 +24,8 @@ class Harvest(NamedTuple):
     overflow: Truth
     # Candidates that only a possible overflow kept from being certain.
     at_risk: list[Candidate]
+    # A group's draw leaves open which member feeds recursion, but not that one does.
+    has_drawn_feeder: bool = False
 
 
 class PassRunner:
@@ -52,11 +54,16 @@ class PassRunner:
     def run(self, state: ScanState) -> Harvest:
         fed = None if state.kind == WIDENING else state.fed
         candidates = self._find_candidates(state, fed)
-        if self.matcher.listing.has_groups:
-            candidates = self._settle_groups(candidates, state, fed)
-        harvest = self._admit(candidates, state)
         state.passes += 1
-        return harvest
+        if not self.matcher.listing.has_groups:
+            return self._admit(candidates, state)
+        contested = groups_with_a_winner(candidates)
+        fresh = [members for name, members in contested.items() if self._holder(name, state)[0] == NO]
+        harvest = self._admit(self._settle_groups(candidates, state, fed), state)
+        if harvest.overflow != NO:
+            return harvest
+        state.won.update(contested)
+        return harvest._replace(has_drawn_feeder=any(not any(m.prevent_recursion for m in own) for own in fresh))
 
     def _find_candidates(self, state: ScanState, fed: Fed | None) -> list[Candidate]:
         candidates = []
@@ -113,17 +120,18 @@ class PassRunner:
             return NO, reasons.NO_KEYS, None
         return self.matcher.match(item, state.depth, fed)
 
-    def _settle_groups(self, candidates: list[Candidate], state: ScanState, fed: Fed | None) -> list[Candidate]:
-        def holder(name: str) -> tuple[Truth, Entry | None]:
-            holding = [prospect for prospect in (*state.active, *state.doubts) if prospect.entry.group == name]
-            sure = next((prospect for prospect in holding if self.is_active(prospect.item, state)), None)
-            return (YES, sure.entry) if sure else (MAYBE, holding[0].entry) if holding else (NO, None)
+    def _holder(self, name: str, state: ScanState) -> tuple[Truth, Entry | None]:
+        holding = [prospect for prospect in (*state.active, *state.doubts) if prospect.entry.group == name]
+        if sure := next((prospect for prospect in holding if self.is_active(prospect.item, state)), None):
+            return YES, sure.entry
+        return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
 
+    def _settle_groups(self, candidates: list[Candidate], state: ScanState, fed: Fed | None) -> list[Candidate]:
         self._removals = settle_groups(
             candidates,
             self._settings.use_group_scoring,
             lambda item: self.matcher.score(item, state.depth, fed),
-            holder,
+            lambda name: self._holder(name, state),
         )
         for candidate, removal in self._removals.items():
             if candidate.chance == NO:

@@ -14,7 +14,7 @@ class ScanState:
 
     __slots__ = (
         "active", "carried", "closed", "cut", "depth", "doubts", "fed", "kind", "level", "overflowed", "passes",
-        "shaky", "waiting",
+        "shaky", "waiting", "won",
     )  # fmt: skip
 
     def __init__(self, depth: int) -> None:
@@ -33,6 +33,8 @@ class ScanState:
         self.waiting: set[Prospect] = set()
         self.closed: set[Prospect] = set()
         self.shaky: set[Prospect] = set()
+        # Groups that surely have an active member, though perhaps not which.
+        self.won: set[str] = set()
         self.fed = Fed()
         self.carried = Carried()
 
@@ -73,6 +75,7 @@ class ScanState:
             other.closed - self.closed - other.active.keys()
         )
         merged.shaky = self.shaky | other.shaky | out_in_one
+        merged.won = self.won & other.won
         merged.fed = self.fed.either(other.fed)
         merged.carried = self.carried.either(other.carried)
         return merged

@@ -73,7 +73,7 @@ def _advance(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
     states: list[State] = []
     for sticky, cooldown in slot.states:
         for left, has_ended in _fates(sticky, clock) if sticky else _NO_TIMER:
-            if has_ended and sticky and (owner := sticky.owner).cooldown > 0 and owner in listed:
+            if has_ended and sticky and (owner := sticky.owner).has_cooldown and owner in listed:
                 states.append((None, Timer(owner, clock, clock + owner.cooldown, protected=True)))
                 continue
             for cooling, _ in _fates(cooldown, clock) if cooldown else _NO_TIMER:
@@ -105,7 +105,7 @@ def start(timers: Timers, entry: Entry, clock: int) -> None:
         timers[entry.timer_key] = Slot((_started(IDLE, entry, clock),))
         return
     for sticky, cooldown in slot.states:
-        if (entry.sticky and not sticky) or (entry.cooldown and not cooldown):
+        if (entry.has_sticky and not sticky) or (entry.has_cooldown and not cooldown):
             timers[entry.timer_key] = _slot([_started(state, entry, clock) for state in slot.states], slot.doubt)
             return
 
@@ -126,8 +126,8 @@ def _started(state: State, entry: Entry, clock: int) -> State:
     """An activated entry gets the timers that it does not have yet. A running timer is never renewed."""
     sticky, cooldown = state
     return (
-        sticky or (Timer(entry, clock, clock + entry.sticky) if entry.sticky else None),
-        cooldown or (Timer(entry, clock, clock + entry.cooldown) if entry.cooldown else None),
+        sticky or (Timer(entry, clock, clock + entry.sticky) if entry.has_sticky else None),
+        cooldown or (Timer(entry, clock, clock + entry.cooldown) if entry.has_cooldown else None),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.changes import make_change
+from lorebook_tui.analysis.evidence import depth_of
 from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.near_misses import regex_problem
@@ -13,6 +14,8 @@ from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.listing import Listed
+from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import RegexTerm, Segment
 from lorebook_tui.replay.timers import STICKY_TIMER
 from lorebook_tui.replay.truth import YES
@@ -74,6 +77,7 @@ class Behaviour:
                 text = (
                     f"{one_line(entry.name)}: sticky {entry.sticky} adds nothing here: it counts messages, and each "
                     f"exchange is {step}, so it ran out straight after {replies(turns_of(wasted))}. "
+                    f"{'All it does is put off the cooldown. ' if entry.cooldown else ''}"
                     f"Use {longer} to hold it for two more replies."
                 )
                 yield Finding(
@@ -118,9 +122,8 @@ class Behaviour:
             generations = self._active.get(entry.id, [])
             if entry.constant or item.is_forced or len(generations) < max(2, _NEARLY_ALWAYS * len(self._generations)):
                 continue
-            pairs = (pair for pair in zip(entry.keys, item.primary, strict=True) if trim(pair[0]))
-            found = ((key, name) for key, term in pairs for name, text in names.items() if term.test(text) == YES)
-            if match := next(found, None):
+            could_match = any(term.test(text) == YES for term in item.primary for text in names.values())
+            if could_match and (match := self._name_matched(item, generations[-1], names)):
                 text = (
                     f"{one_line(entry.name)} is active in {len(generations):,} of {len(self._generations):,} "
                     f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
@@ -129,6 +132,16 @@ class Behaviour:
                 )
                 fix = make_change(None, "include_names", False)
                 yield Finding("key_is_name", entry.id, turns_of(generations), text, fix=fix)
+
+    def _name_matched(self, item: Listed, generation: Generation, names: dict[str, Segment]) -> tuple[str, str] | None:
+        """A key, and the name that it matches of someone whose message this generation scanned."""
+        trace, messages = self._inspection.trace(generation), self._inspection.chat.messages
+        scanned = trace.matcher.fixed_parts(item, depth_of(item, trace.passes[0]))
+        speakers = [
+            messages[part.message].name for part in scanned if part.source == MESSAGE and part.message is not None
+        ]
+        keys = [(key, term) for key, term in zip(item.entry.keys, item.primary, strict=True) if trim(key)]
+        return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
 
     def never_fired(self) -> Iterator[Finding]:
         if not self._generations:

@@ -134,14 +134,14 @@ def entries_edited(inspection: Inspection, progress: Progress) -> Iterator[Findi
             if known is None:
                 copies[entry_id] = (copy, copy)
             elif copy != known[0] and copy != known[1]:
-                changed = list(edited_fields(known[0], copy))
+                changed = list(edited_fields(known[0], copy, inspection.story.entries.get(entry_id)))
                 copies[entry_id] = (copy, copy if changed else known[0])
                 if changed:
                     edits.setdefault(entry_id, {})[turn] = changed
     for entry_id, (copy, _) in copies.items():
         entry, own = inspection.story.entries.get(entry_id), edits.get(entry_id, {})
         is_comparable = entry and not inspection.story.altered and not inspection.story.books[entry.book].stand_in
-        since = list(edited_fields(copy, as_recorded(entry))) if entry and is_comparable else []
+        since = list(edited_fields(copy, as_recorded(entry), entry)) if entry and is_comparable else []
         if own or since:
             name = one_line(display_name(to_text(copy.get("comment")), texts(copy.get("key")), entry_id[1]))
             when = [f"before {replies(own)}"] if own else []

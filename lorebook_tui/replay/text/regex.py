@@ -92,12 +92,6 @@ class Pattern:
         """The text as the pattern sees it: without `u`, an emoji is two units."""
         return text if "u" in self.flags or text.isascii() else _split_astral(text)
 
-    def might_match(self, text: str) -> bool:
-        if not self.shape.needles:
-            return True
-        folded = text.casefold()
-        return any(needle in folded for needle in self.shape.needles)
-
     def search(self, text: str) -> tuple[int, int] | None:
         """The first match, in offsets of `text`. Raises RegexTimeoutError."""
         units = self.units(text)
@@ -110,7 +104,7 @@ class Pattern:
 
     def find(self, units: str, text: str, every: bool = False, groups: tuple[int | str, ...] = ()) -> list[Spans]:
         """Matches with the groups asked for, in offsets of `units`. Raises RegexTimeoutError."""
-        if not self.might_match(text):
+        if not self.shape.allows(text):
             return []
         native = units if units.isascii() else _shift_surrogates(units)
         matches = self._run(native, every, groups)

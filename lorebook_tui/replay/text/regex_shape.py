@@ -18,13 +18,26 @@ _BACKREFERENCE = re.compile(r"\\(\d|k<)")
 class Shape(NamedTuple):
     # Every match holds one of these, case-folded. Empty if no such text is known.
     needles: tuple[str, ...] = ()
+    # Every match holds one text from each of these; `needles` is the most telling of them.
+    required: tuple[tuple[str, ...], ...] = ()
     # A bound on the steps taken at each position of a text.
     cost: float = math.inf
     crosses_lines: bool = True
+    # It can match the marker that stands before each scanned part, and so run from one part into the next.
+    sees_marker: bool = True
+    # Anchors or lookarounds make a match depend on the text around it.
+    watches_context: bool = True
     # More text at the end could undo a match.
     watches_end: bool = True
     # It matches in a joined text exactly when it matches in one of the parts.
     is_local: bool = False
+
+    def allows(self, text: str) -> bool:
+        """False only if nothing in the text can match."""
+        if not self.needles:
+            return True
+        folded = text.casefold()
+        return all(any(needle in folded for needle in needles) for needles in self.required or (self.needles,))
 
 
 class _Piece(NamedTuple):
@@ -32,6 +45,7 @@ class _Piece(NamedTuple):
     ways: float
     shortest: float
     longest: float
+    required: tuple[tuple[str, ...], ...] = ()
 
 
 def shape_of(source: str, flags: str) -> Shape:
@@ -44,6 +58,9 @@ def shape_of(source: str, flags: str) -> Shape:
     is_contained = not (reader.crosses_lines or reader.sees_marker or reader.anchors or "y" in flags)
     return Shape(
         needles=tuple(dict.fromkeys(needle.casefold() for needle in piece.needles)),
+        required=tuple(tuple(needle.casefold() for needle in needles) for needles in piece.required if needles),
+        sees_marker=reader.sees_marker,
+        watches_context=bool(reader.anchors) or reader.looks_around or "y" in flags,
         cost=piece.ways * (piece.longest + 1),
         crosses_lines=reader.crosses_lines or "y" in flags,
         watches_end=watches_end,
@@ -65,7 +82,7 @@ class _Reader:
         self._flags = "".join(flag for flag in flags if flag in "isu")
         self._token = _UNICODE_TOKEN if "u" in flags else _TOKEN
         self._at = 0
-        self.crosses_lines = self.sees_marker = self.looks_ahead = False
+        self.crosses_lines = self.sees_marker = self.looks_ahead = self.looks_around = False
         self.anchors: set[str] = set()
 
     def alternatives(self) -> _Piece:
@@ -73,6 +90,8 @@ class _Reader:
         while self._source.startswith("|", self._at):
             self._at += 1
             options.append(self._sequence())
+        if len(options) == 1:
+            return options[0]
         all_known = all(option.needles for option in options)
         return _Piece(
             tuple(needle for option in options for needle in option.needles) if all_known else (),
@@ -101,7 +120,7 @@ class _Reader:
             longest += piece.longest * most if piece.longest and most else 0
         required.append((run,) if run else ())
         best = max(required, key=lambda needles: min(map(len, needles), default=0))
-        return _Piece(best, ways, shortest, longest)
+        return _Piece(best, ways, shortest, longest, tuple(required))
 
     def _repeats(self) -> tuple[float, float]:
         found = _QUANTIFIER.match(self._source, self._at)
@@ -121,7 +140,7 @@ class _Reader:
         if token.startswith("("):
             return self._group(token)
         if _BACKREFERENCE.match(token):
-            self.crosses_lines = True
+            self.crosses_lines = self.sees_marker = True
             return _Piece((), math.inf, 0, math.inf)
         self.crosses_lines |= _can_match(token, self._flags, "\n")
         self.sees_marker |= _can_match(token, self._flags, "\x01")
@@ -133,6 +152,7 @@ class _Reader:
         inner = self.alternatives()
         self._at += 1
         if opening.endswith(("=", "!")):
+            self.looks_around = True
             self.looks_ahead |= "<" not in opening
             return _Piece((), inner.ways, 0, inner.longest)
         return inner

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from lorebook_tui.models.javascript import WHITE_SPACE
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.regex import Pattern, RegexTimeoutError
+from lorebook_tui.replay.text.regex_shape import Shape
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # SillyTavern's word boundaries know only ASCII.
@@ -42,14 +43,14 @@ class Segment:
 
 
 class Term(ABC):
-    # Case-folded texts, one of which every match holds.
-    needles: tuple[str, ...] = ()
-    # It can be looked for in each segment alone. Other terms need the whole scanned text.
-    is_local = False
-    crosses_lines = True
-    watches_end = False
     # Why `test` can answer MAYBE.
     doubt = reasons.DEPENDS
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.needles = shape.needles
+        # It can be looked for in each segment alone. Other terms need the whole scanned text.
+        self.is_local = shape.is_local
 
     @abstractmethod
     def test(self, segment: Segment) -> Truth: ...
@@ -62,9 +63,9 @@ class FixedTerm(Term):
     """A key whose answer does not depend on the text: empty, blank, or with a macro of unknown value."""
 
     doubt = reasons.MACRO
-    crosses_lines = False
 
     def __init__(self, truth: Truth) -> None:
+        super().__init__(Shape())
         self.truth = truth
 
     def test(self, segment: Segment) -> Truth:
@@ -81,8 +82,8 @@ class PlainTerm(Term):
         self.whole_words = whole_words and not any(character in WHITE_SPACE for character in key)
         self._wanted = key if case_sensitive else key.lower()
         pieces = _SEPARATORS.split(key)
-        self.is_local = len(pieces) == 1
-        self.needles = tuple(filter(None, [max(pieces, key=len).casefold()]))
+        needles = tuple(filter(None, [max(pieces, key=len).casefold()]))
+        super().__init__(Shape(needles, watches_end=False, is_local=len(pieces) == 1))
 
     def test(self, segment: Segment) -> Truth:
         return YES if self._find(segment.text if self.case_sensitive else segment.lowered) >= 0 else NO
@@ -115,10 +116,7 @@ class RegexTerm(Term):
 
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern
-        self.needles = pattern.shape.needles
-        self.is_local = pattern.shape.is_local
-        self.crosses_lines = pattern.shape.crosses_lines
-        self.watches_end = pattern.shape.watches_end
+        super().__init__(pattern.shape)
 
     def test(self, segment: Segment) -> Truth:
         try:
