@@ -22,6 +22,7 @@ def test_recorded_not_sent_groups_repeats(cli):
     (found,) = findings(cli, recording("recap-sticky"), "recorded_not_sent")
     assert (found["world"], found["uid"], found["messages"]) == ("Harbor", 1, [6, 8, 22, 24])
     assert "is recorded at #6, #8, #22 and #24 but left the prompt after #4 and #20" in found["text"]
+    assert found["set"] == "Harbor/1.sticky=7"
     assert cli("check", recording("recap-sticky")).status == 1
 
 

@@ -36,6 +36,7 @@ def test_a_chat_copied_away_has_its_snapshots_for_books(cli, tmp_path):
     ]  # fmt: skip
     assert [item["uid"] for item in result.json["generations"][1]["active"]] == [1, 0, 2]
     assert "no settings.json" in result.err
+    assert "recorded_not_sent" not in cli("check", chat).out
     assert "<setting_lore" not in cli("export", chat, "-m", 2, "--source", "replayed").out
     assert cli("replay", chat, "--json", "--data-dir", DEMO.parents[2]) == cli("replay", DEMO, "--json")
 

@@ -50,13 +50,13 @@ def as_flags(changes: Sequence[Change]) -> str:
 
 
 def parse_change(text: str, story: Story, selected: Entry | None = None) -> Change:
-    """`NAME=VALUE` for a setting, or `ENTRY.FIELD=VALUE`. With `selected`, a bare field name means that entry's."""
+    """`NAME=VALUE` for a setting, or `ENTRY.FIELD=VALUE`. With `selected`, any other bare name is its field."""
     target, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"{quoted(text)} is not NAME=VALUE, such as depth=4 or Harbor/1.sticky=6")
     owner, dot, name = target.strip().rpartition(".")
     entry = require_entry(story, owner) if dot else selected
-    if not dot and _known(name, SETTINGS) and (selected is None or not _known(name, ENTRY_FIELDS)):
+    if not dot and _known(name, SETTINGS):
         entry = None
     fields = ENTRY_FIELDS if entry else SETTINGS
     known = _known(name, fields)
@@ -100,7 +100,7 @@ def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
             _edited(entry, by_entry[entry.id]) if entry.id in by_entry else entry for entry in books[name].entries
         )
         books[name] = replace(books[name], entries=tuple(entries))
-    return replace(story, setup=setup, books=books, altered=True)
+    return replace(story, setup=setup, books=books, alterations=(*story.alterations, *map(str, changes)))
 
 
 def _with_setting(setup: Setup, name: str, value: Any) -> Setup:

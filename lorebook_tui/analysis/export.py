@@ -75,7 +75,7 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         ]
         document["saved_timers"] = view.inspection.timer_check.verdict
         document["stand_in_books"] = [book.name for book in story.books.values() if book.stand_in]
-        document["changes"] = [str(change) for change in view.inspection.changes]
+        document["changes"] = list(view.inspection.story.alterations)
     return document if with_text else _without_text(document, story)
 
 

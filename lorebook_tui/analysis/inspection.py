@@ -66,20 +66,21 @@ class Inspection:
         return compare_replays(self.baseline, self.replay, {change.entry for change in self.changes if change.entry})
 
     def recorded_not_sent(self, generation: Generation) -> list[EntryId]:
-        """Not for a what-if, which the snapshots never saw; nor for entries that no book has any more."""
-        stored = self.chat.recorded.get(generation.turn)
-        if stored is None or not stored.active or self.story.altered:
+        """Entries that no book has any more are left out: nothing tells whether they were sent."""
+        recorded = self._comparable_record(generation)
+        if not recorded:
             return []
         sent = {entry.id for entry in (*generation.active, *generation.uncertain)}
-        return [entry_id for entry_id in stored.active if entry_id not in sent and entry_id in self.story.entries]
+        return [entry_id for entry_id in recorded if entry_id not in sent and entry_id in self.story.entries]
 
     def sent_not_recorded(self, generation: Generation) -> list[EntryId]:
-        """A stand-in book lacks fields that keep entries out, so its replay is no evidence against a snapshot."""
+        recorded = self._comparable_record(generation)
+        return [] if recorded is None else [entry.id for entry in generation.active if entry.id not in recorded]
+
+    def _comparable_record(self, generation: Generation) -> tuple[EntryId, ...] | None:
+        """A replay with changes, or on books rebuilt from snapshots, is no evidence against a snapshot."""
         stored = self.chat.recorded.get(generation.turn)
-        if stored is None or stored.active is None or self.story.altered:
-            return []
-        recorded, books = set(stored.active), self.story.books
-        return [entry.id for entry in generation.active if entry.id not in recorded and not books[entry.book].stand_in]
+        return None if stored is None or self.story.altered or self.story.has_stand_ins else stored.active
 
 
 def inspect(

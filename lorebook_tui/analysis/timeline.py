@@ -69,6 +69,7 @@ class Timeline(NamedTuple):
     rules: str
     lanes: list[Lane]
     tokens: list[int]
+    peak_tokens: int
 
 
 _LANES: WeakKeyDictionary[Inspection, dict[str, list[Lane]]] = WeakKeyDictionary()
@@ -159,4 +160,4 @@ def build_timeline(inspection: Inspection, rules: str, progress: Progress = no_p
     for position, generation in enumerate(inspection.generations):
         progress("Counting tokens", position, len(inspection.generations))
         tokens.append(inspection.replay.tokens(generation, generation.active))
-    return Timeline(inspection, rules, lanes_of(inspection, rules, progress), tokens)
+    return Timeline(inspection, rules, lanes_of(inspection, rules, progress), tokens, max(tokens, default=0))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from lorebook_tui.analysis.caveats import caveats
 from lorebook_tui.analysis.changes import Change, parse_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.cli.output import complain, progress_line
@@ -16,9 +17,12 @@ class Session(NamedTuple):
     opened: Opened
     changes: list[Change]
     progress: Progress
+    warnings: list[str]
 
     def inspect(self, *, compare: bool = False) -> Inspection:
-        return inspect(self.opened.story, self.changes, progress=self.progress, compare=compare)
+        inspection = inspect(self.opened.story, self.changes, progress=self.progress, compare=compare)
+        self.warnings.extend(caveats(inspection))
+        return inspection
 
 
 @contextlib.contextmanager
@@ -28,10 +32,7 @@ def session(
     """Warnings are shown once the work is done, so that a refusal stays one line."""
     with progress_line() as progress:
         opened = open_story(Request(chat, data_dir, tuple(lorebooks or ())), progress=progress)
-        parsed = [parse_change(text, opened.story) for text in changes or ()]
-        yield Session(opened, parsed, progress)
-    names = {change.name for change in parsed}
-    if "budget" in names and "context" not in names and opened.story.setup.scan.context is None:
-        complain("warning", "budget is a share of the context size, which is not known; add --set context=TOKENS")
-    for warning in opened.story.warnings:
+        work = Session(opened, [parse_change(text, opened.story) for text in changes or ()], progress, [])
+        yield work
+    for warning in (*opened.story.warnings, *work.warnings):
         complain("warning", warning)

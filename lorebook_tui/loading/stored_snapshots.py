@@ -84,6 +84,7 @@ class SnapshotFinder:
         if not is_set(memory.get("scene_break")) or memory.get("scene_break_visible") is False:
             return None
         recap = to_text(memory.get("scene_recap_memory")) or to_text(memory.get("scene_break_recap"))
+        recap = _readable(recap)
         scan = self._summarise(_scene_scan(record), "scene", number, source)
         return Scene(to_text(memory.get("scene_break_name")), recap, scan)
 
@@ -96,6 +97,14 @@ class SnapshotFinder:
         if active:
             active = tuple([self._ids.setdefault(entry_id, entry_id) for entry_id in active])
         return StoredSnapshot(number, active, _Locator(self._path, source, place, active))
+
+
+def _readable(recap: str) -> str:
+    """A recap is often JSON with the text under "recap"."""
+    try:
+        return to_text(dig(parse(recap.encode("utf-8", "replace")), "recap")) or recap
+    except (NotJsonError, InputError):
+        return recap
 
 
 def holds_snapshot(extra: dict[str, Any]) -> bool:

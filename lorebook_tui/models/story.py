@@ -71,8 +71,12 @@ class Story:
     # Problems with the files, and guesses that the replay rests on.
     warnings: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
-    # Settings or entries differ from the files, so the saved timers say nothing about this replay.
-    altered: bool = False
+    # How settings or entries differ from the files, spelled as for --set.
+    alterations: tuple[str, ...] = ()
+
+    @property
+    def altered(self) -> bool:
+        return bool(self.alterations)
 
     @cached_property
     def entries(self) -> dict[EntryId, Entry]:

@@ -21,6 +21,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import one_line
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.pages.help_page import described_bindings, help_page
@@ -54,6 +55,8 @@ class LorebookApp(App[InputError | None]):
         super().__init__()
         self.plan = plan
         self.busy_until = 0.0
+        self.key_queue = KeyQueue(self)
+        self._is_telling = False
         self.animation_level = "none"
         if plan.preferences.theme in self.available_themes:
             self.theme = plan.preferences.theme
@@ -90,7 +93,12 @@ class LorebookApp(App[InputError | None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseScrollDown | events.MouseScrollUp | events.MouseDown):
             self.busy_until = time.monotonic() + _ANSWER_SECONDS
-        await super().on_event(event)
+            if self._is_telling and not event.is_forwarded:
+                # A notice covers part of the screen; the user has moved on.
+                self._is_telling = False
+                self.clear_notifications()
+        if not self.key_queue.hold_back(event):
+            await super().on_event(event)
 
     def _open_chat(self, path: Path, opened: Opened | None = None) -> None:
         def closed(error: InputError | None) -> None:
@@ -104,6 +112,7 @@ class LorebookApp(App[InputError | None]):
 
     def tell(self, text: str, *, is_error: bool = False) -> None:
         self.clear_notifications()
+        self._is_telling = True
         severity: SeverityLevel = "warning" if is_error else "information"
         self.notify(one_line(text, 400), severity=severity, timeout=7 if is_error else 4, markup=False)
 

@@ -96,6 +96,7 @@ class LiveChat(Widget):
 
     def set_tracker_count(self, count: int | None) -> None:
         self.tracker_count = count
+        self.changes = tuple(change for change in self.changes if change.name != "trackers")
         host = host_of(self)
         host.remember(partial(host.plan.preferences.set_tracker_count, self.request.chat, count))
         self._start(_KEEP)

@@ -31,7 +31,13 @@ class Behaviour:
         self._entries = inspection.story.entries
         self._active = grouped(self._generations, lambda generation: [entry.id for entry in generation.active])
         listings = inspection.replay.listings.values()
-        self._listed = {item.entry: item for listing in listings for item in listing.items if not item.entry.disabled}
+        # A stand-in book does not tell which entries are disabled.
+        self._listed = {
+            item.entry: item
+            for listing in listings
+            for item in listing.items
+            if not item.entry.disabled and not inspection.story.books[item.entry.book].stand_in
+        }
 
     def _cut_by(self, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
         def cut(generation: Generation) -> Iterator[EntryId]:

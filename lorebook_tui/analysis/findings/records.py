@@ -4,17 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from lorebook_tui.analysis.changes import make_change
 from lorebook_tui.analysis.edits import edited_fields
 from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.spells import timers_of
 from lorebook_tui.analysis.why import uid_rival, why_not_recorded, why_recorded_anyway
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import EntryId, address, display_name, texts
+from lorebook_tui.models.entry import Entry, EntryId, address, display_name, texts
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay.saved_timers import TABLES, Mismatch
+from lorebook_tui.replay.timers import STICKY_TIMER
 
 
 def recorded_not_sent(inspection: Inspection) -> Iterator[Finding]:
@@ -27,10 +30,26 @@ def recorded_not_sent(inspection: Inspection) -> Iterator[Finding]:
             if position and entry in inspection.generations[position - 1].active
         ]
         sent = f"left the prompt after {replies(lasts)}" if lasts else "was not in the prompt then"
-        advice = "If it should stay that long, raise its sticky." if entry.sticky else "Go by the replay for these."
-        cause = why_recorded_anyway(inspection, generations[0], entry)
-        text = f"{one_line(entry.name)} is recorded at {replies(turns)} but {sent}: {cause}. {advice}"
-        yield Finding("recorded_not_sent", entry_id, turns, text)
+        fix = None
+        if entry not in inspection.rounds[turns[0]].active:
+            advice = "If so, go by the snapshot."
+        elif longer := _sticky_to_cover(inspection, entry, set(gaps)):
+            advice, fix = f"To really keep it that long, use sticky {longer}.", make_change(entry, "sticky", longer)
+        else:
+            advice = "Go by the replay for these."
+        cause = f"At {replies(turns[:1])}, {why_recorded_anyway(inspection, generations[0], entry)}"
+        text = f"{one_line(entry.name)} is recorded at {replies(turns)} but {sent}. {cause}. {advice}"
+        yield Finding("recorded_not_sent", entry_id, turns, text, fix=fix)
+
+
+def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> int | None:
+    """The sticky that would have held the entry through its first run of stale records."""
+    first = last = min(gaps)
+    while last + 1 in gaps:
+        last += 1
+    timers = timers_of(inspection.generations[first - 1], entry, STICKY_TIMER) if first and not entry.constant else []
+    longer = int(inspection.generations[last].clock - timers[0].start) + 1 if timers else 0
+    return longer if longer > entry.sticky else None
 
 
 def sent_not_recorded(inspection: Inspection) -> Iterator[Finding]:
@@ -41,7 +60,9 @@ def sent_not_recorded(inspection: Inspection) -> Iterator[Finding]:
             "Go by the replay." if uid_rival(inspection, generations[0], entry) else "Compare it with the snapshot."
         )
         text = f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but not recorded: {cause}. {advice}"
-        yield Finding("sent_not_recorded", entry_id, turns, text)
+        # Where a collision explains it, that is the problem and this is its symptom.
+        is_explained = all(uid_rival(inspection, generation, entry) for generation in generations)
+        yield Finding("sent_not_recorded", entry_id, turns, text, is_problem=not is_explained)
 
 
 def uid_collisions(inspection: Inspection) -> Iterator[Finding]:

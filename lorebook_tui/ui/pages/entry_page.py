@@ -8,6 +8,9 @@ from lorebook_tui.models.entry import texts
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.ui.look import PIN, Line
 
+NO_BOOKS = (
+    "No lorebook was found for this chat. Give SillyTavern's user folder with --data-dir, or a book with --lorebook."
+)
 STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold", UNCERTAIN: "bold warn"}
 _VERDICTS = {ACTIVE: "Sent. ", INACTIVE: "Not sent. ", UNCERTAIN: "Uncertain. "}
 

@@ -25,7 +25,7 @@ def status_line(live: LiveChat, width: int) -> Line:
         head: Line = [(" WHAT IF ", "whatif mark")]
         what = str(inspection.changes[0]) if len(inspection.changes) == 1 else count(len(inspection.changes), "change")
         summary = inspection.difference.summary
-        what = clip(what, max(12, width - 12 - len(summary)))
+        what = clip(what, max(26, width - 12 - len(summary)))
         text = clip(f" {what}: {summary}", width - width_of(head))
         return first_that_fit([[*head, (text, "whatif")], [("u undoes", "dim")]], width)
     return []

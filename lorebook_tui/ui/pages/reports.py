@@ -85,13 +85,15 @@ def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:
     ]
 
 
-def trackers_page(story: Story, place: Place, override: int | None) -> list[Line]:
+def trackers_page(story: Story, place: Place, override: int | None, is_what_if: bool) -> list[Line]:
     chat = story.chat
     origin = "from the settings" if override is None else "your override, remembered for this chat; x goes back"
+    if is_what_if:
+        origin = "a what-if; + or - takes over from it"
     page: list[Line] = [
         [
             (setting_of(story), "bold"),
-            (f" ({origin})" if chat.has_trackers else "", "whatif" if override is not None else "dim"),
+            (f" ({origin})" if chat.has_trackers else "", "whatif" if override is not None or is_what_if else "dim"),
         ],
         [],
     ]

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from lorebook_tui.loading.library import ChatFile, list_chats, read_details
 from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
-from lorebook_tui.ui.look import PIN, Line, clip, first_that_fit
+from lorebook_tui.ui.look import Line, clip, first_that_fit
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
@@ -121,9 +121,7 @@ class BrowserScreen(Screen[None]):
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:
             facts = [date_text(chat.date), count(details.messages, "message")]
-            facts += [f"{PIN} has snapshots"] * details.has_snapshots + [f"branch of {details.parent}"] * bool(
-                details.parent
-            )
+            facts += ["has snapshots"] * details.has_snapshots + [f"branch of {details.parent}"] * bool(details.parent)
             page += (
                 [[(details.problem, "bad")]]
                 if details.problem
@@ -139,7 +137,7 @@ class BrowserScreen(Screen[None]):
             [(f"reading {unread:,} more", "key")] if unread else [],
         ]
         top = first_that_fit(parts, width)
-        typed: Line = [("Type to filter", "dim")]
+        typed: Line = [("Type to filter; press / first if it begins with q, j or k", "dim")]
         if self._filter is not None:
             typed = [("Filter: ", "dim"), (clip(self._filter, width - 10), "bold"), (" ", "mark")]
         return [[*top, (clip(f" · {self._folder.absolute()}", width - 36), "dim")], typed]

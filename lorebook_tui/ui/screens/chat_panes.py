@@ -18,7 +18,7 @@ from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import clip
-from lorebook_tui.ui.pages.entry_page import entry_page, explanation_of
+from lorebook_tui.ui.pages.entry_page import NO_BOOKS, entry_page, explanation_of
 from lorebook_tui.ui.pages.headers import chat_header, panel_header
 from lorebook_tui.ui.pages.message_page import message_page, message_title, step_page
 from lorebook_tui.ui.place import Place, view_at
@@ -162,7 +162,7 @@ class ChatPanes(Screen[InputError | None]):
             explanation = explanation_of(self.view, row)
             self.entry_pane.show(entry_page(self.view, row, explanation), keep_place=keep_scroll)
         else:
-            self.entry_pane.show([])
+            self.entry_pane.show([[(NO_BOOKS, "warn")]] if story and not story.books else [])
         set_title(self.entry_pane, row.name if row else "")
         if story and story.chat.messages:
             set_title(self.message_pane, message_title(story.chat, self.place))

@@ -37,6 +37,7 @@ class InspectorScreen(ChatPanes):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("backspace", "leave", "Chats", "Back to the list of chats", show=True, key_display="esc"),
+        key("u", "undo", "Undo", "Undo the last what-if change", show=True),
         key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
         key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
         key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
@@ -55,7 +56,6 @@ class InspectorScreen(ChatPanes):
         key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
         key("z", "trackers", "Trackers", "zTracker snapshots, and how many are injected", show=True),
         key("i", "basis", "Info", "Books, settings, warnings and assumptions", show=True),
-        key("u", "undo", "Undo", "Undo the last what-if change"),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
         key("comma", "step(-1)", "Step back", "Step back one generation"),
@@ -80,7 +80,7 @@ class InspectorScreen(ChatPanes):
         self._playback = Playback(self)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "leave" or self._has_browser
+        return {"leave": self._has_browser, "undo": bool(self.live.changes)}.get(action, True)
 
     @property
     def _entry_id(self) -> EntryId | None:
@@ -248,8 +248,7 @@ class InspectorScreen(ChatPanes):
             self.app.push_screen(WhatIfDialog(self.live, self._entry_id))
 
     def action_undo(self) -> None:
-        if self.live.changes:
-            self.live.set_changes(self.live.changes[:-1])
+        self.live.set_changes(self.live.changes[:-1])
 
     def action_play(self) -> None:
         self._playback.toggle()

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.export import export_document, write_export
-from lorebook_tui.analysis.snapshot_view import SnapshotView
+from lorebook_tui.analysis.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.loading.user_folder import exists
 from lorebook_tui.models.errors import InputError
@@ -68,7 +68,8 @@ class ExportPrompt(Prompt):
     ]
 
     def __init__(self, story: Story, view: SnapshotView, opened: Opened) -> None:
-        name = f"snapshot-{view.turn.message}{f'-swipe-{view.turn.swipe}' if view.turn.swipe else ''}.json"
+        kind = SCENE if view.source == SCENE else "snapshot"
+        name = f"{kind}-{view.turn.message}{f'-swipe-{view.turn.swipe}' if view.turn.swipe else ''}.json"
         self._story, self._view, self._opened = story, view, opened
         self._with_text = True
         self._warned_about: Path | None = None
@@ -90,7 +91,7 @@ class ExportPrompt(Prompt):
         if not name:
             raise InputError("Give a file name.")
         path = Path(os.path.expanduser(name))  # noqa: PTH111 - unlike Path.expanduser, it never raises
-        if exists(path) and path != self._warned_about and not self._opened.sources.includes(path):
+        if exists(path) and path.is_file() and path != self._warned_about and not self._opened.sources.includes(path):
             self._warned_about = path
             raise InputError("That file exists. Enter again replaces it.")
         write_export(export_document(self._story, self._view, with_text=self._with_text), path, self._opened)

@@ -29,7 +29,7 @@ from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progres
 from lorebook_tui.ui.cells import cell_piece
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
-from lorebook_tui.ui.pages.entry_page import why_lines
+from lorebook_tui.ui.pages.entry_page import NO_BOOKS, why_lines
 from lorebook_tui.ui.pages.headers import status_line
 from lorebook_tui.ui.screens.prompts import Prompt
 from lorebook_tui.ui.screens.reader import set_title
@@ -52,7 +52,10 @@ _TRACKER_CELLS = (Cell.TRIGGERED, Cell.RENEWED, Cell.HELD, Cell.CONSTANT, Cell.U
 class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
     """Dismissed with the cell to go to."""
 
-    HELP = "Each row is an entry and each column a generation. The pane below says why the cell under the cursor is so."
+    HELP = (
+        "Each row is an entry and each column a generation. The pane below says why the cell under the cursor is so. "
+        "The token bars rise to the chat's peak, which is shown over the budget, and turn red within 10% of the budget."
+    )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "go", "Go there", "Go to this message and entry", show=True, priority=True),
         key("escape,t", "close", "Back", "Back to the messages", show=True),
@@ -151,6 +154,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         parts: list[Line] = [
             [("SillyTavern's rules" if self._rules == SILLYTAVERN else "Tracker rules: what Auto-Recap lists", "bold")],
             [(f"{len(grid.lanes):,} of {count(len(grid.timeline.lanes), 'entry', 'entries')}", "")],
+            [(f"trackers set to {self._live.tracker_count}", "whatif")]
+            if grid.timeline.inspection.story.altered
+            else [],
             [(clip(f"filter: {self._filter}", 24), "warn")] if self._filter else [],
             [(f"{grid.span} per column", "key")] if grid.span > 1 else [],
             [(f"by {self._sort}", "dim")],
@@ -161,10 +167,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
     def _draw_legend(self, width: int) -> list[Line]:
         unused = {Cell.IDLE, Cell.RENEWED, *(() if self._live.changes else (Cell.GAINED, Cell.LOST))}
         cells = _TRACKER_CELLS if self._rules == TRACKER else [cell for cell in CELL_NAMES if cell not in unused]
+        items = [[cell_piece(cell), (f" {CELL_NAMES[cell].removeprefix('what-if ')}  ", "dim")] for cell in cells]
         lines: list[Line] = [[]]
-        for cell in cells:
-            name = CELL_NAMES[cell].removeprefix("what-if ") if width < 100 else CELL_NAMES[cell]
-            item = [cell_piece(cell), (f" {name}  ", "dim")]
+        for item in items:
             if width_of(lines[-1] + item) - 2 > width:
                 lines.append([])
             lines[-1] += item
@@ -177,9 +182,8 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._header.redraw()
         if timeline is None or lane is None or not timeline.tokens:
             set_title(self._reason, "")
-            self._reason.show(
-                [[("No entry to show. Press a for those that never did anything, or f to filter.", "dim")]]
-            )
+            hint = "No entry to show. Press a for those that never did anything, or f to filter."
+            self._reason.show([[(hint if timeline is None or timeline.lanes else NO_BOOKS, "dim")]])
             return
         self._entry_id = lane.entry.id
         inspection, position = timeline.inspection, grid.focus_position()

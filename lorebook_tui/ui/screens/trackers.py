@@ -27,6 +27,10 @@ class TrackersDialog(Reader[Place]):
         self._live = live
         self._place = place
 
+    @property
+    def _is_what_if(self) -> bool:
+        return any(change.name == "trackers" for change in self._live.changes)
+
     def on_mount(self) -> None:
         self._live.updated.subscribe(self, lambda _: self._show())
         self._show()
@@ -36,10 +40,10 @@ class TrackersDialog(Reader[Place]):
         if story and story.chat.messages:
             self._place = self._place.within(story.chat)
             set_title(self.box, f"Trackers - Message #{self._place.message}")
-            self.pane.show(trackers_page(story, self._place, self._live.tracker_count))
+            self.pane.show(trackers_page(story, self._place, self._live.tracker_count, self._is_what_if))
 
     def action_adjust(self, step: int) -> None:
-        story, count = self._live.story, self._live.tracker_count
+        story, count = self._live.story, None if self._is_what_if else self._live.tracker_count
         if story and story.chat.has_trackers:
             self._live.set_tracker_count(
                 max(0, (current_value(story, None, "trackers") if count is None else count) + step)

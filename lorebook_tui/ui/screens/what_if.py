@@ -1,10 +1,12 @@
 import re
+import shlex
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input
 
+from lorebook_tui.analysis.caveats import caveats
 from lorebook_tui.analysis.changes import as_flags, current_value, parse_change
 from lorebook_tui.analysis.fields import ENTRY_FIELDS, SETTINGS, spell_value
 from lorebook_tui.analysis.findings.finding import replies
@@ -110,6 +112,8 @@ class WhatIfDialog(Dialog[None]):
             page.append([(f"{difference.summary}.", "whatif"), (where, "")])
         elif not refusal:
             page.append([("Type a value and press Enter. The whole chat is replayed; your files never change.", "dim")])
+        if live.inspection:
+            page += [[(caveat, "warn")] for caveat in caveats(live.inspection)]
         if live.changes:
             page.append([(as_flags(live.changes), "key")])
         self._outcome.show(page)
@@ -117,21 +121,26 @@ class WhatIfDialog(Dialog[None]):
         self._question.redraw()
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        text, story = event.value.strip().removeprefix("--set ").strip(), self._live.story
+        text, story = event.value.strip(), self._live.story
         if not text or story is None:
             self.dismiss(None)
             return
         try:
-            if _NAME_AND_VALUE.match(text):
-                change = parse_change(text.strip("'"), story, self._fields.entry)
-            else:
-                change = parse_change(f"{self._fields.target}={text}", story)
+            changes = [parse_change(each, story, self._fields.entry) for each in self._assignments(text)]
         except InputError as error:
             self._show(str(error))
             return
         self._input.clear()
-        self._live.set_changes((*self._live.changes, change))
+        self._live.set_changes((*self._live.changes, *changes))
         self._show()
+
+    def _assignments(self, text: str) -> list[str]:
+        if not text.startswith("--set "):
+            return [text if _NAME_AND_VALUE.match(text) else f"{self._fields.target}={text}"]
+        try:
+            return [word for word in shlex.split(text) if word != "--set"]
+        except ValueError:
+            raise InputError("a quote is not closed") from None
 
     def on_row_list_moved(self) -> None:
         self._question.redraw()

@@ -1,7 +1,7 @@
 import time
 
 from lorebook_tui.loading.library import ChatFile
-from lorebook_tui.ui.look import PIN, Line, clip, fit, width_of
+from lorebook_tui.ui.look import Line, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
 
@@ -46,12 +46,12 @@ class ChatList(RowList, can_focus=False):
         if isinstance(chat, str):
             return [(clip(chat, width), "bold key")]
         details = chat.details
-        length = "…" if details is None else "" if details.problem else f"{details.messages:,}"
+        length = "…" if details is None else "" if details.problem else f"{details.messages:,} msg"
         line: Line = [
             (f" {date_text(chat.date):<16} ", "dim"),
-            (fit(chat.path.stem, max(20, width * 3 // 10)), "bold"),
-            (f"{length:>7} ", ""),
-            (f"{PIN} " if details and details.has_snapshots else "   ", "pin"),
+            (fit(chat.path.stem.removeprefix(f"{chat.path.parent.name} - "), max(20, width * 3 // 10)), "bold"),
+            (f"{length:>11} ", ""),
+            ("snap " if details and details.has_snapshots else "     ", "pin"),
         ]
         if details and details.parent:
             line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))

@@ -142,9 +142,9 @@ class TimelineGrid(RowList):
             return []
         inspection, tokens, step = self.timeline.inspection, self.timeline.tokens, max(self._cell_width, 1)
         limit = inspection.story.setup.scan.token_budget
-        top = limit or max(tokens) or 1
+        peak = self.timeline.peak_tokens
         ruler = ""
-        bars: Line = [(fit(f" Tokens of {limit:,}" if limit else " Tokens (no budget)", self._name_width + 2), "dim")]
+        bars: Line = [(fit(f" Tokens {peak:,}/{f'{limit:,}' if limit else 'any'}", self._name_width + 2), "dim")]
         for column, start in enumerate(self._starts()):
             turn = inspection.generations[start].turn
             if len(ruler) <= column * step and (step > 1 or column % 8 == 0):
@@ -154,7 +154,7 @@ class TimelineGrid(RowList):
                     + " "
                 )
             used = max(tokens[start : start + self.span])
-            bar = _BARS[min(len(_BARS) - 1, used * len(_BARS) // top)] if used else " "
+            bar = _BARS[(used * len(_BARS) - 1) // peak] if used else " "
             style = "bad" if limit and used >= 0.9 * limit else "key"
             if len(bars) > 1 and bars[-1][1] == style:
                 bars[-1] = (bars[-1][0] + bar * step, style)

@@ -1,0 +1,241 @@
+import json
+
+import pytest
+from builders import DEMO, entry, exchanges, recording, reply, user, user_folder, write
+from driving import inspector
+from textual.events import Key
+
+from lorebook_tui.ui.live_chat import LiveChat
+
+SIZES = [(120, 40), (80, 24)]
+HOSTILE = "[bold]x[/red]\x1b[2J\x07"
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_it_opens_on_the_last_reply_with_every_part_of_the_viewer(size):
+    async with inspector(DEMO, size) as ui:
+        for words in (
+            "Lorebook Snapshot - Message #32", "recorded on #31", "Tokens: active 117", "total 211",
+            "✓ Active Entries (2)", "🔵 1 constant, 🟢 1 normal", "○ Inactive Entries (7)", "📌 2/4 gen", "not sent",
+            "Saltmarsh uid 0, ↑Char, depth 4, order 10", "(no keys)", "Saltmarsh is a fishing town", "? Help",
+        ):  # fmt: skip
+            assert words in ui.text
+        assert "<setting_lore" not in ui.text
+
+
+async def test_r_switches_source_and_rows_are_marked():
+    async with inspector(DEMO) as ui:
+        await ui.go_to(22)
+        assert "📌 5/6 gen" in ui.row("The Teeth")
+        assert "+🟢" in ui.row("3. Smugglers' cave")
+        await ui.press("r")
+        assert "replayed · r shows recorded" in ui.text
+        assert "📌 4/4 msg" in ui.row("1. Smugglers' cave")
+        assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "recorded, not sent"))
+
+
+async def test_an_entry_in_neither_list_is_still_shown():
+    async with inspector(recording("recap-uid-collision")) as ui:
+        await ui.go_to(4)
+        assert "sent, not recorded" in ui.text
+
+
+async def test_swipes_the_no_data_state_and_vi_keys():
+    async with inspector(DEMO) as ui:
+        await ui.go_to(8)
+        assert "The widow, maybe" in ui.prose("#message")
+        await ui.press("h")
+        assert "swipe 1/2" in ui.text
+        assert "One person" in ui.prose("#message")
+        await ui.press("g")
+        assert "No lorebook data for this message." in ui.text
+        await ui.press("j", "j", "k")
+        assert "Message #1 " in ui.text
+        assert "for #2" in ui.text
+
+
+async def test_the_key_that_matched_is_highlighted_in_its_message():
+    async with inspector(DEMO) as ui:
+        await ui.go_to(21)
+        await ui.press("tab", "down", "down")
+        marked = [segment.text for line in ui.segments for segment in line if segment.style and segment.style.reverse]
+        assert sorted(marked) == ["cave", "cave", "dark", "dark"]
+
+
+async def test_search_filter_and_a_wrong_number():
+    async with inspector(DEMO) as ui:
+        await ui.press("slash")
+        await ui.enter("CAVE")
+        assert "Message #19" in ui.text
+        await ui.press("n")
+        assert "Message #21" in ui.text
+        await ui.press("f")
+        await ui.enter("reef")
+        assert "Active Entries (1 of 4)" in ui.text
+        await ui.press("escape")
+        assert "Active Entries (4)" in ui.text
+        await ui.go_to(99)
+        assert "there is no message #99" in ui.text
+
+
+async def test_keys_that_arrive_together_act_in_turn():
+    async with inspector(DEMO) as ui:
+        for key in ["slash", *"lantern", "enter", "enter", "f", "enter", "enter", "escape", "r"]:
+            ui.app.post_message(Key(key, key if len(key) == 1 else None))
+        await ui.settle()
+        assert all(words in ui.text for words in ("Message #3 ", "replayed · for #4"))
+
+
+async def test_the_mouse_picks_rows_and_presses_footer_keys():
+    async with inspector(DEMO) as ui:
+        await ui.pilot.click(offset=(20, ui.lines.index(ui.row("Crates are stacked"))))
+        await ui.settle()
+        assert "Message #22" in ui.text
+        await ui.pilot.click(offset=(ui.lines[-1].index("Timeline"), 39))
+        await ui.wait_for("/7,950")
+
+
+async def test_a_long_message_is_readable_to_its_end(tmp_path):
+    chat = user_folder(tmp_path, [], [user("On."), reply("word " * 5000 + "FINIS")])
+    async with inspector(chat, (80, 24)) as ui:
+        await ui.press("o", "end")
+        assert "FINIS" in ui.text
+
+
+async def test_export_asks_before_replacing(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    target = write(tmp_path / "snapshot-32.json", b"mine")
+    async with inspector(DEMO) as ui:
+        await ui.press("e", "enter")
+        assert (target.read_bytes(), "That file exists" in ui.text) == (b"mine", True)
+        await ui.press("enter")
+    assert json.loads(target.read_bytes()) == cli("export", DEMO, "-m", 32).json
+
+
+async def test_scene_breaks_and_hidden_messages(tmp_path):
+    scan = {"0": {"entries": [entry(0, world="Harbor", strategy="odd")]}}
+    memory = {"scene_break": True, "scene_break_name": "The pier", "scene_recap_metadata": scan}
+    messages = [reply(), user("Secret.", is_system=True), reply(extra={"auto_recap_memory": memory})]
+    async with inspector(user_folder(tmp_path, [entry(0)], messages)) as ui:
+        assert "hidden" in ui.row("Secret.")
+        await ui.press("down")
+        assert all(words in ui.text for words in ("📖 The pier", "scan of the scene", "⚪ 1 unknown"))
+
+
+async def test_help_the_palette_and_the_theme():
+    async with inspector(DEMO) as ui:
+        await ui.press("question_mark")
+        assert "Timeline of every entry" in ui.text
+        await ui.press("escape", "ctrl+p", *"light theme")
+        await ui.wait_for("Switch between the dark")
+        await ui.press("enter")
+        assert not ui.app.current_theme.dark
+    async with inspector(DEMO) as ui:
+        assert not ui.app.current_theme.dark
+
+
+async def test_ascii_and_no_color(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with inspector(DEMO, (80, 24), ascii_only=True) as ui:
+        for keys in ([], ["t"], ["w"], ["escape", "escape", "c"], ["escape", "b"], ["escape", "question_mark", "end"]):
+            await ui.press(*keys)
+            assert ui.text.isascii(), ui.text
+            styles = [segment.style for line in ui.segments for segment in line if segment.style]
+            assert all(
+                colour is None or colour.is_default for style in styles for colour in (style.color, style.bgcolor)
+            )
+
+
+async def test_users_text_stays_text_on_every_screen(tmp_path):
+    tracked = reply(HOSTILE, name=HOSTILE, extra={"zTracker": {"value": {HOSTILE: HOSTILE}}})
+    entries = [entry(0, HOSTILE, comment=HOSTILE, content=HOSTILE, sticky=1)]
+    chat = user_folder(tmp_path, entries, [tracked, user(HOSTILE), tracked], card={"extensions": {"world": HOSTILE}})
+    async with inspector(chat) as ui:
+        for key in "Wtwcbzio":
+            await ui.press(key)
+            assert "[bold]x[/red]" in ui.text
+            assert "\x1b" not in ui.text
+            assert "\x07" not in ui.text
+            await ui.press("escape")
+
+
+@pytest.mark.parametrize("messages", [[], [reply("Hello.")], exchanges("On.")], ids=len)
+async def test_no_key_fails_on_a_chat_with_next_to_nothing_in_it(tmp_path, messages):
+    keys = [
+        "down",
+        "left",
+        "enter",
+        "r",
+        "comma",
+        "full_stop",
+        "space",
+        "W",
+        "right_square_bracket",
+        "m",
+        "d",
+        "n",
+        "u",
+    ]
+    async with inspector(user_folder(tmp_path, [], messages), (80, 24)) as ui:
+        await ui.pilot.press(*keys, "escape")
+        for key in "cbzioew":
+            await ui.press(key, "down", "escape")
+        await ui.press("t", "right", "minus", "0", "right_square_bracket", "r", "enter", "escape")
+        assert "Messages" in ui.text
+
+
+async def test_the_header_tells_what_the_replay_rests_on():
+    async with inspector(recording("inexact-continue")) as ui:
+        assert all(words in ui.lines[0] for words in ("Harbor", "saved timers differ"))
+        await ui.press("i")
+        assert "something happened that the file does not record" in ui.prose("TextPane")
+    async with inspector(DEMO) as ui:
+        assert "match" not in ui.lines[0]
+
+
+async def test_the_budget_view(tmp_path):
+    async with inspector(
+        user_folder(tmp_path, [entry(uid, constant=True) for uid in range(3)], exchanges("On."), {"budget_cap": 4})
+    ) as ui:
+        await ui.press("b")
+        assert all(words in ui.text for words in ("OVERFLOW", "behind the overflow", "order the model saw"))
+
+
+async def test_the_tracker_override_replays_and_is_remembered():
+    chat = recording("ztracker-last-1")
+    async with inspector(chat) as ui:
+        await ui.go_to(9)
+        await ui.press("z")
+        assert 'location: "pier" → "lighthouse"' in ui.text
+        assert "Tracker of #2:" not in ui.text
+        await ui.press("plus")
+        assert "Tracker of #2:" in ui.text
+    async with inspector(chat) as ui:
+        assert "trackers set to 2" in ui.text
+        assert len(ui.app.screen.live.inspection.generations[-1].trackers) == 2
+        await ui.press("z", "x", "escape")
+        assert "trackers set to" not in ui.text
+
+
+async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
+    def endless(inspection, progress):
+        while True:
+            progress("Replaying", 1, 2)
+
+    with monkeypatch.context() as patch:
+        async with inspector(DEMO) as ui:
+            patch.setattr("lorebook_tui.ui.live_chat._prepare_for_drawing", endless)
+            await ui.pilot.press("f5")
+            await ui.wait_for("Replaying 50%")
+            await ui.press("escape")
+            assert "Cancelled" in ui.text
+            patch.undo()
+            await ui.press("f5")
+            assert "Cancelled" not in ui.text
+            assert not ui.app.screen.query_one(LiveChat).is_working
+
+
+async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path):
+    async with inspector(write(tmp_path / "empty.jsonl", b"")) as ui:
+        pass
+    assert "the file is empty" in str(ui.app.return_value)
