@@ -131,7 +131,7 @@ def test_a_named_book_that_cannot_be_read_is_refused(cli, tmp_path, name, conten
         ("UNPACKED_CARD_BYTES", "card.charx"),
         ("UNPACKED_CARD_BYTES", "v3.png"),
         ("ENTRIES_PER_BOOK", "bare.json"),
-        ("CONTAINERS", "bare.json"),
+        ("VALUES", "bare.json"),
     ],
 )
 def test_limits(cli, tmp_path, monkeypatch, limit, name):

@@ -53,7 +53,7 @@ def random_case(seed, dice):
     entries = [random_entry(rng, uid, dice) for uid in range(rng.randint(3, 14))]
     scan = {
         "depth": rng.choice([0, 1, 2, 2, 3]), "recursive": rng.random() < 0.8, "include_names": False,
-        "budget_cap": rng.choice([8, 14, 22, 999, 999]), "min_activations": rng.choice([0, 0, 0, 2, 5]),
+        "budget_cap": rng.choice([8, 14, 22, 999, 999]), "min_activations": rng.choice([0, 0, 0, 2, 5, 12]),
         "min_activations_depth_max": rng.choice([0, 4]), "max_recursion_steps": rng.choice([0, 0, 0, 2, 4]),
         "use_group_scoring": rng.random() < 0.3,
     }  # fmt: skip

@@ -30,6 +30,7 @@ class _Mentions(dict[tuple[Entry, str], Document]):
 
 def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> Document:
     mention = _Mentions().__getitem__
+    names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
     generations = []
     for generation in inspection.generations:
         described: Document = {
@@ -39,7 +40,9 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
             "uncertain": list(map(mention, generation.uncertain.items())),
             "trackers": [tracker.source for tracker in generation.trackers],
         }
-        generations.append(described | _tracker_fields(inspection, generation) if rules == TRACKER else described)
+        generations.append(
+            described | _tracker_fields(inspection, generation, names) if rules == TRACKER else described
+        )
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
             described["state"] = cell.name.lower()
@@ -62,7 +65,7 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
     }
 
 
-def _tracker_fields(inspection: Inspection, generation: Generation) -> Document:
+def _tracker_fields(inspection: Inspection, generation: Generation, names: dict[Entry, Document]) -> Document:
     listed = inspection.rounds[generation.turn]
     return {
         "active": [
@@ -78,7 +81,7 @@ def _tracker_fields(inspection: Inspection, generation: Generation) -> Document:
             {"world": entry.book, "uid": entry.uid, "reason": generation.uncertain.get(entry, reasons.DEPENDS)}
             for entry in listed.uncertain
         ],
-        "inactive": [{"world": e.book, "uid": e.uid} for e in listed.inactive(inspection.story.entries.values())],
+        "inactive": [names[entry] for entry in listed.inactive(names)],
         "stored": listed.stored,
     }
 

@@ -80,22 +80,24 @@ class _ChatReader:
             number += 1
             if number % 32 == 0:
                 self._progress("Reading the chat", offset, size)
+                if number > limits.LINES:
+                    raise InputError(f"the file has more than the limit of {limits.LINES:,} lines", self._path)
             if len(line) > limits.LINE_BYTES:
                 raise InputError(limits.too_large("the line", limits.LINE_BYTES), self._path, number)
+            offset += len(line)
+            if line.isspace():
+                continue
             try:
-                if is_first and not line.isspace():
+                if is_first:
                     is_first = False
                     if self._read_as_document(line, file, size):
                         return
-                source = LineOnDisk(self._path, offset, len(line)) if on_disk else KeptLine(line)
+                source = LineOnDisk(self._path, offset - len(line), len(line)) if on_disk else KeptLine(line)
                 self._read_line(line, number, source)
             except InputError as error:
                 raise InputError(error.cause, self._path, error.line or number) from None
-            offset += len(line)
 
     def _read_line(self, line: bytes, number: int, source: RecordSource) -> None:
-        if line.isspace():
-            return
         self._torn_ending = None
         self._ends_with_newline = line.endswith(b"\n")
         is_long = len(line) > _WORTH_THINNING

@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import re
 import stat
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,6 +20,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_BARE_CONSTANT = re.compile(rb'["\],\[]\s*:?\s*-?(NaN|Infinity)\s*[,}\]]')
 NOT_UTF8 = "not valid UTF-8; the stray bytes were read as Windows-1252"
 
 
@@ -94,8 +96,8 @@ def _finite(spelled: str) -> float | None:
 
 def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     """Raises NotJsonError for what JavaScript cannot parse either, and InputError past a limit."""
-    if len(data) > 2 * limits.CONTAINERS and data.count(b"[") + data.count(b"{") > limits.CONTAINERS:
-        raise InputError(f"the JSON holds more than the limit of {limits.CONTAINERS:,} lists and objects")
+    if len(data) > limits.VALUES and sum(map(data.count, b",[{")) > limits.VALUES:
+        raise InputError(f"the JSON holds more than the limit of {limits.VALUES:,} values")
     try:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
@@ -110,7 +112,8 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     except json.JSONDecodeError as error:
         raise NotJsonError(error.msg.removesuffix(" at").removesuffix(" starting").lower(), error.lineno) from None
     except ValueError as error:
-        raise NotJsonError(str(error)[:80]) from None
+        bare = _BARE_CONSTANT.search(data)
+        raise NotJsonError(str(error)[:80], data.count(b"\n", 0, bare.start(1)) + 1 if bare else None) from None
     if on_stray_bytes is not None and not is_utf8(data):
         on_stray_bytes.append(NOT_UTF8)
     return value

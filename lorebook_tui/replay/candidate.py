@@ -20,6 +20,11 @@ class Candidate:
         # The budget had overflowed before its turn, so its macros were never expanded.
         self.skipped: Truth = NO
 
+    def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
+        other = Candidate(self.prospect, chance, self.reason, self.doubt)
+        other.presence, other.skipped = presence, self.skipped
+        return other
+
     def limit(self, truth: Truth, doubt: str) -> None:
         self.chance = min(self.chance, truth)
         self.presence = min(self.presence, truth)

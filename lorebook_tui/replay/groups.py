@@ -1,6 +1,7 @@
 """Inclusion groups: of the candidates that share a group name, one stays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
@@ -8,7 +9,7 @@ from lorebook_tui.models.javascript import key_order
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.candidate import Candidate
 from lorebook_tui.replay.listing import Listed
-from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 STICKY_RIVAL, OWN_COOLDOWN, SCORE, TAKEN, PRIORITY, DRAW, BYSTANDER = (
     "sticky rival", "own cooldown", "score", "taken", "priority", "draw", "bystander",
@@ -26,10 +27,11 @@ class Removal(NamedTuple):
 
 
 _KEPT = Removal(NO)
+_TRUTH = attrgetter("truth")
 
 
 def _strongest(*removals: Removal) -> Removal:
-    return max(removals, key=lambda removal: removal.truth)
+    return max(removals, key=_TRUTH)
 
 
 def settle_groups(
@@ -109,14 +111,14 @@ class _Group:
         holder: Callable[[str], tuple[Truth, Entry | None]],
     ) -> None:
         self._name = name
-        self._sticky = [member for member in members if member.prospect.sticky]
+        self._sticky = sorted((member for member in members if member.prospect.sticky), key=lambda m: -m.presence)
         self._contenders = [member for member in members if not member.prospect.sticky]
         taken, holding = holder(name) if self._contenders else (NO, None)
         self._taken = Removal(taken, TAKEN, name, holding)
         self._outscored = dict.fromkeys(self._contenders, _KEPT)
         if len(self._contenders) > 1 and (scoring_is_global or any(m.prospect.entry.group_scoring for m in members)):
             self._score({member: score(member.prospect.item) for member in self._contenders})
-        # Whether each is still in the running after scoring. Sorted so that a search can stop at the first hit.
+        # Whether each is still in the running after scoring.
         self._standing = {
             member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored
         }
@@ -126,28 +128,29 @@ class _Group:
         )
 
     def _score(self, scores: dict[Candidate, tuple[int, int]]) -> None:
+        by_least = sorted((m for m in scores if m.presence == YES), key=lambda member: -scores[member][0])
+        by_most = sorted(scores, key=lambda member: -scores[member][1])
         for member, (least, most) in scores.items():
-            if member.prospect.item.uses_scoring:
-                for rival in self._rivals(member, self._contenders):
-                    higher = min(rival.presence, between(scores[rival][0] > most, scores[rival][1] > least))
-                    removal = Removal(higher, SCORE, self._name, rival.prospect.entry, (most, scores[rival][0]))
-                    self._outscored[member] = max(
-                        self._outscored[member], removal, key=lambda option: (option.truth, option.scores)
-                    )
+            if not member.prospect.item.uses_scoring:
+                continue
+            sure, possible = (next(self._rivals(member, ranked), None) for ranked in (by_least, by_most))
+            if sure and scores[sure][0] > most:
+                self._outscored[member] = Removal(YES, SCORE, self._name, sure.prospect.entry, (most, scores[sure][0]))
+            elif possible and scores[possible][1] > least:
+                self._outscored[member] = Removal(MAYBE, SCORE, self._name, possible.prospect.entry)
 
     @staticmethod
-    def _rivals(member: Candidate, among: list[Candidate]) -> list[Candidate]:
-        return [other for other in among if other.prospect.item is not member.prospect.item]
+    def _rivals(member: Candidate, among: list[Candidate]) -> Iterator[Candidate]:
+        return (other for other in among if other.prospect.item is not member.prospect.item)
 
     def removal_of(self, member: Candidate) -> Removal:
         if member.prospect.sticky:
             # A quirk: a cooling member is removed even while it is sticky.
             return Removal(YES, OWN_COOLDOWN, self._name) if member.prospect.cooling else _KEPT
-        sticky_rivals = (
-            Removal(rival.presence, STICKY_RIVAL, self._name, rival.prospect.entry)
-            for rival in self._rivals(member, self._sticky)
-        )
-        return _strongest(*sticky_rivals, self._outscored[member], self._taken, self._contest(member))
+        rival = next(self._rivals(member, self._sticky), None)
+        held = Removal(rival.presence, STICKY_RIVAL, self._name, rival.prospect.entry) if rival else _KEPT
+        before_contest = _strongest(held, self._outscored[member], self._taken)
+        return before_contest if before_contest.truth == YES else _strongest(before_contest, self._contest(member))
 
     def _contest(self, member: Candidate) -> Removal:
         result = _KEPT

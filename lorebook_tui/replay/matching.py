@@ -20,7 +20,7 @@ _WANTS_THEM = {Logic.ANY, Logic.ALL}
 class Fed:
     """The recursion texts of one generation so far."""
 
-    __slots__ = ("batches", "exists", "hinted", "is_exact", "parts", "sure")
+    __slots__ = ("batches", "exists", "hinted", "is_exact", "parts", "possible", "sure")
 
     def __init__(self) -> None:
         # Whether each entry's text is surely among them.
@@ -29,8 +29,9 @@ class Fed:
         self.batches: tuple[list[Part], ...] = ()
         self.is_exact = True
         self.exists: Truth = NO
-        # Entries with a primary key in them, and entries that need a closer look.
+        # Entries with a primary key in a sure text, or in a possible one; and entries that need a closer look.
         self.sure: set[Listed] = set()
+        self.possible: set[Listed] = set()
         self.hinted: set[Listed] = set()
 
     def copy(self) -> "Fed":
@@ -43,7 +44,8 @@ class Fed:
         merged.is_exact = self.is_exact and other.is_exact and self.batches == other.batches
         merged.exists = self.exists if self.exists == other.exists else MAYBE
         merged.sure = self.sure & other.sure
-        merged.hinted = self.hinted | other.hinted | (self.sure ^ other.sure)
+        merged.possible = self.possible | other.possible | (self.sure ^ other.sure)
+        merged.hinted = self.hinted | other.hinted
         return merged
 
 
@@ -91,13 +93,24 @@ class Matcher:
             if is_sure or part not in fed.parts:
                 fed.parts[part] = is_sure
         self.parts_read += parts
-        (fed.sure if is_sure else fed.hinted).update(found)
+        (fed.sure if is_sure else fed.possible).update(found)
         fed.hinted.update(hinted)
         return found + hinted
 
     def may_match_later(self, item: Listed, fed: Fed) -> bool:
         """Whether a later pass could find a key in text that has already been taken in."""
-        return item.is_unindexed or item in self._hinted or item in fed.sure or item in fed.hinted
+        return (
+            item.is_unindexed or item in self._hinted or item in fed.sure or item in fed.possible or item in fed.hinted
+        )
+
+    def could_change(self, item: Listed, depth: int) -> bool:
+        """Whether the one message that widening to this depth has taken in could change what the entry matches."""
+        if item.own_depth is not None or depth > len(self.window.parts) or not 0 < depth <= MAX_DEPTH:
+            return False
+        part = self.window.parts[depth - 1]
+        has_key = self._nearest.get(item, depth) < depth - 1
+        terms = item.secondary if has_key else item.primary + item.secondary
+        return bool(part.possible) or any(not term.is_local or part.segment.holds(term) for term in terms)
 
     def match(self, item: Listed, depth: int, fed: Fed | None) -> tuple[Truth, str, str | None]:
         """Whether the keys make the entry a candidate; the reason if so or else the stage it fails at; the doubt."""
@@ -108,6 +121,8 @@ class Matcher:
         in_chat = self._nearest.get(item, depth) < depth
         if in_chat or (fed is not None and depth > 0 and item in fed.sure):
             truth = YES
+        elif fed is not None and depth > 0 and item in fed.possible:
+            truth, doubt = MAYBE, reasons.DEPENDS
         if not in_chat and (item.is_unindexed or item in self._hinted or (fed is not None and item in fed.hinted)):
             in_chat = self._any(item.primary, item, depth, None)[0] == YES
             truth, doubt = self._any(item.primary, item, depth, fed)

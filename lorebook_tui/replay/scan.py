@@ -1,7 +1,5 @@
 """One generation's scan: the passes, and what decides that another follows."""
 
-from copy import copy
-
 from lorebook_tui.replay.candidate import Candidate
 from lorebook_tui.replay.listing import MAX_DEPTH, Listed
 from lorebook_tui.replay.scan_pass import Harvest, PassRunner
@@ -103,16 +101,11 @@ class Scan:
             item = feeder.prospect.item
             if not runner.is_split(item):
                 settled[item] = feeder
-                continue
-            # A copy: another course of the scan may settle it differently.
-            feeder = copy(feeder)
-            if runner.is_active(item, state):
+            elif runner.is_active(item, state):
                 state.fed.is_exact = False
-                feeder.chance, feeder.presence = YES, YES if now.issuperset(runner.held[item]) else MAYBE
-                settled[item] = feeder
+                settled[item] = feeder.with_odds(YES, YES if now.issuperset(runner.held[item]) else MAYBE)
             else:
-                feeder.chance = MAYBE
-                unsettled.append(feeder)
+                unsettled.append(feeder if feeder.chance == MAYBE else feeder.with_odds(MAYBE, MAYBE))
         return [*settled.values(), *unsettled]
 
     def _next_steps(self, state: ScanState, feeders: list[Candidate], has_drawn_feeder: bool) -> list[str]:
@@ -153,15 +146,21 @@ class Scan:
         if step == _NEXT_LEVEL:
             state.level += 1
         elif step == WIDENING:
-            # Passes with no entry to look at change nothing, unless they count towards a limit.
-            may_skip = not self._settings.max_recursion_steps
-            while True:
-                state.depth += 1
-                if 0 < state.depth <= MAX_DEPTH:
-                    self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
-                state.waiting -= state.closed
-                if state.waiting or not may_skip or not self._can_widen(state.depth):
-                    break
+            self._widen(state)
+
+    def _widen(self, state: ScanState) -> None:
+        """Go one message deeper, and on past any whose pass would find no candidate, unless passes are limited."""
+        # After three idle passes, these have failed in a widening pass and in any recursion pass that follows one.
+        stalled = set(state.waiting) if state.idle >= 3 else set()
+        while True:
+            state.depth += 1
+            if 0 < state.depth <= MAX_DEPTH:
+                self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
+            state.waiting -= state.closed
+            if self._settings.max_recursion_steps or not self._can_widen(state.depth) or not state.waiting <= stalled:
+                return
+            if any(self._matcher.could_change(prospect.item, state.depth) for prospect in state.waiting):
+                return
 
     def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""

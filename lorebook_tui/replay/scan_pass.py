@@ -49,12 +49,13 @@ class PassRunner:
         return self.has_split_timers and len(self.held.get(item, ())) > 1
 
     def is_active(self, item: Listed, state: ScanState) -> bool:
-        return all(prospect in state.active for prospect in self.held.get(item, item.untimed))
+        return all(map(state.active.__contains__, self.held.get(item, item.untimed)))
 
     def run(self, state: ScanState) -> Harvest:
         fed = None if state.kind == WIDENING else state.fed
         candidates = self._find_candidates(state, fed)
         state.passes += 1
+        state.idle = 0 if candidates else state.idle + 1
         if not self.matcher.listing.has_groups:
             return self._admit(candidates, state)
         contested = groups_with_a_winner(candidates)

@@ -13,8 +13,8 @@ class ScanState:
     """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
 
     __slots__ = (
-        "active", "carried", "closed", "cut", "depth", "doubts", "fed", "kind", "level", "overflowed", "passes",
-        "shaky", "waiting", "won",
+        "active", "carried", "closed", "cut", "depth", "doubts", "fed", "idle", "kind", "level", "overflowed",
+        "passes", "shaky", "waiting", "won",
     )  # fmt: skip
 
     def __init__(self, depth: int) -> None:
@@ -24,6 +24,8 @@ class ScanState:
         self.level = 0
         self.passes = 0
         self.overflowed = False
+        # How many passes in a row have had no candidate.
+        self.idle = 0
         # Surely activated, in order, with the reason; and possibly activated, with the doubt.
         self.active: dict[Prospect, str] = {}
         self.doubts: dict[Prospect, str] = {}
@@ -75,6 +77,7 @@ class ScanState:
             other.closed - self.closed - other.active.keys()
         )
         merged.shaky = self.shaky | other.shaky | out_in_one
+        merged.idle = min(self.idle, other.idle)
         merged.won = self.won & other.won
         merged.fed = self.fed.either(other.fed)
         merged.carried = self.carried.either(other.carried)

@@ -1,7 +1,8 @@
 """Sticky and cooldown timers."""
 
 import math
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
+from operator import itemgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
@@ -45,6 +46,7 @@ class Slot:
 Timers = dict[str, Slot]
 IDLE: State = (None, None)
 IDLE_SLOT = Slot((IDLE,))
+_COOLDOWN_OF = itemgetter(COOLDOWN_TIMER)
 _NO_TIMER, _ENDED = ((None, False),), ((None, True),)
 
 
@@ -145,11 +147,14 @@ def _slot(states: list[State], doubt: str | None) -> Slot:
         return IDLE_SLOT
     if len(states) > 1:
         states = list(dict.fromkeys(states))
-    if len(states) > _MOST_STATES:
-        similar: dict[object, list[State]] = {}
-        for state in states:
-            similar.setdefault(tuple(timer and (timer.owner, timer.protected) for timer in state), []).append(state)
-        states = [(_range_of(s for s, _ in group), _range_of(c for _, c in group)) for group in similar.values()]
+    # Without cooldowns next to nothing is lost by folding, so it is done at once.
+    if len(states) > _MOST_STATES or (len(states) > 2 and not any(map(_COOLDOWN_OF, states))):
+        folded: dict[object, State] = {}
+        for sticky, cooldown in states:
+            kind = (sticky and sticky.owner, cooldown and (cooldown.owner, cooldown.protected))
+            other = folded.get(kind)
+            folded[kind] = (_cover(sticky, other[0]), _cover(cooldown, other[1])) if other else (sticky, cooldown)
+        states = list(folded.values())
     if len(states) > 1:
         return Slot(tuple(states), doubt or reasons.DEPENDS)
     sticky, cooldown = states[0]
@@ -158,9 +163,9 @@ def _slot(states: list[State], doubt: str | None) -> Slot:
     return Slot((states[0],)) if sticky or cooldown else IDLE_SLOT
 
 
-def _range_of(timers: Iterable[Timer | None]) -> Timer | None:
-    running = [timer for timer in timers if timer]
-    if not running:
+def _cover(one: Timer | None, other: Timer | None) -> Timer | None:
+    """One range that takes in both."""
+    if one is None or other is None:
         return None
-    earliest = min(running, key=lambda timer: timer.start)
-    return earliest._replace(spread=max(timer.start + timer.spread for timer in running) - earliest.start)
+    owner, start, end, protected, _ = one if one.start <= other.start else other
+    return Timer(owner, start, end, protected, max(one.start + one.spread, other.start + other.spread) - start)
