@@ -118,8 +118,11 @@ def test_half_written_files_are_not_taken(tmp_path, name, damage):
 async def test_following_lets_go_of_earlier_replays(tmp_path):
     chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("On."))
     async with inspector(chat) as ui:
-        for number in range(6):
-            save(chat, exchanges("On.", f"Save {number}."))
-            await ui.wait_for(f"Save {number}.")
-        gc.collect()
-        assert sum(isinstance(kept, Inspection) and kept.chat.path == chat for kept in gc.get_objects()) <= 2
+        gc.disable()
+        try:
+            for number in range(6):
+                save(chat, exchanges("On.", f"Save {number}."))
+                await ui.wait_for(f"Save {number}.")
+            assert sum(isinstance(kept, Inspection) and kept.chat.path == chat for kept in gc.get_objects()) <= 2
+        finally:
+            gc.enable()

@@ -111,6 +111,11 @@ class Listing:
                 for item in twins:
                     item.twins = shared
 
+    def __del__(self) -> None:
+        # Items and their prospects point at each other, and would pile up while a book is being edited.
+        for item in getattr(self, "items", ()):
+            vars(item).clear()
+
     @functools.cached_property
     def always_scanned(self) -> list[Listed]:
         """Entries that can activate with no key in the chat. Read it only once the index has the keys."""

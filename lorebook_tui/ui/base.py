@@ -57,9 +57,12 @@ def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
 def run_in_background(node: DOMNode, work: Callable[[], None]) -> None:
     """Cancels the node's earlier work. Without a description, Textual would `repr` the work and all its data."""
 
+    # A finished worker lingers until a full garbage collection, so it must not keep the work's data.
+    pending = [work]
+
     def until_cancelled() -> None:
         with contextlib.suppress(_CancelledError):
-            work()
+            pending.pop()()
 
     node.run_worker(until_cancelled, description=type(node).__name__, exclusive=True, thread=True)
 
