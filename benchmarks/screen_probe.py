@@ -48,10 +48,10 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
             if waiting and waiting[0][0]():
                 waiting.pop()[1].set_result(time.time())
 
-    app = Probed(plan)
+    app, loop = Probed(plan), asyncio.new_event_loop()
 
     def painted(condition: Callable[[], object]) -> "asyncio.Future[float]":
-        waiting.append((condition, asyncio.get_running_loop().create_future()))
+        waiting.append((condition, loop.create_future()))
         return waiting[0][1]
 
     def is_open() -> object:
@@ -85,12 +85,13 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         return times
 
     async def drive(pilot: "Pilot[Any]") -> None:
-        opened = time.time() if is_open() else await painted(is_open)
+        opened = await first_paint
         print(json.dumps(await time_keys(pilot) if mode == "keys" else opened), file=sys.__stdout__, flush=True)
         app.exit()
 
+    first_paint = painted(is_open)
     share_the_interpreter()
-    app.run(headless=True, size=SIZE, auto_pilot=drive)
+    app.run(headless=True, size=SIZE, auto_pilot=drive, loop=loop)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ import typer
 
 from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
-from lorebook_tui.cli.output import can_show_unicode
+from lorebook_tui.cli.output import can_show_unicode, progress_line
 from lorebook_tui.models.errors import InputError
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.launch_plan import LaunchPlan
 
-# A chat up to this size is opened before the screen is, so that a refusal does not flash it.
-_OPEN_AT_ONCE_BYTES = 1024 * 1024
+# A chat up to this size is read before the screen opens, which is then drawn once, and never just to show a refusal.
+_OPEN_AT_ONCE_BYTES = 256 * 1024 * 1024
 _HOW_TO_BEGIN = """\
 There are no SillyTavern chats in this folder. To begin:
 
@@ -99,7 +99,8 @@ def inspector(
     else:
         plan.chat = path
         if not has_terminal() or (stamp(path) or (0, 0, 0))[1] <= _OPEN_AT_ONCE_BYTES:
-            plan.opened = open_story(plan.request(path))
+            with progress_line() as progress:
+                plan.opened = open_story(plan.request(path), progress=progress)
             for text in plan.changes:
                 parse_change(text, plan.opened.story)
     if not has_terminal():

@@ -31,7 +31,7 @@ def read_chat(
     """`previous` is an earlier reading of the same file, whose unchanged messages are kept."""
     reader = _ChatReader(path, is_group, previous, progress)
     try:
-        with json_text.open_file(path, buffer=limits.MEGABYTE) as file:
+        with json_text.open_file(path, buffer=2 * limits.MEGABYTE) as file:
             reader.read(file)
     except OSError as error:
         raise InputError(describe_os_error(error), path) from error

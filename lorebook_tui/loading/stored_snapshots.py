@@ -8,7 +8,7 @@ from lorebook_tui.models.chat import Scene, StoredSnapshot
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import is_set, to_text
-from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, Snapshot, recorded_id
+from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, Recorded, Snapshot, recorded_id
 
 _CHANGED = "the file changed after it was opened, so this snapshot cannot be read"
 
@@ -72,7 +72,7 @@ class SnapshotFinder:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._ids: dict[EntryId, EntryId] = {}
+        self._ids: dict[tuple[Any, Any], EntryId] = {}
 
     def in_extra(
         self, record: dict[str, Any], place: int | str, number: int, source: RecordSource
@@ -93,10 +93,16 @@ class SnapshotFinder:
     ) -> StoredSnapshot | None:
         if snapshot is None:
             return None
-        active = _active_ids(snapshot)
-        if active:
-            active = tuple([self._ids.setdefault(entry_id, entry_id) for entry_id in active])
+        active = None if snapshot.active is None else tuple(map(self._id_of, snapshot.active))
         return StoredSnapshot(number, active, _Locator(self._path, source, place, active))
+
+    def _id_of(self, recorded: Recorded) -> EntryId:
+        spelled = (recorded.get("world"), recorded.get("uid"))
+        try:
+            return self._ids.get(spelled) or self._ids.setdefault(spelled, recorded_id(recorded))
+        except TypeError:
+            # A list or an object in place of the book or the uid.
+            return recorded_id(recorded)
 
 
 def _readable(recap: str) -> str:

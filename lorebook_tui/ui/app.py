@@ -1,5 +1,6 @@
 """The application: its screens, theme, help and command palette."""
 
+import asyncio
 import gc
 import sys
 import time
@@ -19,6 +20,7 @@ from lorebook_tui.analysis.launch_plan import LaunchPlan
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import one_line
+from lorebook_tui.replay.text.regex_sandbox import SANDBOX
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.key_queue import KeyQueue
@@ -160,7 +162,15 @@ def run_inspector(plan: LaunchPlan) -> None:
     """Raises InputError if the chat cannot be opened."""
     share_the_interpreter()
     app = LorebookApp(plan)
-    if error := app.run():
+
+    async def run() -> InputError | None:
+        try:
+            return await app.run_async()
+        finally:
+            # Leaving waits for the workers, and one may be waiting for a runaway regex.
+            SANDBOX.close()
+
+    if error := asyncio.run(run()):
         raise error
     if app.return_code:
         raise SystemExit(app.return_code)

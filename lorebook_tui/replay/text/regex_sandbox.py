@@ -14,11 +14,14 @@ class Sandbox:
     def __init__(self) -> None:
         self._child: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
-        atexit.register(self.stop)
+        self._is_closed = False
+        atexit.register(self.close)
 
     def find(self, seconds: float, request: tuple[object, ...]) -> list[regex_worker.Spans] | None:
         """None if the time ran out."""
         with self._lock:
+            if self._is_closed:
+                return None
             if self._child is None:
                 self._child = subprocess.Popen(
                     [sys.executable, "-P", regex_worker.__file__],
@@ -33,11 +36,16 @@ class Sandbox:
                 child.stdin.flush()
                 answer: list[regex_worker.Spans] = marshal.load(child.stdout)
             except (EOFError, OSError, ValueError):
-                self.stop()
+                self._stop_child()
                 return None
             return answer
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """For when the program ends: whatever is running or still to come is cut off at once."""
+        self._is_closed = True
+        self._stop_child()
+
+    def _stop_child(self) -> None:
         child, self._child = self._child, None
         if child is not None:
             child.kill()
