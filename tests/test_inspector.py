@@ -5,6 +5,7 @@ from builders import DEMO, entry, exchanges, recording, reply, user, user_folder
 from driving import inspector
 from textual.events import Key
 
+from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.ui.live_chat import LiveChat
 
 SIZES = [(120, 40), (80, 24)]
@@ -235,7 +236,16 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
             assert not ui.app.screen.query_one(LiveChat).is_working
 
 
+async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
+    async with inspector(DEMO) as ui:
+        expected = ui.text
+    monkeypatch.delattr("lorebook_tui.ui.live_chat.open_story")
+    async with inspector(DEMO, opened=HeadStart(DEMO, None, ())) as ui:
+        assert ui.text == expected
+
+
 async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path):
-    async with inspector(write(tmp_path / "empty.jsonl", b"")) as ui:
+    chat = write(tmp_path / "empty.jsonl", b"")
+    async with inspector(chat, opened=HeadStart(chat, None, ())) as ui:
         pass
     assert "the file is empty" in str(ui.app.return_value)

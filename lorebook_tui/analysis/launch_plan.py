@@ -1,6 +1,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.loading.library import ChatFile
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.loading.preferences import Preferences
@@ -17,9 +18,9 @@ class LaunchPlan:
     changes: tuple[str, ...] = ()
     ascii_only: bool = False
     is_demo: bool = False
-    # Either a chat, perhaps opened already,
+    # Either a chat, opened already or on its way,
     chat: Path | None = None
-    opened: Opened | None = None
+    opened: Opened | HeadStart | None = None
     # or a folder to browse.
     folder: Path | None = None
     chats: list[ChatFile] = field(default_factory=list)

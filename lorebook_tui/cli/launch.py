@@ -10,13 +10,15 @@ import typer
 from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
 from lorebook_tui.cli.output import can_show_unicode, progress_line
+from lorebook_tui.loading.sources import stamp
 from lorebook_tui.models.errors import InputError
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.launch_plan import LaunchPlan
+    from lorebook_tui.loading.opening import Opened
 
-# A chat up to this size is read before the screen opens, which is then drawn once, and never just to show a refusal.
-_OPEN_AT_ONCE_BYTES = 256 * 1024 * 1024
+# A smaller chat is read before the screen opens, which is then drawn once, and never just to show a refusal.
+_LARGE_CHAT_BYTES = 32 * 1024 * 1024
 _HOW_TO_BEGIN = """\
 There are no SillyTavern chats in this folder. To begin:
 
@@ -72,37 +74,49 @@ def inspector(
     """
     if context.invoked_subcommand:
         return
-    from lorebook_tui.analysis.changes import parse_change
-    from lorebook_tui.analysis.launch_plan import LaunchPlan
-    from lorebook_tui.loading.library import list_chats
-    from lorebook_tui.loading.opening import open_story
-    from lorebook_tui.loading.preferences import Preferences
-    from lorebook_tui.loading.sources import stamp
-
     if demo and path:
         raise InputError("give either PATH or --demo, not both")
-    preferences = Preferences(preferences_path())
-    plan = LaunchPlan(preferences, data_dir, tuple(lorebook or ()), tuple(changes or ()))
-    plan.ascii_only = ascii_only or not can_show_unicode()
-    plan.is_demo = demo
-    path = demo_chat() if demo else path
-    if path is None or os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-        for folder in [path] if path else filter(None, [data_dir or Path.cwd(), preferences.last_folder]):
-            if chats := list_chats(folder, levels=3 if path or folder == preferences.last_folder else 2):
-                plan.folder, plan.chats = folder, chats
-                break
-        else:
-            if path:
-                raise InputError("no chats here; give a SillyTavern folder, a user folder or a chat file", path)
-            print(_HOW_TO_BEGIN)
-            return
-    else:
-        plan.chat = path
-        if not has_terminal() or (stamp(path) or (0, 0, 0))[1] <= _OPEN_AT_ONCE_BYTES:
-            with progress_line() as progress:
-                plan.opened = open_story(plan.request(path), progress=progress)
-            for text in plan.changes:
-                parse_change(text, plan.opened.story)
+    path, lorebooks = demo_chat() if demo else path, tuple(lorebook or ())
+    head_start = None
+    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > _LARGE_CHAT_BYTES:
+        from lorebook_tui.loading.head_start import HeadStart
+
+        head_start = HeadStart(path, data_dir, lorebooks)
+    from lorebook_tui.analysis.launch_plan import LaunchPlan
+    from lorebook_tui.loading.preferences import Preferences
+
+    ascii_only = ascii_only or not can_show_unicode()
+    plan = LaunchPlan(Preferences(preferences_path()), data_dir, lorebooks, tuple(changes or ()), ascii_only, demo)
+    if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+        plan.chat, plan.opened = path, head_start or _open_now(plan, path)
+    elif not _find_chats(plan, path):
+        print(_HOW_TO_BEGIN)
+        return
     if not has_terminal():
         raise InputError("the inspector needs a terminal; in a script, use a command such as replay or export")
     show(plan)
+
+
+def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
+    from lorebook_tui.analysis.changes import parse_change
+    from lorebook_tui.loading.opening import open_story
+
+    with progress_line() as progress:
+        opened = open_story(plan.request(chat), progress=progress)
+    for text in plan.changes:
+        parse_change(text, opened.story)
+    return opened
+
+
+def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
+    from lorebook_tui.loading.library import list_chats
+
+    # The current folder may be a whole home folder, so it is searched less deeply.
+    places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]
+    for folder, levels in places:
+        if folder and (chats := list_chats(folder, levels)):
+            plan.folder, plan.chats = folder, chats
+            return True
+    if given:
+        raise InputError("no chats here; give a SillyTavern folder, a user folder or a chat file", given)
+    return False

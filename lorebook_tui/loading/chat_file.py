@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -36,6 +37,12 @@ def read_chat(
     except OSError as error:
         raise InputError(describe_os_error(error), path) from error
     return reader.finish()
+
+
+def _fingerprint(line: bytes) -> int:
+    """Unlike `hash`, it is the same in every process."""
+    content = line.rstrip()
+    return len(content) << 32 | zlib.crc32(content)
 
 
 def _peek(file: BinaryIO) -> bytes:
@@ -101,14 +108,14 @@ class _ChatReader:
         self._torn_ending = None
         self._ends_with_newline = line.endswith(b"\n")
         is_long = len(line) > _WORTH_THINNING
-        fingerprint = None if is_long else hash(line.rstrip())
+        fingerprint = None if is_long else _fingerprint(line)
         if self._keep_unchanged(fingerprint):
             return
         stray_bytes: list[str] = []
         try:
             record = json_text.parse(self._thinner.thin(line) if is_long else line, stray_bytes)
         except NotJsonError as error:
-            self._torn_ending = hash(line)
+            self._torn_ending = _fingerprint(line)
             self._note(number, f"skipped, as SillyTavern skips it: not valid JSON ({error})")
             return
         for problem in stray_bytes:

@@ -17,7 +17,9 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from lorebook_tui.analysis.launch_plan import LaunchPlan
+from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.loading.opening import Opened
+from lorebook_tui.loading.user_folder import user_folder_of
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import one_line
 from lorebook_tui.replay.text.regex_sandbox import SANDBOX
@@ -87,8 +89,8 @@ class LorebookApp(App[InputError | None]):
             # Handed over, so that the first version of a followed chat can be let go.
             opened, plan.opened = plan.opened, None
             self._open_chat(plan.chat, opened)
-            if opened and opened.user_folder and not plan.is_demo:
-                self.remember(partial(plan.preferences.set_last_folder, opened.user_folder))
+            if not plan.is_demo and (folder := user_folder_of(plan.chat)):
+                self.remember(partial(plan.preferences.set_last_folder, folder))
         if plan.preferences.problem:
             self.tell(plan.preferences.problem, is_error=True)
 
@@ -102,7 +104,7 @@ class LorebookApp(App[InputError | None]):
         if not self.key_queue.hold_back(event):
             await super().on_event(event)
 
-    def _open_chat(self, path: Path, opened: Opened | None = None) -> None:
+    def _open_chat(self, path: Path, opened: Opened | HeadStart | None = None) -> None:
         def closed(error: InputError | None) -> None:
             if self.plan.folder is None:
                 self.exit(error)

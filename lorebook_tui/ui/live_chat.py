@@ -12,6 +12,7 @@ from textual.widget import Widget
 from lorebook_tui.analysis.changes import Change, apply_changes, make_change, parse_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.loading.follow import reopen
+from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.loading.sources import Stamp
 from lorebook_tui.models.errors import InputError
@@ -46,10 +47,11 @@ class LiveChat(Widget):
 
         error: InputError
 
-    def __init__(self, request: Request, opened: Opened | None, changes: tuple[str, ...]) -> None:
+    def __init__(self, request: Request, opened: Opened | HeadStart | None, changes: tuple[str, ...]) -> None:
         super().__init__()
         self.request = request
-        self.opened = opened
+        self._head_start = opened if isinstance(opened, HeadStart) else None
+        self.opened = opened if isinstance(opened, Opened) else None
         self.inspection: Inspection | None = None
         self.changes: tuple[Change, ...] = ()
         self.tracker_count: int | None = None
@@ -60,7 +62,7 @@ class LiveChat(Widget):
         # From --set; they can be checked only once the books are known.
         self._unparsed = changes
         self._base: tuple[Story, int | None, Story] | None = None
-        self._seen = opened.sources.stamps if opened else {}
+        self._seen = self.opened.sources.stamps if self.opened else {}
         self._stamps_at_start: dict[Path, Stamp] | None = None
         self._job = 0
         self._started = 0.0
@@ -157,7 +159,9 @@ class LiveChat(Widget):
         progress = worker_progress(host_of(self), self._note_progress)
         try:
             if opened is None:
-                self.post_message(JobResult(job, open_story(self.request, progress=progress)))
+                head_start, self._head_start = self._head_start, None
+                opened = head_start.result(progress) if head_start else None
+                self.post_message(JobResult(job, opened or open_story(self.request, progress=progress)))
                 return
             if mode != _KEEP:
                 opened = (reopen if mode == _FOLLOW else open_story)(self.request, opened, progress)

@@ -1,5 +1,7 @@
 """The inspector's panes and what they show. The keys that act on them are in `inspector`."""
 
+from functools import partial
+
 from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -30,6 +32,7 @@ from lorebook_tui.ui.widgets.message_list import MessageList
 from lorebook_tui.ui.widgets.row_list import RowList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
+_NOTICE_DELAY_SECONDS = 0.15
 _NO_DATA = "No lorebook data for this message."
 _WHY_NO_DATA = {
     Kind.GREETING: "A greeting is not generated.",
@@ -103,7 +106,10 @@ class ChatPanes(Screen[InputError | None]):
             self.source = self.messages.source = None
         if new := [warning for warning in story.warnings if before is None or warning not in before.warnings]:
             more = f" ({count(len(new) - 1, 'more warning')}: press i)" if len(new) > 1 else ""
-            host_of(self).tell(clip(new[0].replace(f"{story.chat.path.parent}", "…"), 240) + more, is_error=True)
+            folder = self.live.opened.user_folder if self.live.opened else None
+            text = clip(new[0].replace(str(folder), "…") if folder else new[0], 240) + more
+            # After the chat has been drawn, which a notice would hold up.
+            self.set_timer(_NOTICE_DELAY_SECONDS, partial(host_of(self).tell, text, is_error=True))
         self.place = self.place.within(story.chat)
         self.messages.show(story, self.live.inspection, self.place)
         self._header.redraw()
