@@ -5,7 +5,6 @@ screen_probe snapshot|list CHAT    when the last snapshot, or the message list, 
 screen_probe keys CHAT             seconds from each key press to the repaint that shows it
 """
 
-import asyncio
 import json
 import sys
 import time
@@ -38,6 +37,8 @@ def bare() -> None:
 
 
 def probe(mode: str, plan: "LaunchPlan") -> None:
+    import asyncio
+
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
     from lorebook_tui.ui.screens.inspector import InspectorScreen
 

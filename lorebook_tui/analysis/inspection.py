@@ -29,6 +29,7 @@ class Inspection:
         # The replay without the changes, if they are to be compared with it.
         self.baseline = baseline
         self._traces: dict[Generation, Trace] = {}
+        self._rounds: dict[Turn, Round] = {}
 
     def generation(self, turn: Turn) -> Generation:
         if turn not in self.replay.by_turn:
@@ -55,9 +56,14 @@ class Inspection:
     def timer_check(self) -> TimerCheck:
         return check_saved_timers(self.replay)
 
-    @cached_property
+    @property
     def rounds(self) -> dict[Turn, Round]:
-        return {listed.turn: listed for listed in replay_tracker_rules(self.chat, self.generations)}
+        return self._rounds or self.count_rounds()
+
+    def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, Round]:
+        """Replays the tracker rules now, rather than when `rounds` is first read."""
+        self._rounds = {listed.turn: listed for listed in replay_tracker_rules(self.chat, self.generations, progress)}
+        return self._rounds
 
     @cached_property
     def difference(self) -> Difference | None:

@@ -12,6 +12,18 @@ _PREFIX = 96
 _MOST_REMEMBERED = 20_000
 
 
+class _Known:
+    """An entry that is valid JSON, with the comma after it."""
+
+    __slots__ = ("follower", "length", "text")
+
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self.length = len(text)
+        # What came after it last time, and so most likely does again.
+        self.follower: _Known | None = None
+
+
 class LineThinner:
     """Drops inactive entries that are known to be valid JSON, so that what is left parses only if all of it would.
 
@@ -19,29 +31,33 @@ class LineThinner:
     """
 
     def __init__(self) -> None:
-        # Entries with the comma after them, by how they begin.
-        self._valid: dict[bytes, bytes] = {}
+        self._by_prefix: dict[bytes, _Known] = {}
 
     def thin(self, line: bytes) -> bytes:
         start = line.find(_LIST_START)
         if start < 0:
             return line
-        if len(self._valid) > _MOST_REMEMBERED:
-            self._valid.clear()
-        known = self._valid.get
+        if len(self._by_prefix) > _MOST_REMEMBERED:
+            self._by_prefix.clear()
         start = position = start + len(_LIST_START)
+        last, starts_with = _Known(b""), line.startswith
         while True:
-            entry = known(line[position : position + _PREFIX])
-            if entry is None or not line.startswith(entry, position):
-                entry = self._learn(line, position)
+            entry = last.follower
+            if entry is None or not starts_with(entry.text, position):
+                entry = last.follower = self._entry_at(line, position)
                 if entry is None:
                     break
-            position += len(entry)
+            position += entry.length
+            last = entry
         # A comma before the closing bracket would be an error, and must not be dropped with the entries.
-        return line[:start] + line[position:] if line.startswith(b"{", position) else line
+        return line[:start] + line[position:] if starts_with(b"{", position) else line
 
-    def _learn(self, line: bytes, position: int) -> bytes | None:
-        """The entry that starts here, unless it is the last in the list or damaged."""
+    def _entry_at(self, line: bytes, position: int) -> _Known | None:
+        """None if it is the last in the list, or damaged."""
+        prefix = line[position : position + _PREFIX]
+        entry = self._by_prefix.get(prefix)
+        if entry and line.startswith(entry.text, position):
+            return entry
         end = line.find(_BETWEEN_ENTRIES, position)
         if end < 0:
             return None
@@ -49,5 +65,8 @@ class LineThinner:
             orjson.loads(line[position : end + 1])
         except orjson.JSONDecodeError:
             return None
-        entry = self._valid[line[position : position + _PREFIX]] = line[position : end + 2]
+        if entry:
+            # An outdated version must not keep a chain of others alive.
+            entry.follower = None
+        entry = self._by_prefix[prefix] = _Known(line[position : end + 2])
         return entry

@@ -12,11 +12,13 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _LARGEST_EXACT = 2**53
+# Written in place, a union is built again on every call.
+_NUMBER, _CONTAINER = int | float, list | dict
 
 
 def is_set(value: Any) -> bool:
     """Truthiness. Unlike in Python, an empty list or object is true."""
-    return bool(value) or isinstance(value, list | dict)
+    return bool(value) or isinstance(value, _CONTAINER)
 
 
 def trim(text: str) -> str:
@@ -28,7 +30,7 @@ def to_number(value: Any) -> float | None:
     if isinstance(value, str):
         text = trim(value)
         value = float(text) if _DECIMAL.fullmatch(text) else None
-    if not isinstance(value, int | float) or not abs(value) < 1e300:
+    if not isinstance(value, _NUMBER) or not abs(value) < 1e300:
         return None
     return int(value) if value == int(value) else float(value)
 
@@ -42,7 +44,7 @@ def to_text(value: Any) -> str:
     """A loosely typed text field as text; empty if it holds nothing readable."""
     if isinstance(value, str):
         return value
-    return stringify(value) if isinstance(value, int | float) else ""
+    return stringify(value) if isinstance(value, _NUMBER) else ""
 
 
 def key_order(keys: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry, Uid
+from lorebook_tui.models.progress import Progress
 from lorebook_tui.replay.generation import Generation
 
 CARRIED = "carried"
@@ -39,12 +40,13 @@ class Round:
         return [entry for entry in entries if entry.book in books and entry.uid not in uids]
 
 
-def replay_tracker_rules(chat: Chat, generations: list[Generation]) -> list[Round]:
+def replay_tracker_rules(chat: Chat, generations: list[Generation], progress: Progress) -> list[Round]:
     # More than one counter for a uid means that we cannot tell which entry holds it.
     counters: dict[Uid, list[_Counter]] = {}
     rounds = []
     before: dict[Entry, float | None] = {}
-    for generation in generations:
+    for done, generation in enumerate(generations):
+        progress("Counting rounds", done, len(generations))
         if not generation.active and not generation.uncertain:
             # Nothing is reported, so nothing is recorded and the counters stand still.
             rounds.append(Round(generation.turn, {}, (), frozenset(), stored=False))

@@ -157,7 +157,7 @@ def share_the_interpreter() -> None:
     sys.setswitchinterval(0.001)
     # Many short collections rather than a few that would be felt; what is imported by now is never garbage.
     gc.freeze()
-    gc.set_threshold(10_000, 3, 50)
+    gc.set_threshold(2000, 1, 500)
 
 
 def run_inspector(plan: LaunchPlan) -> None:

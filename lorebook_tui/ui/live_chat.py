@@ -209,4 +209,4 @@ def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
         inspection.replay.counter.count(entry.content)
     _ = inspection.timer_check, inspection.positions, inspection.difference
     if inspection.chat.recorded:
-        _ = inspection.rounds
+        inspection.count_rounds(progress)

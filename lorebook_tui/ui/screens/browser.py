@@ -51,6 +51,7 @@ class BrowserScreen(Screen[None]):
         self._shown = len(chats)
         self._in_view: list[ChatFile] = []
         self._list = ChatList()
+        self._list.when_moved = self._chat_picked
         self._header = Lines(self._draw_header, 2, "header")
         self._detail = TextPane(id="chat-detail")
         self._detail.can_focus = False
@@ -161,7 +162,7 @@ class BrowserScreen(Screen[None]):
         self._has_moved = False
         self._arrange()
 
-    def on_row_list_moved(self) -> None:
+    def _chat_picked(self) -> None:
         self._has_moved = True
         self._show_selected()
 

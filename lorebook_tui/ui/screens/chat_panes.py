@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from textual import on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
@@ -26,10 +25,10 @@ from lorebook_tui.ui.pages.message_page import message_page, message_title, step
 from lorebook_tui.ui.place import Place, view_at
 from lorebook_tui.ui.screens.reader import set_title
 from lorebook_tui.ui.widgets.entry_list import EntryList
+from lorebook_tui.ui.widgets.framed import Box
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.message_list import MessageList
-from lorebook_tui.ui.widgets.row_list import RowList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 _NOTICE_DELAY_SECONDS = 0.15
@@ -59,10 +58,11 @@ class ChatPanes(Screen[InputError | None]):
         self.search = ""
         self.messages = MessageList("messages")
         self.entries = EntryList("entries")
+        self.messages.when_moved, self.entries.when_moved = self._message_picked, self._entry_picked
         self.message_pane = TextPane("message")
         self.entry_pane = TextPane("entry")
         self.step_pane = TextPane("step")
-        self.panel = Vertical(id="panel")
+        self.panel = Box("panel")
         self._header = Lines(lambda width: chat_header(self.live, width), 2, "header")
         self._totals = Lines(lambda width: panel_header(self.view, self.place, self.live, width), 2, "totals")
         self._shown: Story | None = None
@@ -187,12 +187,10 @@ class ChatPanes(Screen[InputError | None]):
         set_title(self.step_pane, f"{view.inspection.chat.label(view.turn)} · {name}")
         self.step_pane.show(step_page(events_of(view.inspection, view.generation, rules)))
 
-    @on(RowList.Moved, "#messages")
     def _message_picked(self) -> None:
         self.place = self.messages.place_at(self.messages.cursor)
         self.show_place()
 
-    @on(RowList.Moved, "#entries")
     def _entry_picked(self) -> None:
         row = self.entries.selected
         self.entries.wanted = row.id if row else None

@@ -59,6 +59,7 @@ class FindingsDialog(Dialog[Finding]):
         self._live = live
         self._inspection = inspection
         self._list = FindingList(inspection)
+        self._list.when_moved = self._show_finding
         self._detail = TextPane(id="finding")
         self._progress = "Checking"
 
@@ -90,9 +91,9 @@ class FindingsDialog(Dialog[Finding]):
         problems = sum(finding.is_problem for finding in result.findings)
         set_title(self.box, f"Findings: {count(problems, 'problem')}, {count(len(result.findings) - problems, 'note')}")
         self._detail.show([[(result.problem, "bad") if result.problem else ("Nothing to report.", "good")]])
-        self.on_row_list_moved()
+        self._show_finding()
 
-    def on_row_list_moved(self) -> None:
+    def _show_finding(self) -> None:
         if finding := self._selected:
             fix: list[Line] = [[(f"Press a to try {as_flags([finding.fix])}", "key")]] if finding.fix else []
             self._detail.show([[(finding.text, "")], *fix])

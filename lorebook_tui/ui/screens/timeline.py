@@ -87,6 +87,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._shows_all = False
         self._progress = ""
         self._grid = TimelineGrid()
+        self._grid.when_moved = self._show_cell
         self._header = Lines(self._draw_header, 1, "header")
         self._ruler = Lines(self._grid.head, 2)
         self._legend = Lines(self._draw_legend, 2, "legend")
@@ -175,7 +176,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             lines[-1] += item
         return lines
 
-    def on_row_list_moved(self) -> None:
+    def _show_cell(self) -> None:
         grid = self._grid
         timeline, lane = grid.timeline, grid.lane
         self._ruler.redraw()

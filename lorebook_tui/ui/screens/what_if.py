@@ -83,6 +83,7 @@ class WhatIfDialog(Dialog[None]):
         self._live = live
         self._fields = FieldList(live, entry_id)
         self._question = Lines(self._draw_question, 1)
+        self._fields.when_moved = self._question.redraw
         self._input = Input(placeholder="a value, or NAME=VALUE such as depth=4", compact=True)
         self._outcome = TextPane(id="outcome")
         self._outcome.can_focus = False
@@ -141,9 +142,6 @@ class WhatIfDialog(Dialog[None]):
             return [word for word in shlex.split(text) if word != "--set"]
         except ValueError:
             raise InputError("a quote is not closed") from None
-
-    def on_row_list_moved(self) -> None:
-        self._question.redraw()
 
     def action_move(self, rows: int) -> None:
         self._fields.action_move(rows)

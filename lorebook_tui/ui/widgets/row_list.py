@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -24,16 +25,6 @@ class RowList(Scroller, can_focus=True):
     ]
 
     @dataclass
-    class Moved(Message):
-        """The user moved the cursor."""
-
-        rows: "RowList"
-
-        @property
-        def control(self) -> "RowList":
-            return self.rows
-
-    @dataclass
     class Chosen(Message):
         rows: "RowList"
 
@@ -44,6 +35,8 @@ class RowList(Scroller, can_focus=True):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.cursor = 0
+        # Called when the user moves the cursor. A message would arrive a frame late, and cost a second repaint.
+        self.when_moved: Callable[[], None] = lambda: None
         self._drawn: dict[int, list[Segment]] = {}
 
     def draw_row(self, index: int, width: int) -> Line:
@@ -91,7 +84,7 @@ class RowList(Scroller, can_focus=True):
         before = self.cursor
         self.put_cursor(index, direction)
         if self.cursor != before:
-            self.post_message(self.Moved(self))
+            self.when_moved()
 
     def action_move(self, rows: int) -> None:
         self._go(self.cursor + rows, rows)

@@ -1,10 +1,9 @@
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.strip import Strip
-from textual.widget import Widget
 
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.widgets.framed import Framed
 
 MOVEMENT_KEYS = [
     key("up,k", "move(-1)", "Up", "Up one row"),
@@ -17,14 +16,14 @@ MOVEMENT_KEYS = [
 _WHEEL_ROWS = 3
 
 
-class Scroller(Widget):
+class Scroller(Framed):
     """Scrolls rows and draws its own scroll bar.
 
     Textual's ScrollView lays the whole screen out again whenever its length changes, which here is on every key press.
     """
 
     def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+        super().__init__(id)
         self.top = 0
         self.row_count = 0
         # Copies of what is slow to ask Textual for on every line.
@@ -91,7 +90,7 @@ class Scroller(Widget):
         share = event.get_content_offset_capture(self).y / max(self.rows_in_view - 1, 1)
         self.scroll_to_row(round(share * (self.row_count - self.rows_in_view)))
 
-    def render_line(self, y: int) -> Strip:
+    def line_segments(self, y: int) -> list[Segment]:
         base, height, hidden = self.base_style, self.rows_in_view, self.row_count - self.rows_in_view
         index = self.top + y
         segments = self.row_segments(index) if index < self.row_count else [Segment(" " * self.row_width, base)]
@@ -100,4 +99,4 @@ class Scroller(Widget):
             length = max(1, height * height // self.row_count)
             if 0 <= y - round(self.top / hidden * (height - length)) < length:
                 bar = Segment("▐", base + host_of(self).look.style("bar"))
-        return Strip([*segments, bar], self.row_width + 1)
+        return [*segments, bar]

@@ -88,7 +88,7 @@ class TimelineGrid(RowList):
             self._first = first
             self.redraw()
         self.redraw_row(self.cursor)
-        self.post_message(self.Moved(self))
+        self.when_moved()
 
     def zoom(self, closer: bool) -> None:
         fitting = max(1, -(-self._total // self._room))
