@@ -4,9 +4,11 @@ import pytest
 from builders import DEMO, entry, exchanges, recording, reply, user, user_folder, write
 from driving import inspector
 from textual.events import Key
+from textual.widget import Widget
 
 from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.widgets.scroller import Scroller
 
 SIZES = [(120, 40), (80, 24)]
 HOSTILE = "[bold]x[/red]\x1b[2J\x07"
@@ -145,6 +147,22 @@ async def test_ascii_and_no_color(monkeypatch):
             assert all(
                 colour is None or colour.is_default for style in styles for colour in (style.color, style.bgcolor)
             )
+
+
+@pytest.mark.parametrize("ascii_only", [False, True])
+async def test_borrowed_frames_look_like_textuals_own(ascii_only):
+    def cells(strips):
+        return [[(letter, piece.style) for piece in strip for letter in piece.text] for strip in strips]
+
+    async with inspector(DEMO, ascii_only=ascii_only) as ui:
+        for keys, size in ((["pageup"], (120, 40)), (["tab"], (80, 24)), (["ctrl+t"], (80, 24)), (["t"], (99, 31))):
+            await ui.pilot.resize_terminal(*size)
+            await ui.press(*keys)
+            panes = [pane for pane in ui.app.screen.query(Scroller) if pane.display]
+            assert panes
+            for pane in panes:
+                whole = pane.region.size.region
+                assert cells(pane.render_lines(whole)) == cells(Widget.render_lines(pane, whole))
 
 
 async def test_users_text_stays_text_on_every_screen(tmp_path):
