@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.text import count
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -23,8 +23,9 @@ class Difference(NamedTuple):
     summary: str
 
 
-def _shift(old: Generation, new: Generation) -> Shift | None:
-    before, after = {entry.id for entry in old.active}, {entry.id for entry in new.active}
+def _shift(old: Generation, new: Generation, went: set[Entry], came: set[Entry]) -> Shift | None:
+    """An edited entry is another object with the same id, so it may be among both those that went and came."""
+    before, after = {entry.id for entry in went}, {entry.id for entry in came}
     doubted, doubtful = {entry.id for entry in old.uncertain}, {entry.id for entry in new.uncertain}
     if before == after and doubted == doubtful:
         return None
@@ -37,10 +38,10 @@ def compare_replays(baseline: Replay, changed: Replay, edited: set[EntryId]) -> 
     tokens = 0
     for old, new in zip(baseline.generations, changed.generations, strict=True):
         if old is not new:
-            if shift := _shift(old, new):
+            went, came = set(old.active).difference(new.active), set(new.active).difference(old.active)
+            if shift := _shift(old, new, went, came):
                 by_turn[new.turn] = shift
-            tokens += changed.tokens(new, new.active.keys() - old.active.keys())
-            tokens -= baseline.tokens(old, old.active.keys() - new.active.keys())
+            tokens += changed.tokens(new, came) - baseline.tokens(old, went)
     return Difference(by_turn, _summary(by_turn, tokens, edited, changed.counter.is_exact))
 
 

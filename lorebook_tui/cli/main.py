@@ -71,7 +71,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def collect_garbage_rarely() -> None:
     # A replay makes millions of objects and next to no cycles; at the usual rate, collection takes a third of its time.
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(1_000_000, 20, 100)
 
 
 def main() -> None:

@@ -36,6 +36,8 @@ class Replay:
             self.index.add(term for listing in self.listings.values() for term in listing.by_term)
         self._tokens: dict[str, dict[Entry, int]] = {}
         self.generator = Generator(story.chat, setup, self.listings, self.index, self.counter)
+        if earlier and earlier.story.chat is story.chat:
+            self.generator.history.borrow_parts(earlier.generator.history)
         self.generations = self._run(self._reuse(earlier) if earlier else None, progress)
         self.by_turn: dict[Turn, Generation] = {generation.turn: generation for generation in self.generations}
 

@@ -29,6 +29,10 @@ class History:
         self._user_numbers = [message.number for message in chat.messages if message.is_user]
         self._parts: dict[object, Part] = {}
 
+    def borrow_parts(self, earlier: "History") -> None:
+        """From a history of the same chat, setup and index. Parts that went through scripts belong to one listing."""
+        self._parts = {key: part for key, part in list(earlier._parts.items()) if type(key) is int}
+
     def length_before(self, number: int) -> int:
         return bisect_left(self._numbers, number)
 

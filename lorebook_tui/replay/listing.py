@@ -131,7 +131,9 @@ class Listing:
 
     def leads_of(self, part: Part) -> Leads:
         segment, by_term = self.index.sweep(part.segment), self.by_term.get
-        sure = [item for term in segment.sure for item in by_term(term, ())]
+        sure: list[Listed] = []
+        for term in segment.sure:
+            sure += by_term(term, ())
         if not (segment.hinted or part.possible):
             return Leads(sure, [])
         terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]

@@ -1,5 +1,7 @@
 """Whether an entry's keys are found in the text that a pass scans."""
 
+from itertools import chain, repeat
+
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.history import Window
@@ -201,7 +203,7 @@ class Matcher:
             if part.segment.holds(term) == YES:
                 return _FOUND
         best = _MISSING
-        for part, is_sure in (*((part, True) for part in parts), *(fed.parts.items() if fed else ())):
+        for part, is_sure in chain(zip(parts, repeat(True)), fed.parts.items() if fed else ()):
             truth = part.segment.holds(term)
             if truth == YES and is_sure:
                 return _FOUND

@@ -1,5 +1,7 @@
 """One generation's scan: the passes, and what decides that another follows."""
 
+from operator import attrgetter
+
 from lorebook_tui.replay.candidate import Candidate
 from lorebook_tui.replay.listing import MAX_DEPTH, Listed
 from lorebook_tui.replay.scan_pass import Harvest, PassRunner
@@ -8,6 +10,7 @@ from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 
 _NEXT_LEVEL = "next level"
+_FREE, _PRESENCE = attrgetter("free"), attrgetter("presence")
 
 
 class Scan:
@@ -57,7 +60,7 @@ class Scan:
 
     @staticmethod
     def _wait_for(state: ScanState, items: list[Listed]) -> None:
-        state.waiting.update([item.free for item in items])
+        state.waiting.update(map(_FREE, items))
 
     def _after_pass(self, state: ScanState) -> list[ScanState]:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
@@ -114,7 +117,7 @@ class Scan:
         widens: Truth = NO
         if not state.overflowed:
             if settings.recursive:
-                surely = has_drawn_feeder or any(feeder.presence == YES for feeder in feeders)
+                surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
                 recurses = between(surely, bool(feeders))
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.fed.exists)

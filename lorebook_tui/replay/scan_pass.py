@@ -42,7 +42,7 @@ class PassRunner:
         self._counter = counter
         self._clock = matcher.window.clock
         self._settings = matcher.listing.scan
-        self.has_split_timers = any(len(prospects) > 1 for prospects in held.values())
+        self.has_split_timers = sum(map(len, held.values())) > len(held)
         self._removals: dict[Candidate, Removal] = {}
 
     def is_split(self, item: Listed) -> bool:

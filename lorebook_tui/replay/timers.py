@@ -95,6 +95,8 @@ def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
     if spread >= 0 and clock >= end:
         fates += _ENDED
         over = math.floor(clock - end) + 1
+    if not fates:
+        return ((timer, False),)
     if over <= spread:
         fates += ((Timer(owner, start + over, end + over, protected, spread - over), False),)
     return fates
