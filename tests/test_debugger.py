@@ -19,6 +19,7 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         assert "The Drowned Lantern is recorded at #8, #10, #30 and #32 but left the prompt" in ui.prose("#finding")
         await ui.press("enter")
         assert "Message #8" in ui.text
+        assert " 6 Mira" in ui.text
         assert "Not sent." in ui.prose("#entry")
         await ui.press("tab", "enter")
         assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
@@ -33,7 +34,10 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         assert "WHAT IF" in ui.lines[1]
         assert "+2" in ui.row(" 10 Mira")
         assert "what-if adds" in ui.text
-        await ui.press("u")
+        await ui.press("t")
+        assert "+ adds" in ui.text
+        assert "x removes" in ui.text
+        await ui.press("escape", "u")
         assert "WHAT IF" not in ui.text
 
 

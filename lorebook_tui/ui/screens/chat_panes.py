@@ -125,7 +125,7 @@ class ChatPanes(Screen[InputError | None]):
             return
         self.place = place.within(story.chat)
         self.entries.wanted = entry or self.entries.wanted
-        self.messages.put_cursor(self.messages.row_of(self.place))
+        self.messages.jump_to(self.messages.row_of(self.place))
         self.show_place()
 
     def go_to_turn(self, turn: Turn, entry: EntryId | None = None) -> None:

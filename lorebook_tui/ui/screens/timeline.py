@@ -174,6 +174,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             if width_of(lines[-1] + item) - 2 > width:
                 lines.append([])
             lines[-1] += item
+        self._legend.styles.height = len(lines)
         return lines
 
     def _show_cell(self) -> None:

@@ -72,6 +72,11 @@ class RowList(Scroller, can_focus=True):
         self.redraw_row(index)
         self._reveal()
 
+    def jump_to(self, index: int) -> None:
+        """Also shows some rows before it: the messages before a reply are the ones that explain it."""
+        self.put_cursor(index)
+        self.scroll_to_row(min(self.top, self.cursor - self.rows_in_view // 3))
+
     def _reveal(self) -> None:
         top = self.cursor
         # Headings just above the cursor come into view with it.
