@@ -30,6 +30,7 @@ def read_chat(
     path: Path, *, is_group: bool | None = None, previous: Chat | None = None, progress: Progress = no_progress
 ) -> Chat:
     """`previous` is an earlier reading of the same file, whose unchanged messages are kept."""
+    _keep_freed_memory()
     reader = _ChatReader(path, is_group, previous, progress)
     try:
         with json_text.open_file(path, buffer=2 * limits.MEGABYTE) as file:
@@ -37,6 +38,14 @@ def read_chat(
     except OSError as error:
         raise InputError(describe_os_error(error), path) from error
     return reader.finish()
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each long line's memory back to the system and faults it in again, which doubles the time to read.
+
+    It stops once it has freed a larger block. The block is never touched, so elsewhere this costs nothing.
+    """
+    bytes(4 * limits.MEGABYTE)
 
 
 def _fingerprint(line: bytes) -> int:
