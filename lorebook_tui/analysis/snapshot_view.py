@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.spells import Pin, pin_of
+from lorebook_tui.analysis.spells import Pin, pin_of, tracker_pin
 from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
-from lorebook_tui.models.entry import Entry, EntryId, display_name, texts
+from lorebook_tui.models.entry import Entry, EntryId, address, display_name, texts
 from lorebook_tui.models.javascript import number_or, to_text
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_content, recorded_id
 from lorebook_tui.models.story import Story
@@ -46,8 +46,8 @@ class Row:
         return self.entry.strategy if self.recorded is None and self.entry else to_text(self.fields.get("strategy"))
 
     def matches(self, words: list[str]) -> bool:
-        text = " ".join([self.name, f"{self.id[0]}/{self.id[1]}", *texts(self.fields.get("key")), self.content])
-        return all(word in text.casefold() for word in words)
+        text = " ".join([self.name, address(self.id), *texts(self.fields.get("key")), self.content]).casefold()
+        return all(word in text for word in words)
 
 
 @dataclass
@@ -78,9 +78,8 @@ class SnapshotView:
         if row.entry and self.inspection and self.generation:
             if self.source == REPLAYED:
                 return pin_of(self.generation, row.entry)
-            rounds = self.inspection.rounds[self.turn].active.get(row.entry)
-            if rounds is not None and row.section == ACTIVE and row.entry.sticky == total:
-                return Pin(total, (rounds, rounds), "gen")
+            if row.section == ACTIVE and row.entry.sticky == total:
+                return tracker_pin(self.inspection, self.generation, row.entry) or Pin(total)
         return Pin(total)
 
     def tokens(self, section: str, inspection: Inspection) -> int:

@@ -45,6 +45,12 @@ def pin_of(generation: Generation, entry: Entry, which: int = STICKY_TIMER) -> P
     return Pin(total, (least, max(timer.end + timer.spread for timer in timers) - generation.clock))
 
 
+def tracker_pin(inspection: Inspection, generation: Generation, entry: Entry) -> Pin | None:
+    """Auto-Recap's counter, if it has one for the entry."""
+    rounds = inspection.rounds[generation.turn].active.get(entry)
+    return Pin(entry.sticky, (rounds, rounds), "gen") if rounds else None
+
+
 def is_held(generation: Generation, entry: Entry) -> bool:
     """Whether a sticky timer from an earlier generation was surely running."""
     return all(

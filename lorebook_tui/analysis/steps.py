@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.spells import Pin, pin_of, timers_of
+from lorebook_tui.analysis.spells import pin_of, timers_of, tracker_pin
 from lorebook_tui.analysis.timeline import TRACKER
 from lorebook_tui.analysis.why import case_of, label
 from lorebook_tui.analysis.why_in import mentioned_again
@@ -82,9 +82,9 @@ def _under_tracker_rules(inspection: Inspection, generation: Generation) -> list
     if not listed.active and not listed.uncertain:
         return []
     events = []
-    for entry, rounds in listed.active.items():
+    for entry in listed.active:
         kind = STAYED if entry in listed.before else CAME
-        left = f", {Pin(entry.sticky, (rounds, rounds), 'gen').sentence()}" if rounds else ""
+        left = f", {pin.sentence()}" if (pin := tracker_pin(inspection, generation, entry)) else ""
         if entry in listed.renewed:
             events.append(Event(entry, kind, f"renewed{left}"))
         elif entry not in generation.active:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.spells import Pin, pin_of
+from lorebook_tui.analysis.spells import pin_of, tracker_pin
 from lorebook_tui.analysis.why import label
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
@@ -145,8 +145,8 @@ def life_of(inspection: Inspection, rules: str, entry: Entry, *, with_detail: bo
 
 def cell_detail(inspection: Inspection, generation: Generation, rules: str, entry: Entry, cell: Cell) -> str:
     if rules == TRACKER:
-        rounds = inspection.rounds[generation.turn].active.get(entry)
-        return Pin(entry.sticky, (rounds, rounds), "gen").sentence() if rounds else ""
+        counter = tracker_pin(inspection, generation, entry)
+        return counter.sentence() if counter else ""
     if cell is Cell.DELAYED:
         return f"{generation.clock} of {entry.delay} messages"
     pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)

@@ -11,7 +11,7 @@ from rich.style import Style
 from lorebook_tui.analysis import basis
 from lorebook_tui.analysis.changes import as_flags
 from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
-from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.steps import CAME, STAYED, UNSURE, WAITING, WENT, events_of
 from lorebook_tui.analysis.timeline import CELL_GLYPHS, CELL_NAMES, TRACKER, Cell, life_of
@@ -148,9 +148,7 @@ def print_findings(inspection: Inspection, findings: Sequence[Finding]) -> None:
         page.paragraph(finding.text, "  ")
         if finding.fix:
             page.line(("  Try " + one_line(as_flags([finding.fix])), "cyan"))
-    problems = sum(finding.is_problem for finding in findings)
-    totals = f"{count(problems, 'problem')}, {count(len(findings) - problems, 'note')}"
-    page.line((f"{totals} in {count(len(inspection.generations), 'generation')}.", "bold"))
+    page.line((f"{totals(findings)} in {count(len(inspection.generations), 'generation')}.", "bold"))
     page.flush()
 
 

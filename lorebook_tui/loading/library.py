@@ -99,5 +99,5 @@ def read_details(path: Path, progress: Progress = no_progress) -> Details:
         date=next(filter(None, dates), None),
         last_line=chat.messages[-1].text[:_PREVIEW_LENGTH] if chat.messages else "",
         parent=to_text(chat.metadata.get("main_chat")),
-        has_snapshots=bool(chat.recorded) or any(message.scene and message.scene.scan for message in chat.messages),
+        has_snapshots=chat.has_snapshots,
     )

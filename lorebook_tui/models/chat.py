@@ -125,11 +125,12 @@ class Chat:
         return dict(sorted(found.items()))
 
     @cached_property
+    def has_snapshots(self) -> bool:
+        return bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
+
+    @property
     def has_recap_traces(self) -> bool:
-        in_header = any(key.startswith("auto_recap") for key in self.metadata)
-        return (
-            in_header or bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
-        )
+        return any(key.startswith("auto_recap") for key in self.metadata) or self.has_snapshots
 
     @cached_property
     def has_trackers(self) -> bool:

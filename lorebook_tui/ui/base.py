@@ -67,7 +67,7 @@ def run_in_background(node: DOMNode, work: Callable[[], None]) -> None:
     node.run_worker(until_cancelled, description=type(node).__name__, exclusive=True, thread=True)
 
 
-def worker_progress(host: Host, report: Progress | None = None) -> Progress:
+def worker_progress(host: Host, report: Callable[[str], None] | None = None) -> Progress:
     """For the running thread worker: it reports, gives way to key presses, and stops the work when it is cancelled."""
     worker = get_current_worker()
 
@@ -75,7 +75,7 @@ def worker_progress(host: Host, report: Progress | None = None) -> Progress:
         if worker.is_cancelled:
             raise _CancelledError
         if report:
-            report(stage, done, total)
+            report(f"{stage} {done / max(total, 1):.0%}")
         if time.monotonic() < host.busy_until:
             time.sleep(_PAUSE_SECONDS)
 

@@ -66,7 +66,7 @@ class LiveChat(Widget):
         self._stamps_at_start: dict[Path, Stamp] | None = None
         self._job = 0
         self._started = 0.0
-        self._progress = ("Opening", 0, 1)
+        self._progress = "Opening 0%"
         self._trouble: tuple[str, float] | None = None
         self._shown_status: tuple[str, str] = ("", "")
 
@@ -78,8 +78,7 @@ class LiveChat(Widget):
     def progress(self) -> str:
         if not self.is_working or (self.inspection and time.monotonic() - self._started < _QUIET_SECONDS):
             return ""
-        stage, done, total = self._progress
-        return f"{stage} {done / max(total, 1):.0%}"
+        return self._progress
 
     @property
     def notice(self) -> str:
@@ -95,6 +94,9 @@ class LiveChat(Widget):
     def set_changes(self, changes: tuple[Change, ...]) -> None:
         self.changes = changes
         self._start(_KEEP)
+
+    def undo(self) -> None:
+        self.set_changes(self.changes[:-1])
 
     def set_tracker_count(self, count: int | None) -> None:
         self.tracker_count = count
@@ -144,8 +146,8 @@ class LiveChat(Widget):
         self._stamps_at_start = stamps
         run_in_background(self, work)
 
-    def _note_progress(self, stage: str, done: int, total: int) -> None:
-        self._progress = (stage, done, total)
+    def _note_progress(self, text: str) -> None:
+        self._progress = text
 
     def _work(
         self,

@@ -1,10 +1,10 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from lorebook_tui.analysis.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.text import listed
+from lorebook_tui.models.text import count, listed
 from lorebook_tui.replay.generation import Generation
 
 
@@ -20,6 +20,11 @@ class Finding(NamedTuple):
     @property
     def messages(self) -> list[int]:
         return list(dict.fromkeys(turn.message for turn in self.turns))
+
+
+def totals(findings: Sequence[Finding]) -> str:
+    problems = sum(finding.is_problem for finding in findings)
+    return f"{count(problems, 'problem')}, {count(len(findings) - problems, 'note')}"
 
 
 def replies(turns: Iterable[Turn]) -> str:

@@ -19,7 +19,7 @@ _SPARE_SECONDS, _SECONDS_PER_CALL = 3.0, 0.004
 _STEPS_WITHOUT_SANDBOX = 5e7
 _MOST_REMEMBERED = 100_000
 
-_AS_KEY = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
+SLASHED = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
 _BARE_SLASH = re.compile(r"(?<!\\)/")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _ESCAPE = re.compile(r"\\(?:u([dD][89a-fA-F][0-9a-fA-F]{2})|.)", re.DOTALL)
@@ -41,7 +41,7 @@ def looks_like_regex(key: str) -> bool:
 
 def split_key(key: str) -> tuple[str, str]:
     """A key's pattern and flags. Raises BadRegexError if SillyTavern would take it as plain text."""
-    found = _AS_KEY.fullmatch(key)
+    found = SLASHED.fullmatch(key)
     if found is None:
         raise BadRegexError("its flags are not all from gimsuy")
     if _BARE_SLASH.search(found[1]):

@@ -5,9 +5,8 @@ import re
 from lorebook_tui.models.settings import RegexScript
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Expansion, Macros
-from lorebook_tui.replay.text.regex import BadRegexError, Pattern, join_surrogates
+from lorebook_tui.replay.text.regex import SLASHED, BadRegexError, Pattern, join_surrogates
 
-_SLASHED = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
 _REFERENCE = re.compile(r"\{\{match\}\}|\$(\d{1,4})|\$<([^>]+)>", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/\n]")
 # Scripts that feed each other could grow a message without end.
@@ -35,7 +34,7 @@ class Script:
         find = script.find
         if script.substitute in (1, 2):
             find = macros.expand(find, _escape if script.substitute == 2 else str).text
-        slashed = _SLASHED.fullmatch(find)
+        slashed = SLASHED.fullmatch(find)
         self._pattern: Pattern | None
         try:
             self._pattern = index.pattern(slashed[1], slashed[2]) if slashed else index.pattern(find, "")

@@ -53,8 +53,6 @@ class ChatPanes(Screen[InputError | None]):
         self.live = live
         self.place = Place()
         self.view: SnapshotView | None = None
-        # RECORDED or REPLAYED, once the user has chosen.
-        self.source: str | None = None
         self.search = ""
         self.messages = MessageList("messages")
         self.entries = EntryList("entries")
@@ -103,7 +101,7 @@ class ChatPanes(Screen[InputError | None]):
         if before is None or (before.chat is not story.chat and self._is_at_end(before.chat)):
             self.place = Place(last_reply(story.chat) or max(len(story.chat.messages) - 1, 0))
         if before is not None and before.altered != story.altered:
-            self.source = self.messages.source = None
+            self.messages.source = None
         if new := [warning for warning in story.warnings if before is None or warning not in before.warnings]:
             more = f" ({count(len(new) - 1, 'more warning')}: press i)" if len(new) > 1 else ""
             folder = self.live.opened.user_folder if self.live.opened else None
@@ -147,7 +145,7 @@ class ChatPanes(Screen[InputError | None]):
         if not story.chat.messages:
             return None, ["This chat has no messages."]
         try:
-            view = view_at(self.place, story, self.live.inspection, self.source)
+            view = view_at(self.place, story, self.live.inspection, self.messages.source)
         except InputError:
             # The file has been replaced or removed under us; what was on screen is still right.
             is_same = self.view is not None and self.view.turn == self.place.turn(story.chat)

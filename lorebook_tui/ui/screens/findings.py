@@ -7,11 +7,10 @@ from textual.message import Message
 
 from lorebook_tui.analysis.changes import as_flags
 from lorebook_tui.analysis.findings.check import check
-from lorebook_tui.analysis.findings.finding import Finding, replies
+from lorebook_tui.analysis.findings.finding import Finding, replies, totals
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, fit
@@ -76,8 +75,8 @@ class FindingsDialog(Dialog[Finding]):
         run_in_background(self, self._check)
 
     def _check(self) -> None:
-        def report(stage: str, done: int, total: int) -> None:
-            self._progress = f"{stage} {done / max(total, 1):.0%}"
+        def report(text: str) -> None:
+            self._progress = text
 
         try:
             self.post_message(self.Checked(check(self._inspection, worker_progress(host_of(self), report))))
@@ -88,8 +87,7 @@ class FindingsDialog(Dialog[Finding]):
         self._ticker.stop()
         self._list.findings = result.findings
         self._list.set_rows(len(result.findings), 0)
-        problems = sum(finding.is_problem for finding in result.findings)
-        set_title(self.box, f"Findings: {count(problems, 'problem')}, {count(len(result.findings) - problems, 'note')}")
+        set_title(self.box, f"Findings: {totals(result.findings)}")
         self._detail.show([[(result.problem, "bad") if result.problem else ("Nothing to report.", "good")]])
         self._show_finding()
 

@@ -135,7 +135,7 @@ class InspectorScreen(ChatPanes):
     def action_switch_source(self) -> None:
         story, view = self.live.story, self.view
         if story and view and view.turn in story.chat.recorded and view.generation:
-            self.source = self.messages.source = REPLAYED if view.source == RECORDED else RECORDED
+            self.messages.source = REPLAYED if view.source == RECORDED else RECORDED
             self.messages.redraw()
             self.show_place()
         elif self._replayed():
@@ -238,7 +238,7 @@ class InspectorScreen(ChatPanes):
         self.go_to(Place(*turn) if turn else self.place, entry)
         if entry and self._entry_id != entry:
             # A snapshot lists only some books; the replay lists every entry.
-            self.source = self.messages.source = REPLAYED
+            self.messages.source = REPLAYED
             self.messages.redraw()
             self.show_place()
 
@@ -248,7 +248,7 @@ class InspectorScreen(ChatPanes):
             self.app.push_screen(WhatIfDialog(self.live, self._entry_id))
 
     def action_undo(self) -> None:
-        self.live.set_changes(self.live.changes[:-1])
+        self.live.undo()
 
     def action_play(self) -> None:
         self._playback.toggle()
@@ -274,7 +274,7 @@ class InspectorScreen(ChatPanes):
             self._tell("Mark a message with m first.")
             return
         try:
-            old = view_at(marked.within(story.chat), story, self.live.inspection, self.source)
+            old = view_at(marked.within(story.chat), story, self.live.inspection, self.messages.source)
         except InputError as error:
             self._tell(str(error))
             return

@@ -90,7 +90,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._grid.when_moved = self._show_cell
         self._header = Lines(self._draw_header, 1, "header")
         self._ruler = Lines(self._grid.head, 2)
-        self._legend = Lines(self._draw_legend, 2, "legend")
+        self._legend = Lines(self._draw_legend, None, "legend")
         self._reason = TextPane(id="reason")
         self._reason.add_class("pane")
 
@@ -114,8 +114,8 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             run_in_background(self, partial(self._work, self._live.inspection, self._rules))
 
     def _work(self, inspection: Inspection, rules: str) -> None:
-        def report(stage: str, done: int, total: int) -> None:
-            self._progress = f"{stage} {done / max(total, 1):.0%}"
+        def report(text: str) -> None:
+            self._progress = text
 
         self.post_message(self.Built(build_timeline(inspection, rules, worker_progress(host_of(self), report))))
 
@@ -174,7 +174,6 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             if width_of(lines[-1] + item) - 2 > width:
                 lines.append([])
             lines[-1] += item
-        self._legend.styles.height = len(lines)
         return lines
 
     def _show_cell(self) -> None:
@@ -253,4 +252,4 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self.app.push_screen(WhatIfDialog(self._live, self._entry_id))
 
     def action_undo(self) -> None:
-        self._live.set_changes(self._live.changes[:-1])
+        self._live.undo()

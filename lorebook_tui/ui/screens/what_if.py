@@ -147,7 +147,7 @@ class WhatIfDialog(Dialog[None]):
         self._fields.action_move(rows)
 
     def action_undo(self) -> None:
-        self._live.set_changes(self._live.changes[:-1])
+        self._live.undo()
 
     def action_reset(self) -> None:
         self._live.set_changes(())

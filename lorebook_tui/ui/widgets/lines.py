@@ -16,13 +16,14 @@ def segments_of(widget: Widget, line: Line, width: int, base: Style) -> list[Seg
 
 
 class Lines(Widget):
-    """A few lines of fixed height, so that changing them lays nothing out again."""
+    """A few lines. With a fixed height, changing them lays nothing out again; with None, it follows their number."""
 
-    def __init__(self, draw: Callable[[int], list[Line]], height: int, id: str | None = None) -> None:
+    def __init__(self, draw: Callable[[int], list[Line]], height: int | None, id: str | None = None) -> None:
         super().__init__(id=id)
         self._draw = draw
         self._lines: list[Line] = []
-        self.styles.height = height
+        self._fixed_height = height
+        self.styles.height = height or 1
 
     def on_resize(self) -> None:
         self.redraw()
@@ -31,6 +32,8 @@ class Lines(Widget):
         lines = self._draw(self.size.width) if self.size.width else []
         if lines != self._lines:
             self._lines = lines
+            if self._fixed_height is None:
+                self.styles.height = len(lines)
             self.refresh()
 
     def render_line(self, y: int) -> Strip:

@@ -21,6 +21,7 @@ class MessageList(RowList):
         self._inspection: Inspection | None = None
         self._scenes: list[int] = []
         self._scene_rows: list[int] = []
+        # RECORDED or REPLAYED, once the user has chosen. The entry panel goes by it too.
         self.source: str | None = None
         self.watched: EntryId | None = None
         self.marked: Place | None = None

@@ -94,12 +94,6 @@ class RowList(Scroller, can_focus=True):
     def action_move(self, rows: int) -> None:
         self._go(self.cursor + rows, rows)
 
-    def action_page(self, direction: int) -> None:
-        self.action_move(direction * max(1, self.rows_in_view - 1))
-
-    def action_edge(self, direction: int) -> None:
-        self.action_move(direction * self.row_count)
-
     def action_choose(self) -> None:
         if self.row_count and self.is_selectable(self.cursor):
             self.post_message(self.Chosen(self))

@@ -64,6 +64,15 @@ class Scroller(Framed):
             self.top = top
             self.refresh()
 
+    def action_move(self, rows: int) -> None:
+        self.scroll_to_row(self.top + rows)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.rows_in_view - 1))
+
+    def action_edge(self, direction: int) -> None:
+        self.action_move(direction * 10**9)
+
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.scroll_to_row(self.top + _WHEEL_ROWS)
 

@@ -42,15 +42,6 @@ class TextPane(Scroller, can_focus=True):
         self.row_count = len(self._wrapped)
         super().scroll_to_row(top)
 
-    def action_move(self, rows: int) -> None:
-        self.scroll_to_row(self.top + rows)
-
-    def action_page(self, direction: int) -> None:
-        self.action_move(direction * max(1, self.rows_in_view - 1))
-
-    def action_edge(self, direction: int) -> None:
-        self.action_move(direction * 10**9)
-
     def _wrap(self, width: int) -> Iterator[list[Segment]]:
         console, look = self.app.console, host_of(self).look
         for paragraph in self.page:
