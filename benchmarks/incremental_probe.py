@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from lorebook_tui.analysis.changes import Change, apply_changes, make_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change
 from lorebook_tui.cli.main import collect_garbage_rarely
 from lorebook_tui.loading.follow import reopen
 from lorebook_tui.loading.opening import Opened, Request, open_story
@@ -41,7 +41,7 @@ def cold(request: Request) -> tuple[Opened, Inspection]:
 def what_if(story: Story, base: Inspection, change: Change, verify: bool = False) -> float:
     def work() -> Inspection:
         changed = inspect(story, [change], base, compare=True)
-        assert changed.difference
+        assert changed.effect
         return changed
 
     seconds, changed = timed(work)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from textual.pilot import Pilot
 
-    from lorebook_tui.analysis.launch_plan import LaunchPlan
+    from lorebook_tui.ui.launch_plan import LaunchPlan
 
 SIZE = (120, 40)
 _PRESSES = 100

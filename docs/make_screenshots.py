@@ -5,10 +5,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from lorebook_tui.analysis.launch_plan import LaunchPlan
 from lorebook_tui.cli.launch import demo_chat
-from lorebook_tui.loading.preferences import Preferences
+from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
+from lorebook_tui.ui.launch_plan import LaunchPlan
 
 # The terminal's size, and the keys that lead to each picture.
 SHOTS = {

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 
-from lorebook_tui.analysis.launch_plan import LaunchPlan
 from lorebook_tui.cli.launch import preferences_path
-from lorebook_tui.loading.library import list_chats
-from lorebook_tui.loading.preferences import Preferences
+from lorebook_tui.loading.chats.library import list_chats
+from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
+from lorebook_tui.ui.launch_plan import LaunchPlan
 
 
 class Driver:

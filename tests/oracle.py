@@ -76,9 +76,9 @@ class Oracle:
                 self.kind, self.level = "recursion", levels.pop(0)
             else:
                 self.kind = None
-            if fed := "\n".join(entry["content"] for entry in feeders):
-                self.texts.append(fed)
-                carried = fed + "\n" + carried
+            if recursion := "\n".join(entry["content"] for entry in feeders):
+                self.texts.append(recursion)
+                carried = recursion + "\n" + carried
         return active
 
     def sticky(self, entry):

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 from builders import entry, exchanges, png, story_of, user_folder, write
 
-from lorebook_tui.loading import limits
-from lorebook_tui.loading.lorebooks import read_any_book
+from lorebook_tui.loading.books.lorebooks import read_any_book
+from lorebook_tui.loading.files import limits
 
 CARD_ENTRY = {
     "id": 4, "keys": ["bell"], "comment": "Bell", "content": "Brass.", "enabled": True, "insertion_order": 7,

@@ -8,9 +8,10 @@ import pytest
 from builders import DEMO, active_uids, entry, exchanges, lines, replay_of, reply, story_of, user, user_folder, write
 
 from benchmarks import workloads
-from lorebook_tui.loading import chat_file, limits
-from lorebook_tui.loading.chat_file import read_chat
-from lorebook_tui.loading.dates import parse_date
+from lorebook_tui.loading.chats import chat_file
+from lorebook_tui.loading.chats.chat_file import read_chat
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.models.errors import InputError
 
 SAVED_AS = {

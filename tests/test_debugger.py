@@ -4,7 +4,7 @@ import pytest
 from builders import DEMO, entry, exchanges, recording, user_folder
 from driving import inspector
 
-from lorebook_tui.analysis.timeline import CELL_GLYPHS
+from lorebook_tui.analysis.views.timeline import CELL_GLYPHS
 
 
 def cells(ui, name):

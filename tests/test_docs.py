@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from lorebook_tui.analysis.fields import SETTINGS
 from lorebook_tui.analysis.findings.check import CODES
+from lorebook_tui.analysis.what_if.values import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}

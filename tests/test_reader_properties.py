@@ -9,7 +9,7 @@ import pytest
 from builders import png, recording, write
 from test_book_files import CARD, SHAPES
 
-from lorebook_tui.loading.cards import read_container
+from lorebook_tui.loading.books.cards import read_container
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))
 ORIGINALS = ["recap-swipes", "group-chat", "ztracker-2-defaults", "regex-scripts", "mix-003", "many-books"]

@@ -4,10 +4,10 @@ import pytest
 from builders import RECORDINGS, recording, replay_of, story_of, truth_of
 
 from benchmarks import workloads
+from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.analysis.why import explain
 from lorebook_tui.models.snapshot import recorded_id
-from lorebook_tui.replay.saved_timers import TABLES, entry_hash
+from lorebook_tui.replay.timers.saved import TABLES, entry_hash
 
 NAMES = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
 

@@ -5,14 +5,14 @@ import random
 import pytest
 from builders import active_uids, doubts, entry, exchanges, replay_of, reply, story_of, user, user_folder
 
-from lorebook_tui.analysis.changes import parse_change
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.analysis.prompt import budget_rows, placements
+from lorebook_tui.analysis.views.prompt import budget_rows, placements
+from lorebook_tui.analysis.what_if.changes import parse_change
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.javascript import stringify
-from lorebook_tui.replay.text.regex import Pattern
-from lorebook_tui.replay.text.regex_sandbox import SANDBOX
-from lorebook_tui.replay.text.regex_worker import compiled
+from lorebook_tui.replay.regex.pattern import Pattern
+from lorebook_tui.replay.regex.sandbox import SANDBOX
+from lorebook_tui.replay.regex.worker import compiled
 
 DICE = {"useProbability": True, "probability": 50}
 

@@ -22,10 +22,10 @@ from builders import (
     write_chat,
 )  # fmt: skip
 
-from lorebook_tui.loading.library import list_chats, read_details
-from lorebook_tui.loading.preferences import Preferences
+from lorebook_tui.loading.chats.library import list_chats, read_details
+from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.models.settings import Tokenizer
-from lorebook_tui.replay.saved_timers import check_saved_timers
+from lorebook_tui.replay.timers.saved import check_saved_timers
 
 
 def test_a_chat_copied_away_has_its_snapshots_for_books(cli, tmp_path):

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from lorebook_tui.analysis.changes import Change, apply_changes
-from lorebook_tui.analysis.difference import Difference, compare_replays
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.analysis.what_if.effect import Effect, compare_replays
+from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -12,9 +13,8 @@ from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.saved_timers import TimerCheck, check_saved_timers
+from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
-from lorebook_tui.replay.tracker_rules import Round, replay_tracker_rules
 
 _TRACES_KEPT = 16
 
@@ -62,11 +62,11 @@ class Inspection:
 
     def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, Round]:
         """Replays the tracker rules now, rather than when `rounds` is first read."""
-        self._rounds = {listed.turn: listed for listed in replay_tracker_rules(self.chat, self.generations, progress)}
+        self._rounds = {listed.turn: listed for listed in count_down_rounds(self.chat, self.generations, progress)}
         return self._rounds
 
     @cached_property
-    def difference(self) -> Difference | None:
+    def effect(self) -> Effect | None:
         if self.baseline is None:
             return None
         return compare_replays(self.baseline, self.replay, {change.entry for change in self.changes if change.entry})

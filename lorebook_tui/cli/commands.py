@@ -46,8 +46,8 @@ def export(
     changes: Changes = None,
 ) -> None:
     """Write one snapshot as JSON."""
-    from lorebook_tui.analysis.export import choose_view, export_document, write_export
     from lorebook_tui.cli.session import session
+    from lorebook_tui.output.export import choose_view, export_document, write_export
 
     with session(chat, data_dir, lorebook, changes) as work:
         view = choose_view(work.opened.story, message, swipe, source, work.inspect)
@@ -76,9 +76,9 @@ def replay(
     changes: Changes = None,
 ) -> None:
     """Show every generation: what came, stayed and went."""
-    from lorebook_tui.analysis.documents import replay_document
     from lorebook_tui.analysis.selection import require_entry
     from lorebook_tui.cli.session import session
+    from lorebook_tui.output.documents import replay_document
 
     with session(chat, data_dir, lorebook, changes) as work:
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
@@ -87,7 +87,7 @@ def replay(
     if as_json:
         print_json(replay_document(inspection, rules, only), indent=False)
         return
-    from lorebook_tui.cli import readable
+    from lorebook_tui.output import readable
 
     if only:
         readable.print_life(inspection, rules, only, ascii_only or not can_show_unicode())
@@ -106,10 +106,10 @@ def why(
     changes: Changes = None,
 ) -> None:
     """Say why an entry was in or out of a reply's prompt."""
-    from lorebook_tui.analysis.documents import why_document
+    from lorebook_tui.analysis.explain.why import explain
     from lorebook_tui.analysis.selection import require_entry, require_turn
-    from lorebook_tui.analysis.why import explain
     from lorebook_tui.cli.session import session
+    from lorebook_tui.output.documents import why_document
 
     with session(chat, data_dir, lorebook, changes) as work:
         wanted = require_entry(work.opened.story, entry).id
@@ -119,7 +119,7 @@ def why(
     if as_json:
         print_json(why_document(turn, explanation))
         return
-    from lorebook_tui.cli import readable
+    from lorebook_tui.output import readable
 
     readable.print_why(inspection, turn, explanation)
 
@@ -132,9 +132,9 @@ def check(
     changes: Changes = None,
 ) -> None:
     """List findings about the chat and its books. Exits with 1 if any is a problem."""
-    from lorebook_tui.analysis.documents import check_document
     from lorebook_tui.analysis.findings.check import check as find
     from lorebook_tui.cli.session import session
+    from lorebook_tui.output.documents import check_document
 
     with session(chat, data_dir, lorebook, changes) as work:
         inspection = work.inspect()
@@ -142,7 +142,7 @@ def check(
     if as_json:
         print_json(check_document(findings))
     else:
-        from lorebook_tui.cli import readable
+        from lorebook_tui.output import readable
 
         readable.print_findings(inspection, findings)
     if any(finding.is_problem for finding in findings):
@@ -162,11 +162,11 @@ def trackers(
     changes: Changes = None,
 ) -> None:
     """Show which zTracker snapshots a generation received, where, and their text."""
-    from lorebook_tui.analysis.changes import apply_changes
-    from lorebook_tui.analysis.documents import trackers_document
     from lorebook_tui.analysis.selection import require_turn
-    from lorebook_tui.analysis.trackers import injected_into
+    from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
+    from lorebook_tui.extensions.ztracker.report import injected_into
+    from lorebook_tui.output.documents import trackers_document
 
     override = [] if last is None else [f"trackers={last}"]
     with session(chat, data_dir, lorebook, [*(changes or ()), *override]) as work:
@@ -176,6 +176,6 @@ def trackers(
     if as_json:
         print_json(trackers_document(turn, injections))
         return
-    from lorebook_tui.cli import readable
+    from lorebook_tui.output import readable
 
     readable.print_trackers(story, turn, injections)

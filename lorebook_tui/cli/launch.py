@@ -10,12 +10,12 @@ import typer
 from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
 from lorebook_tui.cli.output import can_show_unicode, progress_line
-from lorebook_tui.loading.sources import stamp
+from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.errors import InputError
 
 if TYPE_CHECKING:
-    from lorebook_tui.analysis.launch_plan import LaunchPlan
     from lorebook_tui.loading.opening import Opened
+    from lorebook_tui.ui.launch_plan import LaunchPlan
 
 # A smaller chat is read before the screen opens, which is then drawn once, and never just to show a refusal.
 _LARGE_CHAT_BYTES = 32 * 1024 * 1024
@@ -77,18 +77,18 @@ def inspector(
     if demo and path:
         raise InputError("give either PATH or --demo, not both")
     path, lorebooks = demo_chat() if demo else path, tuple(lorebook or ())
-    head_start = None
+    preloader = None
     if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > _LARGE_CHAT_BYTES:
-        from lorebook_tui.loading.head_start import HeadStart
+        from lorebook_tui.loading.preloading import Preloader
 
-        head_start = HeadStart(path, data_dir, lorebooks)
-    from lorebook_tui.analysis.launch_plan import LaunchPlan
-    from lorebook_tui.loading.preferences import Preferences
+        preloader = Preloader(path, data_dir, lorebooks)
+    from lorebook_tui.loading.files.preferences import Preferences
+    from lorebook_tui.ui.launch_plan import LaunchPlan
 
     ascii_only = ascii_only or not can_show_unicode()
     plan = LaunchPlan(Preferences(preferences_path()), data_dir, lorebooks, tuple(changes or ()), ascii_only, demo)
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-        plan.chat, plan.opened = path, head_start or _open_now(plan, path)
+        plan.chat, plan.opened = path, preloader or _open_now(plan, path)
     elif not _find_chats(plan, path):
         print(_HOW_TO_BEGIN)
         return
@@ -98,7 +98,7 @@ def inspector(
 
 
 def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
-    from lorebook_tui.analysis.changes import parse_change
+    from lorebook_tui.analysis.what_if.changes import parse_change
     from lorebook_tui.loading.opening import open_story
 
     with progress_line() as progress:
@@ -109,7 +109,7 @@ def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
 
 
 def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
-    from lorebook_tui.loading.library import list_chats
+    from lorebook_tui.loading.chats.library import list_chats
 
     # The current folder may be a whole home folder, so it is searched less deeply.
     places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]

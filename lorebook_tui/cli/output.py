@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from lorebook_tui.analysis import json_output
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.text import one_line
+from lorebook_tui.output import json_output
 
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1

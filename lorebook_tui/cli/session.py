@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.analysis.caveats import caveats
-from lorebook_tui.analysis.changes import Change, parse_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.analysis.what_if.change_warnings import change_warnings
+from lorebook_tui.analysis.what_if.changes import Change, parse_change
 from lorebook_tui.cli.output import complain, progress_line
 from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.models.progress import Progress
@@ -21,7 +21,7 @@ class Session(NamedTuple):
 
     def inspect(self, *, compare: bool = False) -> Inspection:
         inspection = inspect(self.opened.story, self.changes, progress=self.progress, compare=compare)
-        self.warnings.extend(caveats(inspection))
+        self.warnings.extend(change_warnings(inspection))
         return inspection
 
 

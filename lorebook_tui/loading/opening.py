@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.loading.branches import find_branch
-from lorebook_tui.loading.chat_file import read_chat
-from lorebook_tui.loading.json_text import as_object, read_object
-from lorebook_tui.loading.settings_file import SettingsFile, outlets_in
-from lorebook_tui.loading.shelf import Shelf
-from lorebook_tui.loading.sources import Sources
-from lorebook_tui.loading.speakers import Cast
-from lorebook_tui.loading.user_folder import (
+from lorebook_tui.loading.books.links import BookLinker
+from lorebook_tui.loading.chats.branches import find_branch
+from lorebook_tui.loading.chats.chat_file import read_chat
+from lorebook_tui.loading.files.json_text import as_object, read_object
+from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
+from lorebook_tui.loading.install.speakers import SpeakerFinder
+from lorebook_tui.loading.install.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
     Group,
@@ -51,11 +51,11 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
     folder = _user_folder(request)
     chat, group = _read_chat(request.chat, folder, sources, earlier, progress)
     settings = _read_settings(folder, sources)
-    cast = Cast(chat, group, folder, settings, sources)
+    finder = SpeakerFinder(chat, group, folder, settings, sources)
     assumptions: list[str] = []
-    setup = _setup(chat, group, cast, settings, assumptions)
-    shelf = Shelf(chat, folder, settings, sources, assumptions, progress)
-    setup, books, suppressed = shelf.link(setup, request.lorebooks, settings.exists and not cast.lacks_a_card)
+    setup = _setup(chat, group, finder, settings, assumptions)
+    linker = BookLinker(chat, folder, settings, sources, assumptions, progress)
+    setup, books, suppressed = linker.link(setup, request.lorebooks, settings.exists and not finder.lacks_a_card)
     if earlier:
         books = {name: _keep_unedited(book, earlier.story.books.get(name)) for name, book in books.items()}
     speaker = next(iter(setup.speakers.values()), None)
@@ -67,7 +67,7 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
         branch=find_branch(chat, sources, progress),
         settings_path=folder / "settings.json" if folder and settings.exists else None,
         suppressed_books=suppressed,
-        outlets=settings.outlets | cast.outlets | outlets_in(chat.metadata),
+        outlets=settings.outlets | finder.outlets | outlets_in(chat.metadata),
         warnings=tuple(dict.fromkeys((*chat.warnings, *sources.warnings))),
         assumptions=tuple(assumptions),
     )
@@ -115,10 +115,12 @@ def _read_settings(folder: Path | None, sources: Sources) -> SettingsFile:
         return SettingsFile(None)
 
 
-def _setup(chat: Chat, group: Group | None, cast: Cast, settings: SettingsFile, assumptions: list[str]) -> Setup:
-    connected_to = (group.id if group else "") if chat.is_group else cast.solo_card_file
+def _setup(
+    chat: Chat, group: Group | None, finder: SpeakerFinder, settings: SettingsFile, assumptions: list[str]
+) -> Setup:
+    connected_to = (group.id if group else "") if chat.is_group else finder.solo_card_file
     persona = settings.persona(to_text(chat.metadata.get("persona")), connected_to)
-    speakers = cast.speakers(persona.description)
+    speakers = finder.speakers(persona.description)
     signed = next((message.name for message in reversed(chat.messages) if message.is_user), "")
     if persona.name and signed and signed != persona.name:
         assumptions.append(

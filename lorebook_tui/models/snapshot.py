@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from lorebook_tui.extensions.auto_recap.wrapper import unwrap
 from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, entry_id, split_directives, to_uid
 from lorebook_tui.models.javascript import to_text
-from lorebook_tui.models.wrapper import unwrap
 
 ACTIVE_LIST, INACTIVE_LIST = "activeLorebookEntries", "inactiveLorebookEntries"
 SNAPSHOT_FIELDS = (

@@ -8,10 +8,10 @@ from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import Generator
-from lorebook_tui.replay.listing import Listing
 from lorebook_tui.replay.reuse import Reuse
+from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.timers import Timers, any_of
+from lorebook_tui.replay.timers.running import Timers, any_of
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.trace import Trace
 
@@ -28,14 +28,16 @@ class Replay:
         self.counter: TokenCounter = earlier.counter if earlier and same_tokenizer else TokenCounter(setup.tokenizer)
         if earlier and earlier.story.setup != setup:
             earlier = None
-        self.listings: dict[str, Listing]
+        self.prepared_by_speaker: dict[str, PreparedEntries]
         if earlier and earlier.story.books == story.books:
-            self.listings = earlier.listings
+            self.prepared_by_speaker = earlier.prepared_by_speaker
         else:
-            self.listings = {key: Listing(story, speaker, self.index) for key, speaker in setup.speakers.items()}
-            self.index.add(term for listing in self.listings.values() for term in listing.by_term)
+            self.prepared_by_speaker = {
+                key: PreparedEntries(story, speaker, self.index) for key, speaker in setup.speakers.items()
+            }
+            self.index.add(term for prepared in self.prepared_by_speaker.values() for term in prepared.by_term)
         self._tokens: dict[str, dict[Entry, int]] = {}
-        self.generator = Generator(story.chat, setup, self.listings, self.index, self.counter)
+        self.generator = Generator(story.chat, setup, self.prepared_by_speaker, self.index, self.counter)
         if earlier and earlier.story.chat is story.chat:
             self.generator.history.borrow_parts(earlier.generator.history)
         self.generations = self._run(self._reuse(earlier) if earlier else None, progress)
@@ -46,7 +48,7 @@ class Replay:
 
     def sent_text(self, generation: Generation, entry: Entry) -> str:
         """The entry's content as it goes into this generation's prompt."""
-        item = self.listings[generation.speaker].by_entry[entry]
+        item = self.prepared_by_speaker[generation.speaker].by_entry[entry]
         return item.content if item.part.possible else item.part.segment.text
 
     def tokens(self, generation: Generation, entries: Iterable[Entry]) -> int:
@@ -59,7 +61,9 @@ class Replay:
         return total
 
     def _reuse(self, earlier: "Replay") -> Reuse:
-        pairs = {key: (earlier.listings[key], listing) for key, listing in self.listings.items()}
+        pairs = {
+            key: (earlier.prepared_by_speaker[key], prepared) for key, prepared in self.prepared_by_speaker.items()
+        }
         return Reuse(earlier.by_turn, (earlier.story.chat, self.story.chat), pairs)
 
     def _run(self, reuse: Reuse | None, progress: Progress) -> list[Generation]:
@@ -81,7 +85,7 @@ class Replay:
         """A branch gets its parent's timers as they stood when it was copied, not as they stood at its last message."""
         branch = self.story.branch
         assert branch and branch.parent
-        generator = Generator(branch.parent, self.story.setup, self.listings, self.index, self.counter)
+        generator = Generator(branch.parent, self.story.setup, self.prepared_by_speaker, self.index, self.counter)
         wanted = set(branch.copied_after)
         last = branch.copied_after[-1]
         turns = [turn for turn in branch.parent.turns if last and turn <= last]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from lorebook_tui.extensions.ztracker.injection import Injection
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.replay.injection import Injection
 from lorebook_tui.replay.text.parts import Part
-from lorebook_tui.replay.timers import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
+from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
 
 
 @dataclass(slots=True, eq=False)

@@ -4,15 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
 
+from lorebook_tui.extensions.ztracker.injection import Injection, Injector
 from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Setup
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.injection import Injection, Injector
-from lorebook_tui.replay.listing import Listing
+from lorebook_tui.replay.regex.pattern import RegexTimeoutError
+from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.parts import AUTHORS_NOTE, MESSAGE, TRACKER, Part
-from lorebook_tui.replay.text.regex import RegexTimeoutError
 from lorebook_tui.replay.text.scripts import RunawayScriptError, Script
 
 
@@ -30,7 +30,7 @@ class History:
         self._parts: dict[object, Part] = {}
 
     def borrow_parts(self, earlier: "History") -> None:
-        """From a history of the same chat, setup and index. Parts that went through scripts belong to one listing."""
+        """From a history of the same chat, setup and index. Parts that went through scripts belong to one prepared."""
         self._parts = {key: part for key, part in list(earlier._parts.items()) if type(key) is int}
 
     def length_before(self, number: int) -> int:
@@ -39,12 +39,12 @@ class History:
     def is_note_due(self, number: int) -> bool:
         return self.setup.note.is_due(bisect_left(self._user_numbers, number))
 
-    def note_parts(self, listing: Listing, is_due: bool) -> list[Part]:
+    def note_parts(self, prepared: PreparedEntries, is_due: bool) -> list[Part]:
         if not self.setup.scan.scan_note:
             return []
-        if listing not in self._parts:
-            self._parts[listing] = listing.part(self.setup.note.text_for(listing.speaker.card_stem), AUTHORS_NOTE)
-        notes = [self._parts[listing] if is_due else None, listing.card_parts.get("character's note")]
+        if prepared not in self._parts:
+            self._parts[prepared] = prepared.part(self.setup.note.text_for(prepared.speaker.card_stem), AUTHORS_NOTE)
+        notes = [self._parts[prepared] if is_due else None, prepared.card_parts.get("character's note")]
         return [part for part in notes if part and part.segment.text]
 
     def message_part(self, message: Message, scripts: tuple[Script, ...], appended: tuple[Injection, ...]) -> Part:
@@ -85,16 +85,16 @@ class History:
 class Window:
     """The history of one generation, newest first. Parts are prepared only as deep as they are asked for."""
 
-    def __init__(self, history: History, listing: Listing, number: int) -> None:
+    def __init__(self, history: History, prepared: PreparedEntries, number: int) -> None:
         length = history.length_before(number)
         injected = history.injector.injections(length)
         self.injections = tuple([injection for group in injected.values() for injection in group])
         # The clock that timers run on counts injected messages too.
         self.clock = length + sum(not injection.merged for injection in self.injections)
         self.is_note_due = history.is_note_due(number)
-        self.notes = history.note_parts(listing, self.is_note_due)
+        self.notes = history.note_parts(prepared, self.is_note_due)
         self.parts: list[Part] = []
-        self._older = _newest_first(history, listing.scripts, length, injected)
+        self._older = _newest_first(history, prepared.scripts, length, injected)
 
     def reach(self, depth: int) -> list[Part]:
         """Make `parts` this deep, if the history is; returns it, which may be deeper."""

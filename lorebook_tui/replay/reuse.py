@@ -2,9 +2,9 @@
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.listing import Listing
+from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
-from lorebook_tui.replay.timers import Timers
+from lorebook_tui.replay.timers.running import Timers
 
 
 class Reuse:
@@ -14,16 +14,16 @@ class Reuse:
         self,
         generations: dict[Turn, Generation],
         chats: tuple[Chat, Chat],
-        listings: dict[str, tuple[Listing, Listing]],
+        prepared_by_speaker: dict[str, tuple[PreparedEntries, PreparedEntries]],
     ) -> None:
         self._generations = generations
-        self._listings = listings
+        self._prepared_by_speaker = prepared_by_speaker
         self._same_messages = 0
         for old, new in zip(chats[0].messages, chats[1].messages, strict=False):
             if old is not new and _as_scanned(old) != _as_scanned(new):
                 break
             self._same_messages += 1
-        self._edited_keys = {speaker: _edited_keys(*pair) for speaker, pair in listings.items()}
+        self._edited_keys = {speaker: _edited_keys(*pair) for speaker, pair in prepared_by_speaker.items()}
 
     def find(self, turn: Turn, speaker: str, timers: Timers) -> Generation | None:
         old = self._generations.get(turn)
@@ -35,7 +35,7 @@ class Reuse:
         if keys:
             segments = [part.segment for part in old.parts_read]
             segments += [segment for part in old.parts_read if part.possible for segment in part.possible]
-            for segment in map(self._listings[speaker][1].index.sweep, segments):
+            for segment in map(self._prepared_by_speaker[speaker][1].index.sweep, segments):
                 if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
                     return None
         return old
@@ -45,7 +45,7 @@ def _as_scanned(message: Message) -> tuple[object, ...]:
     return message.name, message.text, message.kind, message.hidden, message.scanned, message.trackers
 
 
-def _edited_keys(old: Listing, new: Listing) -> set[Term] | None:
+def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None:
     """The keys through which edited entries can enter a scan, or None if every scan may differ."""
     if old is new:
         return set()

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.groups import Removal
-from lorebook_tui.replay.listing import Listed, Prospect
-from lorebook_tui.replay.matching import Fed, Matcher
-from lorebook_tui.replay.scan_state import WIDENING, ScanState
+from lorebook_tui.replay.scan.groups import Removal
+from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
+from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.scan.state import WIDENING, ScanState
 from lorebook_tui.replay.truth import NO, Truth
 
 _STAGE_NUMBER = {stage: number for number, stage in enumerate(reasons.STAGES)}
@@ -20,7 +20,7 @@ class PassNote(NamedTuple):
     depth: int
     level: int
     # The recursion texts that this pass read.
-    fed: Fed | None
+    recursion: RecursionTexts | None
 
 
 class Decision(NamedTuple):
@@ -44,7 +44,7 @@ class BudgetLine(NamedTuple):
 class Trace:
     matcher: Matcher
     # The states that entries with timers could be in.
-    held: dict[Listed, tuple[Prospect, ...]]
+    held: dict[PreparedEntry, tuple[TimedEntry, ...]]
     passes: list[PassNote] = field(default_factory=list)
     # For each entry the decision that activated it, or else the furthest stage that it reached in any pass.
     decisions: dict[Entry, Decision] = field(default_factory=dict)
@@ -55,8 +55,8 @@ class Trace:
 
     def begin_pass(self, state: ScanState) -> bool:
         """Whether this is the first pass of its kind, in which every entry should be looked at for the record."""
-        fed = None if state.kind == WIDENING else state.fed.copy()
-        self.passes.append(PassNote(state.passes + 1, state.kind, state.depth, state.level, fed))
+        recursion = None if state.kind == WIDENING else state.recursion.copy()
+        self.passes.append(PassNote(state.passes + 1, state.kind, state.depth, state.level, recursion))
         is_new = (state.kind, state.level) not in self._kinds_seen
         self._kinds_seen.add((state.kind, state.level))
         return is_new

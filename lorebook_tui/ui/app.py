@@ -16,16 +16,16 @@ from textual.filter import LineFilter, Monochrome, NoColor
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from lorebook_tui.analysis.launch_plan import LaunchPlan
-from lorebook_tui.loading.head_start import HeadStart
+from lorebook_tui.loading.install.user_folder import user_folder_of
 from lorebook_tui.loading.opening import Opened
-from lorebook_tui.loading.user_folder import user_folder_of
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import one_line
-from lorebook_tui.replay.text.regex_sandbox import SANDBOX
+from lorebook_tui.replay.regex.sandbox import SANDBOX
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.key_queue import KeyQueue
+from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.pages.help_page import described_bindings, help_page
@@ -104,7 +104,7 @@ class LorebookApp(App[InputError | None]):
         if not self.key_queue.hold_back(event):
             await super().on_event(event)
 
-    def _open_chat(self, path: Path, opened: Opened | HeadStart | None = None) -> None:
+    def _open_chat(self, path: Path, opened: Opened | Preloader | None = None) -> None:
         def closed(error: InputError | None) -> None:
             if self.plan.folder is None:
                 self.exit(error)

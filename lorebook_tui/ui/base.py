@@ -10,8 +10,8 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.worker import get_current_worker
 
-from lorebook_tui.analysis.launch_plan import LaunchPlan
 from lorebook_tui.models.progress import Progress
+from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.look import Look
 
 _PAUSE_SECONDS = 0.005

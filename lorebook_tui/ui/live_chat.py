@@ -9,12 +9,12 @@ from textual.message import Message
 from textual.signal import Signal
 from textual.widget import Widget
 
-from lorebook_tui.analysis.changes import Change, apply_changes, make_change, parse_change
 from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change, parse_change
+from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.follow import reopen
-from lorebook_tui.loading.head_start import HeadStart
 from lorebook_tui.loading.opening import Opened, Request, open_story
-from lorebook_tui.loading.sources import Stamp
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
@@ -47,10 +47,10 @@ class LiveChat(Widget):
 
         error: InputError
 
-    def __init__(self, request: Request, opened: Opened | HeadStart | None, changes: tuple[str, ...]) -> None:
+    def __init__(self, request: Request, opened: Opened | Preloader | None, changes: tuple[str, ...]) -> None:
         super().__init__()
         self.request = request
-        self._head_start = opened if isinstance(opened, HeadStart) else None
+        self._preloader = opened if isinstance(opened, Preloader) else None
         self.opened = opened if isinstance(opened, Opened) else None
         self.inspection: Inspection | None = None
         self.changes: tuple[Change, ...] = ()
@@ -161,8 +161,8 @@ class LiveChat(Widget):
         progress = worker_progress(host_of(self), self._note_progress)
         try:
             if opened is None:
-                head_start, self._head_start = self._head_start, None
-                opened = head_start.result(progress) if head_start else None
+                preloader, self._preloader = self._preloader, None
+                opened = preloader.result(progress) if preloader else None
                 self.post_message(JobResult(job, opened or open_story(self.request, progress=progress)))
                 return
             if mode != _KEEP:
@@ -209,6 +209,6 @@ def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
     for done, entry in enumerate(inspection.story.entries.values()):
         progress("Counting tokens", done, len(inspection.story.entries))
         inspection.replay.counter.count(entry.content)
-    _ = inspection.timer_check, inspection.positions, inspection.difference
+    _ = inspection.timer_check, inspection.positions, inspection.effect
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import turn_for
-from lorebook_tui.analysis.snapshot_view import (
+from lorebook_tui.analysis.views.snapshot_view import (
     RECORDED,
     REPLAYED,
     SnapshotView,

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from lorebook_tui.analysis.changes import make_change
-from lorebook_tui.analysis.evidence import depth_of
+from lorebook_tui.analysis.explain.evidence import depth_of
+from lorebook_tui.analysis.explain.near_misses import regex_problem
+from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
+from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.near_misses import regex_problem
-from lorebook_tui.analysis.spells import is_held, timers_of, usual_step
-from lorebook_tui.analysis.why import explain, label
+from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.listing import Listed
+from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import RegexTerm, Segment
-from lorebook_tui.replay.timers import STICKY_TIMER
+from lorebook_tui.replay.timers.running import STICKY_TIMER
 from lorebook_tui.replay.truth import YES
 
 # A key that is a name is reported if its entry is active in this share of the generations.
@@ -30,12 +30,12 @@ class Behaviour:
         self._generations = inspection.generations
         self._entries = inspection.story.entries
         self._active = grouped(self._generations, lambda generation: [entry.id for entry in generation.active])
-        listings = inspection.replay.listings.values()
+        prepared_by_speaker = inspection.replay.prepared_by_speaker.values()
         # A stand-in book does not tell which entries are disabled.
         self._listed = {
             item.entry: item
-            for listing in listings
-            for item in listing.items
+            for prepared in prepared_by_speaker
+            for item in prepared.items
             if not item.entry.disabled and not inspection.story.books[item.entry.book].stand_in
         }
 
@@ -139,7 +139,9 @@ class Behaviour:
                 fix = make_change(None, "include_names", False)
                 yield Finding("key_is_name", entry.id, turns_of(generations), text, fix=fix)
 
-    def _name_matched(self, item: Listed, generation: Generation, names: dict[str, Segment]) -> tuple[str, str] | None:
+    def _name_matched(
+        self, item: PreparedEntry, generation: Generation, names: dict[str, Segment]
+    ) -> tuple[str, str] | None:
         """A key, and the name that it matches of someone whose message this generation scanned."""
         trace, messages = self._inspection.trace(generation), self._inspection.chat.messages
         scanned = trace.matcher.fixed_parts(item, depth_of(item, trace.passes[0]))

@@ -1,9 +1,15 @@
 """Gathers the findings and ranks them."""
 
-from lorebook_tui.analysis.findings import records
 from lorebook_tui.analysis.findings.behaviour import Behaviour
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.extensions.auto_recap.findings import (
+    entries_edited,
+    recorded_not_sent,
+    sent_not_recorded,
+    timers_differ,
+    uid_collisions,
+)
 from lorebook_tui.models.progress import Progress, no_progress
 
 # Most important first: what puts the replay in doubt, then what changed prompts, then what misleads in snapshots.
@@ -16,17 +22,17 @@ CODES = (
 def check(inspection: Inspection, progress: Progress = no_progress) -> list[Finding]:
     behaviour = Behaviour(inspection)
     sources = [
-        records.timers_differ(inspection),
-        records.recorded_not_sent(inspection),
-        records.sent_not_recorded(inspection),
-        records.uid_collisions(inspection),
+        timers_differ(inspection),
+        recorded_not_sent(inspection),
+        sent_not_recorded(inspection),
+        uid_collisions(inspection),
         behaviour.odd_keys(),
         behaviour.budget_cuts(),
         behaviour.sticky_dropped_by_group(),
         behaviour.sticky_without_effect(),
         behaviour.names_as_keys(),
         behaviour.never_fired(),
-        records.entries_edited(inspection, progress),
+        entries_edited(inspection, progress),
     ]
     findings = []
     for done, source in enumerate(sources):

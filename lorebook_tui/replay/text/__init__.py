@@ -1,1 +1,1 @@
-"""Finding keys in text: macros, JavaScript regular expressions and the key index."""
+"""Finding keys in text: macros, regex scripts and the key index."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import ahocorasick
 
-from lorebook_tui.replay.text.regex import BadRegexError, Pattern, split_key
+from lorebook_tui.replay.regex.pattern import BadRegexError, Pattern, split_key
 from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, YES
 

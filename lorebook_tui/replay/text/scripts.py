@@ -3,9 +3,9 @@
 import re
 
 from lorebook_tui.models.settings import RegexScript
+from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, join_surrogates
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Expansion, Macros
-from lorebook_tui.replay.text.regex import SLASHED, BadRegexError, Pattern, join_surrogates
 
 _REFERENCE = re.compile(r"\{\{match\}\}|\$(\d{1,4})|\$<([^>]+)>", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/\n]")

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 
 from lorebook_tui.models.javascript import WHITE_SPACE
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.text.regex import Pattern, RegexTimeoutError
-from lorebook_tui.replay.text.regex_shape import Shape
+from lorebook_tui.replay.regex.pattern import Pattern, RegexTimeoutError
+from lorebook_tui.replay.regex.shape import Shape
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # SillyTavern's word boundaries know only ASCII.

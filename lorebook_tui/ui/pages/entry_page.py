@@ -1,9 +1,9 @@
 """One entry: its fields, why it was in or out, and its content."""
 
-from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
-from lorebook_tui.analysis.prompt import position_label, role_label
-from lorebook_tui.analysis.snapshot_view import RECORDED, SCENE, Row, SnapshotView
-from lorebook_tui.analysis.why import explain
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
+from lorebook_tui.analysis.explain.why import explain
+from lorebook_tui.analysis.views.prompt import position_label, role_label
+from lorebook_tui.analysis.views.snapshot_view import RECORDED, SCENE, Row, SnapshotView
 from lorebook_tui.models.entry import texts
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.ui.look import PIN, Line

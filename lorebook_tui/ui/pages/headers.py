@@ -1,12 +1,12 @@
 """The lines above the inspector and above its entry panel."""
 
-from lorebook_tui.analysis import basis
-from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.snapshot_view import RECORDED, SCENE, SnapshotView
+from lorebook_tui.analysis.views.assumptions import assumptions, settings_line, timers_headline
+from lorebook_tui.analysis.views.snapshot_view import RECORDED, SCENE, SnapshotView
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count
-from lorebook_tui.replay.saved_timers import DIFFER, MATCH
+from lorebook_tui.replay.timers.saved import DIFFER, MATCH
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.place import Place
@@ -21,10 +21,10 @@ def status_line(live: LiveChat, width: int) -> Line:
     if live.was_cancelled:
         return [("Cancelled; not following the files. F5 starts again.", "bold warn")]
     inspection = live.inspection
-    if inspection and inspection.difference:
+    if inspection and inspection.effect:
         head: Line = [(" WHAT IF ", "whatif mark")]
         what = str(inspection.changes[0]) if len(inspection.changes) == 1 else count(len(inspection.changes), "change")
-        summary = inspection.difference.summary
+        summary = inspection.effect.summary
         what = clip(what, max(26, width - 12 - len(summary)))
         text = clip(f" {what}: {summary}", width - width_of(head))
         return first_that_fit([[*head, (text, "whatif")], [("u undoes", "dim")]], width)
@@ -42,7 +42,7 @@ def chat_header(live: LiveChat, width: int) -> list[Line]:
     if inspection:
         check = inspection.timer_check
         style = "bold bad" if check.verdict == DIFFER else "good" if check.verdict == MATCH and check.saved else "dim"
-        parts.append([(basis.timers_headline(check), style)])
+        parts.append([(timers_headline(check), style)])
     names = clip(", ".join(story.books), 48)
     with_names = [parts[0], [(f"{sizes}: {names}" if names else sizes, "")], *parts[2:]]
     if width_of(first_that_fit(with_names, 10**6)) <= width:
@@ -57,8 +57,8 @@ def _settings(live: LiveChat, story: Story, inspection: Inspection | None, width
         line.append((f"trackers set to {live.tracker_count} (z) · ", "whatif"))
     if story.has_stand_ins:
         line.append(("books from snapshots · ", "warn"))
-    assumed = f" · {count(len(basis.assumptions(inspection)), 'assumption')} (i)" if inspection else ""
-    settings = basis.settings_line(story) if story.settings_path else f"default settings: {basis.settings_line(story)}"
+    assumed = f" · {count(len(assumptions(inspection)), 'assumption')} (i)" if inspection else ""
+    settings = settings_line(story) if story.settings_path else f"default settings: {settings_line(story)}"
     return [*line, (clip(settings, width - width_of(line) - len(assumed)) + assumed, "dim")]
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from lorebook_tui.analysis.explanation import Explanation
-from lorebook_tui.analysis.steps import CAME, STAYED, UNSURE, WAITING, WENT, Event
+from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.views.steps import CAME, STAYED, UNSURE, WAITING, WENT, Event
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.ui.look import SCENE_ICON, Line

@@ -1,11 +1,17 @@
 """The pages that open over the inspector: what a replay rests on, the budget, a comparison, trackers."""
 
-from lorebook_tui.analysis import basis
-from lorebook_tui.analysis.edits import compare_views
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.prompt import budget_rows, placements
-from lorebook_tui.analysis.snapshot_view import SnapshotView
-from lorebook_tui.analysis.trackers import injected_into, placement_of, previous_tracked, setting_of, tracker_changes
+from lorebook_tui.analysis.views.assumptions import assumptions, book_roles, settings_line, timers_sentence
+from lorebook_tui.analysis.views.prompt import budget_rows, placements
+from lorebook_tui.analysis.views.snapshot_view import SnapshotView
+from lorebook_tui.extensions.auto_recap.entry_versions import compare_views
+from lorebook_tui.extensions.ztracker.report import (
+    injected_into,
+    placement_of,
+    previous_tracked,
+    setting_of,
+    tracker_changes,
+)
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count
@@ -25,20 +31,20 @@ def _bullets(texts: list[str] | tuple[str, ...], style: str = "") -> list[Line]:
     return [[("- ", "dim"), (text, style)] for text in texts]
 
 
-def basis_page(story: Story, inspection: Inspection | None) -> list[Line]:
+def info_page(story: Story, inspection: Inspection | None) -> list[Line]:
     page = _section("Warnings", _bullets(story.warnings, "warn")) if story.warnings else []
     books = [
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
-        for name, role in basis.book_roles(story).items()
+        for name, role in book_roles(story).items()
     ]
     page += _section("Books", _bullets(books))
-    settings = [basis.settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
+    settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
         settings.append(f"Tokens: {inspection.replay.counter.description}")
     page += _section("Settings", _bullets(settings))
     if inspection:
-        page += _section("Saved timers", [[(basis.timers_sentence(inspection.timer_check), "")]])
-        page += _section("Assumed", _bullets(basis.assumptions(inspection)))
+        page += _section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
+        page += _section("Assumed", _bullets(assumptions(inspection)))
     return page + _section("Chat", [[(str(story.chat.path), "")]])
 
 

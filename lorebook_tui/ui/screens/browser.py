@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
 
-from lorebook_tui.loading.library import ChatFile, list_chats, read_details
+from lorebook_tui.loading.chats.library import ChatFile, list_chats, read_details
 from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.look import Line, clip, first_that_fit

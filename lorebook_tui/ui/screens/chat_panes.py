@@ -6,11 +6,11 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 
-from lorebook_tui.analysis.explanation import Explanation
+from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.selection import last_reply
-from lorebook_tui.analysis.snapshot_view import SnapshotView
-from lorebook_tui.analysis.steps import events_of
-from lorebook_tui.analysis.timeline import SILLYTAVERN, TRACKER
+from lorebook_tui.analysis.views.snapshot_view import SnapshotView
+from lorebook_tui.analysis.views.steps import events_of
+from lorebook_tui.analysis.views.timeline import SILLYTAVERN, TRACKER
 from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError

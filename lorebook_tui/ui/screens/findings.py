@@ -5,10 +5,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.message import Message
 
-from lorebook_tui.analysis.changes import as_flags
 from lorebook_tui.analysis.findings.check import check
 from lorebook_tui.analysis.findings.finding import Finding, replies, totals
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.what_if.changes import as_flags
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress

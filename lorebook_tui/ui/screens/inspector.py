@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import message_number
-from lorebook_tui.analysis.snapshot_view import RECORDED, REPLAYED
+from lorebook_tui.analysis.views.snapshot_view import RECORDED, REPLAYED
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -55,7 +55,7 @@ class InspectorScreen(ChatPanes):
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
         key("z", "trackers", "Trackers", "zTracker snapshots, and how many are injected", show=True),
-        key("i", "basis", "Info", "Books, settings, warnings and assumptions", show=True),
+        key("i", "info", "Info", "Books, settings, warnings and assumptions", show=True),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
         key("comma", "step(-1)", "Step back", "Step back one generation"),
@@ -201,9 +201,9 @@ class InspectorScreen(ChatPanes):
         else:
             self._tell("There is no snapshot here to export.")
 
-    def action_basis(self) -> None:
+    def action_info(self) -> None:
         if story := self.live.story:
-            self._read("What this replay rests on", reports.basis_page(story, self.live.inspection))
+            self._read("What this replay rests on", reports.info_page(story, self.live.inspection))
 
     def action_budget(self) -> None:
         if inspection := self._replayed():

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from lorebook_tui.analysis.export import export_document, write_export
-from lorebook_tui.analysis.snapshot_view import SCENE, SnapshotView
+from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
+from lorebook_tui.loading.install.user_folder import exists
 from lorebook_tui.loading.opening import Opened
-from lorebook_tui.loading.user_folder import exists
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
+from lorebook_tui.output.export import export_document, write_export
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.screens.reader import Dialog
 from lorebook_tui.ui.widgets.text_pane import TextPane

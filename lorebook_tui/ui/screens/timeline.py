@@ -9,8 +9,9 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
 
+from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.timeline import (
+from lorebook_tui.analysis.views.timeline import (
     CELL_NAMES,
     SILLYTAVERN,
     TRACKER,
@@ -21,7 +22,6 @@ from lorebook_tui.analysis.timeline import (
     cell_detail,
     next_change,
 )
-from lorebook_tui.analysis.why import explain
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import count

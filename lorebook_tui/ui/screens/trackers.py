@@ -2,7 +2,7 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.changes import current_value
+from lorebook_tui.analysis.what_if.changes import current_value
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.pages.reports import trackers_page

@@ -6,10 +6,10 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from lorebook_tui.analysis.caveats import caveats
-from lorebook_tui.analysis.changes import as_flags, current_value, parse_change
-from lorebook_tui.analysis.fields import ENTRY_FIELDS, SETTINGS, spell_value
 from lorebook_tui.analysis.findings.finding import replies
+from lorebook_tui.analysis.what_if.change_warnings import change_warnings
+from lorebook_tui.analysis.what_if.changes import as_flags, current_value, parse_change
+from lorebook_tui.analysis.what_if.values import ENTRY_FIELDS, SETTINGS, spell_value
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.ui.base import host_of, key
@@ -104,17 +104,17 @@ class WhatIfDialog(Dialog[None]):
 
     def _show(self, refusal: str = "") -> None:
         live = self._live
-        difference = live.inspection and live.inspection.difference
+        effect = live.inspection and live.inspection.effect
         page: list[Line] = [[(refusal, "bold bad")]] if refusal else []
-        if live.changes and (live.is_working or not difference):
+        if live.changes and (live.is_working or not effect):
             page.append([(live.progress or "Replaying…", "key")])
-        elif live.changes and difference:
-            where = f" Replies that change: {replies(difference.by_turn)}." if difference.by_turn else ""
-            page.append([(f"{difference.summary}.", "whatif"), (where, "")])
+        elif live.changes and effect:
+            where = f" Replies that change: {replies(effect.by_turn)}." if effect.by_turn else ""
+            page.append([(f"{effect.summary}.", "whatif"), (where, "")])
         elif not refusal:
             page.append([("Type a value and press Enter. The whole chat is replayed; your files never change.", "dim")])
         if live.inspection:
-            page += [[(caveat, "warn")] for caveat in caveats(live.inspection)]
+            page += [[(warning, "warn")] for warning in change_warnings(live.inspection)]
         if live.changes:
             page.append([(as_flags(live.changes), "key")])
         self._outcome.show(page)

@@ -1,8 +1,8 @@
 from collections import Counter
 
-from lorebook_tui.analysis.explanation import ACTIVE, INACTIVE, UNCERTAIN
-from lorebook_tui.analysis.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
-from lorebook_tui.analysis.why import label
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
+from lorebook_tui.analysis.explain.why import label
+from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, Line, Piece, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
@@ -116,7 +116,7 @@ class EntryList(RowList):
             return "! not recorded" if is_narrow else "! sent, not recorded", "bold bad"
         if not (view.inspection and view.generation and row.entry):
             return "", "dim"
-        shift = view.inspection.difference and view.inspection.difference.by_turn.get(view.turn)
+        shift = view.inspection.effect and view.inspection.effect.by_turn.get(view.turn)
         if view.source == REPLAYED and shift and row.id in shift.gained | shift.lost:
             return f"what-if {'adds' if row.id in shift.gained else 'removes'}", "whatif"
         if view.source != REPLAYED and view.inspection.story.altered:

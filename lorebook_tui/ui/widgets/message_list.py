@@ -1,8 +1,8 @@
 from bisect import bisect_left
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.snapshot_view import RECORDED
-from lorebook_tui.analysis.timeline import SILLYTAVERN, Cell, cells_of
+from lorebook_tui.analysis.views.snapshot_view import RECORDED
+from lorebook_tui.analysis.views.timeline import SILLYTAVERN, Cell, cells_of
 from lorebook_tui.models.chat import Kind, Message, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
@@ -82,7 +82,7 @@ class MessageList(RowList):
         else:
             return []
         if inspection and generation:
-            shift = inspection.difference and inspection.difference.by_turn.get(turn)
+            shift = inspection.effect and inspection.effect.by_turn.get(turn)
             if shift:
                 signs = (("+", shift.gained), ("-", shift.lost), ("?", shift.unsettled))
                 badges.append(("".join(f" {sign}{len(entries)}" for sign, entries in signs if entries), "whatif"))

@@ -1,0 +1,87 @@
+"""Where an entry's keys were found in a traced scan."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lorebook_tui.models.text import one_line, quoted
+from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, TRACKER, Part
+from lorebook_tui.replay.text.terms import Term
+from lorebook_tui.replay.trace import PassNote, Trace
+from lorebook_tui.replay.truth import MAYBE, NO, Truth
+
+_CONTEXT = 36
+
+
+class Hit(NamedTuple):
+    key: str
+    term: Term
+    truth: Truth
+    # None if the match is in no single part: a blank key, or a pattern that spans messages.
+    part: Part | None
+    span: tuple[int, int] | None
+
+    @property
+    def words(self) -> str:
+        return self.part.segment.text[self.span[0] : self.span[1]] if self.part and self.span else ""
+
+    @property
+    def place(self) -> str:
+        return place_of(self.part) if self.part else "the scanned text"
+
+    def excerpt(self) -> tuple[str, str, str]:
+        """The matched words, with some text before and after them."""
+        if not self.part or not self.span:
+            return "", "", ""
+        text, (start, end) = self.part.segment.text, self.span
+        before = ("..." if start > _CONTEXT else "") + one_line(text[max(0, start - _CONTEXT) : start])
+        return before, one_line(self.words, 120), one_line(text[end:], _CONTEXT)
+
+    def sentence(self) -> str:
+        if not self.key.strip():
+            return "its blank key matches any text"
+        if self.truth == MAYBE and not self.words:
+            return f"the key {quoted(self.key)} may have matched in {self.place}"
+        matched = f" matched {quoted(self.words)}" if self.words and self.words != self.key else " was found"
+        return f"the key {quoted(self.key)}{matched} in {self.place}"
+
+
+def place_of(part: Part) -> str:
+    if part.source == ENTRY and part.entry:
+        return f"the text of {quoted(part.entry.name)}"
+    if part.source == TRACKER:
+        return f"the tracker of #{part.message}"
+    return f"#{part.message}" if part.source == MESSAGE else f"the {part.source}"
+
+
+def depth_of(item: PreparedEntry, during: PassNote) -> int:
+    return during.depth if item.own_depth is None else item.own_depth
+
+
+def locate(key: str, term: Term, parts: Iterable[Part], truth: Truth) -> Hit | None:
+    for part in parts:
+        if term.is_local and part.segment.holds(term) == NO:
+            if any(segment.holds(term) for segment in part.possible):
+                return Hit(key, term, truth, part, None)
+        elif span := term.locate(part.segment.text):
+            return Hit(key, term, truth, part, span)
+        elif not term.is_local and (span := term.locate("\x01" + part.segment.text)):
+            return Hit(key, term, truth, part, (max(span[0] - 1, 0), span[1] - 1))
+    return None
+
+
+def find_hits(trace: Trace, item: PreparedEntry, during: PassNote, *, secondary: bool = False) -> list[Hit]:
+    """The keys that this pass found, sure ones first and those in the chat before those in other entries."""
+    depth = depth_of(item, during)
+    parts = list(trace.matcher.fixed_parts(item, depth))
+    if during.recursion and depth > 0:
+        parts += sorted(
+            during.recursion.parts, key=lambda part: not (during.recursion and during.recursion.parts[part])
+        )
+    keys, terms = (item.entry.secondary_keys, item.secondary) if secondary else (item.entry.keys, item.primary)
+    hits = []
+    for key, term in zip(keys, terms, strict=True):
+        truth, _ = trace.matcher.find(term, item, depth, during.recursion)
+        if truth != NO:
+            hits.append(locate(key, term, parts, truth) or Hit(key, term, truth, None, None))
+    return sorted(hits, key=lambda hit: (-hit.truth, parts.index(hit.part) if hit.part else len(parts)))

@@ -1,0 +1,106 @@
+"""Keys that nearly matched, each with the change that would mend it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lorebook_tui.analysis.explain.evidence import Hit, depth_of, locate
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.models.text import count, quoted
+from lorebook_tui.replay.regex.pattern import BadRegexError, looks_like_regex, split_key
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.parts import ENTRY, Part
+from lorebook_tui.replay.text.terms import WORD_CHARACTERS, PlainTerm, RegexTerm, Term
+from lorebook_tui.replay.trace import Trace
+from lorebook_tui.replay.truth import YES
+
+_LOOK_BEYOND = 4
+
+
+class NearMiss(NamedTuple):
+    text: str
+    hit: Hit | None = None
+    fix: Change | None = None
+
+
+def regex_problem(key: str, index: KeyIndex) -> str | None:
+    """Why a key that looks like a regular expression is taken as plain text, if it is."""
+    try:
+        if looks_like_regex(key.strip()):
+            index.pattern(*split_key(key.strip()))
+    except BadRegexError as error:
+        return str(error)
+    return None
+
+
+def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]]) -> list[NearMiss]:
+    """For keys that the scan did not find. At most one miss is given for each."""
+    return [miss for key, term in keys[:50] if (miss := next(_misses(trace, item, key, term), None))]
+
+
+def _misses(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
+    entry, index = item.entry, trace.matcher.prepared.index
+    depth = max(depth_of(item, trace.passes[-1]), 0)
+    scanned = trace.matcher.fixed_parts(item, depth)
+    if problem := regex_problem(key, index):
+        yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
+    yield from _spelling(index, item, key, term, scanned)
+    older = trace.matcher.window.reach(depth + _LOOK_BEYOND)[depth : min(depth + _LOOK_BEYOND, MAX_DEPTH)]
+    if (hit := locate(key, term, older, YES)) and hit.part:
+        beyond = older.index(hit.part) + 1
+        text = f"{quoted(key)} is in {hit.place}, {count(beyond, 'message')} beyond the scan depth of {depth}."
+        yield NearMiss(text, hit, make_change(entry, "scanDepth", depth + beyond))
+    yield from _in_other_entries(trace, item, key, term)
+
+
+def _spelling(
+    index: KeyIndex, item: PreparedEntry, key: str, term: Term, scanned: tuple[Part, ...]
+) -> Iterator[NearMiss]:
+    entry = item.entry
+    if isinstance(term, RegexTerm) and "i" not in term.pattern.flags and not term.pattern.timed_out:
+        relaxed = f"/{term.pattern.source}/{term.pattern.flags}i"
+        if hit := locate(key, index.term(relaxed, False, False), scanned, YES):
+            name, keys = ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
+            fix = make_change(entry, name, [key.strip() + "i" if other == key else other for other in keys])
+            yield NearMiss(f"{hit.place} has {quoted(hit.words)}, which {quoted(key)} misses only by case.", hit, fix)
+    if not isinstance(term, PlainTerm):
+        return
+    if term.case_sensitive and (hit := locate(key, index.term(term.key, False, term.whole_words), scanned, YES)):
+        text = f"{hit.place} has {quoted(hit.words)}, which differs from {quoted(key)} only in case."
+        yield NearMiss(text, hit, make_change(entry, "caseSensitive", False))
+    if term.whole_words and (hit := locate(key, index.term(term.key, term.case_sensitive, False), scanned, YES)):
+        text = f"{quoted(key)} is inside the longer word {quoted(_whole_word(hit))} in {hit.place}."
+        yield NearMiss(text, hit, make_change(entry, "matchWholeWords", False))
+
+
+def _whole_word(hit: Hit) -> str:
+    assert hit.part and hit.span
+    text, (start, end) = hit.part.segment.text, hit.span
+    while start and text[start - 1] in WORD_CHARACTERS:
+        start -= 1
+    while end < len(text) and text[end] in WORD_CHARACTERS:
+        end += 1
+    return text[start:end]
+
+
+def _in_other_entries(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
+    prepared = trace.matcher.prepared
+    active = [prepared.by_entry[entry].part for entry, made in trace.decisions.items() if made.truth == YES]
+    hit = locate(key, term, active, YES)
+    if not hit or not hit.part or hit.part.source != ENTRY or not hit.part.entry:
+        return
+    found = f"{quoted(key)} is in {hit.place}"
+    if not prepared.scan.recursive:
+        yield NearMiss(f"{found}, but recursive scanning is off.", hit, make_change(None, "recursive", True))
+    elif item.entry.exclude_recursion:
+        fix = make_change(item.entry, "excludeRecursion", False)
+        yield NearMiss(f"{found}, but this entry is excluded from recursion.", hit, fix)
+    elif hit.part.entry.prevent_recursion:
+        fix = make_change(hit.part.entry, "preventRecursion", False)
+        yield NearMiss(f"{found}, but that entry prevents further recursion.", hit, fix)
+    elif trace.was_capped:
+        steps = prepared.scan.max_recursion_steps
+        fix = make_change(None, "max_recursion_steps", steps + 1)
+        yield NearMiss(f"{found}, but the scan stopped at its limit of {count(steps, 'pass', 'passes')}.", hit, fix)
+    elif any(line.overflows == YES for line in trace.budget):
+        yield NearMiss(f"{found}, but recursion stopped when the budget overflowed.", hit)

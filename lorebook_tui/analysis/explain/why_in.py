@@ -1,0 +1,196 @@
+"""Sentences for entries that were active, or may have been."""
+
+from lorebook_tui.analysis.explain.evidence import Hit, find_hits
+from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
+from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_reaching, timers_of
+from lorebook_tui.models.entry import Entry, Logic
+from lorebook_tui.models.text import count, listed, quoted
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.groups import BYSTANDER, DRAW
+from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.scan.state import WIDENING
+from lorebook_tui.replay.text.parts import MESSAGE
+from lorebook_tui.replay.text.terms import UNKNOWN, PlainTerm, RegexTerm
+from lorebook_tui.replay.timers.running import STICKY_TIMER
+from lorebook_tui.replay.trace import Decision, Trace
+from lorebook_tui.replay.truth import MAYBE
+
+_LONGEST_CHAIN = 12
+
+
+def deciding_hit(trace: Trace, item: PreparedEntry, decision: Decision) -> Hit | None:
+    hits = find_hits(trace, item, decision.during)
+    if decision.reason == reasons.RECURSION and hits and not _source_entry(hits[0]) and item.entry.selective:
+        secondary = find_hits(trace, item, decision.during, secondary=True)
+        hits = [hit for hit in secondary if _source_entry(hit)] + hits
+    return hits[0] if hits else None
+
+
+def mentioned_again(case: Case) -> Hit | None:
+    """A key in a message that has come since the generation before."""
+    previous = case.inspection.previous(case.generation.turn)
+    since = previous.turn.message if previous else 0
+    hits = find_hits(case.trace, case.item, case.trace.passes[0])
+    return next(
+        (hit for hit in hits if hit.part and hit.part.source == MESSAGE and (hit.part.message or 0) >= since), None
+    )
+
+
+def _source_entry(hit: Hit | None) -> Entry | None:
+    return hit.part.entry if hit and hit.part else None
+
+
+def explain_active(case: Case, out: Explanation) -> None:
+    if out.reason == reasons.CONSTANT:
+        out.say("It is constant, so it needs no key.")
+    elif out.reason == reasons.FORCED:
+        out.say("Its content starts with @@activate, so it needs no key.")
+    elif out.reason == reasons.STICKY:
+        _held(case, out)
+    else:
+        _triggered(case, out)
+    if case.entry.sticky and out.reason not in (reasons.STICKY, reasons.CONSTANT, reasons.FORCED):
+        _sticky_ahead(case, out)
+
+
+def _triggered(case: Case, out: Explanation) -> None:
+    during = case.decision.during
+    out.hits = find_hits(case.trace, case.item, during)
+    if not out.hits:
+        return
+    first = out.hits[0]
+    out.say(first.sentence() + ".")
+    if case.entry.selective:
+        secondary = find_hits(case.trace, case.item, during, secondary=True)
+        if case.entry.logic in (Logic.ANY, Logic.ALL):
+            out.hits += secondary
+            holds = "may hold" if any(hit.truth == MAYBE for hit in secondary) else "hold"
+            out.say(f"Secondary keys {holds} too: {listed([hit.sentence() for hit in secondary], 3)}.")
+        elif absent := [quoted(key) for key in case.entry.secondary_keys if all(hit.key != key for hit in secondary)]:
+            out.say(f"Its secondary rule holds, as {listed(absent, last='or')} was not found.")
+    if during.kind == WIDENING:
+        out.say(f"Minimum activations had widened the scan to {count(during.depth, 'message')}.")
+    if case.decision.reason == reasons.RECURSION:
+        _chain(case, out)
+    _matching_quirk(case, first, out)
+
+
+def _chain(case: Case, out: Explanation) -> None:
+    """Follow the recursion back to the chat."""
+    trace = case.trace
+    source = _source_entry(deciding_hit(trace, case.item, case.decision))
+    seen = {case.entry}
+    while source and source not in seen and len(seen) <= _LONGEST_CHAIN:
+        seen.add(source)
+        decision, name = trace.decisions[source], quoted(source.name)
+        if decision.reason == reasons.BUDGET:
+            out.say(f"{name} was cut by the budget.")
+            out.quirk = "an entry that the budget cuts still feeds recursion."
+        hit = None
+        if source in case.generation.uncertain:
+            out.say(f"{name} is itself uncertain.")
+        elif decision.reason in (reasons.CONSTANT, reasons.FORCED, reasons.STICKY):
+            out.say(f"{name} was in because it is {decision.reason}.")
+        elif hit := deciding_hit(trace, trace.matcher.prepared.by_entry[source], decision):
+            out.say(f"{name} came in because {hit.sentence()}.")
+            out.hits.append(hit)
+        source = _source_entry(hit)
+
+
+def _matching_quirk(case: Case, hit: Hit, out: Explanation) -> None:
+    if not hit.key.strip():
+        out.quirk = "a key of only spaces is trimmed to nothing, and nothing is found everywhere."
+    if not hit.part or not hit.span:
+        return
+    text, (start, end) = hit.part.segment.text, hit.span
+    if hit.part.source == MESSAGE and case.inspection.story.setup.scan.include_names and end <= text.find(": "):
+        out.say("That is the speaker's name, which is scanned with every message.")
+    if hit.part.entry and case.inspection.story.setup.wraps_content and end <= text.find(">\n"):
+        out.say("That is in the tag which Auto-Recap wraps around each entry, with its name and keys.")
+    touching = text[start - 1 : start] + text[end : end + 1]
+    if isinstance(hit.term, PlainTerm) and case.item.whole_words and any(map(str.isalnum, touching)):
+        out.quirk = (
+            "whole-word matching knows only the letters A to Z, so this key matches inside a longer word."
+            if hit.term.whole_words
+            else "whole-word matching does not apply to a key with a space in it."
+        )
+
+
+def _sticky_ahead(case: Case, out: Explanation) -> None:
+    generation, entry = case.generation, case.entry
+    if generation.slot(entry).doubt:
+        out.say("It may also have been held by sticky; either way it is in.")
+        return
+    for timer in timers_of(generation, entry, STICKY_TIMER):
+        ending = reply_reaching(case.inspection, generation, timer.end)
+        out.say(f"That starts sticky {entry.sticky}, counted in messages, which runs out at {ending}.")
+
+
+def _held(case: Case, out: Explanation) -> None:
+    inspection, generation, entry = case.inspection, case.generation, case.entry
+    timers = timers_of(generation, entry, STICKY_TIMER)
+    left = pin_of(generation, entry).sentence()
+    if generation.slot(entry).doubt or not timers:
+        out.say(f"It is held by sticky, with {left}; when that began is uncertain.")
+        return
+    began = began_at(inspection, generation, timers[0])
+    since = f"#{began.turn.message}" if began else "before this branch was made"
+    ending = reply_reaching(inspection, generation, timers[0].end)
+    out.say(f"It is held by sticky since {since}, with {left}; that runs out at {ending}.")
+    if began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION):
+        trace = inspection.trace(began)
+        if hit := deciding_hit(trace, trace.matcher.prepared.by_entry[entry], trace.decisions[entry]):
+            out.say(f"It began when {hit.sentence()}.")
+            out.hits.append(hit)
+    if again := mentioned_again(case):
+        out.say(f"{quoted(again.key)} is mentioned again in {again.place}, but a mention never renews a running timer.")
+        out.hits.append(again)
+
+
+def explain_uncertain(case: Case, out: Explanation) -> None:
+    entry, removal = case.entry, case.decision.removal
+    out.say("The files cannot tell whether it was sent.")
+    hits = find_hits(case.trace, case.item, case.decision.during)
+    has_split_timers = len(case.trace.held.get(case.item, ())) > 1
+    if has_split_timers and case.decision.reason == reasons.STICKY:
+        out.say("It is held by sticky only if an earlier, uncertain activation took place.")
+    elif has_split_timers:
+        out.say("Its timers hang on an earlier, uncertain activation.")
+    if hits and hits[0].truth != MAYBE and case.decision.reason != reasons.STICKY:
+        _triggered(case, out)
+    if out.reason == reasons.PROBABILITY:
+        out.say(f"Each time it is a candidate it has a {entry.chance}% chance, and the roll is not saved.")
+    elif out.reason == reasons.GROUP and removal and removal.rule == BYSTANDER:
+        out.say(f"It may have been the last candidate when the group {quoted(removal.group)} removed a member twice.")
+        out.quirk = BYSTANDER_QUIRK
+    elif out.reason == reasons.GROUP:
+        rival = f" with {quoted(removal.rival.name)}" if removal and removal.rival else ""
+        how = "a draw that is not saved" if not removal or removal.rule == DRAW else "an uncertain entry"
+        out.say(f"It shares the group {quoted(entry.group)}{rival}; {how} decides.")
+    elif out.reason == reasons.BUDGET:
+        _near_the_budget(case, out)
+    elif out.reason == reasons.REGEX_TIMEOUT:
+        slow = [hit.key for hit in hits if isinstance(hit.term, RegexTerm) and hit.term.pattern.timed_out]
+        what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
+        out.say(f"{what} ran too long and was cut off.")
+    elif out.reason == reasons.MACRO:
+        keys = zip((*entry.keys, *entry.secondary_keys), (*case.item.primary, *case.item.secondary), strict=True)
+        if unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
+            out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
+        else:
+            out.say(f"A key may be in {hits[0].place if hits else 'the scanned text'}, which is not known in full.")
+    elif hits and hits[0].truth == MAYBE and _source_entry(hits[0]):
+        out.hits = hits[:1]
+        out.say(f"{hits[0].sentence()}, which is itself uncertain.")
+    elif len(out.sentences) == 1 or not (has_split_timers or any(hit.truth == MAYBE for hit in out.hits)):
+        out.say("Whether the scan went on to the pass that finds it depends on uncertain entries.")
+
+
+def _near_the_budget(case: Case, out: Explanation) -> None:
+    limit = case.trace.matcher.prepared.token_budget
+    line = next((line for line in case.trace.budget if line.overflows == MAYBE and line.total), None)
+    if line and line.total:
+        point = "it" if line.entry is case.entry else quoted(line.entry.name)
+        out.say(f"With {point} the total is between {line.total[0]:,} and {line.total[1]:,} tokens of {limit:,}.")
+    is_exact = case.inspection.replay.counter.is_exact
+    out.say("The room left depends on uncertain entries." if is_exact else "This model's token counts are approximate.")

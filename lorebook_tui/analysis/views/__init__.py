@@ -1,0 +1,1 @@
+"""A replay, arranged for showing."""

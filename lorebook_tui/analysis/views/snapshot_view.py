@@ -1,0 +1,149 @@
+"""What the entry panel shows: a recorded snapshot, a replayed one, or a scene's scan."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
+from lorebook_tui.analysis.explain.timer_status import Pin, countdown_pin, pin_of
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
+from lorebook_tui.models.entry import Entry, EntryId, address, display_name, texts
+from lorebook_tui.models.javascript import number_or, to_text
+from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_content, recorded_id
+from lorebook_tui.models.story import Story
+from lorebook_tui.replay.generation import Generation
+
+RECORDED, REPLAYED, SCENE = "recorded", "replayed", "scene"
+NOT_SCANNED = "not scanned"
+
+
+@dataclass(slots=True)
+class Row:
+    id: EntryId
+    section: str
+    # The entry in today's books, and its copy in the snapshot; at least one is there.
+    entry: Entry | None
+    recorded: Recorded | None = None
+
+    @property
+    def fields(self) -> Recorded:
+        if self.recorded is None:
+            assert self.entry
+            return as_recorded(self.entry)
+        return self.recorded
+
+    @property
+    def name(self) -> str:
+        fields = self.fields
+        return display_name(to_text(fields.get("comment")), texts(fields.get("key")), self.id[1])
+
+    @property
+    def content(self) -> str:
+        return self.entry.content if self.recorded is None and self.entry else recorded_content(self.fields)
+
+    @property
+    def strategy(self) -> str:
+        return self.entry.strategy if self.recorded is None and self.entry else to_text(self.fields.get("strategy"))
+
+    def matches(self, words: list[str]) -> bool:
+        text = " ".join([self.name, address(self.id), *texts(self.fields.get("key")), self.content]).casefold()
+        return all(word in text for word in words)
+
+
+@dataclass
+class SnapshotView:
+    turn: Turn
+    source: str
+    # A section is absent when its list was not recorded.
+    sections: dict[str, list[Row]]
+    stored_on: int | None = None
+    # Both None until the replay is ready, and for a snapshot without a generation.
+    inspection: Inspection | None = None
+    generation: Generation | None = None
+    # The active entries of the snapshot before, under the same source.
+    before: frozenset[EntryId] | None = None
+    not_sent: frozenset[EntryId] = field(default_factory=frozenset)
+    not_recorded: frozenset[EntryId] = field(default_factory=frozenset)
+
+    def is_new(self, row: Row) -> bool:
+        return row.section == ACTIVE and self.before is not None and row.id not in self.before
+
+    def has_left(self, row: Row) -> bool:
+        return row.section in (INACTIVE, NOT_SCANNED) and self.before is not None and row.id in self.before
+
+    def pin(self, row: Row) -> Pin | None:
+        total = number_or(row.fields.get("sticky"), 0)
+        if total <= 0:
+            return None
+        if row.entry and self.inspection and self.generation:
+            if self.source == REPLAYED:
+                return pin_of(self.generation, row.entry)
+            if row.section == ACTIVE and row.entry.sticky == total:
+                return countdown_pin(self.inspection, self.generation, row.entry) or Pin(total)
+        return Pin(total)
+
+    def tokens(self, section: str, inspection: Inspection) -> int:
+        rows = self.sections.get(section, [])
+        if self.source == REPLAYED and self.generation:
+            return inspection.replay.tokens(self.generation, [row.entry for row in rows if row.entry])
+        return sum(inspection.replay.counter.count(to_text(row.fields.get("content"))) for row in rows)
+
+
+def default_source(chat: Chat, turn: Turn) -> str:
+    return RECORDED if turn in chat.recorded else REPLAYED
+
+
+def _stored_sections(story: Story, stored: StoredSnapshot) -> dict[str, list[Row]]:
+    snapshot = stored.source.read()
+    return {
+        section: [Row(entry_id := recorded_id(item), section, story.entries.get(entry_id), item) for item in items]
+        for section, items in ((ACTIVE, snapshot.active), (INACTIVE, snapshot.inactive))
+        if items is not None
+    }
+
+
+def scene_view(story: Story, scan: StoredSnapshot) -> SnapshotView:
+    return SnapshotView(Turn(scan.message, 0), SCENE, _stored_sections(story, scan), scan.message)
+
+
+def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> SnapshotView:
+    recorded = story.chat.recorded
+    view = SnapshotView(turn, RECORDED, _stored_sections(story, recorded[turn]), recorded[turn].message)
+    turns = list(recorded)
+    position = bisect_left(turns, turn)
+    earlier = recorded[turns[position - 1]].active if position else ()
+    view.before = None if earlier is None else frozenset(earlier)
+    if inspection and turn in inspection.replay.by_turn:
+        _cross_check(view, inspection)
+        # A uid collision can leave an entry that was sent in neither list.
+        listed = {row.id for rows in view.sections.values() for row in rows}
+        if unlisted := [entry_id for entry_id in view.not_recorded if entry_id not in listed]:
+            section = "sent, in neither list"
+            view.sections[section] = [Row(entry_id, section, story.entries[entry_id]) for entry_id in unlisted]
+    return view
+
+
+def replayed_view(inspection: Inspection, turn: Turn) -> SnapshotView:
+    generation = inspection.generation(turn)
+    listed = inspection.replay.prepared_by_speaker[generation.speaker].by_entry
+    taken = {entry.id for entry in (*generation.active, *generation.uncertain)}
+    others = [entry for entry in inspection.story.entries.values() if entry.id not in taken]
+    members = {
+        ACTIVE: list(generation.active),
+        UNCERTAIN: list(generation.uncertain),
+        INACTIVE: [entry for entry in others if entry in listed],
+        NOT_SCANNED: [entry for entry in others if entry not in listed],
+    }
+    sections = {section: [Row(entry.id, section, entry) for entry in entries] for section, entries in members.items()}
+    view = SnapshotView(turn, REPLAYED, sections)
+    previous = inspection.previous(turn)
+    view.before = frozenset(entry.id for entry in previous.active) if previous else frozenset()
+    _cross_check(view, inspection)
+    return view
+
+
+def _cross_check(view: SnapshotView, inspection: Inspection) -> None:
+    view.inspection = inspection
+    view.generation = inspection.generation(view.turn)
+    view.not_sent = frozenset(inspection.recorded_not_sent(view.generation))
+    view.not_recorded = frozenset(inspection.sent_not_recorded(view.generation))

@@ -1,0 +1,1 @@
+"""Changes made in memory, and what they do."""

@@ -1,0 +1,1 @@
+"""Auto-Recap: its snapshots, its tag around entries, and its own countdown."""

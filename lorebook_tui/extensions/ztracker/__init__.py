@@ -1,0 +1,1 @@
+"""zTracker: the scene states that it adds to the history."""

@@ -1,0 +1,73 @@
+"""Which trackers a generation received, and what changed from one tracker to the next."""
+
+from typing import Any, NamedTuple
+
+from lorebook_tui.extensions.ztracker.injection import Injection
+from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.models.javascript import stringify
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, listed
+from lorebook_tui.replay.history import History
+from lorebook_tui.replay.text.index import KeyIndex
+
+
+class TrackerChange(NamedTuple):
+    path: str
+    # As JSON; None if the field was not there.
+    old: str | None
+    new: str | None
+
+
+def injected_into(story: Story, turn: Turn) -> list[Injection]:
+    """Injection does not depend on the scan, so this needs no replay."""
+    history = History(story.chat, story.setup, KeyIndex())
+    return [
+        item for group in history.injector.injections(history.length_before(turn.message)).values() for item in group
+    ]
+
+
+def setting_of(story: Story) -> str:
+    settings = story.setup.trackers
+    if not story.chat.has_trackers:
+        return "This chat has no zTracker snapshots."
+    amounts = [
+        f"up to {count(module.last, 'tracker')}" + (f" of {module.id}" if len(settings.modules) > 1 else "")
+        for module in settings.modules
+        if module.last > 0
+    ]
+    if not amounts:
+        return f"zTracker {settings.version} injects none."
+    newest = "skipping" if settings.version == 1 else "including"
+    return f"zTracker {settings.version} injects {listed(amounts)}, {newest} the newest message."
+
+
+def placement_of(injection: Injection) -> str:
+    if injection.merged:
+        return f"Appended to #{injection.source}"
+    return f"Right after #{injection.source}, as a message with the role {injection.role}"
+
+
+def previous_tracked(chat: Chat, number: int, module: str | None = None) -> Message | None:
+    for message in reversed(chat.messages[:number]):
+        if message.trackers and (module is None or module in message.trackers):
+            return message
+    return None
+
+
+def _flatten(value: Any, path: str) -> dict[str, str]:
+    if isinstance(value, dict) and value:
+        children = [(f"{path}.{key}" if path else key, item) for key, item in value.items()]
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        children = [(f"{path}[{index}]", item) for index, item in enumerate(value)]
+    else:
+        return {path: stringify(value)}
+    return {leaf: text for name, item in children for leaf, text in _flatten(item, name).items()}
+
+
+def tracker_changes(old: Any, new: Any) -> list[TrackerChange]:
+    before, after = _flatten(old, ""), _flatten(new, "")
+    return [
+        TrackerChange(path, before.get(path), after.get(path))
+        for path in after | before
+        if before.get(path) != after.get(path)
+    ]

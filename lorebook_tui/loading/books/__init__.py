@@ -1,0 +1,1 @@
+"""Lorebooks, and the cards that hold them."""

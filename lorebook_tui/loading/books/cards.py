@@ -1,0 +1,76 @@
+"""Character cards: JSON, PNG and .charx."""
+
+import base64
+import binascii
+import io
+import struct
+from pathlib import Path
+from typing import Any
+
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.json_text import as_object, parse_document, read_file
+from lorebook_tui.models.errors import InputError
+
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_CARD_CHUNKS = (b"ccv3", b"chara", b"naidata")
+_ZIP_ENDING = b"PK\x05\x06"
+
+
+def read_container(path: Path, warnings: list[str] | None = None) -> Any:
+    """The JSON in a file, unpacked first if the file is a PNG or a .charx archive."""
+    data = read_file(path)
+    if data.startswith(_PNG_SIGNATURE) and path.suffix.lower() != ".charx":
+        data = _unpack_png(data, path)
+    elif _ZIP_ENDING in data[-66_000:]:
+        data = _unpack_charx(data, path)
+    return parse_document(data, path, warnings)
+
+
+def card_data(card: Any) -> dict[str, Any]:
+    """V2 and V3 cards keep their fields under `data`; V1 cards keep them at the top."""
+    top = as_object(card)
+    return as_object(top.get("data")) or top
+
+
+def _unpack_png(data: bytes, path: Path) -> bytes:
+    found: dict[bytes, bytes] = {}
+    offset = len(_PNG_SIGNATURE)
+    while offset + 8 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, offset)
+        if kind == b"IEND" or not kind.isalpha():
+            break
+        if kind == b"tEXt":
+            keyword, _, text = data[offset + 8 : offset + 8 + length].partition(b"\0")
+            if keyword.lower() in _CARD_CHUNKS:
+                found.setdefault(keyword.lower(), text)
+        offset += length + 12
+    encoded = next((found[name] for name in _CARD_CHUNKS if name in found), None)
+    if encoded is None:
+        raise InputError("this PNG holds no character card or lorebook", path)
+    if len(encoded) * 3 // 4 > limits.UNPACKED_CARD_BYTES:
+        raise InputError(limits.too_large("the unpacked card", limits.UNPACKED_CARD_BYTES), path)
+    try:
+        return base64.b64decode(encoded + b"==")
+    except binascii.Error:
+        raise InputError("the card in this PNG is damaged (not Base64)", path) from None
+
+
+def _unpack_charx(data: bytes, path: Path) -> bytes:
+    # Imported here: it is slow to load, and few cards need it.
+    import zipfile
+    import zlib
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # Only these two methods are unpacked in bounded steps.
+            if archive.getinfo("card.json").compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError("card.json is packed with a method other than Deflate", path)
+            with archive.open("card.json") as member:
+                unpacked = member.read(limits.UNPACKED_CARD_BYTES + 1)
+    except KeyError:
+        raise InputError("this archive holds no card.json", path) from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError) as error:
+        raise InputError(f"the archive is damaged ({error})", path) from None
+    if len(unpacked) > limits.UNPACKED_CARD_BYTES:
+        raise InputError(limits.too_large("the unpacked card", limits.UNPACKED_CARD_BYTES), path)
+    return unpacked

@@ -1,0 +1,113 @@
+"""Maps the lorebooks of cards and other programs to SillyTavern's native fields, as its importer does."""
+
+import re
+from typing import Any
+
+from lorebook_tui.loading.files.json_text import as_object, dig, objects
+from lorebook_tui.models.entry import EXTRA_SOURCES, to_uid
+from lorebook_tui.models.javascript import is_set, to_text
+
+Fields = dict[str, Any]
+
+_DEFAULTS: Fields = {
+    "key": [], "keysecondary": [], "comment": "", "content": "", "constant": False, "selective": True,
+    "selectiveLogic": 0, "order": 100, "position": 0, "disable": False, "probability": 100, "useProbability": True,
+    "depth": 4, "role": 0,
+}  # fmt: skip
+# Native fields that a card keeps under `extensions`, by the same name or in snake case.
+_SAME_NAME = (
+    "position", "selectiveLogic", "probability", "useProbability", "depth", "role", "group", "vectorized",
+    "sticky", "cooldown", "delay", "triggers",
+)  # fmt: skip
+_SNAKE_CASE = (
+    "scanDepth", "caseSensitive", "matchWholeWords", "useGroupScoring", "excludeRecursion", "preventRecursion",
+    "delayUntilRecursion", "groupOverride", "groupWeight", "ignoreBudget", "outletName", "automationId",
+    "displayIndex", *EXTRA_SOURCES,
+)  # fmt: skip
+_EXTENSION_NAMES = {name: name for name in _SAME_NAME} | {
+    name: re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name) for name in _SNAKE_CASE
+}
+
+
+def uses_card_fields(entries: Any) -> bool:
+    listed = objects(list(entries.values()) if isinstance(entries, dict) else entries)
+    return any("keys" in entry for entry in listed) and not any("key" in entry for entry in listed)
+
+
+def foreign_entries(document: dict[str, Any]) -> tuple[Any, str] | None:
+    """The stored entries and the name of their shape, or None if the document is no foreign book."""
+    if "lorebookVersion" in document:
+        return document.get("entries"), "novelai"
+    if document.get("kind") == "memory":
+        return document.get("entries"), "agnai"
+    if document.get("type") == "risu":
+        return document.get("data"), "risu"
+    if document.get("spec") == "lorebook_v3":
+        return dig(document, "data", "entries"), "card"
+    embedded = dig(document, "data", "character_book") or document.get("character_book")
+    if embedded is not None:
+        return dig(embedded, "entries"), "card"
+    return (document["entries"], "card") if uses_card_fields(document.get("entries")) else None
+
+
+def convert(entries: list[Fields], shape: str) -> dict[str, Fields]:
+    """A native `entries` object. A repeated id overwrites the earlier entry."""
+    converted = {}
+    for index, entry in enumerate(entries):
+        uid = to_uid(entry.get("id", entry.get("uid")), index) if shape == "card" else index
+        present = {name: value for name, value in _CONVERTERS[shape](entry).items() if value is not None}
+        converted[str(uid)] = {"uid": uid, **_DEFAULTS, **present}
+    return converted
+
+
+def _from_card(entry: Fields) -> Fields:
+    extensions = as_object(entry.get("extensions"))
+    return {
+        "key": entry.get("keys"),
+        "keysecondary": entry.get("secondary_keys"),
+        "comment": entry.get("comment"),
+        "content": entry.get("content"),
+        "constant": entry.get("constant"),
+        "selective": is_set(entry.get("selective")),
+        "disable": not is_set(entry.get("enabled")),
+        "order": entry.get("insertion_order"),
+        "position": 0 if entry.get("position") == "before_char" else 1,
+        **{name: extensions[key] for name, key in _EXTENSION_NAMES.items() if extensions.get(key) is not None},
+    }
+
+
+def _from_novelai(entry: Fields) -> Fields:
+    return {
+        "key": entry.get("keys"),
+        "comment": entry.get("displayName"),
+        "content": entry.get("text"),
+        "order": dig(entry, "contextConfig", "budgetPriority") or 0,
+        "disable": not is_set(entry.get("enabled")),
+    }
+
+
+def _from_agnai(entry: Fields) -> Fields:
+    return {
+        "key": entry.get("keywords"),
+        "comment": entry.get("name"),
+        "content": entry.get("entry"),
+        "order": entry.get("weight"),
+        "disable": not is_set(entry.get("enabled")),
+    }
+
+
+def _from_risu(entry: Fields) -> Fields:
+    secondary = to_text(entry.get("secondkey"))
+    return {
+        "key": [key.strip() for key in to_text(entry.get("key")).split(",")],
+        "keysecondary": [key.strip() for key in secondary.split(",")] if secondary else [],
+        "comment": entry.get("comment"),
+        "content": entry.get("content"),
+        "constant": entry.get("alwaysActive"),
+        "selective": entry.get("selective"),
+        "order": entry.get("insertorder"),
+        "probability": entry.get("activationPercent"),
+    }
+
+
+_CONVERTERS = {"card": _from_card, "novelai": _from_novelai, "agnai": _from_agnai, "risu": _from_risu}

@@ -1,0 +1,91 @@
+"""Reads a lorebook file into a book."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from lorebook_tui.loading.books.cards import read_container
+from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, uses_card_fields
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.json_text import as_object, objects, read_object
+from lorebook_tui.models.entry import Book, Entry, to_uid
+from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.javascript import key_order, to_number
+from lorebook_tui.models.text import listed
+
+_NUMERIC_FIELDS = ("order", "sticky", "cooldown", "delay", "scanDepth", "probability", "groupWeight")
+_SWITCHES = ("disable", "constant", "selective", "useProbability", "excludeRecursion", "preventRecursion")
+
+
+def read_installed_book(path: Path, name: str, warnings: list[str]) -> Book:
+    """A book in `worlds/`. SillyTavern converts nothing there, so neither do we."""
+    entries = read_object(path, warnings).get("entries")
+    if uses_card_fields(entries):
+        cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
+        warnings.append(located(cause, path))
+    return _book(name, entries, path, warnings)
+
+
+def read_any_book(path: Path, warnings: list[str]) -> Book:
+    """A book that the user named, in any shape that we know."""
+    document = read_container(path, warnings)
+    if isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
+        document = {"entries": document}
+    document = as_object(document)
+    entries = document.get("entries")
+    if foreign := foreign_entries(document):
+        stored, shape = foreign
+        entries = convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)
+    elif entries is None and ("spec" in document or "first_mes" in document):
+        raise InputError("this card holds no lorebook", path)
+    return _book(path.stem, entries, path, warnings)
+
+
+def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:
+    if not isinstance(entries, dict | list):
+        raise InputError('not a lorebook: it has no "entries"', path)
+    if len(entries) > limits.ENTRIES_PER_BOOK:
+        raise InputError(f"the book has more than the limit of {limits.ENTRIES_PER_BOOK:,} entries", path)
+    if isinstance(entries, list):
+        pairs = [(str(index), fields) for index, fields in enumerate(entries)]
+    else:
+        pairs = [(key, entries[key]) for key in key_order(entries)]
+    if unusable := [key for key, fields in pairs if not isinstance(fields, dict)]:
+        warnings.append(located(f"skipped entry {listed(unusable)}: not a JSON object", path))
+    return [(key, fields) for key, fields in pairs if isinstance(fields, dict)]
+
+
+def _book(name: str, stored: Any, path: Path, warnings: list[str]) -> Book:
+    entries = tuple(
+        Entry(name, to_uid(fields.get("uid"), to_uid(to_number(key), key)), fields)
+        for key, fields in _stored_entries(stored, path, warnings)
+    )
+    if repeated := [str(uid) for uid, times in Counter(entry.uid for entry in entries).items() if times > 1]:
+        cause = f"uid {listed(repeated)} is used more than once; SillyTavern activates only one entry for each uid"
+        warnings.append(located(cause, path))
+    oddities: dict[str, list[str]] = {}
+    for entry in entries:
+        for oddity in _oddities(entry.fields):
+            oddities.setdefault(oddity, []).append(str(entry.uid))
+    warnings.extend(located(f"uid {listed(uids)}: {oddity}", path) for oddity, uids in oddities.items())
+    return Book(name, entries)
+
+
+def _oddities(fields: dict[str, Any]) -> list[str]:
+    """Values that SillyTavern reads differently from how they look."""
+    found = [
+        f'"{name}" is not a list, so it never matches'
+        for name in ("key", "keysecondary")
+        if fields.get(name) and not isinstance(fields[name], list)
+    ]
+    found += [
+        f'"{name}" is not a number and was ignored'
+        for name in _NUMERIC_FIELDS
+        if fields.get(name) and to_number(fields[name]) is None
+    ]
+    found += [
+        f'"{name}" is text, which SillyTavern takes as true whatever it says'
+        for name in _SWITCHES
+        if isinstance(fields.get(name), str) and fields[name].lower() not in ("", "true")
+    ]
+    return found

@@ -1,0 +1,1 @@
+"""Chat files and their messages."""

@@ -1,0 +1,103 @@
+"""Lists the chats in a SillyTavern install, a user folder or any folder."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from lorebook_tui.loading.chats.chat_file import read_chat
+from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.install.user_folder import GROUP_CHATS, SOLO_CHATS, exists, read_groups, user_folders_in
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.progress import Progress, no_progress
+
+_PREVIEW_LENGTH = 300
+_MOST_FOLDERS = 5000
+
+
+class Details(NamedTuple):
+    messages: int = 0
+    # Of the last message that has one.
+    date: float | None = None
+    last_line: str = ""
+    parent: str = ""
+    has_snapshots: bool = False
+    problem: str = ""
+
+
+@dataclass(eq=False)
+class ChatFile:
+    path: Path
+    # The character or group.
+    owner: str
+    modified: float
+    # Read behind the list.
+    details: Details | None = None
+
+    @property
+    def date(self) -> float:
+        return (self.details and self.details.date) or self.modified
+
+
+def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
+    """Opens no chat, so it is quick. In a folder that is not SillyTavern's it looks `levels` deep."""
+    users = [user for user in user_folders_in(folder) if exists(user / SOLO_CHATS) or exists(user / GROUP_CHATS)]
+    if not users:
+        return list(_walk(folder, levels, loose=True))
+    chats = []
+    for user in users:
+        group_of = {chat: group.name for group in read_groups(user, []) for chat in group.chats}
+        own = list(_walk(user / SOLO_CHATS, 2))
+        for chat in _walk(user / GROUP_CHATS, 1):
+            chat.owner = f"{group_of.get(chat.path.stem) or 'Unknown'} (group)"
+            own.append(chat)
+        for chat in own if len(users) > 1 else ():
+            chat.owner = f"{user.name}: {chat.owner}"
+        chats += own
+    return chats
+
+
+def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
+    folders = [(top, levels)]
+    for folder, left in folders:
+        try:
+            with os.scandir(folder) as found:
+                children = list(found)
+        except OSError:
+            continue
+        owner = folder.name or folder.resolve().name
+        for child in children:
+            try:
+                if child.is_dir():
+                    is_wanted = not loose or not (child.name.startswith(".") or child.name == "node_modules")
+                    if left > 1 and is_wanted and (not loose or len(folders) < _MOST_FOLDERS):
+                        folders.append((folder / child.name, left - 1))
+                elif child.name.lower().endswith(".jsonl") or (folder == top and _is_chat_document(child)):
+                    yield ChatFile(folder / child.name, owner, child.stat().st_mtime)
+            except OSError:
+                continue
+
+
+def _is_chat_document(file: os.DirEntry[str]) -> bool:
+    if not file.name.lower().endswith(".json") or not file.is_file():
+        return False
+    with Path(file.path).open("rb") as opened:
+        start = opened.read(8192).replace(b"\0", b"")
+    return b'"mes"' in start or (b'"chat_metadata"' in start and b'"user_name"' in start)
+
+
+def read_details(path: Path, progress: Progress = no_progress) -> Details:
+    try:
+        chat = read_chat(path, progress=progress)
+    except InputError as error:
+        return Details(problem=error.cause)
+    dates = (parse_date(message.swipes[message.chosen].date) for message in reversed(chat.messages))
+    return Details(
+        messages=len(chat.messages),
+        date=next(filter(None, dates), None),
+        last_line=chat.messages[-1].text[:_PREVIEW_LENGTH] if chat.messages else "",
+        parent=to_text(chat.metadata.get("main_chat")),
+        has_snapshots=chat.has_snapshots,
+    )

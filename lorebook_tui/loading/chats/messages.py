@@ -1,0 +1,124 @@
+"""Turns a chat's JSON records into messages."""
+
+from pathlib import Path
+from typing import Any
+
+from lorebook_tui.extensions.auto_recap.stored_snapshots import RecordSource, SnapshotFinder, holds_snapshot
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig
+from lorebook_tui.models.chat import Kind, Message, Swipe
+from lorebook_tui.models.entry import texts
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import is_set, number_or, to_text
+
+_SYSTEM_SPEAKER = "SillyTavern System"
+_KIND_BY_TYPE = {"narrator": Kind.NARRATOR, "comment": Kind.COMMENT}
+
+
+class MessageBuilder:
+    """The messages of one chat, as they are read."""
+
+    def __init__(self, path: Path, is_group: bool | None) -> None:
+        """`is_group` is None if the file's place does not tell."""
+        self.messages: list[Message] = []
+        self.is_group = bool(is_group)
+        self._may_be_group = is_group is None
+        self.has_modular_trackers = False
+        self._finder = SnapshotFinder(path)
+        self._still_greeting = True
+
+    def keep(self, message: Message) -> None:
+        if len(self.messages) >= limits.MESSAGES:
+            raise InputError(f"the chat has more than the limit of {limits.MESSAGES:,} messages")
+        if message.kind is Kind.USER or message.kind is Kind.REPLY:
+            self._still_greeting = False
+        self.messages.append(message)
+
+    def add(self, record: dict[str, Any], source: RecordSource) -> Message:
+        number = len(self.messages)
+        extra = as_object(record.get("extra"))
+        avatar = to_text(record.get("original_avatar"))
+        # Only group replies carry an id for their round; a copied-away group chat is known by it.
+        if self._may_be_group and avatar and "gen_id" in extra and extra.get("api") != "manual":
+            self.is_group = True
+        kind = self._kind(record, extra, number)
+        hidden = is_set(record.get("is_system"))
+        scanned = True
+        if kind is Kind.NOTICE and isinstance(extra.get("tool_invocations"), list):
+            hidden = False
+        elif kind is Kind.COMMENT or kind is Kind.NOTICE:
+            scanned = record.get("is_system") is False
+        swipes, chosen = self._swipes(record, extra, kind, number, source)
+        has_recap = "auto_recap_memory" in extra or "auto_summarize_memory" in extra
+        links = (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))
+        message = Message(
+            number=number,
+            name=to_text(record.get("name")),
+            text=swipes[chosen].text,
+            kind=kind,
+            hidden=hidden,
+            scanned=scanned,
+            avatar=avatar,
+            swipes=swipes,
+            chosen=chosen,
+            trackers=self._trackers(extra["zTracker"]) if "zTracker" in extra else None,
+            scene=self._finder.scene(record, number, source) if has_recap else None,
+            branches=tuple(filter(None, links)),
+        )
+        self.keep(message)
+        return message
+
+    def _kind(self, record: dict[str, Any], extra: dict[str, Any], number: int) -> Kind:
+        if is_set(record.get("is_user")):
+            return Kind.USER
+        if own_type := to_text(extra.get("type")):
+            return _KIND_BY_TYPE.get(own_type, Kind.NOTICE)
+        if is_set(record.get("is_system")) and (record.get("name") == _SYSTEM_SPEAKER or "tool_invocations" in extra):
+            return Kind.NOTICE
+        if "mes" not in record:
+            return Kind.NOTICE
+        if number == 0 or (self.is_group and self._still_greeting and not record.get("gen_started")):
+            return Kind.GREETING
+        return Kind.REPLY
+
+    def _swipes(
+        self, record: dict[str, Any], extra: dict[str, Any], kind: Kind, number: int, source: RecordSource
+    ) -> tuple[tuple[Swipe, ...], int]:
+        stored = record.get("swipes")
+        if not isinstance(stored, list) or not stored:
+            stored = [None]
+        if len(stored) > limits.SWIPES_PER_MESSAGE:
+            raise InputError(f"the message has more than the limit of {limits.SWIPES_PER_MESSAGE:,} swipes")
+        infos = record.get("swipe_info")
+        if not isinstance(infos, list):
+            infos = []
+        chosen = min(max(int(number_or(record.get("swipe_id"), 0)), 0), len(stored) - 1) if len(stored) > 1 else 0
+        swipes = []
+        for index, text in enumerate(stored):
+            info = as_object(infos[index]) if index < len(infos) else {}
+            own_extra = as_object(info.get("extra"))
+            snapshot = None
+            # The chosen swipe's copy can lag behind the message itself.
+            if index == chosen and holds_snapshot(extra):
+                snapshot = self._finder.in_extra(record, "extra", number, source)
+            if snapshot is None and holds_snapshot(own_extra):
+                snapshot = self._finder.in_extra(record, index, number, source)
+            if index == chosen:
+                text, info, own_extra = record.get("mes"), record, extra
+            generated = kind is Kind.REPLY and own_extra.get("api") != "manual"
+            swipes.append(Swipe(_text(text), generated, info.get("gen_started") or info.get("send_date"), snapshot))
+        return tuple(swipes), chosen
+
+    def _trackers(self, stored: Any) -> dict[str, Any] | None:
+        check_nesting(stored)
+        modules = dig(stored, "byId")
+        if isinstance(modules, dict):
+            self.has_modular_trackers = True
+        else:
+            modules = {"default": stored}
+        return {name: module["value"] for name, module in modules.items() if is_set(dig(module, "value"))} or None
+
+
+def _text(value: Any) -> str:
+    """Chub's exports wrap each text as `{message}`."""
+    return to_text(value.get("message") if isinstance(value, dict) else value)

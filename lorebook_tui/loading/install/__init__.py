@@ -1,0 +1,1 @@
+"""A SillyTavern install: its folders, settings, cards and tokenizers."""

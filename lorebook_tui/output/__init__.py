@@ -1,0 +1,1 @@
+"""Answers as JSON, as exports and in words."""

@@ -1,0 +1,135 @@
+"""The commands' JSON. Its fields are a contract: add to them, never change them. See docs/commands.md."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.assumptions import assumptions
+from lorebook_tui.analysis.views.timeline import TRACKER, life_of
+from lorebook_tui.extensions.auto_recap.countdown import CARRIED
+from lorebook_tui.extensions.ztracker.injection import Injection
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.output.json_output import FORMAT
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.generation import Generation
+
+Document = dict[str, Any]
+
+
+class _Mentions(dict[tuple[Entry, str], Document]):
+    """A long chat repeats the same few objects many thousands of times, so each is made once."""
+
+    def __missing__(self, key: tuple[Entry, str]) -> Document:
+        entry, reason = key
+        self[key] = {"world": entry.book, "uid": entry.uid, "reason": reason}
+        return self[key]
+
+
+def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> Document:
+    mention = _Mentions().__getitem__
+    names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
+    generations = []
+    for generation in inspection.generations:
+        described: Document = {
+            "message": generation.turn.message,
+            "swipe": generation.turn.swipe,
+            "active": list(map(mention, generation.active.items())),
+            "uncertain": list(map(mention, generation.uncertain.items())),
+            "trackers": [tracker.source for tracker in generation.trackers],
+        }
+        generations.append(
+            described | _tracker_fields(inspection, generation, names) if rules == TRACKER else described
+        )
+    if only:
+        for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
+            described["state"] = cell.name.lower()
+            for name in described.keys() & {"active", "uncertain", "inactive"}:
+                described[name] = [
+                    item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
+                ]
+    story = inspection.story
+    return {
+        "format": FORMAT,
+        "messages": len(story.chat.messages),
+        "rules": str(rules),
+        "saved_timers": inspection.timer_check.verdict,
+        "books": [
+            {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in}
+            for book in story.books.values()
+        ],
+        "assumptions": assumptions(inspection),
+        "generations": generations,
+    }
+
+
+def _tracker_fields(inspection: Inspection, generation: Generation, names: dict[Entry, Document]) -> Document:
+    listed = inspection.rounds[generation.turn]
+    return {
+        "active": [
+            {
+                "world": entry.book,
+                "uid": entry.uid,
+                "reason": generation.active.get(entry, CARRIED),
+                "rounds_left": left,
+            }
+            for entry, left in listed.active.items()
+        ],
+        "uncertain": [
+            {"world": entry.book, "uid": entry.uid, "reason": generation.uncertain.get(entry, reasons.DEPENDS)}
+            for entry in listed.uncertain
+        ],
+        "inactive": [names[entry] for entry in listed.inactive(names)],
+        "stored": listed.stored,
+    }
+
+
+def why_document(turn: Turn, explanation: Explanation) -> Document:
+    return {
+        "format": FORMAT,
+        "world": explanation.entry.book,
+        "uid": explanation.entry.uid,
+        "message": turn.message,
+        "swipe": turn.swipe,
+        "state": explanation.state,
+        "reason": explanation.reason,
+        "text": explanation.text,
+        "matches": [
+            {"key": hit.key, "words": hit.words, "where": hit.place, "message": hit.part and hit.part.message}
+            for hit in explanation.hits
+        ],
+        "near_misses": [{"text": miss.text, "set": miss.fix and str(miss.fix)} for miss in explanation.near_misses],
+        "quirk": explanation.quirk,
+    }
+
+
+def check_document(findings: Sequence[Finding]) -> Document:
+    return {
+        "format": FORMAT,
+        "findings": [
+            {
+                "code": finding.code,
+                "severity": "problem" if finding.is_problem else "note",
+                "world": finding.entry and finding.entry[0],
+                "uid": finding.entry and finding.entry[1],
+                "messages": finding.messages,
+                "text": finding.text,
+                "set": finding.fix and str(finding.fix),
+            }
+            for finding in findings
+        ],
+    }
+
+
+def trackers_document(turn: Turn, injections: Sequence[Injection]) -> Document:
+    return {
+        "format": FORMAT,
+        "message": turn.message,
+        "swipe": turn.swipe,
+        "trackers": [
+            {"source": item.source, "text": item.text, "module": item.module, "role": item.role, "merged": item.merged}
+            for item in injections
+        ],
+    }

@@ -1,0 +1,132 @@
+"""One snapshot as a JSON document."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
+from lorebook_tui.analysis.explain.why import verdict
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.selection import message_number, require_turn, turn_for
+from lorebook_tui.analysis.views.snapshot_view import (
+    RECORDED,
+    REPLAYED,
+    SCENE,
+    SnapshotView,
+    default_source,
+    recorded_view,
+    replayed_view,
+    scene_view,
+)
+from lorebook_tui.loading.files.writing import write_atomically
+from lorebook_tui.loading.install.user_folder import GROUP_CHATS, SOLO_CHATS, exists
+from lorebook_tui.loading.opening import Opened
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
+from lorebook_tui.models.story import Story
+from lorebook_tui.output import json_output
+
+_LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
+_STRATEGIES = ("constant", "vectorized", "normal")
+_SILLYTAVERN_FOLDERS = (SOLO_CHATS, GROUP_CHATS, "worlds", "characters", "groups")
+
+
+def choose_view(
+    story: Story, message: int, swipe: int | None, source: str | None, inspect: Callable[[], Inspection]
+) -> SnapshotView:
+    """The snapshot that the command line asks for. `inspect` is called only if a replay is needed."""
+    chat = story.chat
+    number = message_number(chat, message)
+    scene = chat.messages[number].scene
+    if source == SCENE or (source != REPLAYED and scene and scene.scan and turn_for(chat, number) is None):
+        if scene is None or scene.scan is None:
+            raise InputError(f"message #{number} is not a scene break with a snapshot")
+        return scene_view(story, scene.scan)
+    turn = require_turn(chat, number, swipe)
+    if (source or default_source(chat, turn)) == REPLAYED:
+        return replayed_view(inspect(), turn)
+    if turn not in chat.recorded:
+        nearest = min(chat.recorded, key=lambda other: abs(other.message - turn.message), default=None)
+        advice = f"the nearest that has is {chat.label(nearest)}" if nearest else "use --source replayed"
+        raise InputError(f"{chat.label(turn)} has no recorded snapshot; {advice}")
+    return recorded_view(story, turn, None)
+
+
+def export_document(story: Story, view: SnapshotView, *, with_text: bool = True) -> dict[str, Any]:
+    sections = (ACTIVE, INACTIVE, UNCERTAIN) if view.source == REPLAYED else (ACTIVE, INACTIVE)
+    document: dict[str, Any] = {
+        "format": json_output.FORMAT,
+        "message": view.turn.message,
+        "swipe": view.turn.swipe,
+        "source": REPLAYED if view.source == REPLAYED else RECORDED,
+        "stored_on": view.stored_on,
+        **{_LISTS[section]: [row.fields for row in view.sections.get(section, ())] for section in sections},
+    }
+    if absent := [_LISTS[section] for section in sections if section not in view.sections]:
+        document["not_recorded"] = absent
+    if view.source == SCENE:
+        document["scene_scan"] = True
+    if view.source == REPLAYED and view.inspection and view.generation:
+        rows = [row.entry for section in sections for row in view.sections[section] if row.entry]
+        verdicts = ((entry, *verdict(view.inspection, view.generation, entry)) for entry in rows)
+        document["reasons"] = [
+            {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason}
+            for entry, state, reason in verdicts
+        ]
+        document["saved_timers"] = view.inspection.timer_check.verdict
+        document["stand_in_books"] = [book.name for book in story.books.values() if book.stand_in]
+        document["changes"] = list(view.inspection.story.alterations)
+    return document if with_text else _without_text(document, story)
+
+
+def _without_text(document: dict[str, Any], story: Story) -> dict[str, Any]:
+    names = {message.name for message in story.chat.messages} | {story.setup.user_name, story.title}
+    aliases: dict[str, str] = {}
+
+    def book(name: Any) -> str:
+        """A book keeps its name, which identifies its entries, unless that gives a speaker away."""
+        text = str(name)
+        if text.startswith("z-AutoLB") or any(own and own.casefold() in text.casefold() for own in names):
+            return aliases.setdefault(text.removesuffix(".json"), f"Book {len(aliases) + 1}")
+        return text
+
+    def entry(fields: Recorded) -> Recorded:
+        kept = {
+            name: value
+            for name, value in fields.items()
+            if name in SNAPSHOT_FIELDS and name not in ("comment", "key", "content")
+            if not isinstance(value, str | list | dict) or name == "uid" or value in _STRATEGIES
+        }
+        return {**kept, "world": book(fields.get("world", ""))}
+
+    bare = {**document, "no_text": True}
+    for name in _LISTS.values():
+        if name in document:
+            bare[name] = list(map(entry, document[name]))
+    if "reasons" in document:
+        bare["reasons"] = [{**reason, "world": book(reason["world"])} for reason in document["reasons"]]
+        bare["stand_in_books"] = list(map(book, document["stand_in_books"]))
+        bare["changes"] = ["(left out)" for _ in document["changes"]]
+    return bare
+
+
+def write_export(document: dict[str, Any], path: Path, opened: Opened) -> None:
+    if "\0" in str(path):
+        raise InputError("a file name cannot hold a null character")
+    if opened.sources.includes(path):
+        raise InputError("refusing to write over one of this chat's own files", path)
+    if opened.user_folder and exists(path) and not _is_export(path):
+        homes = [(opened.user_folder / name).resolve() for name in _SILLYTAVERN_FOLDERS]
+        if any(home in path.resolve().parents for home in homes):
+            raise InputError("refusing to write over one of SillyTavern's files", path)
+    write_atomically(path, json_output.encode(document, indent=True, ascii_only=False))
+
+
+def _is_export(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return b'"stored_on"' in file.read(200)
+    except OSError:
+        return False

@@ -1,0 +1,163 @@
+"""The commands' output for people. Users' text is only ever put into segments, so nothing in it is markup."""
+
+import sys
+import textwrap
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
+from lorebook_tui.analysis.findings.finding import Finding, totals
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.assumptions import assumptions, books_line, settings_line, timers_sentence
+from lorebook_tui.analysis.views.steps import CAME, STAYED, UNSURE, WAITING, WENT, events_of
+from lorebook_tui.analysis.views.timeline import CELL_GLYPHS, CELL_NAMES, TRACKER, Cell, life_of
+from lorebook_tui.analysis.what_if.changes import as_flags
+from lorebook_tui.extensions.ztracker.injection import Injection
+from lorebook_tui.extensions.ztracker.report import placement_of, setting_of
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, listed, one_line, printable
+from lorebook_tui.replay.generation import Generation
+
+_SIGNS = {
+    CAME: ("+", "green"), STAYED: ("=", ""), WENT: ("-", "red"), WAITING: ("~", "dim"), UNSURE: ("?", "yellow"),
+}  # fmt: skip
+_STATE_STYLES = {ACTIVE: "bold green", INACTIVE: "bold red", UNCERTAIN: "bold yellow"}
+# Naming each key means scanning every generation again, which a long chat should not wait for.
+_MOST_DETAILED = 400
+_Piece = str | tuple[str, str]
+
+
+class _Page:
+    def __init__(self) -> None:
+        self._console = Console(file=sys.stdout, highlight=False, markup=False, emoji=False)
+        self._segments: list[Segment] = []
+
+    def line(self, *pieces: _Piece) -> None:
+        for piece in pieces:
+            text, style = (piece, "") if isinstance(piece, str) else piece
+            self._segments.append(Segment(printable(text), Style.parse(style) if style else None))
+        self._segments.append(Segment.line())
+        if len(self._segments) > 2000:
+            self.flush()
+
+    def paragraph(self, text: str, indent: str = "", style: str = "") -> None:
+        text = one_line(text, len(text))
+        width = min(self._console.width, 110)
+        wrapped = [indent + text]
+        if self._console.is_terminal:
+            wrapped = textwrap.wrap(
+                text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+            )
+        for line in wrapped:
+            self.line((line, style))
+
+    def flush(self) -> None:
+        self._console.print(Segments(self._segments), end="", crop=False)
+        self._segments = []
+
+
+def _heading(page: _Page, inspection: Inspection, rules: str) -> None:
+    story = inspection.story
+    sizes = f"{count(len(story.chat.messages), 'message')}, {count(len(inspection.generations), 'generation')}"
+    page.line((one_line(story.title), "bold"), f": {sizes}")
+    page.paragraph(f"Books: {books_line(story)}")
+    page.paragraph(f"Settings: {settings_line(story)}")
+    page.paragraph(timers_sentence(inspection.timer_check))
+    for assumption in assumptions(inspection):
+        page.paragraph(f"Assumed: {assumption}", style="dim")
+    if rules == TRACKER:
+        page.paragraph("Rules: Auto-Recap's own countdown, in generations. This is what it lists, not what was sent.")
+    if inspection.effect:
+        page.paragraph(f"What if {as_flags(inspection.changes)}: {inspection.effect.summary}", style="bold magenta")
+
+
+def _title_of(inspection: Inspection, generation: Generation, rules: str) -> list[_Piece]:
+    chat, turn = inspection.chat, generation.turn
+    message = chat.messages[turn.message]
+    notes = [f"{len(inspection.rounds[turn].active if rules == TRACKER else generation.active)} active"]
+    if rules == TRACKER and not inspection.rounds[turn].stored:
+        notes.append("not stored")
+    if generation.trackers:
+        notes.append("trackers of " + listed(f"#{tracker.source}" for tracker in generation.trackers))
+    preview = one_line(message.swipes[turn.swipe].text, 40)
+    return [(f"{chat.label(turn)} {one_line(message.name, 30)}", "bold"), f"  {', '.join(notes)}  ", (preview, "dim")]
+
+
+def print_replay(inspection: Inspection, rules: str) -> None:
+    page = _Page()
+    _heading(page, inspection, rules)
+    names = {entry: one_line(entry.name, 40) for book in inspection.story.books.values() for entry in book.entries}
+    width = max(map(len, names.values()), default=0)
+    for generation in inspection.generations:
+        page.line()
+        page.line(*_title_of(inspection, generation, rules))
+        for event in events_of(inspection, generation, rules, detailed=len(inspection.generations) <= _MOST_DETAILED):
+            sign, style = _SIGNS[event.kind]
+            page.line((f"  {sign} {names[event.entry]:<{width}}", style), "  " + event.text)
+        if rules != TRACKER:
+            for entry_id in inspection.recorded_not_sent(generation):
+                name = names[inspection.story.entries[entry_id]]
+                page.line((f"  ! {name:<{width}}", "yellow"), "  " + CELL_NAMES[Cell.NOT_SENT])
+    page.flush()
+
+
+def print_life(inspection: Inspection, rules: str, entry: Entry, ascii_only: bool) -> None:
+    page = _Page()
+    _heading(page, inspection, rules)
+    life = life_of(inspection, rules, entry)
+    page.line()
+    page.line((one_line(entry.name), "bold"), f" ({one_line(entry.address)})")
+    labels = [inspection.chat.label(generation.turn) for generation in inspection.generations]
+    width = max(map(len, labels), default=0)
+    for label, (cell, detail) in zip(labels, life, strict=True):
+        style = "dim" if cell is Cell.IDLE else ""
+        page.line(
+            (f"  {label:<{width}}  {CELL_GLYPHS[cell][ascii_only]} {CELL_NAMES[cell]:<19}{detail}".rstrip(), style)
+        )
+    page.flush()
+
+
+def print_why(inspection: Inspection, turn: Turn, explanation: Explanation) -> None:
+    page = _Page()
+    entry = explanation.entry
+    page.line(
+        (one_line(entry.name), "bold"),
+        f" ({one_line(entry.address)}) at {inspection.chat.label(turn)}: ",
+        (explanation.state, _STATE_STYLES[explanation.state]),
+        f" ({explanation.reason})",
+    )
+    for paragraph in explanation.paragraphs():
+        page.paragraph(paragraph)
+    for hit in explanation.quotable_hits():
+        before, words, after = hit.excerpt()
+        page.line((f"  {hit.place}: ", "dim"), before, (words, "bold reverse"), after)
+    page.flush()
+
+
+def print_findings(inspection: Inspection, findings: Sequence[Finding]) -> None:
+    page = _Page()
+    for finding in findings:
+        level = ("problem", "bold red") if finding.is_problem else ("note", "bold")
+        where = f"  {one_line(finding.entry[0])}/{one_line(str(finding.entry[1]))}" if finding.entry else ""
+        page.line(level, f" {finding.code}", (where, "dim"))
+        page.paragraph(finding.text, "  ")
+        if finding.fix:
+            page.line(("  Try " + one_line(as_flags([finding.fix])), "cyan"))
+    page.line((f"{totals(findings)} in {count(len(inspection.generations), 'generation')}.", "bold"))
+    page.flush()
+
+
+def print_trackers(story: Story, turn: Turn, injections: Sequence[Injection]) -> None:
+    page = _Page()
+    page.line((f"{story.chat.label(turn)} received {count(len(injections), 'tracker')}.", "bold"))
+    page.paragraph(setting_of(story))
+    for injection in injections:
+        page.line()
+        page.line((one_line(placement_of(injection)), "bold"))
+        page.line(injection.text)
+    page.flush()

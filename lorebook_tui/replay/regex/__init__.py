@@ -1,0 +1,1 @@
+"""JavaScript regular expressions."""

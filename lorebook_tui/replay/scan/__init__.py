@@ -1,0 +1,1 @@
+"""One scan: which entries a history activates."""

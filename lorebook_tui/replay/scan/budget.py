@@ -1,0 +1,102 @@
+"""The token budget of one generation."""
+
+from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.tokens import TokenCounter
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+
+
+def _claim(timed: TimedEntry) -> object:
+    """What an uncertain entry's tokens are booked under. Of one group's members only one can get in by key."""
+    item = timed.item
+    return item.entry.group if not timed.sticky and item.groups == (item.entry.group,) else item
+
+
+def _weights(item: PreparedEntry, counter: TokenCounter) -> tuple[float, float]:
+    if item.weights is None:
+        item.weights = counter.weigh(item.part.segment.text + "\n")
+        if item.part.possible:
+            item.weights = item.weights[0], counter.weigh(item.longest_text + "\n")[1]
+    return item.weights
+
+
+class Carried:
+    """The text that earlier passes carry into the budget: their feeders, so not entries that prevent recursion."""
+
+    __slots__ = ("most_bytes", "possible", "sure")
+
+    def __init__(self) -> None:
+        # Newest pass first, as in the text itself.
+        self.sure: list[PreparedEntry] = []
+        self.possible: dict[TimedEntry, None] = {}
+        # Of every candidate so far. While even this many bytes fit, nothing needs counting.
+        self.most_bytes = 0
+
+    def either(self, other: "Carried") -> "Carried":
+        merged = Carried()
+        in_both = set(self.sure).intersection(other.sure)
+        merged.sure = [item for item in self.sure if item in in_both]
+        in_one = (item.in_state[True, False][0] for item in (*self.sure, *other.sure) if item not in in_both)
+        merged.possible = self.possible | other.possible | dict.fromkeys(in_one)
+        merged.most_bytes = max(self.most_bytes, other.most_bytes)
+        return merged
+
+
+class Tally:
+    """The running total of one pass, as a range. The range is a single number when nothing is uncertain."""
+
+    def __init__(self, limit: int | None, counter: TokenCounter, carried: Carried, order_is_known: bool) -> None:
+        self._limit = limit
+        self._counter = counter
+        self._carried = carried.sure
+        self._added: list[PreparedEntry] = []
+        self._is_certain = order_is_known and not carried.possible
+        self._claims: dict[object, float] = {}
+        self._least = self._most = 0.0
+        weights = [item.weights or _weights(item, counter) for item in carried.sure]
+        most = sum([weight[1] for weight in weights])
+        if carried.possible:
+            sure = set(carried.sure)
+            most += sum(self._raise_claim(timed) for timed in carried.possible if timed.item not in sure)
+        self._carried_least = counter.least(sum([weight[0] for weight in weights]))
+        self._carried_most = counter.most(most)
+        if self._claims:
+            # A claim may turn out to belong to this pass's text, which is rounded up by itself.
+            self._carried_most += counter.most(1)
+        self.total = (self._carried_least, self._carried_most)
+
+    def add(self, timed: TimedEntry, presence: Truth) -> Truth:
+        """Append a candidate's text, and say whether the total then reaches the budget, given that it is there."""
+        counter, item = self._counter, timed.item
+        least, most = item.weights or _weights(item, counter)
+        lowest = self._carried_least + counter.least(self._least + least)
+        if presence == YES:
+            self._least += least
+            self._most += most
+            self._added.append(item)
+        else:
+            self._most += self._raise_claim(timed)
+            self._is_certain = False
+        highest = max(lowest, self._carried_most + counter.most(self._most))
+        self.total = (lowest, highest)
+        if self._limit is None:
+            return NO
+        overflows = between(lowest >= self._limit, highest >= self._limit)
+        if overflows == MAYBE and self._is_certain and counter.is_exact:
+            return self._count_whole_texts(self._limit)
+        return overflows
+
+    def _raise_claim(self, timed: TimedEntry) -> float:
+        key, weight = _claim(timed), _weights(timed.item, self._counter)[1]
+        growth = max(0, weight - self._claims.get(key, 0))
+        self._claims[key] = self._claims.get(key, 0) + growth
+        return growth
+
+    def _count_whole_texts(self, limit: int) -> Truth:
+        if any(item.part.possible for item in (*self._carried, *self._added)):
+            return MAYBE
+        total = sum(
+            self._counter.count_for_budget("".join(item.part.segment.text + "\n" for item in items))
+            for items in (self._carried, self._added)
+        )
+        self.total = (total, total)
+        return YES if total >= limit else NO

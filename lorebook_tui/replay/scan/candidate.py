@@ -1,0 +1,32 @@
+from lorebook_tui.replay.scan.prepared import TimedEntry
+from lorebook_tui.replay.truth import MAYBE, NO, Truth
+
+
+class Candidate:
+    """An entry that a pass wants to activate, on its way through groups, dice and budget."""
+
+    __slots__ = ("chance", "doubt", "is_new", "presence", "reason", "skipped", "timed")
+
+    def __init__(self, timed: TimedEntry, chance: Truth, reason: str, doubt: str | None) -> None:
+        self.timed = timed
+        self.reason = reason
+        self.doubt = doubt
+        # Whether it is a candidate, given that its timers are in this state and that it is not active already.
+        self.chance = chance
+        # Whether it is a candidate without those givens. This is what the other candidates have to reckon with.
+        self.presence = chance
+        # No earlier pass can have activated it.
+        self.is_new = True
+        # The budget had overflowed before its turn, so its macros were never expanded.
+        self.skipped: Truth = NO
+
+    def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
+        other = Candidate(self.timed, chance, self.reason, self.doubt)
+        other.presence, other.skipped = presence, self.skipped
+        return other
+
+    def limit(self, truth: Truth, doubt: str) -> None:
+        self.chance = min(self.chance, truth)
+        self.presence = min(self.presence, truth)
+        if truth == MAYBE:
+            self.doubt = self.doubt or doubt

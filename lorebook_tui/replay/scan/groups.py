@@ -1,0 +1,176 @@
+"""Inclusion groups: of the candidates that share a group name, one stays."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.javascript import key_order
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.candidate import Candidate
+from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+STICKY_RIVAL, OWN_COOLDOWN, SCORE, TAKEN, PRIORITY, DRAW, BYSTANDER = (
+    "sticky rival", "own cooldown", "score", "taken", "priority", "draw", "bystander",
+)  # fmt: skip
+
+
+class Removal(NamedTuple):
+    truth: Truth
+    rule: str = ""
+    group: str = ""
+    # The entry that won; for a bystander, the one that was removed twice.
+    rival: Entry | None = None
+    # The entry's own score and the top one.
+    scores: tuple[int, int] = (0, 0)
+
+
+_KEPT = Removal(NO)
+_TRUTH = attrgetter("truth")
+
+
+def _strongest(*removals: Removal) -> Removal:
+    return max(removals, key=_TRUTH)
+
+
+def settle_groups(
+    candidates: list[Candidate],
+    scoring_is_global: bool,
+    score: Callable[[PreparedEntry], tuple[int, int]],
+    holder: Callable[[str], tuple[Truth, Entry | None]],
+) -> dict[Candidate, Removal]:
+    """Limit the candidates that the groups remove, and say why. `holder` gives a group's already active entry."""
+    members: dict[str, list[Candidate]] = {}
+    for candidate in candidates:
+        for name in candidate.timed.item.groups:
+            members.setdefault(name, []).append(candidate)
+    calls: dict[Candidate, list[Removal]] = {}
+    for name in key_order(members):
+        group = _Group(name, members[name], scoring_is_global, score, holder)
+        for member in members[name]:
+            removal = group.removal_of(member)
+            if removal.truth != NO:
+                calls.setdefault(member, []).append(removal)
+    removals = {member: _strongest(*own) for member, own in calls.items()}
+    fewest_repeats = sum(
+        max(0, sum(call.truth == YES for call in own) - 1) for member, own in calls.items() if member.presence == YES
+    )
+    most_repeats = sum(len(own) - 1 for own in calls.values())
+    for member, removal in removals.items():
+        member.limit(YES - removal.truth, reasons.GROUP)
+    if most_repeats:
+        repeated, own = next((member, own) for member, own in calls.items() if len(own) > 1)
+        for bystander, truth in _last_candidates(candidates, fewest_repeats, most_repeats):
+            removal = Removal(truth, BYSTANDER, own[1].group, repeated.timed.entry)
+            removals[bystander] = _strongest(removals.get(bystander, _KEPT), removal)
+            bystander.limit(YES - truth, reasons.GROUP)
+    return removals
+
+
+def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
+    """Before they are settled: the groups, with their members, of which one is sure to stay and to win its roll."""
+    grouped = [candidate for candidate in candidates if candidate.timed.item.groups]
+    if any(candidate.timed.item.groups != (candidate.timed.entry.group,) for candidate in grouped):
+        return {}
+    members: dict[str, list[Candidate]] = {}
+    for candidate in grouped:
+        members.setdefault(candidate.timed.entry.group, []).append(candidate)
+    return {
+        name: [member.timed.entry for member in own]
+        for name, own in members.items()
+        if any(member.presence == YES for member in own)
+        if all(member.timed.entry.chance >= 100 and not member.timed.cooling for member in own)
+    }
+
+
+def _last_candidates(candidates: list[Candidate], fewest: int, most: int) -> list[tuple[Candidate, Truth]]:
+    """A quirk: removing an entry that is already gone removes the last candidate instead, whichever it is.
+
+    The order of the removals makes no difference to who is left, so the repeats are all applied at the end.
+    """
+    found = []
+    possibly_behind = surely_behind = 0
+    for candidate in reversed(candidates):
+        if candidate.chance != NO and surely_behind < most:
+            found.append((candidate, YES if possibly_behind < fewest else MAYBE))
+            possibly_behind += 1
+            surely_behind += candidate.presence == YES
+    return found
+
+
+class _Group:
+    """Each answer about a member takes that member to be a candidate, and reckons with who else may be."""
+
+    def __init__(
+        self,
+        name: str,
+        members: list[Candidate],
+        scoring_is_global: bool,
+        score: Callable[[PreparedEntry], tuple[int, int]],
+        holder: Callable[[str], tuple[Truth, Entry | None]],
+    ) -> None:
+        self._name = name
+        self._sticky = sorted((member for member in members if member.timed.sticky), key=lambda m: -m.presence)
+        self._contenders = [member for member in members if not member.timed.sticky]
+        taken, holding = holder(name) if self._contenders else (NO, None)
+        self._taken = Removal(taken, TAKEN, name, holding)
+        self._outscored = dict.fromkeys(self._contenders, _KEPT)
+        if len(self._contenders) > 1 and (scoring_is_global or any(m.timed.entry.group_scoring for m in members)):
+            self._score({member: score(member.timed.item) for member in self._contenders})
+        # Whether each is still in the running after scoring.
+        self._standing = {
+            member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored
+        }
+        self._prioritised = sorted(
+            (member for member in self._contenders if member.timed.entry.group_override),
+            key=lambda member: -(member.timed.entry.order or 0),
+        )
+
+    def _score(self, scores: dict[Candidate, tuple[int, int]]) -> None:
+        by_least = sorted((m for m in scores if m.presence == YES), key=lambda member: -scores[member][0])
+        by_most = sorted(scores, key=lambda member: -scores[member][1])
+        for member, (least, most) in scores.items():
+            if not member.timed.item.uses_scoring:
+                continue
+            sure, possible = (next(self._rivals(member, ranked), None) for ranked in (by_least, by_most))
+            if sure and scores[sure][0] > most:
+                self._outscored[member] = Removal(YES, SCORE, self._name, sure.timed.entry, (most, scores[sure][0]))
+            elif possible and scores[possible][1] > least:
+                self._outscored[member] = Removal(MAYBE, SCORE, self._name, possible.timed.entry)
+
+    @staticmethod
+    def _rivals(member: Candidate, among: list[Candidate]) -> Iterator[Candidate]:
+        return (other for other in among if other.timed.item is not member.timed.item)
+
+    def removal_of(self, member: Candidate) -> Removal:
+        if member.timed.sticky:
+            # A quirk: a cooling member is removed even while it is sticky.
+            return Removal(YES, OWN_COOLDOWN, self._name) if member.timed.cooling else _KEPT
+        rival = next(self._rivals(member, self._sticky), None)
+        held = Removal(rival.presence, STICKY_RIVAL, self._name, rival.timed.entry) if rival else _KEPT
+        before_contest = _strongest(held, self._outscored[member], self._taken)
+        return before_contest if before_contest.truth == YES else _strongest(before_contest, self._contest(member))
+
+    def _contest(self, member: Candidate) -> Removal:
+        result = _KEPT
+        entry = member.timed.entry
+        for rival in self._prioritised:
+            if rival.timed.entry is entry:
+                break
+            result = _strongest(result, Removal(self._standing[rival], PRIORITY, self._name, rival.timed.entry))
+            if result.truth == YES:
+                return result
+        if entry.group_override:
+            return result
+        for rival in self._rivals(member, self._contenders):
+            other = rival.timed.entry
+            if entry.group_weight > 0:
+                loses = MAYBE if other.group_weight > 0 else NO
+            else:
+                # With no weight anywhere, the first member wins.
+                loses = YES if other.group_weight > 0 or rival.timed.place < member.timed.place else NO
+            result = _strongest(result, Removal(min(self._standing[rival], loses), DRAW, self._name, other))
+            if result.truth == (MAYBE if entry.group_weight > 0 else YES):
+                break
+        return result

@@ -1,0 +1,245 @@
+"""Whether an entry's keys are found in the text that a pass scans."""
+
+from itertools import chain, repeat
+
+from lorebook_tui.models.entry import Logic
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.history import Window
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntries, PreparedEntry
+from lorebook_tui.replay.text.parts import Part, joined
+from lorebook_tui.replay.text.pieces import find_in_pieces
+from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+# A truth, and why it is MAYBE if it is.
+KeyResult = tuple[Truth, str | None]
+_FOUND: KeyResult = (YES, None)
+_MISSING: KeyResult = (NO, None)
+_ASKS_FOR_ANY, _ASKS_FOR_ALL = {Logic.ANY, Logic.NONE}, {Logic.ALL, Logic.NOT_ALL}
+_WANTS_THEM = {Logic.ANY, Logic.ALL}
+
+
+class RecursionTexts:
+    """The recursion texts of one generation so far."""
+
+    __slots__ = ("batches", "exists", "hinted", "is_exact", "parts", "possible", "sure")
+
+    def __init__(self) -> None:
+        # Whether each entry's text is surely among them.
+        self.parts: dict[Part, bool] = {}
+        # The texts by pass. Their order is known only while `is_exact`.
+        self.batches: tuple[list[Part], ...] = ()
+        self.is_exact = True
+        self.exists: Truth = NO
+        # Entries with a primary key in a sure text, or in a possible one; and entries that need a closer look.
+        self.sure: set[PreparedEntry] = set()
+        self.possible: set[PreparedEntry] = set()
+        self.hinted: set[PreparedEntry] = set()
+
+    def copy(self) -> "RecursionTexts":
+        return self.either(self)
+
+    def either(self, other: "RecursionTexts") -> "RecursionTexts":
+        merged = RecursionTexts()
+        merged.parts = {part: bool(self.parts.get(part) and other.parts.get(part)) for part in self.parts | other.parts}
+        merged.batches = self.batches
+        merged.is_exact = self.is_exact and other.is_exact and self.batches == other.batches
+        merged.exists = self.exists if self.exists == other.exists else MAYBE
+        merged.sure = self.sure & other.sure
+        merged.possible = self.possible | other.possible | (self.sure ^ other.sure)
+        merged.hinted = self.hinted | other.hinted
+        return merged
+
+
+class Matcher:
+    """Answers for one generation. `depth` is the global depth of the pass; `recursion` is None if it is not read."""
+
+    def __init__(self, prepared: PreparedEntries, window: Window) -> None:
+        self.prepared = prepared
+        self.window = window
+        # Every text that was looked at, so that a later replay can tell whether an edit matters here.
+        self.parts_read: list[Part] = []
+        # How far back each entry's nearest primary key is.
+        self._nearest: dict[PreparedEntry, int] = {}
+        self._hinted: set[PreparedEntry] = set()
+        self._fixed_parts: dict[tuple[int, tuple[Part, ...]], tuple[Part, ...]] = {}
+        self._whole_texts: dict[tuple[Part, ...], Segment] = {}
+
+    def read(self, first: int, last: int) -> list[PreparedEntry]:
+        """Take in the history between two depths, and give the entries that it may concern."""
+        last = min(last, MAX_DEPTH)
+        parts = list(enumerate(self.window.reach(last)[first:last], first))
+        if first == 0:
+            parts += [(0, note) for note in self.window.notes]
+        concerned: list[PreparedEntry] = []
+        nearest = self._nearest
+        for depth, part in parts:
+            sure, hinted = self.prepared.hits_in(part)
+            for item in sure:
+                if item not in nearest or nearest[item] > depth:
+                    nearest[item] = depth
+            self._hinted.update(hinted)
+            self.parts_read.append(part)
+            concerned += sure + hinted
+        return concerned
+
+    def feed(self, recursion: RecursionTexts, parts: list[Part], is_sure: bool) -> list[PreparedEntry]:
+        """Take in entries' texts, and give the entries that they may concern."""
+        known = self.prepared.hits_in_entries
+        found: list[PreparedEntry] = []
+        hinted: list[PreparedEntry] = []
+        for part in parts:
+            hits = known[part]
+            found += hits.sure
+            hinted += hits.hinted
+            if is_sure or part not in recursion.parts:
+                recursion.parts[part] = is_sure
+        self.parts_read += parts
+        (recursion.sure if is_sure else recursion.possible).update(found)
+        recursion.hinted.update(hinted)
+        return found + hinted
+
+    def may_match_later(self, item: PreparedEntry, recursion: RecursionTexts) -> bool:
+        """Whether a later pass could find a key in text that has already been taken in."""
+        return (
+            item.is_unindexed
+            or item in self._hinted
+            or item in recursion.sure
+            or item in recursion.possible
+            or item in recursion.hinted
+        )
+
+    def could_change(self, item: PreparedEntry, depth: int) -> bool:
+        """Whether the one message that widening to this depth has taken in could change what the entry matches."""
+        if item.own_depth is not None or depth > len(self.window.parts) or not 0 < depth <= MAX_DEPTH:
+            return False
+        part = self.window.parts[depth - 1]
+        has_key = self._nearest.get(item, depth) < depth - 1
+        terms = item.secondary if has_key else item.primary + item.secondary
+        return bool(part.possible) or any(not term.is_local or part.segment.holds(term) for term in terms)
+
+    def match(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> tuple[Truth, str, str | None]:
+        """Whether the keys make the entry a candidate; the reason if so or else the stage it fails at; the doubt."""
+        if item.own_depth is not None:
+            depth = item.own_depth
+        truth: Truth = NO
+        doubt = None
+        in_chat = self._nearest.get(item, depth) < depth
+        if in_chat or (recursion is not None and depth > 0 and item in recursion.sure):
+            truth = YES
+        elif recursion is not None and depth > 0 and item in recursion.possible:
+            truth, doubt = MAYBE, reasons.DEPENDS
+        if not in_chat and (
+            item.is_unindexed or item in self._hinted or (recursion is not None and item in recursion.hinted)
+        ):
+            in_chat = self._any(item.primary, item, depth, None)[0] == YES
+            truth, doubt = self._any(item.primary, item, depth, recursion)
+        if truth == NO:
+            return NO, reasons.NO_MATCH, None
+        if item.entry.selective:
+            holds, secondary_doubt = self._secondary(item, depth, recursion)
+            if holds == NO:
+                return NO, reasons.SECONDARY, None
+            truth, doubt = min(truth, holds), doubt or secondary_doubt
+            if in_chat and recursion is not None and recursion.parts:
+                in_chat = self._secondary(item, depth, None)[0] == YES
+        return truth, reasons.KEY if in_chat or recursion is None or not recursion.parts else reasons.RECURSION, doubt
+
+    def score(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> tuple[int, int]:
+        """The least and most that the entry can score in its group. Keys count as written, without macros."""
+        if item.own_depth is not None:
+            depth = item.own_depth
+
+        def tally(keys: tuple[str, ...]) -> tuple[int, int]:
+            terms = [self.prepared.index.term(key, item.case_sensitive, item.whole_words) for key in keys]
+            truths = [self.find(term, item, depth, recursion)[0] for term in terms]
+            return truths.count(YES), len(truths) - truths.count(NO)
+
+        entry = item.entry
+        least, most = tally(entry.keys)
+        if entry.keys and entry.logic in (Logic.ANY, Logic.ALL):
+            needed = len(entry.secondary_keys) if entry.logic == Logic.ALL else 0
+            fewest, greatest = tally(entry.secondary_keys)
+            least += fewest if fewest >= needed else 0
+            most += greatest if greatest >= needed else 0
+        return least, most
+
+    def _any(
+        self, terms: tuple[Term, ...], item: PreparedEntry, depth: int, recursion: RecursionTexts | None
+    ) -> KeyResult:
+        best = _MISSING
+        for term in terms:
+            result = self.find(term, item, depth, recursion)
+            if result[0] == YES:
+                return result
+            if result[0] > best[0]:
+                best = result
+        return best
+
+    def _secondary(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
+        logic = item.entry.logic
+        if logic in _ASKS_FOR_ANY:
+            truth, doubt = self._any(item.secondary, item, depth, recursion)
+        elif logic in _ASKS_FOR_ALL:
+            truth, doubt = _FOUND
+            for term in item.secondary:
+                result = self.find(term, item, depth, recursion)
+                if result[0] < truth:
+                    truth, doubt = result
+        else:
+            return _MISSING
+        return (truth if logic in _WANTS_THEM else YES - truth), doubt
+
+    def fixed_parts(self, item: PreparedEntry, depth: int) -> tuple[Part, ...]:
+        """What the entry scans at this depth of its own, before the recursion texts."""
+        if depth <= 0:
+            return ()
+        parts = self._fixed_parts.get((depth, item.card_parts))
+        if parts is None:
+            history = self.window.reach(min(depth, MAX_DEPTH))[: min(depth, MAX_DEPTH)]
+            parts = self._fixed_parts[depth, item.card_parts] = (*history, *item.card_parts, *self.window.notes)
+        return parts
+
+    def find(self, term: Term, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
+        """Whether one key is found. Here `depth` is the entry's own."""
+        if depth <= 0 or type(term) is FixedTerm:
+            return _result(term.test(Segment("")), term.doubt)
+        parts = self.fixed_parts(item, depth)
+        if not term.is_local:
+            return self._find_in_whole_text(term, parts, recursion or RecursionTexts())
+        for part in parts:
+            if part.segment.holds(term) == YES:
+                return _FOUND
+        best = _MISSING
+        for part, is_sure in chain(zip(parts, repeat(True)), recursion.parts.items() if recursion else ()):
+            truth = part.segment.holds(term)
+            if truth == YES and is_sure:
+                return _FOUND
+            if truth != NO:
+                best = (MAYBE, term.doubt if truth == MAYBE else reasons.DEPENDS)
+            elif part.possible and any(segment.holds(term) for segment in part.possible):
+                best = (MAYBE, part.doubt)
+        return best
+
+    def _find_in_whole_text(self, term: Term, parts: tuple[Part, ...], recursion: RecursionTexts) -> KeyResult:
+        unsure = [part for part in (*parts, *recursion.parts) if part.possible]
+        if recursion.is_exact and not unsure:
+            return _result(self._whole_text(parts, recursion.batches).holds(term), term.doubt)
+        start = self._whole_text(parts, ())
+        pieces = [(part.segment.text, is_sure) for part, is_sure in recursion.parts.items()]
+        pieces += [(segment.text, False) for part in unsure for segment in part.possible]
+        truth = find_in_pieces(term, start, pieces, self.prepared.index, has_gaps=bool(unsure))
+        is_cut_off = start.holds(term) == MAYBE
+        return _result(truth, term.doubt if is_cut_off else unsure[0].doubt if recursion.is_exact else reasons.DEPENDS)
+
+    def _whole_text(self, parts: tuple[Part, ...], batches: tuple[list[Part], ...]) -> Segment:
+        key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))
+        if key not in self._whole_texts:
+            texts = [part.segment.text for part in parts]
+            texts += ["\n".join(part.segment.text for part in batch) for batch in batches]
+            self._whole_texts[key] = Segment(joined(texts))
+        return self._whole_texts[key]
+
+
+def _result(truth: Truth, doubt: str) -> KeyResult:
+    return truth, doubt if truth == MAYBE else None

@@ -1,0 +1,216 @@
+"""One pass of a scan: candidates, then groups, then dice and budget."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.budget import Tally
+from lorebook_tui.replay.scan.candidate import Candidate
+from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settle_groups
+from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
+from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
+from lorebook_tui.replay.tokens import TokenCounter
+from lorebook_tui.replay.trace import BudgetLine, Trace
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+_PLACE = attrgetter("place")
+
+
+class PassResult(NamedTuple):
+    # The candidates that survived groups and dice, and do not prevent recursion.
+    feeders: list[Candidate]
+    overflow: Truth
+    # Candidates that only a possible overflow kept from being certain.
+    at_risk: list[Candidate]
+    # A group's draw leaves open which member feeds recursion, but not that one does.
+    has_drawn_feeder: bool = False
+
+
+class PassRunner:
+    """Runs the passes of one generation."""
+
+    def __init__(
+        self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], trigger: str, counter: TokenCounter
+    ) -> None:
+        self.matcher = matcher
+        # The states that entries with timers can be in.
+        self.held = held
+        self.trace: Trace | None = None
+        self._trigger = trigger
+        self._counter = counter
+        self._clock = matcher.window.clock
+        self._settings = matcher.prepared.scan
+        self.has_split_timers = sum(map(len, held.values())) > len(held)
+        self._removals: dict[Candidate, Removal] = {}
+
+    def is_split(self, item: PreparedEntry) -> bool:
+        return self.has_split_timers and len(self.held.get(item, ())) > 1
+
+    def is_active(self, item: PreparedEntry, state: ScanState) -> bool:
+        return all(map(state.active.__contains__, self.held.get(item, item.untimed)))
+
+    def run(self, state: ScanState) -> PassResult:
+        recursion = None if state.kind == WIDENING else state.recursion
+        candidates = self._find_candidates(state, recursion)
+        state.passes += 1
+        state.idle = 0 if candidates else state.idle + 1
+        if not self.matcher.prepared.has_groups:
+            return self._admit(candidates, state)
+        contested = groups_with_a_winner(candidates)
+        fresh = [members for name, members in contested.items() if self._holder(name, state)[0] == NO]
+        result = self._admit(self._settle_groups(candidates, state, recursion), state)
+        if result.overflow != NO:
+            return result
+        state.won.update(contested)
+        return result._replace(has_drawn_feeder=any(not any(m.prevent_recursion for m in own) for own in fresh))
+
+    def _find_candidates(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
+        candidates = []
+        state.waiting -= state.closed
+        is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
+        for timed in sorted(state.waiting, key=_PLACE):
+            truth, reason, doubt = self._judge(timed, state, recursion)
+            if truth != NO:
+                candidate = Candidate(timed, truth, reason, doubt)
+                if is_doubtful:
+                    if timed in state.perhaps_closed:
+                        candidate.limit(MAYBE, reasons.DEPENDS)
+                    candidate.is_new = timed not in state.doubts
+                    if not candidate.is_new or self.is_split(timed.item):
+                        candidate.presence = MAYBE
+                candidates.append(candidate)
+                continue
+            if self.trace:
+                self.trace.decide(timed.entry, NO, reason)
+            if reason in reasons.FINAL:
+                state.closed.add(timed)
+            elif reason == reasons.NO_MATCH and not self.matcher.may_match_later(timed.item, state.recursion):
+                state.waiting.remove(timed)
+        return candidates
+
+    def _judge(
+        self, timed: TimedEntry, state: ScanState, recursion: RecursionTexts | None
+    ) -> tuple[Truth, str, str | None]:
+        item, entry = timed.item, timed.entry
+        if entry.disabled:
+            return NO, reasons.DISABLED, None
+        if entry.triggers and self._trigger not in entry.triggers:
+            return NO, reasons.TRIGGER, None
+        if item.is_filtered_out:
+            return NO, reasons.CHARACTER, None
+        if entry.delay and entry.is_delayed(self._clock):
+            return NO, reasons.DELAY, None
+        if not timed.sticky:
+            if timed.cooling:
+                return NO, reasons.COOLDOWN, None
+            if entry.recursion_level and (
+                state.kind != RECURSING or entry.recursion_level > self.matcher.prepared.levels[state.level]
+            ):
+                return NO, reasons.RECURSION_ONLY, None
+            if entry.exclude_recursion and state.kind == RECURSING and self._settings.recursive:
+                return NO, reasons.RECURSION_EXCLUDED, None
+        if item.is_forced:
+            return YES, reasons.FORCED, None
+        if item.is_blocked:
+            return NO, reasons.BLOCKED, None
+        if entry.constant:
+            return YES, reasons.CONSTANT, None
+        if timed.sticky:
+            return YES, reasons.STICKY, None
+        if not entry.keys:
+            return NO, reasons.NO_KEYS, None
+        return self.matcher.match(item, state.depth, recursion)
+
+    def _holder(self, name: str, state: ScanState) -> tuple[Truth, Entry | None]:
+        holding = [timed for timed in (*state.active, *state.doubts) if timed.entry.group == name]
+        if sure := next((timed for timed in holding if self.is_active(timed.item, state)), None):
+            return YES, sure.entry
+        return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
+
+    def _settle_groups(
+        self, candidates: list[Candidate], state: ScanState, recursion: RecursionTexts | None
+    ) -> list[Candidate]:
+        self._removals = settle_groups(
+            candidates,
+            self._settings.use_group_scoring,
+            lambda item: self.matcher.score(item, state.depth, recursion),
+            lambda name: self._holder(name, state),
+        )
+        for candidate, removal in self._removals.items():
+            if candidate.chance == NO:
+                state.cut.setdefault(candidate.timed.entry, reasons.GROUP)
+                if self.trace:
+                    self.trace.decide(candidate.timed.entry, NO, reasons.GROUP, removal)
+        return [candidate for candidate in candidates if candidate.chance != NO]
+
+    def _admit(self, candidates: list[Candidate], state: ScanState) -> PassResult:
+        limit = self.matcher.prepared.token_budget
+        state.carried.most_bytes += sum([candidate.timed.item.most_bytes for candidate in candidates])
+        tally = None
+        if candidates and (self.trace or (limit and self._counter.ceiling(state.carried.most_bytes) >= limit)):
+            tally = Tally(limit, self._counter, state.carried, state.recursion.is_exact)
+        overflow: Truth = YES if state.overflowed else NO
+        feeders, at_risk = [], []
+        for candidate in candidates:
+            timed = candidate.timed
+            entry = timed.entry
+            skipped = NO if entry.ignore_budget else overflow
+            chance, presence = candidate.chance, candidate.presence
+            wins = YES if entry.chance >= 100 or timed.sticky else MAYBE if entry.chance > 0 else NO
+            overflows: Truth = NO
+            is_counted = tally is not None and skipped != YES and wins != NO
+            if tally and is_counted:
+                overflows = tally.add(timed, presence if wins == YES else min(presence, wins))
+                if entry.ignore_budget:
+                    overflows = NO
+                elif overflows != NO:
+                    overflow = max(overflow, min(presence, wins, overflows))
+            if chance == wins == YES and skipped == overflows == NO:
+                activated: Truth = YES
+                state.activate(timed, candidate.reason)
+            else:
+                activated = self._fall_short(candidate, state, wins, max(skipped, overflows), skipped)
+                if activated == MAYBE and chance == wins == YES:
+                    at_risk.append(candidate)
+                # An entry that was skipped never rolls, so it feeds recursion too.
+                candidate.limit(max(wins, skipped), reasons.PROBABILITY)
+                candidate.skipped = skipped
+            if candidate.chance != NO and not entry.prevent_recursion:
+                feeders.append(candidate)
+            if timed.item.twins and activated != NO:
+                self._shut_out_twins(timed.item, state, activated)
+            if self.trace and tally:
+                self._note(self.trace, candidate, state, activated)
+                line = BudgetLine(
+                    entry, self.trace.passes[-1], tally.total if is_counted else None, activated, overflows, skipped
+                )
+                self.trace.budget.append(line)
+        return PassResult(feeders, overflow, at_risk)
+
+    @staticmethod
+    def _fall_short(candidate: Candidate, state: ScanState, wins: Truth, cut: Truth, skipped: Truth) -> Truth:
+        """Book a candidate that is not sure to be activated."""
+        timed = candidate.timed
+        if wins != YES and skipped != YES:
+            # A roll is made once: the winner is activated and the loser is out for this generation.
+            is_over = candidate.chance == YES and (cut == NO or wins == skipped == NO)
+            (state.closed if is_over else state.perhaps_closed).add(timed)
+        activated = min(candidate.chance, wins, YES - cut)
+        if activated == MAYBE:
+            doubt = reasons.PROBABILITY if wins == MAYBE else candidate.doubt or reasons.BUDGET
+            state.doubts.setdefault(timed, doubt)
+        else:
+            state.cut[timed.entry] = reasons.PROBABILITY if wins == NO and skipped != YES else reasons.BUDGET
+        return activated
+
+    def _shut_out_twins(self, item: PreparedEntry, state: ScanState, activated: Truth) -> None:
+        """SillyTavern takes every entry with the same book and uid to be activated."""
+        others = [timed for twin in item.twins if twin is not item for timed in self.held.get(twin, twin.untimed)]
+        (state.closed if activated == YES and not self.is_split(item) else state.perhaps_closed).update(others)
+
+    def _note(self, trace: Trace, candidate: Candidate, state: ScanState, activated: Truth) -> None:
+        entry = candidate.timed.entry
+        reason = state.cut[entry] if activated == NO else candidate.reason
+        trace.decide(entry, activated, reason, self._removals.get(candidate))

@@ -1,0 +1,198 @@
+"""One generation's scan: the passes, and what decides that another follows."""
+
+from operator import attrgetter
+
+from lorebook_tui.replay.scan.candidate import Candidate
+from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
+
+_NEXT_LEVEL = "next level"
+_FREE, _PRESENCE = attrgetter("free"), attrgetter("presence")
+
+
+class Scan:
+    def __init__(self, runner: PassRunner) -> None:
+        self._runner = runner
+        self._matcher = runner.matcher
+        self._prepared = runner.matcher.prepared
+        self._settings = self._prepared.scan
+
+    def run(self) -> ScanState:
+        first = ScanState(self._settings.depth)
+        self._wait_for(first, self._prepared.always_scanned)
+        self._wait_for(first, self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
+        # An entry with a timer is scanned in the states that it can be in, which may not include the free one.
+        for item, timed_states in self._runner.held.items():
+            for timed in timed_states:
+                if timed.sticky or self._runner.trace:
+                    first.waiting.add(timed)
+            if item.free not in timed_states:
+                first.closed.add(item.free)
+        courses = [first]
+        finished: ScanState | None = None
+        while courses:
+            state = courses.pop() if len(courses) == 1 else self._earliest(courses)
+            if self._runner.trace and self._runner.trace.begin_pass(state):
+                self._wait_for(state, self._prepared.items)
+            for later in self._after_pass(state):
+                if later.kind == DONE:
+                    finished = finished.either(later) if finished else later
+                else:
+                    courses.append(later)
+        assert finished is not None
+        return finished
+
+    def _earliest(self, courses: list[ScanState]) -> ScanState:
+        """Take out the course that is least far along, merged with any that stand at the same point."""
+
+        def point(state: ScanState) -> tuple[int, ...]:
+            passes = state.passes if self._settings.max_recursion_steps else 0
+            return passes, state.depth, state.level, state.overflowed, state.kind == RECURSING
+
+        courses.sort(key=point, reverse=True)
+        state = courses.pop()
+        while courses and point(courses[-1]) == point(state):
+            state = state.either(courses.pop())
+        return state
+
+    @staticmethod
+    def _wait_for(state: ScanState, items: list[PreparedEntry]) -> None:
+        state.waiting.update(map(_FREE, items))
+
+    def _after_pass(self, state: ScanState) -> list[ScanState]:
+        # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
+        before = state.size() if state.kind == RECURSING and not state.recursion.is_exact else None
+        result = self._runner.run(state)
+        successors = []
+        for branch in self._by_overflow(state, result):
+            feeders = self._certainty_of(result.feeders, branch)
+            steps = self._next_steps(branch, feeders, result.has_drawn_feeder)
+            if steps != [DONE]:
+                self._feed(branch, feeders)
+                repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
+                if repeats and not self._settings.max_recursion_steps:
+                    del steps[0]
+            for step in steps:
+                later = branch if step == steps[-1] else branch.copy()
+                self._take(later, step)
+                successors.append(later)
+        return successors
+
+    @staticmethod
+    def _by_overflow(state: ScanState, result: PassResult) -> list[ScanState]:
+        if result.overflow != MAYBE:
+            state.overflowed = result.overflow == YES
+            return [state]
+        within = state.copy()
+        for candidate in result.at_risk:
+            within.activate(candidate.timed, candidate.reason)
+        state.overflowed = True
+        return [within, state]
+
+    def _certainty_of(self, feeders: list[Candidate], state: ScanState) -> list[Candidate]:
+        """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""
+        runner = self._runner
+        if not runner.has_split_timers:
+            return feeders
+        now = {feeder.timed for feeder in feeders if feeder.is_new}
+        settled: dict[PreparedEntry, Candidate] = {}
+        unsettled = []
+        for feeder in feeders:
+            item = feeder.timed.item
+            if not runner.is_split(item):
+                settled[item] = feeder
+            elif runner.is_active(item, state):
+                state.recursion.is_exact = False
+                settled[item] = feeder.with_odds(YES, YES if now.issuperset(runner.held[item]) else MAYBE)
+            else:
+                unsettled.append(feeder if feeder.chance == MAYBE else feeder.with_odds(MAYBE, MAYBE))
+        return [*settled.values(), *unsettled]
+
+    def _next_steps(self, state: ScanState, feeders: list[Candidate], has_drawn_feeder: bool) -> list[str]:
+        settings = self._settings
+        recurses: Truth = NO
+        widens: Truth = NO
+        if not state.overflowed:
+            if settings.recursive:
+                surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
+                recurses = between(surely, bool(feeders))
+                if state.kind == WIDENING:
+                    recurses = max(recurses, state.recursion.exists)
+            if recurses != YES and settings.min_activations > 0 and self._can_widen(state.depth):
+                widens = self._too_few(state)
+        steps = [RECURSING] if recurses != NO else []
+        if recurses != YES and widens != NO:
+            steps.append(WIDENING)
+        if recurses != YES and widens != YES:
+            steps.append(_NEXT_LEVEL if state.level + 1 < len(self._prepared.levels) else DONE)
+        if settings.max_recursion_steps and state.passes >= settings.max_recursion_steps:
+            if self._runner.trace and steps != [DONE]:
+                self._runner.trace.was_capped = True
+            return [DONE]
+        return steps
+
+    def _can_widen(self, depth: int) -> bool:
+        deepest = self._settings.min_activations_depth_max
+        return depth <= self._matcher.window.clock and not 0 < deepest < depth
+
+    def _too_few(self, state: ScanState) -> Truth:
+        sure = {timed.entry for timed in state.active if self._runner.is_active(timed.item, state)}
+        fewest = len({entry.timer_key for entry in sure}) + len(state.won - {entry.group for entry in sure})
+        possible = {timed.entry.timer_key for timed in (*state.active, *state.doubts)}
+        return between(len(possible) < self._settings.min_activations, fewest < self._settings.min_activations)
+
+    def _take(self, state: ScanState, step: str) -> None:
+        state.kind = RECURSING if step == _NEXT_LEVEL else step
+        if step == _NEXT_LEVEL:
+            state.level += 1
+        elif step == WIDENING:
+            self._widen(state)
+
+    def _widen(self, state: ScanState) -> None:
+        """Go one message deeper, and on past any whose pass would find no candidate, unless passes are limited."""
+        # After three idle passes, these have failed in a widening pass and in any recursion pass that follows one.
+        stalled = set(state.waiting) if state.idle >= 3 else set()
+        while True:
+            state.depth += 1
+            if 0 < state.depth <= MAX_DEPTH:
+                self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
+            state.waiting -= state.closed
+            if self._settings.max_recursion_steps or not self._can_widen(state.depth) or not state.waiting <= stalled:
+                return
+            if any(self._matcher.could_change(timed.item, state.depth) for timed in state.waiting):
+                return
+
+    def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
+        """The feeders' contents become one more recursion text, and are carried into the budget."""
+        recursion, carried = state.recursion, state.carried
+        certain = [feeder.timed.item for feeder in feeders if feeder.presence == YES]
+        if len(certain) < len(feeders):
+            recursion.is_exact = False
+        # Joined by newlines, the contents are empty only if they are a single empty one.
+        has_text = len(certain) > 1 or any(item.part.segment.text for item in certain)
+        if not has_text and len(certain) == len(feeders):
+            return
+        recursion.exists = YES if has_text else max(recursion.exists, MAYBE)
+        sure: list[Part] = []
+        possible: list[Part] = []
+        for feeder in feeders:
+            item, chance, skipped = feeder.timed.item, feeder.chance, feeder.skipped
+            if skipped == NO or item.unexpanded is item.part:
+                (sure if chance == YES else possible).append(item.part)
+            elif skipped == YES:
+                (sure if chance == YES else possible).append(item.unexpanded)
+            else:
+                possible += (item.part, item.unexpanded)
+                recursion.is_exact = False
+            if feeder.presence != YES or not has_text:
+                carried.possible[feeder.timed] = None
+        if has_text:
+            carried.sure = certain + carried.sure
+        if sure:
+            recursion.batches += (sure,)
+            self._wait_for(state, self._matcher.feed(recursion, sure, is_sure=True))
+        if possible:
+            self._wait_for(state, self._matcher.feed(recursion, possible, is_sure=False))

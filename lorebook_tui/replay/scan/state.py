@@ -1,0 +1,97 @@
+"""Where a scan stands between two passes."""
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.budget import Carried
+from lorebook_tui.replay.scan.matching import RecursionTexts
+from lorebook_tui.replay.scan.prepared import TimedEntry
+
+FIRST, WIDENING, RECURSING, DONE = "first", "widening", "recursion", "done"
+
+
+class ScanState:
+    """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
+
+    __slots__ = (
+        "active",
+        "carried",
+        "closed",
+        "cut",
+        "depth",
+        "doubts",
+        "idle",
+        "kind",
+        "level",
+        "overflowed",
+        "passes",
+        "perhaps_closed",
+        "recursion",
+        "waiting",
+        "won",
+    )  # fmt: skip
+
+    def __init__(self, depth: int) -> None:
+        # The pass to come.
+        self.kind = FIRST
+        self.depth = depth
+        self.level = 0
+        self.passes = 0
+        self.overflowed = False
+        # How many passes in a row have had no candidate.
+        self.idle = 0
+        # Surely activated, in order, with the reason; and possibly activated, with the doubt.
+        self.active: dict[TimedEntry, str] = {}
+        self.doubts: dict[TimedEntry, str] = {}
+        # Candidates that a group, a roll or the budget stopped.
+        self.cut: dict[Entry, str] = {}
+        # To be looked at in the next pass; never to be looked at again; perhaps already out for good.
+        self.waiting: set[TimedEntry] = set()
+        self.closed: set[TimedEntry] = set()
+        self.perhaps_closed: set[TimedEntry] = set()
+        # Groups that surely have an active member, though perhaps not which.
+        self.won: set[str] = set()
+        self.recursion = RecursionTexts()
+        self.carried = Carried()
+
+    def activate(self, timed: TimedEntry, reason: str) -> None:
+        self.active[timed] = reason
+        self.closed.add(timed)
+        if self.doubts:
+            self.doubts.pop(timed, None)
+
+    def size(self) -> tuple[int, ...]:
+        """Changes whenever the scan learns anything."""
+        recursion = self.recursion
+        return (
+            len(self.active), len(self.doubts), len(self.closed), len(self.perhaps_closed), len(self.carried.possible),
+            len(recursion.parts), sum(recursion.parts.values()), recursion.exists, recursion.is_exact,
+        )  # fmt: skip
+
+    def copy(self) -> "ScanState":
+        return self.either(self)
+
+    def either(self, other: "ScanState") -> "ScanState":
+        """A state that allows for both."""
+        merged = ScanState(self.depth)
+        merged.kind, merged.level, merged.passes, merged.overflowed = (
+            self.kind,
+            self.level,
+            self.passes,
+            self.overflowed,
+        )
+        merged.active = {timed: reason for timed, reason in self.active.items() if timed in other.active}
+        doubt = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
+        in_one = [timed for timed in (*self.active, *other.active) if timed not in merged.active]
+        merged.doubts = dict.fromkeys(in_one, doubt) | other.doubts | self.doubts
+        merged.cut = other.cut | self.cut
+        merged.closed = self.closed & other.closed
+        merged.waiting = (self.waiting | other.waiting | self.closed | other.closed) - merged.closed
+        out_in_one = (self.closed - other.closed - self.active.keys()) | (
+            other.closed - self.closed - other.active.keys()
+        )
+        merged.perhaps_closed = self.perhaps_closed | other.perhaps_closed | out_in_one
+        merged.idle = min(self.idle, other.idle)
+        merged.won = self.won & other.won
+        merged.recursion = self.recursion.either(other.recursion)
+        merged.carried = self.carried.either(other.carried)
+        return merged

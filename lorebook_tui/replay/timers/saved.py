@@ -1,0 +1,97 @@
+"""Compares the replay's last timers with those that SillyTavern saved in the chat."""
+
+import struct
+from typing import Any, NamedTuple
+
+from lorebook_tui.extensions.auto_recap.wrapper import wrap
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
+from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, Timer
+
+MATCH, DIFFER, ABSENT, UNKNOWN = "match", "differ", "absent", "unknown"
+TABLES = ("sticky", "cooldown")
+_WORD = 0xFFFFFFFF
+
+
+class Mismatch(NamedTuple):
+    key: str
+    # For each of TABLES, the record in the chat, if any.
+    saved: tuple[dict[str, Any] | None, ...]
+    replayed: Slot
+    # The times agree, but the timer was made for another version of the entry.
+    only_hash: bool
+
+
+class TimerCheck(NamedTuple):
+    verdict: str
+    # How many timers the chat has saved. Two empty tables match, but are no evidence.
+    saved: int = 0
+    mismatches: tuple[Mismatch, ...] = ()
+    why_unknown: str = ""
+
+
+def cyrb53(text: str) -> int:
+    first, second = 0xDEADBEEF, 0x41C6CE57
+    for (unit,) in struct.iter_unpack("<H", utf16(text)):
+        first = (first ^ unit) * 2654435761 & _WORD
+        second = (second ^ unit) * 1597334677 & _WORD
+
+    def mix(one: int, other: int) -> int:
+        return ((one ^ one >> 16) * 2246822507 ^ (other ^ other >> 13) * 3266489909) & _WORD
+
+    first = mix(first, second)
+    return (mix(second, first) & 0x1FFFFF) << 32 | first
+
+
+def entry_hash(entry: Entry, wrapped: bool) -> int:
+    as_scanned = {"decorators": entry.decorators, "content": wrap(entry) if wrapped else entry.content}
+    return cyrb53(stringify({"uid": entry.uid, "world": entry.book, **entry.fields, **as_scanned}))
+
+
+def check_saved_timers(replay: Replay) -> TimerCheck:
+    story = replay.story
+    stored = story.chat.metadata.get("timedWorldInfo")
+    if story.altered:
+        return TimerCheck(UNKNOWN, why_unknown="settings or entries are changed from the files")
+    if story.branch and story.branch.parent and story.branch.first_own_turn is None:
+        return TimerCheck(UNKNOWN, why_unknown="this branch has no reply of its own, so its timers are its parent's")
+    if not isinstance(stored, dict):
+        return TimerCheck(ABSENT)
+    tables = [table if isinstance(table := stored.get(name), dict) else {} for name in TABLES]
+    ours = replay.generations[-1].timers if replay.generations else {}
+    mismatches = []
+    for key in dict.fromkeys([*tables[0], *tables[1], *ours]):
+        saved = tuple(record if isinstance(record := table.get(key), dict) else None for table in tables)
+        slot = ours.get(key, IDLE_SLOT)
+        on_time = [state for state in slot.states if all(map(_same_times, state, saved))]
+        if not any(all(_same_hash(replay, *pair) for pair in zip(state, saved, strict=True)) for state in on_time):
+            mismatches.append(Mismatch(key, saved, slot, bool(on_time)))
+    total = sum(map(len, tables))
+    if mismatches and story.branch and story.branch.parent is None:
+        return TimerCheck(UNKNOWN, total, why_unknown="they may be those of the parent chat, which is missing")
+    if mismatches and story.has_stand_ins:
+        return TimerCheck(UNKNOWN, total, why_unknown="snapshots stand in for a book, and lack some of its fields")
+    if mismatches:
+        return TimerCheck(DIFFER, total, tuple(mismatches))
+    if any(slot.doubt for slot in ours.values()):
+        return TimerCheck(UNKNOWN, total, why_unknown="they fit the replay, but hang on something uncertain")
+    return TimerCheck(MATCH, total)
+
+
+def _same_times(timer: Timer | None, record: dict[str, Any] | None) -> bool:
+    if timer is None or record is None:
+        return timer is None and record is None
+    start, end = to_number(record.get("start")), to_number(record.get("end"))
+    return (
+        start is not None
+        and timer.start <= start <= timer.start + timer.spread
+        and end == timer.end + (start - timer.start)
+        and is_set(record.get("protected")) == timer.protected
+    )
+
+
+def _same_hash(replay: Replay, timer: Timer | None, record: dict[str, Any] | None) -> bool:
+    if timer is None or record is None or replay.story.books[timer.owner.book].stand_in:
+        return True
+    return to_number(record.get("hash")) == entry_hash(timer.owner, replay.story.setup.wraps_content)

@@ -1,0 +1,29 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lorebook_tui.loading.chats.library import ChatFile
+from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.loading.preloading import Preloader
+
+
+@dataclass
+class LaunchPlan:
+    """What the command line hands to the inspector."""
+
+    preferences: Preferences
+    data_dir: Path | None = None
+    lorebooks: tuple[Path, ...] = ()
+    # As given to --set.
+    changes: tuple[str, ...] = ()
+    ascii_only: bool = False
+    is_demo: bool = False
+    # Either a chat, opened already or on its way,
+    chat: Path | None = None
+    opened: Opened | Preloader | None = None
+    # or a folder to browse.
+    folder: Path | None = None
+    chats: list[ChatFile] = field(default_factory=list)
+
+    def request(self, chat: Path) -> Request:
+        return Request(chat, self.data_dir, self.lorebooks)
