@@ -10,10 +10,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import workloads
+from benchmarks import switches, workloads
 
 RUNS = 7
 BARE_PARSE = "import sys, orjson\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
@@ -61,7 +62,7 @@ def row(work: str, figure: str, baseline: str, result: str, target: str, is_met:
 
 def ratio(work: str, seconds: float, baseline_name: str, baseline: float, most: float) -> None:
     share = seconds / baseline
-    row(work, f"{seconds:.2f} s", f"{baseline_name}, {baseline:.2f} s", f"{share:.2f}x", f"{most}x", share <= most)
+    row(work, f"{seconds:.3g} s", f"{baseline_name}, {baseline:.3g} s", f"{share:.2f}x", f"{most}x", share <= most)
 
 
 def memory(work: str, most: int, *command: object) -> None:
@@ -107,10 +108,31 @@ def incremental(long: Path) -> None:
     ratio("Following one new exchange", times["follow"], "cold replay", times["cold"], 0.2)
 
 
+def speed_ups(long: Path, heavy: Path) -> None:
+    def key_press() -> float:
+        return float(statistics.median(probe("screen", "keys", long)["list"]))
+
+    def without(name: str, work: Callable[[], float]) -> float:
+        os.environ[switches.VARIABLE] = name
+        try:
+            return work()
+        finally:
+            del os.environ[switches.VARIABLE]
+
+    export = whole_process("-m", "benchmarks.memory_probe", "export", heavy, "-m", -1)
+    for name, what, work, runs in (
+        ("borrowed frames", "Median key press", key_press, 3),
+        ("preloading", "Opening `heavy`", first_paint("snapshot", heavy), RUNS),
+        ("skipping repeats", "`export heavy`", export, RUNS),
+    ):
+        on, off = in_turns(work, partial(without, name, work), runs=runs)
+        ratio(f"{what}, with {name}", on, "without", off, 0.85)
+
+
 def main() -> None:
     # An installed package has its bytecode; a clone may not.
     compileall.compile_dir(Path(__file__).parent.parent / "lorebook_tui", quiet=1)
-    parts = sys.argv[1:] or ["commands", "screens", "incremental"]
+    parts = sys.argv[1:] or ["commands", "screens", "incremental", "speed-ups"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["LOREBOOK_TUI_CONFIG"] = scratch
@@ -121,6 +143,8 @@ def main() -> None:
             commands(long, heavy, workloads.write_workload("long", folder / "longer", scale=10))
         if "screens" in parts:
             screens(long, heavy)
+        if "speed-ups" in parts:
+            speed_ups(long, heavy)
         if "incremental" in parts:
             incremental(long)
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from benchmarks.switches import apply_switch
 from lorebook_tui.cli.main import main
 
 
@@ -23,6 +24,7 @@ def peak_megabytes() -> float:
 
 
 if __name__ == "__main__":
+    apply_switch()
     try:
         main()
     finally:

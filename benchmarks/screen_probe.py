@@ -100,7 +100,10 @@ if __name__ == "__main__":
         bare()
     else:
         # Start up as the command does, and take over only where it would open the terminal.
+        from benchmarks.switches import apply_switch
         from lorebook_tui.cli import launch, main
+
+        apply_switch()
 
         chosen_mode = sys.argv.pop(1)
         launch.has_terminal = lambda: True

@@ -70,7 +70,7 @@ def user_folder(root, entries, messages, scan=(), settings=(), card=(), metadata
     options = {"recursive": True, "match_whole_words": True, **dict(scan)}
     stored = {
         "username": "Wren", "main_api": "textgenerationwebui", "max_context": 8192, "amount_gen": 200,
-        "power_user": {"tokenizer": 0},
+        "power_user": {"tokenizer": 0}, "tag_map": {"Mira.png": ["t1"]},
         "world_info_settings": {f"world_info_{name}": value for name, value in options.items()},
     }  # fmt: skip
     write(root / "settings.json", stored | dict(settings))

@@ -4,10 +4,18 @@ import math
 import re
 
 
-def found(key, text):
+def found(key, text, case_sensitive, whole_words):
     if key.startswith("/"):
         return re.search(key[1:-1].replace("$", r"\Z"), text) is not None
-    return re.search(rf"(^|\W){key}($|\W)", text.lower()) is not None
+    if not case_sensitive:
+        key, text = key.lower(), text.lower()
+    return re.search(rf"(^|\W){key}($|\W)", text) is not None if whole_words else key in text
+
+
+def is_filtered_out(rule):
+    """The speaker is Mira, with the tag t1."""
+    by_name = rule["names"] and ("Mira" in rule["names"]) == rule["isExclude"]
+    return by_name or (rule["tags"] and ("t1" in rule["tags"]) == rule["isExclude"])
 
 
 def tokens(text):
@@ -21,7 +29,8 @@ class Oracle:
         self.dice = dice
         self.tables = {"sticky": {}, "cooldown": {}}
 
-    def generate(self, history):
+    def generate(self, history, trigger):
+        self.trigger = trigger
         self.history = history
         clock = len(history)
         self.holds = {"sticky": set(), "cooldown": set()}
@@ -88,10 +97,14 @@ class Oracle:
         depth = self.depth if entry.get("scanDepth") is None else entry["scanDepth"]
         parts = self.history[::-1][:depth] + ([] if self.kind == "widening" else self.texts)
         text = "\x01" + "\n\x01".join(parts) if depth > 0 else ""
-        return [found(key, text) for key in entry.get(field, [])]
+        case = entry.get("caseSensitive", self.scan["case_sensitive"])
+        whole = entry.get("matchWholeWords", self.scan["match_whole_words"])
+        return [found(key, text, case, whole) for key in entry.get(field, [])]
 
     def wanted(self, entry, clock):
-        if clock < entry.get("delay", 0):
+        if clock < entry.get("delay", 0) or self.trigger not in entry.get("triggers", [self.trigger]):
+            return False
+        if "characterFilter" in entry and is_filtered_out(entry["characterFilter"]):
             return False
         if self.sticky(entry):
             return True

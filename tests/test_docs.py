@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from lorebook_tui.analysis.findings.check import CODES
-from lorebook_tui.analysis.what_if.values import SETTINGS
+from lorebook_tui.analysis.findings.finding import KINDS
+from lorebook_tui.analysis.what_if.changes import SETTINGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -27,4 +27,4 @@ def test_links_lead_somewhere():
 
 
 def test_every_setting_and_finding_is_documented():
-    assert [name for name in (*SETTINGS, *CODES) if f"`{name}`" not in PAGES[ROOT / "docs" / "commands.md"]] == []
+    assert [name for name in (*SETTINGS, *KINDS) if f"`{name}`" not in PAGES[ROOT / "docs" / "commands.md"]] == []

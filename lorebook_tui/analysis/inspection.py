@@ -13,6 +13,7 @@ from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.generator import trace_of
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
 
@@ -45,7 +46,7 @@ class Inspection:
         if trace is None:
             if len(self._traces) >= _TRACES_KEPT:
                 self._traces = {}
-            trace = self._traces[generation] = self.replay.trace(generation)
+            trace = self._traces[generation] = trace_of(generation)
         return trace
 
     @cached_property
@@ -61,7 +62,7 @@ class Inspection:
         return self._rounds or self.count_rounds()
 
     def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, Round]:
-        """Replays the tracker rules now, rather than when `rounds` is first read."""
+        """Replays Auto-Recap's countdown now, rather than when `rounds` is first read."""
         self._rounds = {listed.turn: listed for listed in count_down_rounds(self.chat, self.generations, progress)}
         return self._rounds
 

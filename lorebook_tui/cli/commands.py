@@ -1,5 +1,6 @@
 """The commands that open no screen. Each imports what it needs when it runs, to keep start-up short."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +28,8 @@ class Source(StrEnum):
 
 class Rules(StrEnum):
     sillytavern = "sillytavern"
+    auto_recap = "auto-recap"
+    # The first release's name for auto-recap.
     tracker = "tracker"
 
 
@@ -64,7 +67,8 @@ def export(
 def replay(
     chat: ChatPath,
     rules: Annotated[
-        Rules, typer.Option(help="SillyTavern's rules, or Auto-Recap's own countdown.")
+        Rules,
+        typer.Option(metavar="sillytavern|auto-recap", help="SillyTavern's rules, or Auto-Recap's own countdown."),
     ] = Rules.sillytavern,
     entry: Annotated[
         str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
@@ -84,15 +88,18 @@ def replay(
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)
         only = wanted and inspection.story.entries[wanted]
+    from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
+
+    rule_set = SILLYTAVERN if rules is Rules.sillytavern else COUNTDOWN
     if as_json:
-        print_json(replay_document(inspection, rules, only), indent=False)
+        print_json(replay_document(inspection, rule_set, rules.value, only), indent=False)
         return
     from lorebook_tui.output import readable
 
     if only:
-        readable.print_life(inspection, rules, only, ascii_only or not can_show_unicode())
+        readable.print_life(inspection, rule_set, only, ascii_only or not can_show_unicode())
     else:
-        readable.print_replay(inspection, rules)
+        readable.print_replay(inspection, rule_set)
 
 
 def why(
@@ -165,7 +172,7 @@ def trackers(
     from lorebook_tui.analysis.selection import require_turn
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
-    from lorebook_tui.extensions.ztracker.report import injected_into
+    from lorebook_tui.extensions.ztracker.report import injected_into, received_sections
     from lorebook_tui.output.documents import trackers_document
 
     override = [] if last is None else [f"trackers={last}"]
@@ -178,4 +185,7 @@ def trackers(
         return
     from lorebook_tui.output import readable
 
-    readable.print_trackers(story, turn, injections)
+    readable.print_sections(received_sections(story, turn))
+
+
+COMMANDS: list[Callable[..., None]] = [export, replay, why, check, trackers]

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from lorebook_tui.ui.launch_plan import LaunchPlan
 
 # A smaller chat is read before the screen opens, which is then drawn once, and never just to show a refusal.
-_LARGE_CHAT_BYTES = 32 * 1024 * 1024
+LARGE_CHAT_BYTES = 32 * 1024 * 1024
 _HOW_TO_BEGIN = """\
 There are no SillyTavern chats in this folder. To begin:
 
@@ -78,7 +78,7 @@ def inspector(
         raise InputError("give either PATH or --demo, not both")
     path, lorebooks = demo_chat() if demo else path, tuple(lorebook or ())
     preloader = None
-    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > _LARGE_CHAT_BYTES:
+    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES:
         from lorebook_tui.loading.preloading import Preloader
 
         preloader = Preloader(path, data_dir, lorebooks)

@@ -4,7 +4,7 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import typer
 from typer.core import TyperGroup
@@ -14,13 +14,7 @@ from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "export": commands.export,
-    "replay": commands.replay,
-    "why": commands.why,
-    "check": commands.check,
-    "trackers": commands.trackers,
-}
+_COMMANDS = {command.__name__: command for command in commands.COMMANDS}
 _OPTIONS_WITH_VALUES = ("--data-dir", "--lorebook", "--set")
 
 

@@ -41,7 +41,7 @@ class StoredSnapshot(NamedTuple):
 
 class Scene(NamedTuple):
     name: str
-    recap: str
+    summary: str
     # A later scan of the whole scene, not what any prompt held.
     scan: StoredSnapshot | None
 
@@ -67,8 +67,8 @@ class Message:
     avatar: str
     swipes: tuple[Swipe, ...]
     chosen: int
-    # Tracker values by zTracker module.
-    trackers: dict[str, Any] | None
+    # What an extension has noted about the scene, by its module.
+    states: dict[str, Any] | None
     scene: Scene | None
     branches: tuple[str, ...]
 
@@ -79,13 +79,14 @@ class Message:
 
 @dataclass(frozen=True)
 class Chat:
+    # Of a chat that is only in memory, just its name.
     path: Path
     messages: list[Message]
     metadata: dict[str, Any]
     warnings: tuple[str, ...] = ()
     is_group: bool = False
-    # Some tracker is stored in the shape that zTracker 2 introduced.
-    has_modular_trackers: bool = False
+    # Each snapshot under the generation it belongs to, or under its own message if there is none.
+    recorded: dict[Turn, StoredSnapshot] = field(default_factory=dict)
     # If the file stops in the middle of a record, as it does while being written: a hash of that line.
     torn_ending: int | None = None
     ends_with_newline: bool = False
@@ -104,39 +105,23 @@ class Chat:
         ]
 
     @cached_property
-    def recorded(self) -> dict[Turn, StoredSnapshot]:
-        """Each snapshot under the generation it belongs to, or under its own message if there is none.
-
-        Auto-Recap picks its target before the user's text is added, so the snapshot of a first swipe
-        usually lands on the user's message. One on the reply as well was left by a later Continue.
-        """
-        found: dict[Turn, StoredSnapshot] = {}
-        waiting: Turn | None = None
-        for message in self.messages:
-            for index, swipe in enumerate(message.swipes):
-                if swipe.snapshot:
-                    found[Turn(message.number, index)] = swipe.snapshot
-            if message.is_user:
-                waiting = Turn(message.number, message.chosen)
-            elif waiting and message.swipes[0].generated:
-                if waiting in found:
-                    found[Turn(message.number, 0)] = found.pop(waiting)
-                waiting = None
-        return dict(sorted(found.items()))
-
-    @cached_property
     def has_snapshots(self) -> bool:
         return bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
 
-    @property
-    def has_recap_traces(self) -> bool:
-        return any(key.startswith("auto_recap") for key in self.metadata) or self.has_snapshots
-
     @cached_property
-    def has_trackers(self) -> bool:
-        return any(message.trackers for message in self.messages)
+    def has_states(self) -> bool:
+        return any(message.states for message in self.messages)
 
     def label(self, turn: Turn) -> str:
         """`#8`, or `#8 swipe 2/3` where there is more than one."""
         swipes = len(self.messages[turn.message].swipes)
         return f"#{turn.message}" if swipes == 1 else f"#{turn.message} swipe {turn.swipe + 1}/{swipes}"
+
+    @cached_property
+    def user_messages(self) -> list[int]:
+        return [message.number for message in self.messages if message.kind is Kind.USER]
+
+
+def speaker_key(chat: Chat, message: Message) -> str:
+    """Who wrote a reply. Names collide and go stale, so a group's speakers go by card file."""
+    return (message.avatar or message.name) if chat.is_group else ""

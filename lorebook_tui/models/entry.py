@@ -1,25 +1,33 @@
 """Lorebooks and their entries."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
+from lorebook_tui.models.field_types import (
+    DURATION,
+    LEVEL,
+    PERCENT,
+    SWITCH,
+    TEXT,
+    WORDS,
+    Field,
+    FieldType,
+    fields_of,
+    menu,
+    or_global,
+    texts,
+    whole,
+)
+from lorebook_tui.models.javascript import is_set, to_number
 
 Uid = int | float | str
 EntryId = tuple[str, Uid]
 
 UNNAMED = "(unnamed)"
 ACTIVATE, DONT_ACTIVATE = "@@activate", "@@dont_activate"
-# The switches that make an entry scan more than the chat, in the order their texts are scanned.
-EXTRA_SOURCES = {
-    "matchPersonaDescription": "persona description",
-    "matchCharacterDescription": "card description",
-    "matchCharacterPersonality": "card personality",
-    "matchCharacterDepthPrompt": "character's note",
-    "matchScenario": "scenario",
-    "matchCreatorNotes": "creator notes",
-}
 
 
 class Logic(IntEnum):
@@ -37,50 +45,136 @@ class CharacterFilter(NamedTuple):
     excludes: bool
 
 
+def _character_filter(value: Any) -> CharacterFilter | None:
+    if not isinstance(value, dict):
+        return None
+    return CharacterFilter(texts(value.get("names")), texts(value.get("tags")), is_set(value.get("isExclude")))
+
+
+def _filter_as_typed(value: Any, text: str) -> Any:
+    if value is not None and not isinstance(value, dict):
+        raise ValueError
+    return value
+
+
+class Position(IntEnum):
+    BEFORE_CARD, AFTER_CARD, NOTE_TOP, NOTE_BOTTOM, AT_DEPTH, BEFORE_EXAMPLES, AFTER_EXAMPLES, OUTLET = range(8)
+
+
+_POSITION = menu("↑Char", "↓Char", "↑AN", "↓AN", "@D", "↑EM", "↓EM", "Outlet")._replace(
+    read=lambda value: value if type(value) is int and 0 <= value <= Position.OUTLET else None
+)
+_FILTER = FieldType('null, or JSON such as {"names": ["Mira"]}', _character_filter, _filter_as_typed)
+_LOGIC, _ROLE = menu("AND ANY", "NOT ALL", "NOT ANY", "AND ALL"), menu("system", "user", "assistant")
+_OWN_SWITCH, _OWN_DEPTH = or_global(SWITCH), or_global(whole(0, 1000, absent=None))
+_ORDER, _WEIGHT, _DEPTH = whole(-(10**9), absent=None), whole(0, absent=100), whole(0, absent=4)
+# How a card's entry spells a field that it keeps under `extensions`.
+_SAME, _SNAKE = "same", "snake case"
+
+
+def _row(name: str, kind: FieldType, default: Any, label: str, meaning: str, card: str = "", needs: str = "") -> Any:
+    in_card = {_SAME: name, _SNAKE: re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name)}.get(card, "")
+    return field(metadata={"row": Field(name, kind, default, label, meaning, needs, in_card)})
+
+
+def _source(name: str, label: str, source: str) -> Any:
+    EXTRA_SOURCES[name] = source
+    return _row(name, SWITCH, False, f"Match {label}", f"also scan the {source}", _SNAKE)
+
+
+# The switches that make an entry scan more than the chat, in the order their texts are scanned.
+EXTRA_SOURCES: dict[str, str] = {}
+
+
+@dataclass(slots=True, init=False, eq=False, repr=False)
 class Entry:
-    """A typed view of one entry. `fields` stays as stored, since SillyTavern's timers hash it.
+    """A typed view of one entry, and the one table of entry fields: for reading, --set, the screens and wording.
 
     Entries compare by identity: an edited entry is another object, just as it gets another hash.
     """
 
+    book: str
+    uid: Uid
+    id: EntryId
+    timer_key: str
+    # As stored, since SillyTavern's timers hash it.
+    fields: dict[str, Any]
+    decorators: tuple[str, ...]
+    has_sticky: bool
+    has_cooldown: bool
+    chance: float
+    extra_sources: tuple[str, ...]
+
+    # fmt: off
+    sticky: float = _row("sticky", DURATION, None, "Sticky", "messages that it stays for once activated", _SAME)
+    cooldown: float = _row("cooldown", DURATION, None, "Cooldown", "messages before it can activate again", _SAME)
+    delay: float = _row("delay", DURATION, None, "Delay", "messages that the chat needs first", _SAME)
+    keys: tuple[str, ...] = _row("key", WORDS, [], "Primary Keywords", "any one of them activates it")
+    secondary_keys: tuple[str, ...] = _row(
+        "keysecondary", WORDS, [], "Optional Filter", "secondary keys", needs="selective")
+    logic: float = _row("selectiveLogic", _LOGIC, 0, "Logic", "AND ANY, NOT ALL, NOT ANY or AND ALL", _SAME)
+    scan_depth: float | None = _row("scanDepth", _OWN_DEPTH, None, "Scan Depth", "messages searched for keys", _SNAKE)
+    order: float | None = _row("order", _ORDER, 100, "Order", "higher is budgeted first")
+    constant: bool = _row("constant", SWITCH, False, "Constant", "active without a key")
+    disabled: bool = _row("disable", SWITCH, False, "Disabled", "switched off")
+    probability: float = _row("probability", PERCENT, 100, "Trigger %", "percent chance", _SAME, "useProbability")
+    case_sensitive: bool | None = _row(
+        "caseSensitive", _OWN_SWITCH, None, "Case-Sensitive", "keys match in this letter case only", _SNAKE)
+    whole_words: bool | None = _row(
+        "matchWholeWords", _OWN_SWITCH, None, "Whole Words", "keys do not match inside longer words", _SNAKE)
+    exclude_recursion: bool = _row(
+        "excludeRecursion", SWITCH, False, "Non-recursable", "other entries cannot trigger it", _SNAKE)
+    prevent_recursion: bool = _row(
+        "preventRecursion", SWITCH, False, "Prevent further recursion", "it triggers no other entry", _SNAKE)
+    recursion_level: float = _row(
+        "delayUntilRecursion", LEVEL, 0, "Delay until recursion", "activates only in a recursion pass", _SNAKE)
+    ignore_budget: bool = _row("ignoreBudget", SWITCH, False, "Ignore budget", "the budget cannot cut it", _SNAKE)
+    group: str = _row("group", TEXT, "", "Inclusion Group", "one entry of a group is sent", _SAME)
+    group_override: bool = _row("groupOverride", SWITCH, False, "Prioritize", "wins its group by Order", _SNAKE)
+    group_weight: float = _row("groupWeight", _WEIGHT, 100, "Group Weight", "weight in its group's draw", _SNAKE)
+    group_scoring: bool | None = _row(
+        "useGroupScoring", _OWN_SWITCH, None, "Group Scoring", "its group goes by keys found", _SNAKE)
+    triggers: tuple[str, ...] = _row(
+        "triggers", WORDS, [], "Filter to Generation Triggers", "such as normal, swipe", _SAME)
+    character_filter: CharacterFilter | None = _row(
+        "characterFilter", _FILTER, None, "Filter to Characters or Tags", "null lifts the filter")
+    selective: bool = _row("selective", SWITCH, True, "Selective", "the Optional Filter counts")
+    uses_probability: bool = _row("useProbability", SWITCH, True, "Use Probability", "Trigger % counts", _SAME)
+    vectorized: bool = _row("vectorized", SWITCH, False, "Vectorized", "can also be found by similarity", _SAME)
+    # None if it has no valid one; it is then activated but not inserted.
+    position: int | None = _row("position", _POSITION, 0, "Position", "where it is inserted", _SAME)
+    depth: float = _row("depth", _DEPTH, 4, "Depth", "where @D inserts it; not Scan Depth", _SAME)
+    role: float = _row("role", _ROLE, 0, "Role", "at @D: system, user or assistant", _SAME)
+    outlet: str = _row("outletName", TEXT, "", "Outlet Name", "for the position Outlet", _SNAKE)
+    automation_id: str = _row("automationId", TEXT, "", "Automation ID", "runs a Quick Reply", _SNAKE)
+    # Without its directives.
+    content: str = _row("content", TEXT, "", "Content", "the text sent to the model")
+    comment: str = _row("comment", TEXT, "", "Title/Memo", "its name")
+    scans_persona: bool = _source("matchPersonaDescription", "Persona Description", "persona description")
+    scans_description: bool = _source("matchCharacterDescription", "Character Description", "card description")
+    scans_personality: bool = _source("matchCharacterPersonality", "Character Personality", "card personality")
+    scans_card_note: bool = _source("matchCharacterDepthPrompt", "Character's Note", "character's note")
+    scans_scenario: bool = _source("matchScenario", "Scenario", "scenario")
+    scans_creator_notes: bool = _source("matchCreatorNotes", "Creator's Notes", "creator notes")
+    # fmt: on
+
     def __init__(self, book: str, uid: Uid, fields: dict[str, Any]) -> None:
         get = fields.get
+        for attribute, name, read, absent in _READERS:
+            value = get(name)
+            setattr(self, attribute, absent if value is None else read(value))
         self.book = book
         self.uid = uid
         self.id = entry_id(book, uid)
         self.timer_key = f"{book}.{uid}"
         self.fields = fields
-        self.comment = to_text(get("comment"))
-        self.decorators, self.content = split_directives(to_text(get("content")))
-        self.keys = texts(get("key"))
-        self.secondary_keys = texts(get("keysecondary"))
-        self.selective = is_set(get("selective")) and bool(self.secondary_keys)
-        self.logic = number_or(get("selectiveLogic"), Logic.ANY)
-        self.disabled = is_set(get("disable"))
-        self.constant = is_set(get("constant"))
-        self.vectorized = is_set(get("vectorized"))
-        self.order = to_number(get("order"))
-        self.sticky = number_or(get("sticky"), 0)
-        self.cooldown = number_or(get("cooldown"), 0)
+        self.decorators, self.content = split_directives(self.content)
+        self.selective = self.selective and bool(self.secondary_keys)
         # The text "0" is set too, and starts a timer of no length.
         self.has_sticky = bool(get("sticky")) and to_number(get("sticky")) is not None
         self.has_cooldown = bool(get("cooldown")) and to_number(get("cooldown")) is not None
-        self.delay = number_or(get("delay"), 0)
-        self.scan_depth = to_number(get("scanDepth"))
-        self.case_sensitive = _own_choice(get("caseSensitive"))
-        self.whole_words = _own_choice(get("matchWholeWords"))
-        self.group_scoring = _own_choice(get("useGroupScoring"))
-        self.extra_sources = tuple(name for switch, name in EXTRA_SOURCES.items() if is_set(get(switch)))
-        self.triggers = texts(get("triggers"))
-        self.character_filter = _character_filter(get("characterFilter"))
-        self.recursion_level = number_or(get("delayUntilRecursion"), 0)
-        self.exclude_recursion = is_set(get("excludeRecursion"))
-        self.prevent_recursion = is_set(get("preventRecursion"))
-        self.group = to_text(get("group"))
-        self.group_override = is_set(get("groupOverride"))
-        self.group_weight = number_or(get("groupWeight"), 100)
-        self.chance = number_or(get("probability"), 0) if is_set(get("useProbability")) else 100
-        self.ignore_budget = is_set(get("ignoreBudget"))
+        self.chance = self.probability if self.uses_probability else 100
+        self.extra_sources = tuple([source for switch, source in EXTRA_SOURCES.items() if is_set(get(switch))])
 
     @property
     def name(self) -> str:
@@ -100,11 +194,25 @@ class Entry:
     def __repr__(self) -> str:
         return f"<Entry {self.address}>"
 
+    def has_words(self, words: list[str]) -> bool:
+        """For filters. The words are case-folded."""
+        text = " ".join([self.name, self.address, *self.keys, self.content]).casefold()
+        return all(word in text for word in words)
 
-@dataclass(frozen=True)
+
+# By attribute, and by the name in the file.
+FIELD_OF = fields_of(Entry)
+ENTRY_FIELDS = {row.name: row for row in FIELD_OF.values()}
+_READERS = [(attribute, row.name, row.type.read, row.type.read(None)) for attribute, row in FIELD_OF.items()]
+
+
+@dataclass(frozen=True, eq=False)
 class Book:
     name: str
     entries: tuple[Entry, ...]
+    path: Path | None = None
+    # The whole file in SillyTavern's own format. It holds each entry's `fields`, unless a what-if has edited it.
+    document: dict[str, Any] = field(default_factory=dict)
     # Rebuilt from snapshots, so without secondary keys, cooldown, delay or the disabled flag.
     stand_in: bool = False
 
@@ -125,10 +233,6 @@ def display_name(comment: str, keys: tuple[str, ...], uid: Uid) -> str:
     if comment.strip() and comment != UNNAMED:
         return comment
     return f"{UNNAMED} {keys[0] if keys else uid}"
-
-
-def texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(to_text, value)) if isinstance(value, list) else ()
 
 
 def to_uid(value: Any, fallback: Uid) -> Uid:
@@ -158,11 +262,13 @@ def split_directives(content: str) -> tuple[tuple[str, ...], str]:
     return tuple(known), content
 
 
-def _own_choice(value: Any) -> bool | None:
-    return None if value is None else is_set(value)
-
-
-def _character_filter(value: Any) -> CharacterFilter | None:
-    if not isinstance(value, dict):
-        return None
-    return CharacterFilter(texts(value.get("names")), texts(value.get("tags")), is_set(value.get("isExclude")))
+def with_old_entries(book: Book, before: Book | None) -> Book:
+    """The replay knows an unchanged entry by its identity, so those of an earlier version are kept."""
+    if before is None or before is book:
+        return book
+    old = {entry.uid: entry for entry in before.entries}
+    entries = []
+    for entry in book.entries:
+        twin = old.pop(entry.uid, None)
+        entries.append(twin if twin and list(twin.fields.items()) == list(entry.fields.items()) else entry)
+    return replace(book, entries=tuple(entries))

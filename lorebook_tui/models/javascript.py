@@ -89,3 +89,7 @@ def _spell_number(value: float) -> str:
         return "null"
     shortest = Decimal(repr(float(value))).normalize()
     return f"{shortest:f}" if 1e-6 <= abs(value) < 1e21 else f"{shortest:e}"
+
+
+def looks_like_regex(key: str) -> bool:
+    return re.fullmatch(r"/.+/[a-z]*", key, re.DOTALL) is not None

@@ -1,31 +1,40 @@
 """The parts of SillyTavern's settings that decide a scan. Nothing else is kept, so no secret can be shown."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lorebook_tui.models.field_types import COUNT, PERCENT, SWITCH, Field, FieldType, fields_of, menu, one_of, whole
+
+
+def _row(kind: FieldType, default: Any, label: str, meaning: str) -> Any:
+    return field(default=default, metadata={"row": Field("", kind, default, label, meaning)})
+
+
+_STRATEGY = menu("Sorted Evenly", "Character Lore First", "Global Lore First")
 
 
 @dataclass(frozen=True)
 class ScanSettings:
-    """The defaults are those that SillyTavern falls back on when a key is absent."""
+    """The one table of scan settings. The defaults are those that SillyTavern falls back on when a key is absent."""
 
-    depth: int = 2
-    budget: float = 25
-    budget_cap: int = 0
-    include_names: bool = True
-    recursive: bool = False
-    case_sensitive: bool = False
-    match_whole_words: bool = False
-    use_group_scoring: bool = False
-    min_activations: int = 0
-    min_activations_depth_max: int = 0
-    max_recursion_steps: int = 0
-    character_strategy: int = 1
+    depth: int = _row(whole(0, 1000), 2, "Scan Depth", "messages searched for keys")
+    budget: float = _row(PERCENT, 25, "Context %", "share of the context that lore may use")
+    budget_cap: int = _row(COUNT, 0, "Budget Cap", "most tokens that lore may use; 0 is no cap")
+    recursive: bool = _row(SWITCH, False, "Recursive Scan", "entries can trigger entries")
+    max_recursion_steps: int = _row(COUNT, 0, "Max Recursion Steps", "most passes; 0 is no limit")
+    min_activations: int = _row(COUNT, 0, "Min Activations", "look further back until this many are active")
+    min_activations_depth_max: int = _row(COUNT, 0, "Max Depth", "how far back that may go; 0 is no limit")
+    include_names: bool = _row(SWITCH, True, "Include Names", "speakers' names are scanned")
+    case_sensitive: bool = _row(SWITCH, False, "Case-sensitive", "keys match in their letter case only")
+    match_whole_words: bool = _row(SWITCH, False, "Match Whole Words", "keys do not match inside longer words")
+    use_group_scoring: bool = _row(SWITCH, False, "Use Group Scoring", "groups go by keys found")
+    character_strategy: int = _row(_STRATEGY, 1, "Insertion Strategy", "whose books are budgeted first")
     # None when the settings do not say; then only `budget_cap` limits the lore.
-    context: int | None = None
-    response_length: int = 0
-    scan_note: bool = False
+    context: int | None = _row(whole(1), None, "Context Size", "in tokens")
+    response_length: int = _row(COUNT, 0, "Max Response Length", "tokens kept for the reply")
+    scan_note: bool = _row(SWITCH, False, "Scan the Author's Note", "its box Include in World Info Scanning")
     # "count" takes hidden messages to have been hidden later; "skip" leaves them out of every scan.
-    hidden: str = "count"
+    hidden: str = _row(one_of("count", "skip"), "count", "Hidden messages", "count or skip: whether they were scanned")
 
     @property
     def token_budget(self) -> int | None:
@@ -35,6 +44,7 @@ class ScanSettings:
         return min(share, self.budget_cap) if self.budget_cap > 0 else share
 
 
+SCAN_SETTINGS = {name: row._replace(name=name) for name, row in fields_of(ScanSettings).items()}
 FRESH_INSTALL = ScanSettings(recursive=True, match_whole_words=True)
 
 
@@ -58,27 +68,6 @@ class RegexScript(NamedTuple):
     substitute: int
 
 
-@dataclass(frozen=True)
-class TrackerModule:
-    id: str = "default"
-    last: int = 1
-    header: str = "Tracker:"
-    role: str = "user"
-    as_character: bool = False
-    preset: str = "default"
-
-
-@dataclass(frozen=True)
-class TrackerSettings:
-    version: int = 1
-    modules: tuple[TrackerModule, ...] = ()
-    # On a text-completion API, version 2 appends a tracker to its message when their roles match.
-    merges: bool = False
-
-    def with_last(self, last: int) -> "TrackerSettings":
-        return replace(self, modules=tuple(replace(module, last=last) for module in self.modules))
-
-
 class CardNote(NamedTuple):
     """A per-character Author's Note. `position`: 0 replaces the chat's note, 1 goes before it, 2 after."""
 
@@ -90,6 +79,8 @@ class CardNote(NamedTuple):
 class AuthorsNote:
     text: str = ""
     interval: int = 1
+    # How far back in the chat it goes; None if it goes beside the card.
+    depth: float | None = 4
     by_card: dict[str, CardNote] = field(default_factory=dict)
 
     def is_due(self, user_messages: int) -> bool:

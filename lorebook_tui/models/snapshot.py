@@ -1,9 +1,8 @@
-"""Auto-Recap's lorebook snapshots."""
+"""A snapshot: the active and inactive entries of one generation, as a chat records them and as we export them."""
 
 from typing import Any, NamedTuple
 
-from lorebook_tui.extensions.auto_recap.wrapper import unwrap
-from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, entry_id, split_directives, to_uid
+from lorebook_tui.models.entry import UNNAMED, Entry, EntryId, entry_id, to_uid
 from lorebook_tui.models.javascript import to_text
 
 ACTIVE_LIST, INACTIVE_LIST = "activeLorebookEntries", "inactiveLorebookEntries"
@@ -29,11 +28,6 @@ class Snapshot(NamedTuple):
 
 def recorded_id(recorded: Recorded) -> EntryId:
     return entry_id(to_text(recorded.get("world")).removesuffix(".json"), to_uid(recorded.get("uid"), "?"))
-
-
-def recorded_content(recorded: Recorded) -> str:
-    """The content as its author wrote it, less directives."""
-    return unwrap(split_directives(to_text(recorded.get("content")))[1])
 
 
 def as_recorded(entry: Entry) -> Recorded:

@@ -1,13 +1,29 @@
 """A chat together with everything that decided its prompts."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId
-from lorebook_tui.models.settings import AuthorsNote, RegexScript, ScanSettings, Tokenizer, TrackerSettings
+from lorebook_tui.models.insertion import Inserter
+from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.settings import AuthorsNote, RegexScript, ScanSettings, Tokenizer
+
+
+class Wrapper(NamedTuple):
+    """An extension's rewriting of each entry's content, before it is hashed, counted and scanned."""
+
+    owner: str
+    wrap: Callable[[Entry], str]
+
+
+class Persona(NamedTuple):
+    name: str
+    description: str = ""
+    book: str = ""
 
 
 @dataclass(frozen=True)
@@ -17,7 +33,7 @@ class Speaker:
     name: str
     card_stem: str
     books: tuple[str, ...] = ()
-    # Keyed by the names in EXTRA_SOURCES, and "example dialogue".
+    # Keyed by the names in EXTRA_SOURCES, and by those of the card's other fields.
     texts: dict[str, str] = field(default_factory=dict)
     # None when the settings list no tags for this card; tag filters then do not apply.
     tags: tuple[str, ...] | None = None
@@ -26,23 +42,40 @@ class Speaker:
 
 @dataclass(frozen=True)
 class Setup:
-    """Everything that a replay reads, apart from messages and entries."""
+    """Everything that one scan reads, apart from messages and entries."""
 
     scan: ScanSettings
     tokenizer: Tokenizer
-    user_name: str
-    # Keyed by `speaker_key`.
-    speakers: dict[str, Speaker]
+    persona: Persona
+    speaker: Speaker
     global_books: tuple[str, ...]
-    chat_book: str | None
-    persona_book: str | None
+    chat_book: str
     note: AuthorsNote
-    trackers: TrackerSettings
-    # Auto-Recap was wrapping each entry's content in a tag.
-    wraps_content: bool
     group_members: tuple[str, ...]
     # Chat variables as they stand now; what they held earlier is not saved.
     variables: dict[str, str]
+    # The outlet names that some prompt has a macro for.
+    outlets: frozenset[str]
+    inserter: Inserter | None = None
+    wrapper: Wrapper | None = None
+
+    @property
+    def book_names(self) -> list[str]:
+        return list(filter(None, [self.chat_book, self.persona.book, *self.speaker.books, *self.global_books]))
+
+    def content_of(self, entry: Entry) -> str:
+        return self.wrapper.wrap(entry) if self.wrapper else entry.content
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """The card's fields and the persona's description."""
+        return {"persona description": trim(self.persona.description), **self.speaker.texts}
+
+
+class PlannedScan(NamedTuple):
+    turn: Turn
+    setup: Setup
+    trigger: str
 
 
 class Branch(NamedTuple):
@@ -54,20 +87,24 @@ class Branch(NamedTuple):
     first_own_turn: Turn | None = None
     # The parent's generations after which the copy may have been made; None for "before any".
     copied_after: tuple[Turn | None, ...] = ()
+    # The parent's scans up to the last of those.
+    plan: tuple[PlannedScan, ...] = ()
 
 
 @dataclass(frozen=True)
 class Story:
     chat: Chat
+    # Every scan, in the order they ran. Equal setups are one object.
+    plan: tuple[PlannedScan, ...]
+    # That of the next reply.
     setup: Setup
     # Every book that the chat links to, scanned or not.
     books: dict[str, Book]
     title: str
     branch: Branch | None = None
     settings_path: Path | None = None
-    suppressed_books: tuple[str, ...] = ()
-    # The outlet names that some prompt has a macro for.
-    outlets: frozenset[str] = frozenset()
+    # Linked books that an extension keeps out of the scan, each with a sentence that says so.
+    suppressed_books: dict[str, str] = field(default_factory=dict)
     # Problems with the files, and guesses that the replay rests on.
     warnings: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
@@ -82,11 +119,24 @@ class Story:
     def entries(self) -> dict[EntryId, Entry]:
         return {entry.id: entry for book in self.books.values() for entry in book.entries}
 
+    @cached_property
+    def setups(self) -> list[Setup]:
+        return list({id(setup): setup for setup in (*(scan.setup for scan in self.plan), self.setup)}.values())
+
     @property
     def has_stand_ins(self) -> bool:
         return any(book.stand_in for book in self.books.values())
 
+    def with_setups(self, change: Callable[[Setup], Setup]) -> "Story":
+        changed: dict[int, Setup] = {}
 
-def speaker_key(chat: Chat, message: Message) -> str:
-    """Who wrote a reply. Names collide and go stale, so a group's speakers go by card file."""
-    return (message.avatar or message.name) if chat.is_group else ""
+        def once(setup: Setup) -> Setup:
+            if id(setup) not in changed:
+                changed[id(setup)] = change(setup)
+            return changed[id(setup)]
+
+        return self.with_scans(lambda scan: scan._replace(setup=once(scan.setup)), once(self.setup))
+
+    def with_scans(self, change: Callable[[PlannedScan], PlannedScan], setup: Setup) -> "Story":
+        branch = self.branch and self.branch._replace(plan=tuple(map(change, self.branch.plan)))
+        return replace(self, plan=tuple(map(change, self.plan)), setup=setup, branch=branch)

@@ -7,14 +7,13 @@ from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.timeline import TRACKER, life_of
-from lorebook_tui.extensions.auto_recap.countdown import CARRIED
-from lorebook_tui.extensions.ztracker.injection import Injection
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
+from lorebook_tui.analysis.views.timeline import life_of
+from lorebook_tui.extensions.auto_recap.views import countdown_json
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
-from lorebook_tui.replay import reasons
-from lorebook_tui.replay.generation import Generation
 
 Document = dict[str, Any]
 
@@ -28,7 +27,7 @@ class _Mentions(dict[tuple[Entry, str], Document]):
         return self[key]
 
 
-def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> Document:
+def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, only: Entry | None = None) -> Document:
     mention = _Mentions().__getitem__
     names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
     generations = []
@@ -38,10 +37,10 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
             "swipe": generation.turn.swipe,
             "active": list(map(mention, generation.active.items())),
             "uncertain": list(map(mention, generation.uncertain.items())),
-            "trackers": [tracker.source for tracker in generation.trackers],
+            "trackers": [tracker.source for tracker in generation.insertions],
         }
         generations.append(
-            described | _tracker_fields(inspection, generation, names) if rules == TRACKER else described
+            described | countdown_json(inspection, generation, names) if rules == COUNTDOWN else described
         )
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
@@ -54,7 +53,7 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
     return {
         "format": FORMAT,
         "messages": len(story.chat.messages),
-        "rules": str(rules),
+        "rules": rules_name,
         "saved_timers": inspection.timer_check.verdict,
         "books": [
             {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in}
@@ -62,27 +61,6 @@ def replay_document(inspection: Inspection, rules: str, only: Entry | None) -> D
         ],
         "assumptions": assumptions(inspection),
         "generations": generations,
-    }
-
-
-def _tracker_fields(inspection: Inspection, generation: Generation, names: dict[Entry, Document]) -> Document:
-    listed = inspection.rounds[generation.turn]
-    return {
-        "active": [
-            {
-                "world": entry.book,
-                "uid": entry.uid,
-                "reason": generation.active.get(entry, CARRIED),
-                "rounds_left": left,
-            }
-            for entry, left in listed.active.items()
-        ],
-        "uncertain": [
-            {"world": entry.book, "uid": entry.uid, "reason": generation.uncertain.get(entry, reasons.DEPENDS)}
-            for entry in listed.uncertain
-        ],
-        "inactive": [names[entry] for entry in listed.inactive(names)],
-        "stored": listed.stored,
     }
 
 
@@ -123,7 +101,7 @@ def check_document(findings: Sequence[Finding]) -> Document:
     }
 
 
-def trackers_document(turn: Turn, injections: Sequence[Injection]) -> Document:
+def trackers_document(turn: Turn, injections: Sequence[Insertion]) -> Document:
     return {
         "format": FORMAT,
         "message": turn.message,

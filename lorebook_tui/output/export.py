@@ -80,7 +80,7 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
 
 
 def _without_text(document: dict[str, Any], story: Story) -> dict[str, Any]:
-    names = {message.name for message in story.chat.messages} | {story.setup.user_name, story.title}
+    names = {message.name for message in story.chat.messages} | {story.setup.persona.name, story.title}
     aliases: dict[str, str] = {}
 
     def book(name: Any) -> str:

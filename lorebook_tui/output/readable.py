@@ -2,7 +2,7 @@
 
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.segment import Segment, Segments
@@ -11,16 +11,15 @@ from rich.style import Style
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
 from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.assumptions import assumptions, books_line, settings_line, timers_sentence
-from lorebook_tui.analysis.views.steps import CAME, STAYED, UNSURE, WAITING, WENT, events_of
-from lorebook_tui.analysis.views.timeline import CELL_GLYPHS, CELL_NAMES, TRACKER, Cell, life_of
+from lorebook_tui.analysis.views.assumptions import assumptions
+from lorebook_tui.analysis.views.cells import CAME, CELL_GLYPHS, CELL_NAMES, STAYED, UNSURE, WAITING, WENT, Cell
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
+from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.changes import as_flags
-from lorebook_tui.extensions.ztracker.injection import Injection
-from lorebook_tui.extensions.ztracker.report import placement_of, setting_of
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed, one_line, printable
+from lorebook_tui.output.wording import books_line, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 
 _SIGNS = {
@@ -61,7 +60,7 @@ class _Page:
         self._segments = []
 
 
-def _heading(page: _Page, inspection: Inspection, rules: str) -> None:
+def _heading(page: _Page, inspection: Inspection, rules: RuleSet) -> None:
     story = inspection.story
     sizes = f"{count(len(story.chat.messages), 'message')}, {count(len(inspection.generations), 'generation')}"
     page.line((one_line(story.title), "bold"), f": {sizes}")
@@ -70,25 +69,26 @@ def _heading(page: _Page, inspection: Inspection, rules: str) -> None:
     page.paragraph(timers_sentence(inspection.timer_check))
     for assumption in assumptions(inspection):
         page.paragraph(f"Assumed: {assumption}", style="dim")
-    if rules == TRACKER:
-        page.paragraph("Rules: Auto-Recap's own countdown, in generations. This is what it lists, not what was sent.")
+    if rules == COUNTDOWN:
+        page.paragraph(f"Rules: {rules.title}, in generations. This is what it lists, not what was sent.")
     if inspection.effect:
         page.paragraph(f"What if {as_flags(inspection.changes)}: {inspection.effect.summary}", style="bold magenta")
 
 
-def _title_of(inspection: Inspection, generation: Generation, rules: str) -> list[_Piece]:
+def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[_Piece]:
     chat, turn = inspection.chat, generation.turn
     message = chat.messages[turn.message]
-    notes = [f"{len(inspection.rounds[turn].active if rules == TRACKER else generation.active)} active"]
-    if rules == TRACKER and not inspection.rounds[turn].stored:
+    notes = [f"{len(inspection.rounds[turn].active if rules == COUNTDOWN else generation.active)} active"]
+    if rules == COUNTDOWN and not inspection.rounds[turn].stored:
         notes.append("not stored")
-    if generation.trackers:
-        notes.append("trackers of " + listed(f"#{tracker.source}" for tracker in generation.trackers))
+    if generation.insertions:
+        sources = listed(f"#{added.source}" for added in generation.insertions)
+        notes.append(f"{generation.insertions[0].kind}s of {sources}")
     preview = one_line(message.swipes[turn.swipe].text, 40)
     return [(f"{chat.label(turn)} {one_line(message.name, 30)}", "bold"), f"  {', '.join(notes)}  ", (preview, "dim")]
 
 
-def print_replay(inspection: Inspection, rules: str) -> None:
+def print_replay(inspection: Inspection, rules: RuleSet) -> None:
     page = _Page()
     _heading(page, inspection, rules)
     names = {entry: one_line(entry.name, 40) for book in inspection.story.books.values() for entry in book.entries}
@@ -96,17 +96,17 @@ def print_replay(inspection: Inspection, rules: str) -> None:
     for generation in inspection.generations:
         page.line()
         page.line(*_title_of(inspection, generation, rules))
-        for event in events_of(inspection, generation, rules, detailed=len(inspection.generations) <= _MOST_DETAILED):
+        for event in rules.events_of(inspection, generation, detailed=len(inspection.generations) <= _MOST_DETAILED):
             sign, style = _SIGNS[event.kind]
             page.line((f"  {sign} {names[event.entry]:<{width}}", style), "  " + event.text)
-        if rules != TRACKER:
+        if rules != COUNTDOWN:
             for entry_id in inspection.recorded_not_sent(generation):
                 name = names[inspection.story.entries[entry_id]]
                 page.line((f"  ! {name:<{width}}", "yellow"), "  " + CELL_NAMES[Cell.NOT_SENT])
     page.flush()
 
 
-def print_life(inspection: Inspection, rules: str, entry: Entry, ascii_only: bool) -> None:
+def print_life(inspection: Inspection, rules: RuleSet, entry: Entry, ascii_only: bool) -> None:
     page = _Page()
     _heading(page, inspection, rules)
     life = life_of(inspection, rules, entry)
@@ -152,12 +152,12 @@ def print_findings(inspection: Inspection, findings: Sequence[Finding]) -> None:
     page.flush()
 
 
-def print_trackers(story: Story, turn: Turn, injections: Sequence[Injection]) -> None:
+def print_sections(sections: Iterable[tuple[str, str]]) -> None:
+    """Each a heading and a text."""
     page = _Page()
-    page.line((f"{story.chat.label(turn)} received {count(len(injections), 'tracker')}.", "bold"))
-    page.paragraph(setting_of(story))
-    for injection in injections:
-        page.line()
-        page.line((one_line(placement_of(injection)), "bold"))
-        page.line(injection.text)
+    for number, (heading, text) in enumerate(sections):
+        if number:
+            page.line()
+        page.line((one_line(heading), "bold"))
+        page.line(text)
     page.flush()

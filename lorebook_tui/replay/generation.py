@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 
-from lorebook_tui.extensions.ztracker.injection import Injection
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.insertion import Insertion
+from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
 
 
 @dataclass(slots=True, eq=False)
 class Generation:
+    scan: PlannedScan
     turn: Turn
-    speaker: str
+    context: ScanContext
     clock: int
     # In activation order, with the reason.
     active: dict[Entry, str]
@@ -20,12 +23,18 @@ class Generation:
     uncertain: dict[Entry, str]
     # Inactive entries that were candidates, with what stopped them.
     cut: dict[Entry, str]
-    trackers: tuple[Injection, ...]
-    is_note_due: bool
+    insertions: tuple[Insertion, ...]
     timers_before: Timers
     timers: Timers
     # Every text in which keys were looked for.
     parts_read: list[Part]
+
+    def under(self, scan: PlannedScan, context: ScanContext) -> "Generation":
+        """The same result, for a replay in which it still holds."""
+        return Generation(
+            scan, self.turn, context, self.clock, self.active, self.uncertain, self.cut, self.insertions,
+            self.timers_before, self.timers, self.parts_read,
+        )  # fmt: skip
 
     def slot(self, entry: Entry) -> Slot:
         """The entry's timers once this generation is over."""

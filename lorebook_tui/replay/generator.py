@@ -2,70 +2,48 @@
 
 from functools import partial
 
-from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.story import Setup, speaker_key
+from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.history import History, Window
+from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.scan.matching import Matcher
 from lorebook_tui.replay.scan.one_pass import PassRunner
 from lorebook_tui.replay.scan.passes import Scan
 from lorebook_tui.replay.scan.prepared import PreparedEntries, PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import ScanState
-from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.timers import running as timers
 from lorebook_tui.replay.timers.running import State, Timers, holds
-from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.trace import Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 
-class Generator:
-    def __init__(
-        self,
-        chat: Chat,
-        setup: Setup,
-        prepared_by_speaker: dict[str, PreparedEntries],
-        index: KeyIndex,
-        counter: TokenCounter,
-    ) -> None:
-        self.history = History(chat, setup, index)
-        self._chat = chat
-        self._prepared_by_speaker = prepared_by_speaker
-        self._counter = counter
+def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generation:
+    runner, running = _prepare(scan, context, before)
+    state = Scan(runner).run()
+    window = runner.matcher.window
+    active, uncertain = _verdicts(runner, state, running)
+    _start_timers(running, runner, state, active, uncertain)
+    cut = {entry: why for entry, why in state.cut.items() if entry not in active and entry not in uncertain}
+    return Generation(
+        scan, scan.turn, context, window.clock, active, uncertain, cut, window.insertions,
+        before, running, runner.matcher.parts_read,
+    )  # fmt: skip
 
-    def speaker_of(self, turn: Turn) -> str:
-        key = speaker_key(self._chat, self._chat.messages[turn.message])
-        # A branch's parent can have a speaker that the branch does not.
-        return key if key in self._prepared_by_speaker else next(iter(self._prepared_by_speaker))
 
-    def run(self, turn: Turn, before: Timers) -> Generation:
-        speaker = self.speaker_of(turn)
-        runner, running = self._prepare(turn, speaker, before)
-        state = Scan(runner).run()
-        window = runner.matcher.window
-        active, uncertain = _verdicts(runner, state, running)
-        _start_timers(running, runner, state, active, uncertain)
-        cut = {entry: why for entry, why in state.cut.items() if entry not in active and entry not in uncertain}
-        return Generation(
-            turn, speaker, window.clock, active, uncertain, cut, window.injections, window.is_note_due,
-            before, running, runner.matcher.parts_read,
-        )  # fmt: skip
+def trace_of(generation: Generation) -> Trace:
+    """The same scan again, with every decision noted."""
+    runner, _ = _prepare(generation.scan, generation.context, generation.timers_before)
+    trace = runner.trace = Trace(runner.matcher, runner.held)
+    Scan(runner).run()
+    return trace
 
-    def trace(self, generation: Generation) -> Trace:
-        """The same scan again, with every decision noted."""
-        runner, _ = self._prepare(generation.turn, generation.speaker, generation.timers_before)
-        trace = runner.trace = Trace(runner.matcher, runner.held)
-        Scan(runner).run()
-        return trace
 
-    def _prepare(self, turn: Turn, speaker: str, before: Timers) -> tuple[PassRunner, Timers]:
-        prepared = self._prepared_by_speaker[speaker]
-        window = Window(self.history, prepared, turn.message)
-        running = timers.advance(before, window.clock, prepared.by_entry)
-        trigger = "swipe" if turn.swipe else "normal"
-        return PassRunner(Matcher(prepared, window), _held(running, prepared), trigger, self._counter), running
+def _prepare(scan: PlannedScan, context: ScanContext, before: Timers) -> tuple[PassRunner, Timers]:
+    window = Window(context.history, context.scripts, scan.turn.message)
+    running = timers.advance(before, window.clock, context.prepared.by_entry)
+    return PassRunner(Matcher(context, window), _held(running, context.prepared), scan.trigger), running
 
 
 def _held(running: Timers, prepared: PreparedEntries) -> dict[PreparedEntry, tuple[TimedEntry, ...]]:

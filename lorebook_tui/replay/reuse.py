@@ -1,6 +1,8 @@
 """Tells which generations of an earlier replay still hold after an edit, a what-if or a new message."""
 
 from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
@@ -8,41 +10,38 @@ from lorebook_tui.replay.timers.running import Timers
 
 
 class Reuse:
-    """A scan is a function of its history, its timers and the entries that it looks at. Both replays share a setup."""
+    """A scan is a function of its context, its history, its timers and the entries that it looks at."""
 
-    def __init__(
-        self,
-        generations: dict[Turn, Generation],
-        chats: tuple[Chat, Chat],
-        prepared_by_speaker: dict[str, tuple[PreparedEntries, PreparedEntries]],
-    ) -> None:
+    def __init__(self, generations: dict[Turn, Generation], before: Chat, now: Chat) -> None:
         self._generations = generations
-        self._prepared_by_speaker = prepared_by_speaker
         self._same_messages = 0
-        for old, new in zip(chats[0].messages, chats[1].messages, strict=False):
+        for old, new in zip(before.messages, now.messages, strict=False):
             if old is not new and _as_scanned(old) != _as_scanned(new):
                 break
             self._same_messages += 1
-        self._edited_keys = {speaker: _edited_keys(*pair) for speaker, pair in prepared_by_speaker.items()}
+        self._edited_keys: dict[tuple[PreparedEntries, PreparedEntries], set[Term] | None] = {}
 
-    def find(self, turn: Turn, speaker: str, timers: Timers) -> Generation | None:
-        old = self._generations.get(turn)
-        if old is None or turn.message > self._same_messages or old.speaker != speaker:
+    def find(self, scan: PlannedScan, context: ScanContext, timers: Timers) -> Generation | None:
+        old = self._generations.get(scan.turn)
+        if old is None or scan.turn.message > self._same_messages or old.context.circumstances != context.circumstances:
             return None
-        keys = self._edited_keys[speaker]
+        pair = (old.context.prepared, context.prepared)
+        if pair not in self._edited_keys:
+            self._edited_keys[pair] = _edited_keys(*pair) if old.context.setup == context.setup else None
+        keys = self._edited_keys[pair]
         if keys is None or (old.timers_before is not timers and old.timers_before != timers):
             return None
         if keys:
             segments = [part.segment for part in old.parts_read]
             segments += [segment for part in old.parts_read if part.possible for segment in part.possible]
-            for segment in map(self._prepared_by_speaker[speaker][1].index.sweep, segments):
+            for segment in map(context.prepared.index.sweep, segments):
                 if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
                     return None
-        return old
+        return old.under(scan, context)
 
 
 def _as_scanned(message: Message) -> tuple[object, ...]:
-    return message.name, message.text, message.kind, message.hidden, message.scanned, message.trackers
+    return message.name, message.text, message.kind, message.hidden, message.scanned, message.states
 
 
 def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None:
@@ -57,4 +56,6 @@ def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None
     always = {*old.always_scanned, *new.always_scanned}
     if not same_order or old.levels != new.levels or new.deepest > old.deepest or not always.isdisjoint(edited):
         return None
-    return {term for item in edited for term in item.primary}
+    return {
+        term for item in edited for term in (old if item.entry in old.by_entry else new).expanded[item.rank].primary
+    }

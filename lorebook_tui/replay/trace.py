@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.groups import Removal
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import WIDENING, ScanState
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.truth import NO, Truth
-
-_STAGE_NUMBER = {stage: number for number, stage in enumerate(reasons.STAGES)}
 
 
 class PassNote(NamedTuple):
@@ -21,6 +22,9 @@ class PassNote(NamedTuple):
     level: int
     # The recursion texts that this pass read.
     recursion: RecursionTexts | None
+
+    def depth_of(self, item: PreparedEntry) -> int:
+        return self.depth if item.own_depth is None else item.own_depth
 
 
 class Decision(NamedTuple):
@@ -42,7 +46,7 @@ class BudgetLine(NamedTuple):
 
 @dataclass
 class Trace:
-    matcher: Matcher
+    _matcher: Matcher
     # The states that entries with timers could be in.
     held: dict[PreparedEntry, tuple[TimedEntry, ...]]
     passes: list[PassNote] = field(default_factory=list)
@@ -52,6 +56,37 @@ class Trace:
     # A further pass was due when the limit on recursion steps ended the scan.
     was_capped: bool = False
     _kinds_seen: set[tuple[str, int]] = field(default_factory=set)
+
+    @property
+    def context(self) -> ScanContext:
+        return self._matcher.context
+
+    def item_of(self, entry: Entry) -> PreparedEntry | None:
+        """None if the entry was not in this scan's list."""
+        return self.context.prepared.by_entry.get(entry)
+
+    def keys_of(self, item: PreparedEntry, *, secondary: bool = False) -> list[tuple[str, Term]]:
+        """Each key as written and as it was looked for."""
+        entry, expanded = item.entry, self.context.expanded[item.rank]
+        keys, terms = (entry.secondary_keys, expanded.secondary) if secondary else (entry.keys, expanded.primary)
+        return list(zip(keys, terms, strict=True))
+
+    def text_of(self, item: PreparedEntry) -> Part:
+        return self.context.expanded[item.rank].part
+
+    def term(self, key: str, case_sensitive: bool, whole_words: bool) -> Term:
+        return self.context.prepared.index.term(key, case_sensitive, whole_words)
+
+    def messages(self, depth: int) -> list[Part]:
+        """The history down to a depth, newest first."""
+        return self._matcher.window.reach(depth)[:depth]
+
+    def scanned_parts(self, item: PreparedEntry, during: PassNote) -> tuple[Part, ...]:
+        """What the entry's keys were looked for in, before the recursion texts."""
+        return self._matcher.fixed_parts(item, during.depth_of(item))
+
+    def find(self, term: Term, item: PreparedEntry, during: PassNote) -> Truth:
+        return self._matcher.find(term, item, during.depth_of(item), during.recursion)[0]
 
     def begin_pass(self, state: ScanState) -> bool:
         """Whether this is the first pass of its kind, in which every entry should be looked at for the record."""
@@ -66,7 +101,7 @@ class Trace:
         if (
             known is None
             or truth > known.truth
-            or (truth == known.truth == NO and _STAGE_NUMBER[reason] > _STAGE_NUMBER[known.reason])
+            or (truth == known.truth == NO and reasons.STAGE[reason] > reasons.STAGE[known.reason])
             or (truth == known.truth == NO and reason == known.reason == reasons.SECONDARY)
         ):
             self.decisions[entry] = Decision(truth, reason, self.passes[-1], removal)

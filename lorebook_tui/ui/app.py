@@ -30,6 +30,7 @@ from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.pages.help_page import described_bindings, help_page
 from lorebook_tui.ui.screens.browser import BrowserScreen
+from lorebook_tui.ui.screens.insertions import remembered_changes
 from lorebook_tui.ui.screens.inspector import InspectorScreen
 from lorebook_tui.ui.screens.reader import Reader
 from lorebook_tui.ui.widgets.scroller import Scroller
@@ -111,7 +112,9 @@ class LorebookApp(App[InputError | None]):
             elif error:
                 self.tell(error.brief, is_error=True)
 
-        live = LiveChat(self.plan.request(path), opened, self.plan.changes)
+        live = LiveChat(
+            self.plan.request(path), opened, self.plan.changes, remembered_changes(self.plan.preferences, path)
+        )
         self.push_screen(InspectorScreen(live, has_browser=self.plan.folder is not None), closed)
 
     def tell(self, text: str, *, is_error: bool = False) -> None:

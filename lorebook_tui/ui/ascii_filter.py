@@ -7,7 +7,7 @@ from rich.segment import Segment
 from textual.color import Color
 from textual.filter import LineFilter
 
-from lorebook_tui.analysis.views.timeline import CELL_GLYPHS
+from lorebook_tui.analysis.views.cells import CELL_GLYPHS
 
 _GLYPHS = {
     "🔵": "C:", "🔗": "V:", "🟢": "N:", "⚪": "?:", "📌": "S:", "📖": "##", "🔎": "> ", "⭘": " ",

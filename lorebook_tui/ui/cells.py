@@ -1,6 +1,6 @@
 """How the timeline's states are drawn."""
 
-from lorebook_tui.analysis.views.timeline import CELL_GLYPHS, Cell
+from lorebook_tui.analysis.views.cells import CELL_GLYPHS, Cell
 from lorebook_tui.ui.look import Piece
 
 CELL_STYLES = {

@@ -10,7 +10,7 @@ from textual.signal import Signal
 from textual.widget import Widget
 
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change, parse_change
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_change
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.follow import reopen
 from lorebook_tui.loading.opening import Opened, Request, open_story
@@ -47,21 +47,28 @@ class LiveChat(Widget):
 
         error: InputError
 
-    def __init__(self, request: Request, opened: Opened | Preloader | None, changes: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        request: Request,
+        opened: Opened | Preloader | None,
+        changes: tuple[str, ...],
+        remembered: tuple[Change, ...],
+    ) -> None:
         super().__init__()
         self.request = request
         self._preloader = opened if isinstance(opened, Preloader) else None
         self.opened = opened if isinstance(opened, Opened) else None
         self.inspection: Inspection | None = None
         self.changes: tuple[Change, ...] = ()
-        self.tracker_count: int | None = None
+        # How many messages an extension inserts, if the user has overruled its settings for this chat.
+        self.remembered = remembered
         self.is_working = False
         self.was_cancelled = False
         self.updated: Signal[None] = Signal(self, "updated")
         self.status_changed: Signal[None] = Signal(self, "status changed")
         # From --set; they can be checked only once the books are known.
         self._unparsed = changes
-        self._base: tuple[Story, int | None, Story] | None = None
+        self._base: tuple[Story, tuple[Change, ...], Story] | None = None
         self._seen = self.opened.sources.stamps if self.opened else {}
         self._stamps_at_start: dict[Path, Stamp] | None = None
         self._job = 0
@@ -85,7 +92,7 @@ class LiveChat(Widget):
         return self._trouble[0] if self._trouble and time.monotonic() - self._trouble[1] > _QUIET_SECONDS else ""
 
     def on_mount(self) -> None:
-        self.tracker_count = host_of(self).plan.preferences.tracker_count(self.request.chat)
+
         self.set_interval(_POLL_SECONDS, self._poll)
         if self.opened:
             self._parse_flags(self.opened.story)
@@ -97,13 +104,6 @@ class LiveChat(Widget):
 
     def undo(self) -> None:
         self.set_changes(self.changes[:-1])
-
-    def set_tracker_count(self, count: int | None) -> None:
-        self.tracker_count = count
-        self.changes = tuple(change for change in self.changes if change.name != "trackers")
-        host = host_of(self)
-        host.remember(partial(host.plan.preferences.set_tracker_count, self.request.chat, count))
-        self._start(_KEEP)
 
     def reload(self) -> None:
         """Take the files as they are, even if they look damaged."""
@@ -142,7 +142,7 @@ class LiveChat(Widget):
         self.is_working, self.was_cancelled = True, False
         self._started = time.monotonic()
         stamps = self.opened.sources.current_stamps() if self.opened and mode != _KEEP else None
-        work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.tracker_count)
+        work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.remembered)
         self._stamps_at_start = stamps
         run_in_background(self, work)
 
@@ -156,7 +156,7 @@ class LiveChat(Widget):
         opened: Opened | None,
         earlier: Inspection | None,
         changes: tuple[Change, ...],
-        tracker_count: int | None,
+        remembered: tuple[Change, ...],
     ) -> None:
         progress = worker_progress(host_of(self), self._note_progress)
         try:
@@ -167,19 +167,18 @@ class LiveChat(Widget):
                 return
             if mode != _KEEP:
                 opened = (reopen if mode == _FOLLOW else open_story)(self.request, opened, progress)
-            base = self._with_tracker_count(opened.story, tracker_count)
+            base = self._with_remembered(opened.story, remembered)
             inspection = inspect(base, changes, earlier, progress, compare=True)
             _prepare_for_drawing(inspection, progress)
             self.post_message(JobResult(job, opened, inspection=inspection))
         except InputError as error:
             self.post_message(JobResult(job, error=error))
 
-    def _with_tracker_count(self, story: Story, count: int | None) -> Story:
+    def _with_remembered(self, story: Story, changes: tuple[Change, ...]) -> Story:
         """The same object for the same arguments, so that the replay without what-if changes is kept."""
         base = self._base
-        if base is None or base[0] is not story or base[1] != count:
-            changes = [make_change(None, "trackers", count)] if count is not None and story.chat.has_trackers else []
-            base = self._base = (story, count, apply_changes(story, changes))
+        if base is None or base[0] is not story or base[1] != changes:
+            base = self._base = (story, changes, apply_changes(story, changes if story.chat.has_states else ()))
         return base[2]
 
     def on_job_result(self, result: JobResult) -> None:
@@ -208,7 +207,7 @@ def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
     """Work out here what would otherwise hold up the first key press."""
     for done, entry in enumerate(inspection.story.entries.values()):
         progress("Counting tokens", done, len(inspection.story.entries))
-        inspection.replay.counter.count(entry.content)
+        inspection.replay.context.counter.count(entry.content)
     _ = inspection.timer_check, inspection.positions, inspection.effect
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.text import one_line, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
-from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, TRACKER, Part
+from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, Part
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.trace import PassNote, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, Truth
@@ -49,13 +49,9 @@ class Hit(NamedTuple):
 def place_of(part: Part) -> str:
     if part.source == ENTRY and part.entry:
         return f"the text of {quoted(part.entry.name)}"
-    if part.source == TRACKER:
-        return f"the tracker of #{part.message}"
-    return f"#{part.message}" if part.source == MESSAGE else f"the {part.source}"
-
-
-def depth_of(item: PreparedEntry, during: PassNote) -> int:
-    return during.depth if item.own_depth is None else item.own_depth
+    if part.source == MESSAGE:
+        return f"#{part.message}"
+    return f"the {part.source}" if part.message is None else f"the {part.source} of #{part.message}"
 
 
 def locate(key: str, term: Term, parts: Iterable[Part], truth: Truth) -> Hit | None:
@@ -72,16 +68,14 @@ def locate(key: str, term: Term, parts: Iterable[Part], truth: Truth) -> Hit | N
 
 def find_hits(trace: Trace, item: PreparedEntry, during: PassNote, *, secondary: bool = False) -> list[Hit]:
     """The keys that this pass found, sure ones first and those in the chat before those in other entries."""
-    depth = depth_of(item, during)
-    parts = list(trace.matcher.fixed_parts(item, depth))
-    if during.recursion and depth > 0:
+    parts = list(trace.scanned_parts(item, during))
+    if during.recursion and during.depth_of(item) > 0:
         parts += sorted(
             during.recursion.parts, key=lambda part: not (during.recursion and during.recursion.parts[part])
         )
-    keys, terms = (item.entry.secondary_keys, item.secondary) if secondary else (item.entry.keys, item.primary)
     hits = []
-    for key, term in zip(keys, terms, strict=True):
-        truth, _ = trace.matcher.find(term, item, depth, during.recursion)
+    for key, term in trace.keys_of(item, secondary=secondary):
+        truth = trace.find(term, item, during)
         if truth != NO:
             hits.append(locate(key, term, parts, truth) or Hit(key, term, truth, None, None))
     return sorted(hits, key=lambda hit: (-hit.truth, parts.index(hit.part) if hit.part else len(parts)))

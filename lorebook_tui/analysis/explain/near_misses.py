@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lorebook_tui.analysis.explain.evidence import Hit, depth_of, locate
+from lorebook_tui.analysis.explain.evidence import Hit, locate
 from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.models.javascript import looks_like_regex
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.regex.pattern import BadRegexError, looks_like_regex, split_key
+from lorebook_tui.replay.regex.pattern import BadRegexError, split_key
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.parts import ENTRY, Part
@@ -39,13 +40,13 @@ def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]])
 
 
 def _misses(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
-    entry, index = item.entry, trace.matcher.prepared.index
-    depth = max(depth_of(item, trace.passes[-1]), 0)
-    scanned = trace.matcher.fixed_parts(item, depth)
+    entry, index = item.entry, trace.context.prepared.index
+    depth = max(trace.passes[-1].depth_of(item), 0)
+    scanned = trace.scanned_parts(item, trace.passes[-1])
     if problem := regex_problem(key, index):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
     yield from _spelling(index, item, key, term, scanned)
-    older = trace.matcher.window.reach(depth + _LOOK_BEYOND)[depth : min(depth + _LOOK_BEYOND, MAX_DEPTH)]
+    older = trace.messages(depth + _LOOK_BEYOND)[depth : min(depth + _LOOK_BEYOND, MAX_DEPTH)]
     if (hit := locate(key, term, older, YES)) and hit.part:
         beyond = older.index(hit.part) + 1
         text = f"{quoted(key)} is in {hit.place}, {count(beyond, 'message')} beyond the scan depth of {depth}."
@@ -84,13 +85,13 @@ def _whole_word(hit: Hit) -> str:
 
 
 def _in_other_entries(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
-    prepared = trace.matcher.prepared
-    active = [prepared.by_entry[entry].part for entry, made in trace.decisions.items() if made.truth == YES]
+    settings, items = trace.context.settings, trace.context.prepared.by_entry
+    active = [trace.text_of(items[entry]) for entry, made in trace.decisions.items() if made.truth == YES]
     hit = locate(key, term, active, YES)
     if not hit or not hit.part or hit.part.source != ENTRY or not hit.part.entry:
         return
     found = f"{quoted(key)} is in {hit.place}"
-    if not prepared.scan.recursive:
+    if not settings.recursive:
         yield NearMiss(f"{found}, but recursive scanning is off.", hit, make_change(None, "recursive", True))
     elif item.entry.exclude_recursion:
         fix = make_change(item.entry, "excludeRecursion", False)
@@ -99,7 +100,7 @@ def _in_other_entries(trace: Trace, item: PreparedEntry, key: str, term: Term) -
         fix = make_change(hit.part.entry, "preventRecursion", False)
         yield NearMiss(f"{found}, but that entry prevents further recursion.", hit, fix)
     elif trace.was_capped:
-        steps = prepared.scan.max_recursion_steps
+        steps = settings.max_recursion_steps
         fix = make_change(None, "max_recursion_steps", steps + 1)
         yield NearMiss(f"{found}, but the scan stopped at its limit of {count(steps, 'pass', 'passes')}.", hit, fix)
     elif any(line.overflows == YES for line in trace.budget):

@@ -12,11 +12,13 @@ from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER, Tim
 
 
 class Pin(NamedTuple):
-    """How much of a duration is left. SillyTavern counts messages; the tracker rules count generations."""
+    """How much of a duration is left. SillyTavern counts messages; a recorder's own countdown counts generations."""
 
     total: float
     left: tuple[float, float] | None = None
     unit: str = "msg"
+    # Whose counter it is, if not SillyTavern's.
+    owner: str = ""
 
     @property
     def amount(self) -> str:
@@ -43,12 +45,6 @@ def pin_of(generation: Generation, entry: Entry, which: int = STICKY_TIMER) -> P
     always = len(timers) == len(generation.slot(entry).states)
     least = min(timer.end for timer in timers) - generation.clock if always else 0
     return Pin(total, (least, max(timer.end + timer.spread for timer in timers) - generation.clock))
-
-
-def countdown_pin(inspection: Inspection, generation: Generation, entry: Entry) -> Pin | None:
-    """Auto-Recap's counter, if it has one for the entry."""
-    rounds = inspection.rounds[generation.turn].active.get(entry)
-    return Pin(entry.sticky, (rounds, rounds), "gen") if rounds else None
 
 
 def is_held(generation: Generation, entry: Entry) -> bool:

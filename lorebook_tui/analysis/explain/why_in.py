@@ -41,10 +41,8 @@ def _source_entry(hit: Hit | None) -> Entry | None:
 
 
 def explain_active(case: Case, out: Explanation) -> None:
-    if out.reason == reasons.CONSTANT:
-        out.say("It is constant, so it needs no key.")
-    elif out.reason == reasons.FORCED:
-        out.say("Its content starts with @@activate, so it needs no key.")
+    if sentence := reasons.REASONS[out.reason].sentence:
+        out.say(sentence)
     elif out.reason == reasons.STICKY:
         _held(case, out)
     else:
@@ -91,7 +89,7 @@ def _chain(case: Case, out: Explanation) -> None:
             out.say(f"{name} is itself uncertain.")
         elif decision.reason in (reasons.CONSTANT, reasons.FORCED, reasons.STICKY):
             out.say(f"{name} was in because it is {decision.reason}.")
-        elif hit := deciding_hit(trace, trace.matcher.prepared.by_entry[source], decision):
+        elif (item := trace.item_of(source)) and (hit := deciding_hit(trace, item, decision)):
             out.say(f"{name} came in because {hit.sentence()}.")
             out.hits.append(hit)
         source = _source_entry(hit)
@@ -103,10 +101,10 @@ def _matching_quirk(case: Case, hit: Hit, out: Explanation) -> None:
     if not hit.part or not hit.span:
         return
     text, (start, end) = hit.part.segment.text, hit.span
-    if hit.part.source == MESSAGE and case.inspection.story.setup.scan.include_names and end <= text.find(": "):
+    if hit.part.source == MESSAGE and case.trace.context.settings.include_names and end <= text.find(": "):
         out.say("That is the speaker's name, which is scanned with every message.")
-    if hit.part.entry and case.inspection.story.setup.wraps_content and end <= text.find(">\n"):
-        out.say("That is in the tag which Auto-Recap wraps around each entry, with its name and keys.")
+    if hit.part.entry and (wrapper := case.trace.context.setup.wrapper) and end <= text.find(">\n"):
+        out.say(f"That is in the tag which {wrapper.owner} wraps around each entry, with its name and keys.")
     touching = text[start - 1 : start] + text[end : end + 1]
     if isinstance(hit.term, PlainTerm) and case.item.whole_words and any(map(str.isalnum, touching)):
         out.quirk = (
@@ -139,7 +137,7 @@ def _held(case: Case, out: Explanation) -> None:
     out.say(f"It is held by sticky since {since}, with {left}; that runs out at {ending}.")
     if began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION):
         trace = inspection.trace(began)
-        if hit := deciding_hit(trace, trace.matcher.prepared.by_entry[entry], trace.decisions[entry]):
+        if (item := trace.item_of(entry)) and (hit := deciding_hit(trace, item, trace.decisions[entry])):
             out.say(f"It began when {hit.sentence()}.")
             out.hits.append(hit)
     if again := mentioned_again(case):
@@ -174,7 +172,7 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
         out.say(f"{what} ran too long and was cut off.")
     elif out.reason == reasons.MACRO:
-        keys = zip((*entry.keys, *entry.secondary_keys), (*case.item.primary, *case.item.secondary), strict=True)
+        keys = case.trace.keys_of(case.item) + case.trace.keys_of(case.item, secondary=True)
         if unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
             out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
         else:
@@ -187,10 +185,10 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
 
 
 def _near_the_budget(case: Case, out: Explanation) -> None:
-    limit = case.trace.matcher.prepared.token_budget
+    limit = case.trace.context.prepared.token_budget
     line = next((line for line in case.trace.budget if line.overflows == MAYBE and line.total), None)
     if line and line.total:
         point = "it" if line.entry is case.entry else quoted(line.entry.name)
         out.say(f"With {point} the total is between {line.total[0]:,} and {line.total[1]:,} tokens of {limit:,}.")
-    is_exact = case.inspection.replay.counter.is_exact
+    is_exact = case.trace.context.counter.is_exact
     out.say("The room left depends on uncertain entries." if is_exact else "This model's token counts are approximate.")

@@ -1,6 +1,6 @@
 """Sentences for entries that were not active."""
 
-from lorebook_tui.analysis.explain.evidence import depth_of, find_hits
+from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.explain.near_misses import NearMiss, near_misses
 from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, reply_reaching, timers_of
@@ -15,8 +15,8 @@ from lorebook_tui.replay.truth import YES
 
 
 def explain_inactive(case: Case, out: Explanation) -> None:
-    if out.reason in _FIXED:
-        out.say(_FIXED[out.reason])
+    if sentence := reasons.REASONS[out.reason].sentence:
+        out.say(sentence)
     else:
         _WORKED_OUT[out.reason](case, out)
     if out.reason in (reasons.DISABLED, reasons.DELAY, reasons.COOLDOWN, reasons.RECURSION_ONLY):
@@ -45,7 +45,7 @@ def _last_seen(case: Case, out: Explanation) -> None:
 
 
 def _trigger(case: Case, out: Explanation) -> None:
-    kind = "swipe" if case.generation.turn.swipe else "normal"
+    kind = case.generation.scan.trigger
     allowed = listed(map(quoted, case.entry.triggers), last="or")
     out.say(f'It is limited to generations of type {allowed}, and this one is "{kind}".')
 
@@ -54,7 +54,7 @@ def _character(case: Case, out: Explanation) -> None:
     rule = case.entry.character_filter
     assert rule
     who = listed([*map(quoted, rule.names), *(["certain tags"] if rule.tags else [])], last="or")
-    speaker = quoted(case.trace.matcher.prepared.speaker.card_stem)
+    speaker = quoted(case.trace.context.setup.speaker.card_stem)
     out.say(
         f"Its character filter {'excludes' if rule.excludes else 'allows only'} {who}, and the speaker is {speaker}."
     )
@@ -88,17 +88,17 @@ def _recursion_only(case: Case, out: Explanation) -> None:
 
 def _no_match(case: Case, out: Explanation) -> None:
     entry, item = case.entry, case.item
-    depth = depth_of(item, case.trace.passes[-1])
+    depth = case.trace.passes[-1].depth_of(item)
     if depth <= 0:
         out.say("Its scan depth is 0, so no text is searched for its keys.")
     else:
-        numbers = [part.message for part in case.trace.matcher.window.reach(depth)[:depth]]
+        numbers = [part.message for part in case.trace.messages(depth)]
         span = (
             f" (#{numbers[-1]} to #{numbers[0]})" if len(set(numbers)) > 1 else f" (#{numbers[0]})" if numbers else ""
         )
         keys = listed(map(quoted, entry.keys), last="or")
         out.say(f"No key matched: {keys} is not in the last {count(len(numbers), 'message')}{span}.")
-    out.near_misses = near_misses(case.trace, item, list(zip(entry.keys, item.primary, strict=True)))
+    out.near_misses = near_misses(case.trace, item, case.trace.keys_of(item))
 
 
 def _secondary(case: Case, out: Explanation) -> None:
@@ -106,7 +106,7 @@ def _secondary(case: Case, out: Explanation) -> None:
     out.hits = find_hits(case.trace, item, during)[:1]
     found = find_hits(case.trace, item, during, secondary=True)
     found_keys = {hit.key for hit in found}
-    missing = [pair for pair in zip(entry.secondary_keys, item.secondary, strict=True) if pair[0] not in found_keys]
+    missing = [pair for pair in case.trace.keys_of(item, secondary=True) if pair[0] not in found_keys]
     start = out.hits[0].sentence() if out.hits else "a key was found"
     names = [quoted(key) for key, _ in missing]
     if entry.logic == Logic.ANY:
@@ -157,7 +157,7 @@ def _probability(case: Case, out: Explanation) -> None:
 
 
 def _budget(case: Case, out: Explanation) -> None:
-    limit = case.trace.matcher.prepared.token_budget
+    limit = case.trace.context.prepared.token_budget
     start = _as_candidate(case, out)
     line = next((line for line in case.trace.budget if line.overflows == YES and line.total), None)
     if line is None or line.total is None:
@@ -173,12 +173,6 @@ def _budget(case: Case, out: Explanation) -> None:
     out.quirk = "the first overflow ends the list, even for constants and for entries small enough to fit."
 
 
-_FIXED = {
-    reasons.DISABLED: "It is disabled.",
-    reasons.BLOCKED: "Its content starts with @@dont_activate.",
-    reasons.NO_KEYS: "It has no keys and is not constant, so nothing can trigger it.",
-    reasons.RECURSION_EXCLUDED: "It is both delayed until recursion and excluded from it, so no pass takes it.",
-}
 _WORKED_OUT = {
     reasons.TRIGGER: _trigger,
     reasons.CHARACTER: _character,

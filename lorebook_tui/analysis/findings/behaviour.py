@@ -1,20 +1,19 @@
 """Entries that do not behave as their author probably meant."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from lorebook_tui.analysis.explain.evidence import depth_of
 from lorebook_tui.analysis.explain.near_misses import regex_problem
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
-from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
-from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.findings.finding import Finding, replies
+from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.entry import Entry, EntryId, address
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import RegexTerm, Segment
 from lorebook_tui.replay.timers.running import STICKY_TIMER
@@ -24,147 +23,157 @@ from lorebook_tui.replay.truth import YES
 _NEARLY_ALWAYS = 0.8
 
 
-class Behaviour:
-    def __init__(self, inspection: Inspection) -> None:
-        self._inspection = inspection
-        self._generations = inspection.generations
-        self._entries = inspection.story.entries
-        self._active = grouped(self._generations, lambda generation: [entry.id for entry in generation.active])
-        prepared_by_speaker = inspection.replay.prepared_by_speaker.values()
-        # A stand-in book does not tell which entries are disabled.
-        self._listed = {
-            item.entry: item
-            for prepared in prepared_by_speaker
-            for item in prepared.items
-            if not item.entry.disabled and not inspection.story.books[item.entry.book].stand_in
-        }
+def _cut_by(play: Play, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
+    def cut(generation: Generation) -> Iterator[EntryId]:
+        for entry, why in generation.cut.items():
+            if why == reason and (not only_sticky or is_held(generation, entry)):
+                yield entry.id
 
-    def _cut_by(self, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
-        def cut(generation: Generation) -> Iterator[EntryId]:
-            for entry, why in generation.cut.items():
-                if why == reason and (not only_sticky or is_held(generation, entry)):
-                    yield entry.id
+    for entry_id, generations in play.grouped(cut).items():
+        yield play.story.entries[entry_id], generations
 
-        for entry_id, generations in grouped(self._generations, cut).items():
-            yield self._entries[entry_id], generations
 
-    def budget_cuts(self) -> Iterator[Finding]:
-        limit = self._inspection.story.setup.scan.token_budget
-        for entry, generations in self._cut_by(reasons.BUDGET):
-            turns = turns_of(generations)
+@in_chat("budget_cut", 110, "Cut by the budget")
+def _budget_cuts(play: Play) -> Iterator[Finding]:
+    for entry, generations in _cut_by(play, reasons.BUDGET):
+        limit = generations[-1].context.settings.token_budget
+        turns = turns_of(generations)
+        text = (
+            f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
+            f"tokens at {replies(turns)}. Raise the budget or its order, or let it ignore the budget."
+        )
+        yield Finding(entry.id, turns, text, fix=make_change(entry, "ignoreBudget", True))
+
+
+@in_chat("sticky_dropped_by_group", 100, "Sticky, but dropped by its group")
+def _sticky_dropped_by_group(play: Play) -> Iterator[Finding]:
+    for entry, generations in _cut_by(play, reasons.GROUP, only_sticky=True):
+        turns = turns_of(generations)
+        quirk = explain(play.inspection, generations[0], entry).quirk
+        is_own = bool(entry.cooldown and entry.group)
+        advice = "Remove its cooldown or its group." if is_own else "Keep each entry to one group."
+        text = (
+            f"{one_line(entry.name)} drops out at {replies(turns)}, inside its own sticky window. "
+            f"This is a SillyTavern quirk: {quirk} {advice}"
+        )
+        fix = make_change(entry, "cooldown", 0) if is_own else None
+        yield Finding(entry.id, turns, text, fix=fix)
+
+
+@in_chat("sticky_no_effect", 230, "Sticky too short to matter")
+def _sticky_without_effect(play: Play) -> Iterator[Finding]:
+    step = usual_step(play.inspection)
+    for entry_id, generations in play.active.items():
+        entry = play.story.entries[entry_id]
+        if entry.sticky <= 0 or entry.constant or any(is_held(generation, entry) for generation in generations):
+            continue
+        wasted = [generation for generation in generations if _ends_before_next_reply(play, generation, entry)]
+        if wasted:
+            longer = max(2 * step + 1, int(entry.sticky) + step)
             text = (
-                f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
-                f"tokens at {replies(turns)}. Raise the budget or its order, or let it ignore the budget."
+                f"{one_line(entry.name)}: sticky {entry.sticky} adds nothing here: it counts messages, and each "
+                f"exchange is {step}, so it ran out straight after {replies(turns_of(wasted))}. "
+                f"{'All it does is put off the cooldown. ' if entry.cooldown else ''}"
+                f"Use {longer} to hold it for two more replies."
             )
-            yield Finding("budget_cut", entry.id, turns, text, fix=make_change(entry, "ignoreBudget", True))
+            yield Finding(entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer))
 
-    def sticky_dropped_by_group(self) -> Iterator[Finding]:
-        for entry, generations in self._cut_by(reasons.GROUP, only_sticky=True):
-            turns = turns_of(generations)
-            quirk = explain(self._inspection, generations[0], entry).quirk
-            is_own = bool(entry.cooldown and entry.group)
-            advice = "Remove its cooldown or its group." if is_own else "Keep each entry to one group."
-            text = (
-                f"{one_line(entry.name)} drops out at {replies(turns)}, inside its own sticky window. "
-                f"This is a SillyTavern quirk: {quirk} {advice}"
-            )
-            fix = make_change(entry, "cooldown", 0) if is_own else None
-            yield Finding("sticky_dropped_by_group", entry.id, turns, text, fix=fix)
 
-    def sticky_without_effect(self) -> Iterator[Finding]:
-        step = usual_step(self._inspection)
-        for entry_id, generations in self._active.items():
-            entry = self._entries[entry_id]
-            if entry.sticky <= 0 or entry.constant or any(is_held(generation, entry) for generation in generations):
-                continue
-            wasted = [generation for generation in generations if self._ends_before_next_reply(generation, entry)]
-            if wasted:
-                longer = max(2 * step + 1, int(entry.sticky) + step)
-                text = (
-                    f"{one_line(entry.name)}: sticky {entry.sticky} adds nothing here: it counts messages, and each "
-                    f"exchange is {step}, so it ran out straight after {replies(turns_of(wasted))}. "
-                    f"{'All it does is put off the cooldown. ' if entry.cooldown else ''}"
-                    f"Use {longer} to hold it for two more replies."
-                )
-                yield Finding(
-                    "sticky_no_effect", entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer)
-                )
+def _ends_before_next_reply(play: Play, generation: Generation, entry: Entry) -> bool:
+    position = play.inspection.positions[generation.turn] + 1
+    is_last = position == len(play.generations)
+    clock = generation.clock + usual_step(play.inspection) if is_last else play.generations[position].clock
+    timers = timers_of(generation, entry, STICKY_TIMER)
+    return bool(timers) and all(timer.end + timer.spread <= clock for timer in timers)
 
-    def _ends_before_next_reply(self, generation: Generation, entry: Entry) -> bool:
-        position = self._inspection.positions[generation.turn] + 1
-        is_last = position == len(self._generations)
-        clock = generation.clock + usual_step(self._inspection) if is_last else self._generations[position].clock
-        timers = timers_of(generation, entry, STICKY_TIMER)
-        return bool(timers) and all(timer.end + timer.spread <= clock for timer in timers)
 
-    def odd_keys(self) -> Iterator[Finding]:
-        index = self._inspection.replay.index
-        for entry, item in self._listed.items():
-            name, turns = one_line(entry.name), turns_of(self._active.get(entry.id, ()))
-            keys = (*entry.keys, *entry.secondary_keys)
-            bad = [
-                f"{quoted(key)} is taken as plain text ({why})" for key in keys if (why := regex_problem(key, index))
-            ]
-            bad += [
-                f"{quoted(key)} runs too long and could freeze SillyTavern"
-                for key, term in zip(keys, (*item.primary, *item.secondary), strict=True)
-                if isinstance(term, RegexTerm) and term.pattern.timed_out
-            ]
-            if bad:
-                yield Finding("bad_regex", entry.id, (), f"{name}: the key {listed(bad)}. Mend the pattern.")
-            if any(key and not trim(key) for key in keys):
-                evidence = f"; it is active at {replies(turns)}" if turns else ""
-                text = f"{name} has a key of only spaces, which matches any text{evidence}. Remove that key."
-                yield Finding("blank_key", entry.id, turns, text)
-            elif "" in keys:
-                text = f"{name} has an empty key, which never matches. Remove it, or fill it in."
-                yield Finding("blank_key", entry.id, (), text, is_problem=False)
-
-    def names_as_keys(self) -> Iterator[Finding]:
-        if not self._inspection.story.setup.scan.include_names:
-            return
-        names = {message.name: Segment(f"{message.name}:") for message in self._inspection.chat.messages}
-        for entry, item in self._listed.items():
-            generations = self._active.get(entry.id, [])
-            if entry.constant or item.is_forced or len(generations) < max(2, _NEARLY_ALWAYS * len(self._generations)):
-                continue
-            could_match = any(term.test(text) == YES for term in item.primary for text in names.values())
-            if could_match and (match := self._name_matched(item, generations[-1], names)):
-                text = (
-                    f"{one_line(entry.name)} is active in {len(generations):,} of {len(self._generations):,} "
-                    f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
-                    "which is scanned with every message. Make it constant if that is meant; if not, change the key "
-                    "or turn off Include Names."
-                )
-                fix = make_change(None, "include_names", False)
-                yield Finding("key_is_name", entry.id, turns_of(generations), text, fix=fix)
-
-    def _name_matched(
-        self, item: PreparedEntry, generation: Generation, names: dict[str, Segment]
-    ) -> tuple[str, str] | None:
-        """A key, and the name that it matches of someone whose message this generation scanned."""
-        trace, messages = self._inspection.trace(generation), self._inspection.chat.messages
-        scanned = trace.matcher.fixed_parts(item, depth_of(item, trace.passes[0]))
-        speakers = [
-            messages[part.message].name for part in scanned if part.source == MESSAGE and part.message is not None
+@in_chat("bad_regex", 20, "Broken regular expression")
+def _bad_regexes(play: Play) -> Iterator[Finding]:
+    for entry, (item, context) in play.listed.items():
+        keys, text = (*entry.keys, *entry.secondary_keys), context.expanded[item.rank]
+        problems = ((key, regex_problem(key, context.prepared.index)) for key in keys)
+        bad = [f"{quoted(key)} is taken as plain text ({why})" for key, why in problems if why]
+        bad += [
+            f"{quoted(key)} runs too long and could freeze SillyTavern"
+            for key, term in zip(keys, (*text.primary, *text.secondary), strict=True)
+            if isinstance(term, RegexTerm) and term.pattern.timed_out
         ]
-        keys = [(key, term) for key, term in zip(item.entry.keys, item.primary, strict=True) if trim(key)]
-        return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
+        if bad:
+            yield Finding(entry.id, (), f"{one_line(entry.name)}: the key {listed(bad)}. Mend the pattern.")
 
-    def never_fired(self) -> Iterator[Finding]:
-        if not self._generations:
-            return
-        doubtful = {entry.id for generation in self._generations for entry in generation.uncertain}
-        for entry in self._listed:
-            if entry.id not in self._active and entry.id not in doubtful:
-                last = self._generations[-1]
-                advice = (
-                    "It may be found by similarity."
-                    if entry.vectorized
-                    else "If it should have, ask why at that reply."
-                )
-                text = (
-                    f"{one_line(entry.name)} is active in none of {count(len(self._generations), 'generation')} "
-                    f"(at #{last.turn.message}: {label(self._inspection, last, entry)}). {advice}"
-                )
-                yield Finding("never_fired", entry.id, (), text, is_problem=False)
+
+@in_chat("blank_key", 30, "Blank key")
+def _blank_keys(play: Play) -> Iterator[Finding]:
+    for entry in play.listed:
+        keys, name = (*entry.keys, *entry.secondary_keys), one_line(entry.name)
+        if any(key and not trim(key) for key in keys):
+            turns = turns_of(play.active.get(entry.id, ()))
+            evidence = f"; it is active at {replies(turns)}" if turns else ""
+            text = f"{name} has a key of only spaces, which matches any text{evidence}. Remove that key."
+            yield Finding(entry.id, turns, text)
+        elif "" in keys:
+            text = f"{name} has an empty key, which never matches. Remove it, or fill it in."
+            yield Finding(entry.id, (), text, is_problem=False)
+
+
+@in_chat("uid_collision", 210, "Shared uid")
+def _repeated_uids(play: Play) -> Iterator[Finding]:
+    for book in play.story.books.values():
+        for entry_id in [key for key, times in Counter(entry.id for entry in book.entries).items() if times > 1]:
+            names = listed(quoted(entry.name) for entry in book.entries if entry.id == entry_id)
+            text = f"{names} are all {address(entry_id)}, so only one can be active at a time. Give each its own uid."
+            yield Finding(entry_id, turns_of(play.active.get(entry_id, ())), text)
+
+
+@in_chat("key_is_name", 240, "Key is a speaker's name")
+def _names_as_keys(play: Play) -> Iterator[Finding]:
+
+    names = {message.name: Segment(f"{message.name}:") for message in play.inspection.chat.messages}
+    for entry, (item, context) in play.listed.items():
+        generations = play.active.get(entry.id, [])
+        if entry.constant or item.is_forced or len(generations) < max(2, _NEARLY_ALWAYS * len(play.generations)):
+            continue
+        could_match = any(
+            term.test(text) == YES for term in context.expanded[item.rank].primary for text in names.values()
+        )
+        if could_match and (match := _name_matched(play, entry, generations[-1], names)):
+            text = (
+                f"{one_line(entry.name)} is active in {len(generations):,} of {len(play.generations):,} "
+                f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
+                "which is scanned with every message. Make it constant if that is meant; if not, change the key "
+                "or turn off Include Names."
+            )
+            fix = make_change(None, "include_names", False)
+            yield Finding(entry.id, turns_of(generations), text, fix=fix)
+
+
+def _name_matched(
+    play: Play, entry: Entry, generation: Generation, names: dict[str, Segment]
+) -> tuple[str, str] | None:
+    """A key, and the name that it matches of someone whose message this generation scanned."""
+    trace, messages = play.inspection.trace(generation), play.inspection.chat.messages
+    item = trace.item_of(entry)
+    if item is None or not generation.context.settings.include_names:
+        return None
+    scanned = trace.scanned_parts(item, trace.passes[0])
+    speakers = [messages[part.message].name for part in scanned if part.source == MESSAGE and part.message is not None]
+    keys = [(key, term) for key, term in trace.keys_of(item) if trim(key)]
+    return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
+
+
+@in_chat("never_fired", 900, "Never fired")
+def _never_fired(play: Play) -> Iterator[Finding]:
+    if not play.generations:
+        return
+    doubtful = {entry.id for generation in play.generations for entry in generation.uncertain}
+    for entry in play.listed:
+        if entry.id not in play.active and entry.id not in doubtful:
+            last = play.generations[-1]
+            advice = (
+                "It may be found by similarity." if entry.vectorized else "If it should have, ask why at that reply."
+            )
+            text = (
+                f"{one_line(entry.name)} is active in none of {count(len(play.generations), 'generation')} "
+                f"(at #{last.turn.message}: {label(play.inspection, last, entry)}). {advice}"
+            )
+            yield Finding(entry.id, (), text, is_problem=False)

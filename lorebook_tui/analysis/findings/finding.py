@@ -1,25 +1,63 @@
-from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+"""What a finding is, and the register of their kinds."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.text import count, listed
-from lorebook_tui.replay.generation import Generation
 
 
 class Finding(NamedTuple):
-    code: str
     entry: EntryId | None
     turns: tuple[Turn, ...]
     text: str
     # A note does not fail `check`.
     is_problem: bool = True
     fix: Change | None = None
+    # Filled in from the finder's registration.
+    code: str = ""
 
     @property
     def messages(self) -> list[int]:
         return list(dict.fromkeys(turn.message for turn in self.turns))
+
+
+class FindingKind(NamedTuple):
+    # Lower comes first: what puts the replay in doubt, then what changed prompts, then what only misleads.
+    rank: int
+    title: str
+
+
+KINDS: dict[str, FindingKind] = {}
+Subject = TypeVar("Subject")
+
+
+class Finders(Generic[Subject]):
+    """The functions that look for findings in one sort of subject."""
+
+    def __init__(self) -> None:
+        self._finders: list[tuple[str, Callable[[Subject], Iterable[Finding]]]] = []
+
+    def __call__(
+        self, code: str, rank: int = 0, title: str = ""
+    ) -> Callable[[Callable[[Subject], Iterable[Finding]]], None]:
+        """Registers the decorated function. A second finder of the same code gives the code alone."""
+        if title:
+            KINDS[code] = FindingKind(rank, title)
+        return lambda finder: self._finders.append((code, finder))
+
+    def run(self, subject: Subject, progress: Progress = no_progress) -> Iterator[Finding]:
+        for done, (code, finder) in enumerate(self._finders):
+            for finding in finder(subject):
+                progress("Checking", done, len(self._finders))
+                yield finding._replace(code=code)
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda found: (not found.is_problem, KINDS[found.code].rank, -len(found.turns)))
 
 
 def totals(findings: Sequence[Finding]) -> str:
@@ -29,18 +67,3 @@ def totals(findings: Sequence[Finding]) -> str:
 
 def replies(turns: Iterable[Turn]) -> str:
     return listed([f"#{message}" for message in dict.fromkeys(turn.message for turn in turns)], 5)
-
-
-def grouped(
-    generations: list[Generation], entries_in: Callable[[Generation], Iterable[EntryId]]
-) -> dict[EntryId, list[Generation]]:
-    """The generations in which something holds of an entry, for each entry of which it ever does."""
-    found: dict[EntryId, list[Generation]] = {}
-    for generation in generations:
-        for entry_id in entries_in(generation):
-            found.setdefault(entry_id, []).append(generation)
-    return found
-
-
-def turns_of(generations: Iterable[Generation]) -> tuple[Turn, ...]:
-    return tuple(generation.turn for generation in generations)

@@ -1,24 +1,23 @@
 """A generation's budget, candidate by candidate, and its entries in the order the model saw them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.javascript import number_or, stringify, to_text
+from lorebook_tui.models.entry import FIELD_OF, Entry, Position
 from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import highest_order_first
 from lorebook_tui.replay.trace import BudgetLine
 from lorebook_tui.replay.truth import MAYBE, NO, YES
 
-_POSITIONS = ("↑Char", "↓Char", "↑AN", "↓AN", "@D", "↑EM", "↓EM", "➡️")
 _MEANINGS = (
     "before the card", "after the card", "top of the Author's Note", "bottom of the Author's Note", "at depth",
     "before the examples", "after the examples", "outlet",
 )  # fmt: skip
-_ROLES = {0: "system", 1: "user", 2: "assistant"}
-_NOTE_TOP, _NOTE_BOTTOM, _AT_DEPTH, _OUTLET = 2, 3, 4, 7
-_DEFAULT_DEPTH = 4
+
+
+_IN_THE_NOTE = (Position.NOTE_TOP, Position.NOTE_BOTTOM)
 
 
 class BudgetRow(NamedTuple):
@@ -37,35 +36,26 @@ class Placement(NamedTuple):
     not_inserted: str | None
 
 
-def _known_position(value: Any) -> int | None:
-    return value if type(value) is int and 0 <= value < len(_POSITIONS) else None
+def position_label(entry: Entry) -> str:
+    return "no position" if entry.position is None else FIELD_OF["position"].type.label_of(entry.position)
 
 
-def position_label(value: Any) -> str:
-    position = _known_position(value)
-    if position is None:
-        return "no position" if value is None else f"Position {stringify(value)}"
-    return _POSITIONS[position]
+def role_label(entry: Entry) -> str:
+    return FIELD_OF["role"].type.label_of(entry.role if entry.role in (1, 2) else 0)
 
 
-def role_label(value: Any) -> str:
-    return _ROLES.get(int(number_or(value, 0)), "system")
-
-
-def why_not_inserted(inspection: Inspection, generation: Generation, entry: Entry) -> str | None:
-    position = _known_position(entry.fields.get("position"))
-    if not inspection.replay.sent_text(generation, entry):
+def why_not_inserted(context: ScanContext, entry: Entry) -> str | None:
+    if not context.sent_text(entry):
         return "its content is empty"
-    if position is None:
+    if entry.position is None:
         return "it has no valid position"
-    if position in (_NOTE_TOP, _NOTE_BOTTOM) and not generation.is_note_due:
+    if entry.position in _IN_THE_NOTE and not context.is_note_due:
         return "it goes in the Author's Note, which is not due this turn"
-    if position == _OUTLET:
-        name = to_text(entry.fields.get("outletName"))
-        if not name:
+    if entry.position == Position.OUTLET:
+        if not entry.outlet:
             return "its outlet has no name"
-        if name not in inspection.story.outlets:
-            return f"no macro for the outlet {quoted(name)} is in the settings, the card or the chat's notes"
+        if entry.outlet not in context.setup.outlets:
+            return f"no macro for the outlet {quoted(entry.outlet)} is in the settings, the card or the chat's notes"
     return None
 
 
@@ -77,7 +67,7 @@ def budget_rows(inspection: Inspection, generation: Generation) -> list[BudgetRo
     rows = []
     for entry, line in lines.items():
         activated = YES if entry in generation.active else MAYBE if entry in generation.uncertain else NO
-        tokens = inspection.replay.tokens(generation, [entry])
+        tokens = generation.context.tokens([entry])
         rows.append(BudgetRow(entry, line.during.number, tokens, line.total, _outcome(line, activated), activated))
     return rows
 
@@ -90,29 +80,25 @@ def _outcome(line: BudgetLine, activated: int) -> str:
     return "OVERFLOW" if line.overflows == YES else "behind the overflow" if line.skipped else "lost its roll"
 
 
-def placements(inspection: Inspection, generation: Generation) -> list[Placement]:
-    note_depth = number_or(inspection.chat.metadata.get("note_depth"), _DEFAULT_DEPTH)
-    note_is_in_chat = number_or(inspection.chat.metadata.get("note_position"), 1) == 1
+def placements(generation: Generation) -> list[Placement]:
+    note_depth = generation.context.setup.note.depth
 
     def where(entry: Entry) -> tuple[tuple[float, ...], str]:
-        position = _known_position(entry.fields.get("position"))
+        position = entry.position
         if position is None:
-            return (9,), position_label(entry.fields.get("position"))
-        place = f"{_POSITIONS[position]} {_MEANINGS[position]}"
-        if position == _AT_DEPTH:
-            depth, role = number_or(entry.fields.get("depth"), _DEFAULT_DEPTH), entry.fields.get("role")
-            return (3, -depth, -number_or(role, 0), position), f"{place} {depth}, as {role_label(role)}"
-        if position in (_NOTE_TOP, _NOTE_BOTTOM):
-            return ((3, -note_depth, 0, position) if note_is_in_chat else (1, position)), place
-        if position == _OUTLET:
-            return (8,), f"{place} {quoted(to_text(entry.fields.get('outletName')))}"
-        return (0 if position < _NOTE_TOP else 2, position), place
+            return (9,), position_label(entry)
+        place = f"{position_label(entry)} {_MEANINGS[position]}"
+        if position == Position.AT_DEPTH:
+            return (3, -entry.depth, -entry.role, position), f"{place} {entry.depth}, as {role_label(entry)}"
+        if position in _IN_THE_NOTE:
+            return ((1, position) if note_depth is None else (3, -note_depth, 0, position)), place
+        if position == Position.OUTLET:
+            return (8,), f"Outlet {quoted(entry.outlet)}"
+        return (0 if position < Position.NOTE_TOP else 2, position), place
 
     # SillyTavern goes through the entries by falling order and puts each in front of the one before.
     entries = highest_order_first([*generation.active, *generation.uncertain])[::-1]
     return [
-        Placement(
-            entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(inspection, generation, entry)
-        )
+        Placement(entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(generation.context, entry))
         for entry in sorted(entries, key=where)
     ]

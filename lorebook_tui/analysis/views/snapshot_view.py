@@ -2,14 +2,19 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
-from lorebook_tui.analysis.explain.timer_status import Pin, countdown_pin, pin_of
+from lorebook_tui.analysis.explain.timer_status import Pin, pin_of
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
+from lorebook_tui.extensions.auto_recap.explanations import countdown_pin
+from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
-from lorebook_tui.models.entry import Entry, EntryId, address, display_name, texts
-from lorebook_tui.models.javascript import number_or, to_text
-from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_content, recorded_id
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.generation import Generation
 
@@ -17,7 +22,7 @@ RECORDED, REPLAYED, SCENE = "recorded", "replayed", "scene"
 NOT_SCANNED = "not scanned"
 
 
-@dataclass(slots=True)
+@dataclass
 class Row:
     id: EntryId
     section: str
@@ -32,22 +37,24 @@ class Row:
             return as_recorded(self.entry)
         return self.recorded
 
-    @property
-    def name(self) -> str:
-        fields = self.fields
-        return display_name(to_text(fields.get("comment")), texts(fields.get("key")), self.id[1])
+    @cached_property
+    def shown(self) -> Entry:
+        """The entry as the snapshot has it, or else as the book does."""
+        if self.recorded is not None:
+            return recorded_entry(self.recorded)
+        assert self.entry
+        return self.entry
 
     @property
-    def content(self) -> str:
-        return self.entry.content if self.recorded is None and self.entry else recorded_content(self.fields)
+    def name(self) -> str:
+        return self.shown.name
 
     @property
     def strategy(self) -> str:
-        return self.entry.strategy if self.recorded is None and self.entry else to_text(self.fields.get("strategy"))
+        return self.shown.strategy if self.recorded is None else to_text(self.recorded.get("strategy"))
 
     def matches(self, words: list[str]) -> bool:
-        text = " ".join([self.name, address(self.id), *texts(self.fields.get("key")), self.content]).casefold()
-        return all(word in text for word in words)
+        return self.shown.has_words(words)
 
 
 @dataclass
@@ -72,7 +79,7 @@ class SnapshotView:
         return row.section in (INACTIVE, NOT_SCANNED) and self.before is not None and row.id in self.before
 
     def pin(self, row: Row) -> Pin | None:
-        total = number_or(row.fields.get("sticky"), 0)
+        total = row.shown.sticky
         if total <= 0:
             return None
         if row.entry and self.inspection and self.generation:
@@ -85,8 +92,9 @@ class SnapshotView:
     def tokens(self, section: str, inspection: Inspection) -> int:
         rows = self.sections.get(section, [])
         if self.source == REPLAYED and self.generation:
-            return inspection.replay.tokens(self.generation, [row.entry for row in rows if row.entry])
-        return sum(inspection.replay.counter.count(to_text(row.fields.get("content"))) for row in rows)
+            return self.generation.context.tokens([row.entry for row in rows if row.entry])
+        counter = (self.generation or inspection.replay).context.counter
+        return sum(counter.count(to_text(row.fields.get("content"))) for row in rows)
 
 
 def default_source(chat: Chat, turn: Turn) -> str:
@@ -125,7 +133,7 @@ def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> Sn
 
 def replayed_view(inspection: Inspection, turn: Turn) -> SnapshotView:
     generation = inspection.generation(turn)
-    listed = inspection.replay.prepared_by_speaker[generation.speaker].by_entry
+    listed = generation.context.prepared.by_entry
     taken = {entry.id for entry in (*generation.active, *generation.uncertain)}
     others = [entry for entry in inspection.story.entries.values() if entry.id not in taken]
     members = {
@@ -147,3 +155,24 @@ def _cross_check(view: SnapshotView, inspection: Inspection) -> None:
     view.generation = inspection.generation(view.turn)
     view.not_sent = frozenset(inspection.recorded_not_sent(view.generation))
     view.not_recorded = frozenset(inspection.sent_not_recorded(view.generation))
+
+
+class SnapshotComparison(NamedTuple):
+    added: list[Row]
+    removed: list[Row]
+    kept: list[Row]
+    # With each changed field's old and new value.
+    edited: list[tuple[Row, dict[str, tuple[Any, Any]]]]
+
+
+def compare_views(old: SnapshotView, new: SnapshotView) -> SnapshotComparison:
+    was, now = ({row.id: row for row in view.sections.get(ACTIVE, ())} for view in (old, new))
+    earlier, later = ({row.id: row for rows in view.sections.values() for row in rows} for view in (old, new))
+    in_both = (row for row in later.values() if row.id in earlier)
+    pairs = ((row, edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
+    return SnapshotComparison(
+        added=[row for row in now.values() if row.id not in was],
+        removed=[row for row in was.values() if row.id not in now],
+        kept=[row for row in now.values() if row.id in was],
+        edited=[(row, fields) for row, fields in pairs if fields],
+    )

@@ -1,37 +1,17 @@
-"""What happened to entries from one generation to the next."""
+"""What SillyTavern did with entries in each generation, and from one to the next."""
 
-from typing import NamedTuple
-
-from lorebook_tui.analysis.explain.timer_status import countdown_pin, pin_of, timers_of
+from lorebook_tui.analysis.explain.timer_status import pin_of, timers_of
 from lorebook_tui.analysis.explain.why import case_of, label
 from lorebook_tui.analysis.explain.why_in import mentioned_again
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.timeline import TRACKER
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Cell, Event
+from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
 
-CAME, STAYED, WENT, WAITING, UNSURE = "came", "stayed", "went", "waiting", "uncertain"
 
-
-class Event(NamedTuple):
-    entry: Entry
-    kind: str
-    text: str
-    # Nothing but "still active", as with a constant.
-    is_routine: bool = False
-
-
-def events_of(inspection: Inspection, generation: Generation, rules: str, *, detailed: bool = True) -> list[Event]:
-    """`detailed` names the keys, which costs a traced scan."""
-    events = _under_tracker_rules(inspection, generation) if rules == TRACKER else _under_sillytavern(
-        inspection, generation, detailed
-    )  # fmt: skip
-    return sorted(events, key=lambda event: (CAME, WENT, STAYED, WAITING, UNSURE).index(event.kind))
-
-
-def _under_sillytavern(inspection: Inspection, generation: Generation, detailed: bool) -> list[Event]:
+def sent_events(inspection: Inspection, generation: Generation, detailed: bool) -> list[Event]:
     previous = inspection.previous(generation.turn)
     before = previous.active if previous else {}
     events = []
@@ -77,25 +57,29 @@ def _while_out(
     return "; ".join(words)
 
 
-def _under_tracker_rules(inspection: Inspection, generation: Generation) -> list[Event]:
-    listed = inspection.rounds[generation.turn]
-    if not listed.active and not listed.uncertain:
-        return []
-    events = []
-    for entry in listed.active:
-        kind = STAYED if entry in listed.before else CAME
-        left = f", {pin.sentence()}" if (pin := countdown_pin(inspection, generation, entry)) else ""
-        if entry in listed.renewed:
-            events.append(Event(entry, kind, f"renewed{left}"))
-        elif entry not in generation.active:
-            events.append(Event(entry, kind, f"held by the counter{left}, not sent"))
-        else:
-            text = f"started{left}" if kind == CAME or left else "still in"
-            events.append(Event(entry, kind, text, is_routine=text == "still in"))
-    events += [Event(entry, UNSURE, "uncertain") for entry in listed.uncertain]
-    uids = {entry.uid for entry in listed.active}
-    for entry in listed.before:
-        if entry not in listed.active and entry not in listed.uncertain:
-            ending = "expired" if entry.sticky else "left"
-            events.append(Event(entry, WENT, "replaced by an entry with its uid" if entry.uid in uids else ending))
-    return events
+_BY_REASON = {
+    reasons.CONSTANT: Cell.CONSTANT, reasons.FORCED: Cell.CONSTANT, reasons.STICKY: Cell.HELD,
+    reasons.KEY: Cell.TRIGGERED, reasons.RECURSION: Cell.TRIGGERED,
+    reasons.GROUP: Cell.GROUP, reasons.BUDGET: Cell.BUDGET, reasons.PROBABILITY: Cell.IDLE,
+}  # fmt: skip
+
+
+def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, Cell]:
+    cells = {entry.id: Cell.COOLING for entry in generation.cooling()}
+    for entry, reason in (*generation.cut.items(), *generation.active.items()):
+        cells[entry.id] = _BY_REASON[reason]
+    for entry in generation.uncertain:
+        cells[entry.id] = Cell.UNCERTAIN
+    cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
+    if inspection.effect and (shift := inspection.effect.by_turn.get(generation.turn)):
+        cells.update(dict.fromkeys(shift.gained, Cell.GAINED) | dict.fromkeys(shift.lost, Cell.LOST))
+    return cells
+
+
+def sent_detail(inspection: Inspection, generation: Generation, entry: Entry, cell: Cell) -> str:
+    if cell is Cell.DELAYED:
+        return f"{generation.clock} of {entry.delay} messages"
+    pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)
+    has_cause = cell in (Cell.TRIGGERED, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
+    parts = [label(inspection, generation, entry) if has_cause else "", pin.sentence() if pin.left else ""]
+    return ", ".join(filter(None, parts))

@@ -13,6 +13,6 @@ def change_warnings(inspection: Inspection) -> list[str]:
         if change.name == "budget" and inspection.story.setup.scan.context is None:
             found.append("budget is a share of the context size, which is not known; set context too.")
         for key in change.parsed if change.name in ("key", "keysecondary") else ():
-            if problem := regex_problem(key, inspection.replay.index):
+            if problem := regex_problem(key, inspection.replay.contexts.index):
                 found.append(f"{quoted(key)} is taken as plain text ({problem}).")
     return found

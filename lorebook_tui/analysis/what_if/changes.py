@@ -6,17 +6,23 @@ import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.selection import nearest_word, require_entry
-from lorebook_tui.analysis.what_if.values import ENTRY_FIELDS, OTHER_NAMES, SETTINGS, parse_value, spell_value
-from lorebook_tui.models.entry import Entry, EntryId, address
+from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.field_types import COUNT, TEXT, Field, spell_value
+from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import quoted
 
-# These do nothing unless their switch is on, so setting one turns it on.
-_SWITCHED_BY = {"probability": "useProbability", "keysecondary": "selective"}
+# What --set takes besides the scan settings.
+SETTINGS = SCAN_SETTINGS | {
+    "trackers": Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected"),
+    "user": Field("user", TEXT, "", "Persona name", "the name that {{user}} stands for"),
+}
+OTHER_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "disabled": "disable", "scan_depth": "scanDepth"}
 
 
 class Change(NamedTuple):
@@ -30,8 +36,12 @@ class Change(NamedTuple):
         return f"{address(self.entry)}.{self.name}={self.value}" if self.entry else f"{self.name}={self.value}"
 
     @property
+    def field(self) -> Field:
+        return (ENTRY_FIELDS if self.entry else SETTINGS)[self.name]
+
+    @property
     def parsed(self) -> Any:
-        return parse_value((ENTRY_FIELDS if self.entry else SETTINGS)[self.name], self.value)
+        return self.field.type.parse(self.value)
 
 
 def make_change(entry: Entry | None, name: str, value: Any) -> Change:
@@ -66,7 +76,7 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
         what = "entry field" if entry else "setting"
         raise InputError(f"there is no {what} {quoted(name)}; the nearest is {nearest_word(name, list(fields))}")
     try:
-        return make_change(entry, known, parse_value(fields[known], value))
+        return make_change(entry, known, fields[known].type.parse(value))
     except ValueError:
         raise InputError(f"{known} takes {fields[known].type.wanted}, not {quoted(value)}") from None
 
@@ -80,34 +90,33 @@ def current_value(story: Story, entry: Entry | None, name: str) -> Any:
     if entry:
         return entry.fields.get(name)
     if name == "trackers":
-        return max((module.last for module in story.setup.trackers.modules), default=0)
-    return story.setup.user_name if name == "user" else getattr(story.setup.scan, name)
+        return story.setup.inserter.most if story.setup.inserter else 0
+    return story.setup.persona.name if name == "user" else getattr(story.setup.scan, name)
 
 
 def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
     if not changes:
         return story
-    setup = story.setup
     by_entry: dict[EntryId, tuple[Change, ...]] = {}
     for change in changes:
         if change.entry:
             by_entry[change.entry] = (*by_entry.get(change.entry, ()), change)
         else:
-            setup = _with_setting(setup, change.name, change.parsed)
+            story = story.with_setups(partial(_with_setting, name=change.name, value=change.parsed))
     books = dict(story.books)
     for name in {book for book, _ in by_entry} & books.keys():
         entries = (
             _edited(entry, by_entry[entry.id]) if entry.id in by_entry else entry for entry in books[name].entries
         )
         books[name] = replace(books[name], entries=tuple(entries))
-    return replace(story, setup=setup, books=books, alterations=(*story.alterations, *map(str, changes)))
+    return replace(story, books=books, alterations=(*story.alterations, *map(str, changes)))
 
 
 def _with_setting(setup: Setup, name: str, value: Any) -> Setup:
     if name == "trackers":
-        return replace(setup, trackers=setup.trackers.with_last(value))
+        return replace(setup, inserter=setup.inserter and setup.inserter.with_most(value))
     if name == "user":
-        return replace(setup, user_name=value)
+        return replace(setup, persona=setup.persona._replace(name=value))
     return replace(setup, scan=replace(setup.scan, **{name: value}))
 
 
@@ -117,6 +126,6 @@ def _edited(entry: Entry, changes: tuple[Change, ...]) -> Entry:
     fields = dict(entry.fields)
     for change in changes:
         fields[change.name] = change.parsed
-        if change.name in _SWITCHED_BY:
-            fields[_SWITCHED_BY[change.name]] = True
+        if change.field.needs:
+            fields[change.field.needs] = True
     return Entry(entry.book, entry.uid, fields)

@@ -37,12 +37,12 @@ def compare_replays(baseline: Replay, changed: Replay, edited: set[EntryId]) -> 
     by_turn = {}
     tokens = 0
     for old, new in zip(baseline.generations, changed.generations, strict=True):
-        if old is not new:
+        if old.active is not new.active:
             went, came = set(old.active).difference(new.active), set(new.active).difference(old.active)
             if shift := _shift(old, new, went, came):
                 by_turn[new.turn] = shift
-            tokens += changed.tokens(new, came) - baseline.tokens(old, went)
-    return Effect(by_turn, _summary(by_turn, tokens, edited, changed.counter.is_exact))
+            tokens += new.context.tokens(came) - old.context.tokens(went)
+    return Effect(by_turn, _summary(by_turn, tokens, edited, changed.context.counter.is_exact))
 
 
 def _summary(by_turn: dict[Turn, Shift], tokens: int, edited: set[EntryId], is_exact: bool) -> str:

@@ -1,27 +1,26 @@
-"""Where what was saved in the chat disagrees with the replay or with today's books."""
+"""Where the snapshots disagree with the replay or with today's books."""
 
-from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from lorebook_tui.analysis.explain.timer_status import timers_of
-from lorebook_tui.analysis.explain.why import uid_rival, why_not_recorded, why_recorded_anyway
-from lorebook_tui.analysis.findings.finding import Finding, grouped, replies, turns_of
+from lorebook_tui.analysis.findings.finding import Finding, replies
+from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
+from lorebook_tui.extensions.auto_recap.explanations import uid_rival, why_not_recorded, why_recorded_anyway
+from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import Entry, EntryId, address, display_name, texts
-from lorebook_tui.models.javascript import to_text
-from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.snapshot import Recorded, recorded_id
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay.timers.running import STICKY_TIMER
-from lorebook_tui.replay.timers.saved import TABLES, Mismatch
 
 
-def recorded_not_sent(inspection: Inspection) -> Iterator[Finding]:
-    for entry_id, generations in grouped(inspection.generations, inspection.recorded_not_sent).items():
+@in_chat("recorded_not_sent", 200, "Recorded, not sent")
+def _recorded_not_sent(play: Play) -> Iterator[Finding]:
+    inspection = play.inspection
+    for entry_id, generations in play.grouped(inspection.recorded_not_sent).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
         gaps = dict.fromkeys(map(inspection.positions.__getitem__, turns))
         lasts = [
@@ -39,7 +38,7 @@ def recorded_not_sent(inspection: Inspection) -> Iterator[Finding]:
             advice = "Go by the replay for these."
         cause = f"At {replies(turns[:1])}, {why_recorded_anyway(inspection, generations[0], entry)}"
         text = f"{one_line(entry.name)} is recorded at {replies(turns)} but {sent}. {cause}. {advice}"
-        yield Finding("recorded_not_sent", entry_id, turns, text, fix=fix)
+        yield Finding(entry_id, turns, text, fix=fix)
 
 
 def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> int | None:
@@ -52,8 +51,10 @@ def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> in
     return longer if longer > entry.sticky else None
 
 
-def sent_not_recorded(inspection: Inspection) -> Iterator[Finding]:
-    for entry_id, generations in grouped(inspection.generations, inspection.sent_not_recorded).items():
+@in_chat("sent_not_recorded", 220, "Sent, not recorded")
+def _sent_not_recorded(play: Play) -> Iterator[Finding]:
+    inspection = play.inspection
+    for entry_id, generations in play.grouped(inspection.sent_not_recorded).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
         cause = why_not_recorded(inspection, generations[0], entry)
         advice = (
@@ -62,21 +63,12 @@ def sent_not_recorded(inspection: Inspection) -> Iterator[Finding]:
         text = f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but not recorded: {cause}. {advice}"
         # Where a collision explains it, that is the problem and this is its symptom.
         is_explained = all(uid_rival(inspection, generation, entry) for generation in generations)
-        yield Finding("sent_not_recorded", entry_id, turns, text, is_problem=not is_explained)
+        yield Finding(entry_id, turns, text, is_problem=not is_explained)
 
 
-def uid_collisions(inspection: Inspection) -> Iterator[Finding]:
-    story = inspection.story
-    for book in story.books.values():
-        for entry_id in [key for key, times in Counter(entry.id for entry in book.entries).items() if times > 1]:
-            names = listed(quoted(entry.name) for entry in book.entries if entry.id == entry_id)
-            turns = turns_of(g for g in inspection.generations if any(entry.id == entry_id for entry in g.active))
-            text = f"{names} are all {address(entry_id)}, so only one can be active at a time. Give each its own uid."
-            yield Finding("uid_collision", entry_id, turns, text)
-    yield from _collisions_between_books(inspection)
-
-
-def _collisions_between_books(inspection: Inspection) -> Iterator[Finding]:
+@in_chat("uid_collision")
+def _collisions_between_books(play: Play) -> Iterator[Finding]:
+    inspection = play.inspection
     story, recorded = inspection.story, inspection.chat.recorded
     hidden: dict[EntryId, dict[Turn, str]] = {}
     for turn, stored in recorded.items():
@@ -98,49 +90,12 @@ def _collisions_between_books(inspection: Inspection) -> Iterator[Finding]:
             f"Auto-Recap goes by uid alone, so it is in neither list at {replies(turns)}, {effect}. "
             "Give one of them a new uid."
         )
-        yield Finding("uid_collision", entry_id, turns, text, is_problem=bool(sent))
+        yield Finding(entry_id, turns, text, is_problem=bool(sent))
 
 
-def _times(record: dict[str, Any] | None) -> str:
-    return f"from {record.get('start')} to {record.get('end')}" if record else "none"
-
-
-def _describe(mismatch: Mismatch) -> str:
-    parts = []
-    for table, saved, timer in zip(TABLES, mismatch.saved, mismatch.replayed.states[0], strict=True):
-        ours = _times(timer and timer._asdict())
-        if _times(saved) != ours:
-            parts.append(f"the saved {table} timer is {one_line(_times(saved), 60)} and the replay's is {ours}")
-    return "; ".join(parts) or "the saved cooldown began for another cause"
-
-
-def timers_differ(inspection: Inspection) -> Iterator[Finding]:
-    by_key = {entry.timer_key: entry for entry in inspection.story.entries.values()}
-    turns = turns_of(inspection.generations[-1:])
-    has_hidden = any(message.hidden and message.scanned for message in inspection.chat.messages)
-    for mismatch in inspection.timer_check.mismatches:
-        entry = by_key.get(mismatch.key)
-        book, _, uid = mismatch.key.rpartition(".")
-        entry_id: EntryId = entry.id if entry else (book, int(uid) if uid.isdecimal() and len(uid) < 19 else uid)
-        name = one_line(entry.name if entry else mismatch.key)
-        if entry is None:
-            cause = "it has a saved timer, but no book of this chat has the entry now. Add its book with --lorebook."
-        elif mismatch.only_hash:
-            cause = "the saved timer was made for another version of it. Replies before the edit may replay wrongly."
-            text = (
-                f"{name} was edited while its timer ran, as the saved hash shows. An edit cancels the timer's effect."
-            )
-            yield Finding("entry_edited", entry_id, turns, f"{text} Mention a key again once it runs out.", False)
-        else:
-            suspect = "messages hidden in mid-chat (try --set hidden=skip), " if has_hidden else ""
-            cause = (
-                f"{_describe(mismatch)}, counted in messages. Likely causes are {suspect}a continue, "
-                "a deleted reply or an edit, so take its last replies with care."
-            )
-        yield Finding("timers_differ", entry_id, turns, f"{name}: {cause}")
-
-
-def entries_edited(inspection: Inspection, progress: Progress) -> Iterator[Finding]:
+@in_chat("entry_edited")
+def _entries_edited(play: Play) -> Iterator[Finding]:
+    inspection, progress = play.inspection, play.progress
     recorded = inspection.chat.recorded
     # Each entry's last copy in the active and in the inactive list, which spell its content differently.
     copies: dict[EntryId, tuple[Recorded, Recorded]] = {}
@@ -155,16 +110,17 @@ def entries_edited(inspection: Inspection, progress: Progress) -> Iterator[Findi
             if known is None:
                 copies[entry_id] = (copy, copy)
             elif copy != known[0] and copy != known[1]:
-                changed = list(edited_fields(known[0], copy, inspection.story.entries.get(entry_id)))
+                today = inspection.story.entries.get(entry_id)
+                changed = list(edited_fields(recorded_entry(known[0]), recorded_entry(copy), today))
                 copies[entry_id] = (copy, copy if changed else known[0])
                 if changed:
                     edits.setdefault(entry_id, {})[turn] = changed
     for entry_id, (copy, _) in copies.items():
         entry, own = inspection.story.entries.get(entry_id), edits.get(entry_id, {})
         is_comparable = entry and not inspection.story.altered and not inspection.story.books[entry.book].stand_in
-        since = list(edited_fields(copy, as_recorded(entry), entry)) if entry and is_comparable else []
+        since = list(edited_fields(recorded_entry(copy), entry, entry)) if entry and is_comparable else []
         if own or since:
-            name = one_line(display_name(to_text(copy.get("comment")), texts(copy.get("key")), entry_id[1]))
+            name = one_line(recorded_entry(copy).name)
             when = [f"before {replies(own)}"] if own else []
             when += [f"after #{last_seen[entry_id].message}"] if since else []
             fields = listed(dict.fromkeys([field for changed in (*own.values(), since) for field in changed]))
@@ -172,4 +128,4 @@ def entries_edited(inspection: Inspection, progress: Progress) -> Iterator[Findi
                 f"{name} was edited {' and '.join(when)} ({fields}), as the snapshots show. The replay uses today's "
                 "version throughout, so go by the snapshots for earlier replies."
             )
-            yield Finding("entry_edited", entry_id, tuple(own) or (last_seen[entry_id],), text, is_problem=False)
+            yield Finding(entry_id, tuple(own) or (last_seen[entry_id],), text, is_problem=False)

@@ -1,9 +1,9 @@
 """Rebuilds missing lorebooks from the copies in a chat's snapshots."""
 
-from lorebook_tui.extensions.auto_recap.wrapper import unwrap
+from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, Entry, EntryId, to_uid
-from lorebook_tui.models.javascript import key_order, to_text
+from lorebook_tui.models.entry import Book, EntryId
+from lorebook_tui.models.javascript import key_order
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.snapshot import Recorded, recorded_id
 
@@ -25,15 +25,7 @@ def stand_in_books(chat: Chat, names: list[str], progress: Progress) -> dict[str
             latest[recorded_id(recorded)] = recorded
     books = {}
     for name in names:
-        entries = {
-            str(uid): Entry(
-                name,
-                to_uid(recorded.get("uid"), uid),
-                {**recorded, "content": unwrap(to_text(recorded.get("content")))},
-            )
-            for (book, uid), recorded in latest.items()
-            if book == name
-        }
+        entries = {str(uid): recorded_entry(recorded) for (book, uid), recorded in latest.items() if book == name}
         if entries:
             books[name] = Book(name, tuple(entries[key] for key in key_order(entries)), stand_in=True)
     return books

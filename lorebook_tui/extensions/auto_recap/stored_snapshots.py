@@ -1,51 +1,15 @@
 """Finds Auto-Recap's snapshots in a message, and reads one again when it is shown."""
 
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from lorebook_tui.loading.files.json_text import NotJsonError, as_object, check_nesting, dig, objects, open_file, parse
-from lorebook_tui.models.chat import Scene, StoredSnapshot
+from lorebook_tui.loading.chats.records import FILE_CHANGED, RecordSource
+from lorebook_tui.loading.files.json_text import NotJsonError, as_object, check_nesting, dig, objects, parse
+from lorebook_tui.models.chat import Message, Scene, StoredSnapshot, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import is_set, to_text
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, Recorded, Snapshot, recorded_id
-
-_CHANGED = "the file changed after it was opened, so this snapshot cannot be read"
-
-
-class RecordSource(Protocol):
-    def read(self) -> Any:
-        """The message's JSON, parsed."""
-
-
-class KeptRecord(NamedTuple):
-    record: dict[str, Any]
-
-    def read(self) -> Any:
-        return self.record
-
-
-class KeptLine(NamedTuple):
-    line: bytes
-
-    def read(self) -> Any:
-        return parse(self.line)
-
-
-class LineOnDisk(NamedTuple):
-    """The file is opened for each read, since SillyTavern saves by replacing it."""
-
-    path: Path
-    offset: int
-    length: int
-
-    def read(self) -> Any:
-        try:
-            with open_file(self.path) as file:
-                file.seek(self.offset)
-                return parse(file.read(self.length))
-        except (NotJsonError, OSError):
-            raise InputError(_CHANGED, self.path) from None
 
 
 class _Locator(NamedTuple):
@@ -59,7 +23,7 @@ class _Locator(NamedTuple):
         record = as_object(self.record.read())
         snapshot = _scene_scan(record) if self.place == "scene" else _snapshot_in(_extra(record, self.place))
         if snapshot is None or _active_ids(snapshot) != self.expected:
-            raise InputError(_CHANGED, self.path)
+            raise InputError(FILE_CHANGED, self.path)
         try:
             check_nesting(snapshot.entries)
         except InputError as error:
@@ -81,7 +45,7 @@ class SnapshotFinder:
 
     def scene(self, record: dict[str, Any], number: int, source: RecordSource) -> Scene | None:
         memory = _recap_memory(record)
-        if not is_set(memory.get("scene_break")) or memory.get("scene_break_visible") is False:
+        if not memory or not is_set(memory.get("scene_break")) or memory.get("scene_break_visible") is False:
             return None
         recap = to_text(memory.get("scene_recap_memory")) or to_text(memory.get("scene_break_recap"))
         recap = _readable(recap)
@@ -152,3 +116,24 @@ def _scene_scan(record: dict[str, Any]) -> Snapshot | None:
         return None
     active_ids = set(map(recorded_id, active))
     return Snapshot(active, [entry for entry in whole_book if recorded_id(entry) not in active_ids])
+
+
+def snapshots_by_turn(messages: list[Message]) -> dict[Turn, StoredSnapshot]:
+    """The extension picks its target before the user's text is added.
+
+    So the snapshot of a first swipe usually lands on the user's message. One on the reply as well was left by a
+    later Continue.
+    """
+    found: dict[Turn, StoredSnapshot] = {}
+    waiting: Message | None = None
+    for message in messages:
+        for index, swipe in enumerate(message.swipes):
+            if swipe.snapshot:
+                found[Turn(message.number, index)] = swipe.snapshot
+        if message.is_user:
+            waiting = message
+        elif waiting and message.swipes[0].generated:
+            if waiting.swipes[waiting.chosen].snapshot:
+                found[Turn(message.number, 0)] = found.pop(Turn(waiting.number, waiting.chosen))
+            waiting = None
+    return dict(sorted(found.items()))

@@ -2,8 +2,10 @@
 
 import re
 
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.entry import Entry, split_directives, to_uid
 from lorebook_tui.models.javascript import to_text, trim
+from lorebook_tui.models.snapshot import Recorded, recorded_id
+from lorebook_tui.models.story import Wrapper
 
 _OPENING, _CLOSING = "<setting_lore", "</setting_lore>"
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"})
@@ -40,3 +42,13 @@ def comparable(content: str) -> str:
 
 def _is_wrapped(content: str) -> bool:
     return content.startswith(_OPENING) and content.endswith(_CLOSING)
+
+
+WRAPPER = Wrapper("Auto-Recap", wrap)
+
+
+def recorded_entry(recorded: Recorded) -> Entry:
+    """A snapshot's copy of an entry, with the content as its author wrote it."""
+    book, uid = recorded_id(recorded)
+    content = unwrap(split_directives(to_text(recorded.get("content")))[1])
+    return Entry(book, to_uid(recorded.get("uid"), uid), {**recorded, "content": content})

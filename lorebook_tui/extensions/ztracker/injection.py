@@ -1,11 +1,12 @@
 """The trackers that zTracker adds to the history before the lorebook scan."""
 
 from bisect import bisect_left
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from lorebook_tui.models.chat import Message
+from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.javascript import stringify
-from lorebook_tui.models.settings import TrackerModule, TrackerSettings
 
 # Version 2 gives its messages no name, and takes these speakers' names away. JavaScript then spells it out.
 _NO_NAME = "undefined"
@@ -13,16 +14,32 @@ _ROLE_NAMES = ("user", "assistant", "system")
 _KEY_VALUE_PRESETS = ("minimal", "toon")
 
 
-class Injection(NamedTuple):
-    source: int
-    module: str
-    name: str
-    role: str
-    text: str
-    # Appended to its message after a blank line, instead of becoming a message.
-    merged: bool
-    # False when a custom preset has rewritten the text in a way that we cannot follow.
-    is_known: bool
+@dataclass(frozen=True)
+class TrackerModule:
+    id: str = "default"
+    last: int = 1
+    header: str = "Tracker:"
+    role: str = "user"
+    as_character: bool = False
+    preset: str = "default"
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    version: int = 1
+    modules: tuple[TrackerModule, ...] = ()
+    # On a text-completion API, version 2 appends a tracker to its message when their roles match.
+    merges: bool = False
+
+    @property
+    def most(self) -> int:
+        return max((module.last for module in self.modules), default=0)
+
+    def with_most(self, most: int) -> "TrackerSettings":
+        return replace(self, modules=tuple(replace(module, last=most) for module in self.modules))
+
+    def into(self, history: list[Message]) -> "Injector":
+        return Injector(history, self)
 
 
 class Injector:
@@ -30,16 +47,15 @@ class Injector:
         self._history = history
         self._settings = settings
         self._carriers = [
-            (module, [place for place, message in enumerate(history) if module.id in (message.trackers or ())])
+            (module, [place for place, message in enumerate(history) if module.id in (message.states or ())])
             for module in settings.modules
             if module.last > 0
         ]
-        self._made: dict[tuple[int, str], Injection] = {}
+        self._made: dict[tuple[int, str], Insertion] = {}
 
-    def injections(self, length: int) -> dict[int, list[Injection]]:
-        """For a history of this length: what follows each message, by its place in the history, oldest first."""
+    def within(self, length: int) -> dict[int, list[Insertion]]:
         eligible = length - 1 if self._settings.version == 1 else length
-        found: dict[int, list[Injection]] = {}
+        found: dict[int, list[Insertion]] = {}
         for module, places in self._carriers:
             end = bisect_left(places, eligible)
             for place in places[max(0, end - module.last) : end]:
@@ -52,8 +68,8 @@ class Injector:
         loses_name = self._settings.version == 2 and self._carriers and message.name.lower() in _ROLE_NAMES
         return _NO_NAME if loses_name else message.name
 
-    def _make(self, message: Message, module: TrackerModule) -> Injection:
-        value = (message.trackers or {})[module.id]
+    def _make(self, message: Message, module: TrackerModule) -> Insertion:
+        value = (message.states or {})[module.id]
         if module.preset in _KEY_VALUE_PRESETS:
             body = "\n".join(_key_value_lines(value, ""))
         else:
@@ -66,7 +82,7 @@ class Injector:
         role = "user" if self._settings.merges and module.role == "system" else module.role
         merged = self._settings.merges and (role == "user") == message.is_user
         is_known = module.preset == "default" or module.preset in _KEY_VALUE_PRESETS
-        return Injection(message.number, module.id, name, role, body, merged, is_known)
+        return Insertion(message.number, "tracker", module.id, name, role, body, merged, is_known)
 
 
 def _key_value_lines(value: Any, indent: str) -> list[str]:

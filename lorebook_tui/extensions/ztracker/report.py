@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from lorebook_tui.extensions.ztracker.injection import Injection
+from lorebook_tui.extensions.ztracker.injection import TrackerSettings
 from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed
-from lorebook_tui.replay.history import History
+from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.text.index import KeyIndex
 
 
@@ -18,17 +19,16 @@ class TrackerChange(NamedTuple):
     new: str | None
 
 
-def injected_into(story: Story, turn: Turn) -> list[Injection]:
-    """Injection does not depend on the scan, so this needs no replay."""
-    history = History(story.chat, story.setup, KeyIndex())
-    return [
-        item for group in history.injector.injections(history.length_before(turn.message)).values() for item in group
-    ]
+def injected_into(story: Story, turn: Turn) -> list[Insertion]:
+    """Insertion does not depend on the scan, so this needs no replay."""
+    setup = next((scan.setup for scan in story.plan if scan.turn == turn), story.setup)
+    history = History(story.chat, HistoryRules.of(setup), KeyIndex())
+    return [item for group in history.inserted(history.length_before(turn.message)).values() for item in group]
 
 
 def setting_of(story: Story) -> str:
-    settings = story.setup.trackers
-    if not story.chat.has_trackers:
+    settings = story.setup.inserter
+    if not isinstance(settings, TrackerSettings):
         return "This chat has no zTracker snapshots."
     amounts = [
         f"up to {count(module.last, 'tracker')}" + (f" of {module.id}" if len(settings.modules) > 1 else "")
@@ -41,7 +41,7 @@ def setting_of(story: Story) -> str:
     return f"zTracker {settings.version} injects {listed(amounts)}, {newest} the newest message."
 
 
-def placement_of(injection: Injection) -> str:
+def placement_of(injection: Insertion) -> str:
     if injection.merged:
         return f"Appended to #{injection.source}"
     return f"Right after #{injection.source}, as a message with the role {injection.role}"
@@ -49,7 +49,7 @@ def placement_of(injection: Injection) -> str:
 
 def previous_tracked(chat: Chat, number: int, module: str | None = None) -> Message | None:
     for message in reversed(chat.messages[:number]):
-        if message.trackers and (module is None or module in message.trackers):
+        if message.states and (module is None or module in message.states):
             return message
     return None
 
@@ -71,3 +71,9 @@ def tracker_changes(old: Any, new: Any) -> list[TrackerChange]:
         for path in after | before
         if before.get(path) != after.get(path)
     ]
+
+
+def received_sections(story: Story, turn: Turn) -> list[tuple[str, str]]:
+    injections = injected_into(story, turn)
+    head = (f"{story.chat.label(turn)} received {count(len(injections), 'tracker')}.", setting_of(story))
+    return [head, *((placement_of(injection), injection.text) for injection in injections)]

@@ -5,11 +5,14 @@ import binascii
 import io
 import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object, parse_document, read_file
-from lorebook_tui.models.errors import InputError
+from lorebook_tui.loading.files.json_text import as_object, dig, parse_document, read_file
+from lorebook_tui.loading.install.settings_file import outlets_in
+from lorebook_tui.loading.install.user_folder import exists, file_in
+from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.javascript import to_text, trim
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _CARD_CHUNKS = (b"ccv3", b"chara", b"naidata")
@@ -74,3 +77,36 @@ def _unpack_charx(data: bytes, path: Path) -> bytes:
     if len(unpacked) > limits.UNPACKED_CARD_BYTES:
         raise InputError(limits.too_large("the unpacked card", limits.UNPACKED_CARD_BYTES), path)
     return unpacked
+
+
+class Card(NamedTuple):
+    name: str
+    book: str
+    # Keyed by the names in EXTRA_SOURCES, and by what we call the other fields.
+    texts: dict[str, str]
+    # Regex scripts, as stored.
+    scripts: Any
+    outlets: frozenset[str]
+
+
+def read_card(path: Path, warnings: list[str]) -> Card:
+    """A card in `characters/`."""
+    card = dict(card_data(read_container(path, warnings)))
+    embedded = dig(card.pop("character_book", None), "entries")
+    linked = to_text(dig(card, "extensions", "world"))
+    if embedded and not (linked and exists(file_in(path.parent.parent / "worlds", linked, ".json"))):
+        cause = (
+            "the card's embedded lorebook is not linked to a book in worlds, so SillyTavern never scans it; "
+            "import it there (Import Card Lore), or try it here with --lorebook"
+        )
+        warnings.append(located(cause, path))
+    stored = {
+        "card description": card.get("description"),
+        "card personality": card.get("personality"),
+        "character's note": dig(card, "extensions", "depth_prompt", "prompt"),
+        "scenario": card.get("scenario"),
+        "creator notes": card.get("creator_notes"),
+        "example dialogue": card.get("mes_example"),
+    }
+    fields = {source: trim(to_text(text)) for source, text in stored.items()}
+    return Card(to_text(card.get("name")), linked, fields, dig(card, "extensions", "regex_scripts"), outlets_in(card))

@@ -1,32 +1,21 @@
 """Maps the lorebooks of cards and other programs to SillyTavern's native fields, as its importer does."""
 
-import re
 from typing import Any
 
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
-from lorebook_tui.models.entry import EXTRA_SOURCES, to_uid
+from lorebook_tui.models.entry import ENTRY_FIELDS, to_uid
 from lorebook_tui.models.javascript import is_set, to_text
 
 Fields = dict[str, Any]
 
-_DEFAULTS: Fields = {
-    "key": [], "keysecondary": [], "comment": "", "content": "", "constant": False, "selective": True,
-    "selectiveLogic": 0, "order": 100, "position": 0, "disable": False, "probability": 100, "useProbability": True,
-    "depth": 4, "role": 0,
-}  # fmt: skip
-# Native fields that a card keeps under `extensions`, by the same name or in snake case.
-_SAME_NAME = (
-    "position", "selectiveLogic", "probability", "useProbability", "depth", "role", "group", "vectorized",
-    "sticky", "cooldown", "delay", "triggers",
+_ALWAYS_WRITTEN = (
+    "key", "keysecondary", "comment", "content", "constant", "selective", "selectiveLogic", "order", "position",
+    "disable", "probability", "useProbability", "depth", "role",
 )  # fmt: skip
-_SNAKE_CASE = (
-    "scanDepth", "caseSensitive", "matchWholeWords", "useGroupScoring", "excludeRecursion", "preventRecursion",
-    "delayUntilRecursion", "groupOverride", "groupWeight", "ignoreBudget", "outletName", "automationId",
-    "displayIndex", *EXTRA_SOURCES,
-)  # fmt: skip
-_EXTENSION_NAMES = {name: name for name in _SAME_NAME} | {
-    name: re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), name) for name in _SNAKE_CASE
-}
+_DEFAULTS: Fields = {name: ENTRY_FIELDS[name].default for name in _ALWAYS_WRITTEN}
+# Native fields that a card keeps under `extensions`.
+_EXTENSION_NAMES = {name: row.in_card for name, row in ENTRY_FIELDS.items() if row.in_card}
+_EXTENSION_NAMES["displayIndex"] = "display_index"
 
 
 def uses_card_fields(entries: Any) -> bool:

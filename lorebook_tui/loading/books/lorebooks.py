@@ -1,6 +1,7 @@
 """Reads a lorebook file into a book."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,37 +9,33 @@ from lorebook_tui.loading.books.cards import read_container
 from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, uses_card_fields
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, read_object
-from lorebook_tui.models.entry import Book, Entry, to_uid
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, to_uid
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import key_order, to_number
 from lorebook_tui.models.text import listed
 
-_NUMERIC_FIELDS = ("order", "sticky", "cooldown", "delay", "scanDepth", "probability", "groupWeight")
-_SWITCHES = ("disable", "constant", "selective", "useProbability", "excludeRecursion", "preventRecursion")
-
 
 def read_installed_book(path: Path, name: str, warnings: list[str]) -> Book:
     """A book in `worlds/`. SillyTavern converts nothing there, so neither do we."""
-    entries = read_object(path, warnings).get("entries")
-    if uses_card_fields(entries):
+    document = read_object(path, warnings)
+    if uses_card_fields(document.get("entries")):
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
-    return _book(name, entries, path, warnings)
+    return _book(name, document, path, warnings)
 
 
-def read_any_book(path: Path, warnings: list[str]) -> Book:
+def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> Book:
     """A book that the user named, in any shape that we know."""
     document = read_container(path, warnings)
     if isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
         document = {"entries": document}
     document = as_object(document)
-    entries = document.get("entries")
     if foreign := foreign_entries(document):
         stored, shape = foreign
-        entries = convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)
-    elif entries is None and ("spec" in document or "first_mes" in document):
+        document = {"entries": convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)}
+    elif document.get("entries") is None and ("spec" in document or "first_mes" in document):
         raise InputError("this card holds no lorebook", path)
-    return _book(path.stem, entries, path, warnings)
+    return _book(name or path.stem, document, path, warnings)
 
 
 def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:
@@ -55,10 +52,10 @@ def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple
     return [(key, fields) for key, fields in pairs if isinstance(fields, dict)]
 
 
-def _book(name: str, stored: Any, path: Path, warnings: list[str]) -> Book:
+def _book(name: str, document: dict[str, Any], path: Path, warnings: list[str]) -> Book:
     entries = tuple(
         Entry(name, to_uid(fields.get("uid"), to_uid(to_number(key), key)), fields)
-        for key, fields in _stored_entries(stored, path, warnings)
+        for key, fields in _stored_entries(document.get("entries"), path, warnings)
     )
     if repeated := [str(uid) for uid, times in Counter(entry.uid for entry in entries).items() if times > 1]:
         cause = f"uid {listed(repeated)} is used more than once; SillyTavern activates only one entry for each uid"
@@ -68,24 +65,18 @@ def _book(name: str, stored: Any, path: Path, warnings: list[str]) -> Book:
         for oddity in _oddities(entry.fields):
             oddities.setdefault(oddity, []).append(str(entry.uid))
     warnings.extend(located(f"uid {listed(uids)}: {oddity}", path) for oddity, uids in oddities.items())
-    return Book(name, entries)
+    return Book(name, entries, path, document)
 
 
-def _oddities(fields: dict[str, Any]) -> list[str]:
+def _oddities(fields: dict[str, Any]) -> Iterator[str]:
     """Values that SillyTavern reads differently from how they look."""
-    found = [
-        f'"{name}" is not a list, so it never matches'
-        for name in ("key", "keysecondary")
-        if fields.get(name) and not isinstance(fields[name], list)
-    ]
-    found += [
-        f'"{name}" is not a number and was ignored'
-        for name in _NUMERIC_FIELDS
-        if fields.get(name) and to_number(fields[name]) is None
-    ]
-    found += [
-        f'"{name}" is text, which SillyTavern takes as true whatever it says'
-        for name in _SWITCHES
-        if isinstance(fields.get(name), str) and fields[name].lower() not in ("", "true")
-    ]
-    return found
+    for name, value in fields.items():
+        if not value or name not in ENTRY_FIELDS:
+            continue
+        family = ENTRY_FIELDS[name].type.family
+        if family == "list" and not isinstance(value, list):
+            yield f'"{name}" is not a list, so it never matches'
+        elif family == "number" and type(value) is not int and to_number(value) is None:
+            yield f'"{name}" is not a number and was ignored'
+        elif family == "switch" and isinstance(value, str) and value.lower() != "true":
+            yield f'"{name}" is text, which SillyTavern takes as true whatever it says'

@@ -2,13 +2,15 @@
 
 import codecs
 import io
+import json
 import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from lorebook_tui.extensions.auto_recap.repeated_entries import RepeatedEntrySkipper
-from lorebook_tui.extensions.auto_recap.stored_snapshots import KeptLine, KeptRecord, LineOnDisk, RecordSource
+from lorebook_tui.extensions.auto_recap.stored_snapshots import snapshots_by_turn
 from lorebook_tui.loading.chats.messages import MessageBuilder
+from lorebook_tui.loading.chats.records import KeptLine, KeptRecord, LineOnDisk, RecordSource
 from lorebook_tui.loading.files import json_text, limits
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object
 from lorebook_tui.models.chat import Chat
@@ -79,7 +81,8 @@ class _ChatReader:
         start = file.read(4096)
         size = file.seek(0, 2)
         on_disk = size > _SMALL_CHAT_BYTES
-        if json_text.wide_encoding(start) or (b"}\r{" in start and b"\n" not in start):
+        is_wide = "8" not in json.detect_encoding(start) and b'"mes"' not in start
+        if is_wide or (b"}\r{" in start and b"\n" not in start):
             data = json_text.to_utf8(json_text.read_file(self._path, limits.CONVERTED_CHAT_BYTES))
             data = data.replace(b"}\r{", b"}\n{")
             file, start, size, on_disk = io.BytesIO(data), data[:4096], len(data), False
@@ -142,7 +145,7 @@ class _ChatReader:
         if previous.fingerprints[index] != fingerprint:
             return False
         self._list.keep(previous.messages[index])
-        self._list.has_modular_trackers |= previous.has_modular_trackers
+
         self._fingerprints.append(fingerprint)
         return True
 
@@ -237,7 +240,7 @@ class _ChatReader:
             metadata=as_object(header.get("chat_metadata")),
             warnings=tuple(warnings),
             is_group=self._list.is_group,
-            has_modular_trackers=self._list.has_modular_trackers,
+            recorded=snapshots_by_turn(messages),
             torn_ending=self._torn_ending,
             ends_with_newline=self._ends_with_newline,
             fingerprints=self._fingerprints,

@@ -1,14 +1,18 @@
 """Turns a chat's JSON records into messages."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lorebook_tui.extensions.auto_recap.stored_snapshots import RecordSource, SnapshotFinder, holds_snapshot
+from lorebook_tui.extensions.auto_recap.stored_snapshots import SnapshotFinder, holds_snapshot
+from lorebook_tui.extensions.ztracker.settings import trackers_in
+from lorebook_tui.loading.chats.records import KeptRecord, RecordSource
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig
-from lorebook_tui.models.chat import Kind, Message, Swipe
-from lorebook_tui.models.entry import texts
+from lorebook_tui.loading.files.json_text import as_object
+from lorebook_tui.models.chat import Chat, Kind, Message, Swipe
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import is_set, number_or, to_text
 
 _SYSTEM_SPEAKER = "SillyTavern System"
@@ -23,7 +27,7 @@ class MessageBuilder:
         self.messages: list[Message] = []
         self.is_group = bool(is_group)
         self._may_be_group = is_group is None
-        self.has_modular_trackers = False
+
         self._finder = SnapshotFinder(path)
         self._still_greeting = True
 
@@ -49,7 +53,7 @@ class MessageBuilder:
         elif kind is Kind.COMMENT or kind is Kind.NOTICE:
             scanned = record.get("is_system") is False
         swipes, chosen = self._swipes(record, extra, kind, number, source)
-        has_recap = "auto_recap_memory" in extra or "auto_summarize_memory" in extra
+
         links = (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))
         message = Message(
             number=number,
@@ -61,8 +65,8 @@ class MessageBuilder:
             avatar=avatar,
             swipes=swipes,
             chosen=chosen,
-            trackers=self._trackers(extra["zTracker"]) if "zTracker" in extra else None,
-            scene=self._finder.scene(record, number, source) if has_recap else None,
+            states=trackers_in(extra) if extra else None,
+            scene=self._finder.scene(record, number, source) if extra else None,
             branches=tuple(filter(None, links)),
         )
         self.keep(message)
@@ -109,16 +113,17 @@ class MessageBuilder:
             swipes.append(Swipe(_text(text), generated, info.get("gen_started") or info.get("send_date"), snapshot))
         return tuple(swipes), chosen
 
-    def _trackers(self, stored: Any) -> dict[str, Any] | None:
-        check_nesting(stored)
-        modules = dig(stored, "byId")
-        if isinstance(modules, dict):
-            self.has_modular_trackers = True
-        else:
-            modules = {"default": stored}
-        return {name: module["value"] for name, module in modules.items() if is_set(dig(module, "value"))} or None
-
 
 def _text(value: Any) -> str:
     """Chub's exports wrap each text as `{message}`."""
     return to_text(value.get("message") if isinstance(value, dict) else value)
+
+
+def chat_in_memory(name: str, records: Iterable[dict[str, Any]], start: Chat | None = None) -> Chat:
+    """A chat that has no file. `records` are messages as SillyTavern would save them, which follow those of `start`."""
+    chat = start or Chat(Path(name), [], {})
+    builder = MessageBuilder(chat.path, chat.is_group)
+    builder.messages += chat.messages
+    for record in records:
+        builder.add(record, KeptRecord(record))
+    return replace(chat, messages=builder.messages)

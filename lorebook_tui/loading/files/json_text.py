@@ -14,28 +14,14 @@ from lorebook_tui.loading.files import limits
 from lorebook_tui.models.errors import InputError, describe_os_error
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING} levels"
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _BARE_CONSTANT = re.compile(rb'["\],\[]\s*:?\s*-?(NaN|Infinity)\s*[,}\]]')
-NOT_UTF8 = "not valid UTF-8; the stray bytes were read as Windows-1252"
+NOT_UTF8 = "not valid UTF-8, so some letters were read as U+FFFD, as SillyTavern reads them; save it as UTF-8"
 
 
 class NotJsonError(Exception):
     def __init__(self, cause: str, line: int | None = None) -> None:
         super().__init__(cause)
         self.line = line
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("lorebook-tui-1252", _as_windows_1252)
 
 
 def open_file(path: Path, buffer: int = -1) -> BinaryIO:
@@ -61,27 +47,10 @@ def read_file(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
             raise InputError(describe_os_error(error), path) from error
 
 
-def wide_encoding(start: bytes) -> str | None:
-    """The UTF-16 or UTF-32 encoding that a JSON file starting like this is in."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if start.startswith(mark):
-            return encoding
-    zeros = "".join("x" if byte else "0" for byte in start[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
-
-
 def to_utf8(data: bytes) -> bytes:
-    if encoding := wide_encoding(data):
-        return data.decode(encoding, "replace").encode("utf-8")
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
-def is_utf8(data: bytes) -> bool:
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        return False
-    return True
+    """UTF-8 is passed on undecoded, since orjson reads bytes."""
+    encoding = json.detect_encoding(data)
+    return data.removeprefix(codecs.BOM_UTF8) if "8" in encoding else data.decode(encoding, "replace").encode("utf-8")
 
 
 def _refuse_constant(name: str) -> None:
@@ -103,10 +72,9 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     except orjson.JSONDecodeError:
         pass
     # orjson refuses lone surrogates, which JavaScript writes when a reply is cut in the middle of an emoji.
+    text = data.decode("utf-8", "replace")
     try:
-        value = json.loads(
-            data.decode("utf-8", "lorebook-tui-1252"), parse_constant=_refuse_constant, parse_float=_finite
-        )
+        value = json.loads(text, parse_constant=_refuse_constant, parse_float=_finite)
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
@@ -114,7 +82,7 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     except ValueError as error:
         bare = _BARE_CONSTANT.search(data)
         raise NotJsonError(str(error)[:80], data.count(b"\n", 0, bare.start(1)) + 1 if bare else None) from None
-    if on_stray_bytes is not None and not is_utf8(data):
+    if on_stray_bytes is not None and text.count("\ufffd") > data.count("\ufffd".encode()):
         on_stray_bytes.append(NOT_UTF8)
     return value
 

@@ -32,8 +32,9 @@ class Preferences:
         stored = to_text(self._stored.get("last_folder"))
         return Path(stored) if stored else None
 
-    def tracker_count(self, chat: Path) -> int | None:
-        stored = as_object(self._stored.get("tracker_counts")).get(str(chat.resolve()))
+    def count_for(self, table: str, chat: Path) -> int | None:
+        """`table` names a number that is remembered for each chat."""
+        stored = as_object(self._stored.get(table)).get(str(chat.resolve()))
         return stored if type(stored) is int and stored >= 0 else None
 
     def set_theme(self, theme: str) -> None:
@@ -42,10 +43,10 @@ class Preferences:
     def set_last_folder(self, folder: Path) -> None:
         self._save("last_folder", str(folder.resolve()))
 
-    def set_tracker_count(self, chat: Path, count: int | None) -> None:
+    def set_count_for(self, table: str, chat: Path, count: int | None) -> None:
         self._read()
-        counts = {**as_object(self._stored.get("tracker_counts")), str(chat.resolve()): count}
-        self._save("tracker_counts", {name: value for name, value in counts.items() if value is not None})
+        counts = {**as_object(self._stored.get(table)), str(chat.resolve()): count}
+        self._save(table, {name: value for name, value in counts.items() if value is not None})
 
     def _read(self) -> None:
         try:

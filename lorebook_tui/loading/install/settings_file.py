@@ -2,26 +2,24 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
-from lorebook_tui.models.entry import texts
+from lorebook_tui.models.field_types import PERCENT, SWITCH, texts
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
 from lorebook_tui.models.settings import (
     FRESH_INSTALL,
+    SCAN_SETTINGS,
     AuthorsNote,
     CardNote,
     RegexScript,
     ScanSettings,
     Tokenizer,
-    TrackerModule,
-    TrackerSettings,
 )
+from lorebook_tui.models.story import Persona
 
-_SCAN_NUMBERS = (
-    "depth", "budget_cap", "min_activations", "min_activations_depth_max", "max_recursion_steps", "character_strategy",
-)  # fmt: skip
-_SCAN_SWITCHES = ("include_names", "recursive", "case_sensitive", "match_whole_words", "use_group_scoring")
 _NOVELAI_CONTEXT = 8192
 _CHAT_COMPLETION_OVERHEAD = 6
 _NEWER_OPENAI = re.compile(r"gpt-4o|gpt-4\.\d|gpt-[5-9]|(^|/)o[1-9]\b")
@@ -36,12 +34,6 @@ def outlets_in(value: Any) -> frozenset[str]:
     return frozenset(name.strip() for name in _OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
 
 
-class Persona(NamedTuple):
-    name: str
-    description: str
-    book: str
-
-
 class SettingsFile:
     """`stored` is None when there is no file; the answers are then those of a fresh install."""
 
@@ -52,40 +44,45 @@ class SettingsFile:
         self._lore = as_object(self._top.get("world_info_settings")) or self._top
         self._extensions = as_object(self._top.get("extension_settings"))
         self._power_user = as_object(self._top.get("power_user"))
-        self._api = to_text(self._top.get("main_api"))
-        self.outlets = outlets_in(self._top)
+        self.api = to_text(self._top.get("main_api"))
+        self.disabled_extensions = texts(self._extensions.get("disabledExtensions"))
+
+    @cached_property
+    def outlets(self) -> frozenset[str]:
+        return outlets_in(self._top)
+
+    def extension(self, name: str) -> dict[str, Any]:
+        return as_object(self._extensions.get(name))
 
     def scan(self) -> ScanSettings:
         if not self.exists:
             return FRESH_INSTALL
-        fallback = ScanSettings()
-        values: dict[str, Any] = {
-            name: int(number_or(self._lore.get(f"world_info_{name}"), getattr(fallback, name)))
-            for name in _SCAN_NUMBERS
-        }
-        for name in _SCAN_SWITCHES:
-            values[name] = is_set(self._lore.get(f"world_info_{name}", getattr(fallback, name)))
-        budget = number_or(self._lore.get("world_info_budget"), fallback.budget)
-        if self._api == "openai":
+        values: dict[str, Any] = {}
+        for name, row in SCAN_SETTINGS.items():
+            stored = self._lore.get(f"world_info_{name}", row.default)
+            if row.type is SWITCH:
+                values[name] = is_set(stored)
+            elif (number := to_number(stored)) is not None and row.type.family == "number":
+                values[name] = int(number) if row.type is not PERCENT else row.default if number > 100 else number
+        if self.api == "openai":
             context = to_number(dig(self._top, "oai_settings", "openai_max_context"))
             response = dig(self._top, "oai_settings", "openai_max_tokens")
         else:
             context, response = to_number(self._top.get("max_context")), self._top.get("amount_gen")
-        if context is not None and self._api == "novel":
+        if context is not None and self.api == "novel":
             context = min(context, _NOVELAI_CONTEXT)
-        return ScanSettings(
-            **values,
-            budget=fallback.budget if budget > 100 else budget,
+        return replace(
+            ScanSettings(**values),
             context=None if context is None else int(context),
             response_length=int(number_or(response, 0)),
             scan_note=is_set(dig(self._extensions, "note", "allowWIScan")),
         )
 
     def may_lower_context(self) -> bool:
-        return self._api in ("koboldhorde", "novel")
+        return self.api in ("koboldhorde", "novel")
 
     def tokenizer(self) -> Tokenizer:
-        if self._api == "openai":
+        if self.api == "openai":
             source = to_text(dig(self._top, "oai_settings", "chat_completion_source"))
             model = to_text(dig(self._top, "oai_settings", f"{source or 'openai'}_model")).lower()
             is_openai = source in _SOURCES_WITH_OPENAI_COUNTS and not _OWN_TOKENIZER.search(model)
@@ -135,6 +132,9 @@ class SettingsFile:
         return AuthorsNote(
             text=to_text(metadata.get("note_prompt", defaults.get("default"))),
             interval=int(number_or(metadata.get("note_interval", defaults.get("defaultInterval")), 1)),
+            depth=number_or(metadata.get("note_depth"), 4)
+            if number_or(metadata.get("note_position"), 1) == 1
+            else None,
             by_card={
                 to_text(row.get("name")): CardNote(to_text(row.get("prompt")), int(number_or(row.get("position"), 0)))
                 for row in objects(defaults.get("chara"))
@@ -144,7 +144,7 @@ class SettingsFile:
 
     def regex_scripts(self, card_file: str, card_scripts: Any) -> tuple[RegexScript, ...]:
         """The scripts that change the scanned text, in running order."""
-        if "regex" in texts(self._extensions.get("disabledExtensions")):
+        if "regex" in self.disabled_extensions:
             return ()
         scripts = objects(self._extensions.get("regex")) + self._preset_scripts()
         if card_file in texts(self._extensions.get("character_allowed_regex")):
@@ -160,32 +160,11 @@ class SettingsFile:
             "openai": ("oai_settings", "preset_settings_openai"),
             "textgenerationwebui": ("textgenerationwebui_settings", "preset"),
             "novel": ("nai_settings", "preset_settings_novel"),
-        }.get(self._api, ("kai_settings", "preset_settings"))
-        allowed = texts(dig(self._extensions, "preset_allowed_regex", self._api))
+        }.get(self.api, ("kai_settings", "preset_settings"))
+        allowed = texts(dig(self._extensions, "preset_allowed_regex", self.api))
         name = dig(self._top, section, name_key)
         in_use = name in allowed if name else bool(allowed)
         return objects(dig(self._top, section, "extensions", "regex_scripts")) if in_use else []
-
-    def has_tracker_settings(self) -> bool:
-        return isinstance(self._extensions.get("zTracker"), dict)
-
-    def trackers(self, stored_by_module: bool) -> TrackerSettings:
-        stored = as_object(self._extensions.get("zTracker"))
-        off = any("ztracker" in name.lower() for name in texts(self._extensions.get("disabledExtensions")))
-        merges = self._api == "textgenerationwebui"
-        if isinstance(stored.get("modules"), list):
-            enabled = [row for row in objects(stored["modules"]) if is_set(row.get("enabled", True))]
-            enabled.sort(key=lambda row: number_or(row.get("order"), 0))
-            settings = TrackerSettings(2, tuple(map(_tracker_module, enabled)), merges)
-        elif stored_by_module and not stored:
-            settings = TrackerSettings(2, (TrackerModule(),), merges)
-        else:
-            last = int(number_or(stored.get("includeLastXZTrackerMessages"), 1))
-            settings = TrackerSettings(1, (TrackerModule(last=last),))
-        return settings.with_last(0) if off else settings
-
-    def suppresses_other_books(self) -> bool:
-        return is_set(as_object(self._extensions.get("auto_recap_memory")).get("suppress_other_lorebooks", True))
 
 
 def _regex_script(stored: dict[str, Any]) -> RegexScript:
@@ -201,17 +180,4 @@ def _regex_script(stored: dict[str, Any]) -> RegexScript:
         min_depth=to_number(stored.get("minDepth")),
         max_depth=None if max_depth is None or max_depth < 0 else max_depth,
         substitute=int(number_or(stored.get("substituteRegex"), 0)),
-    )
-
-
-def _tracker_module(stored: dict[str, Any]) -> TrackerModule:
-    injection = as_object(stored.get("injection"))
-    fallback = TrackerModule()
-    return TrackerModule(
-        id=to_text(stored.get("id")) or fallback.id,
-        last=int(number_or(injection.get("includeLastXMessages"), fallback.last)),
-        header=to_text(injection.get("snapshotHeader", fallback.header)),
-        role=to_text(injection.get("embedRole")) or fallback.role,
-        as_character=is_set(injection.get("embedAsCharacter")),
-        preset=to_text(injection.get("transformPreset")) or fallback.preset,
     )

@@ -1,107 +1,83 @@
-"""Works out who replies in a chat, and reads their cards."""
+"""Works out who replies in a chat, and what their cards bring."""
 
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from operator import attrgetter
 
-from lorebook_tui.loading.books.cards import card_data, read_container
-from lorebook_tui.loading.files.json_text import dig
-from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
-from lorebook_tui.loading.install.user_folder import SOLO_CHATS, Group, children, exists, file_in, is_chat_of
-from lorebook_tui.models.chat import Chat, Kind
-from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.loading.install.user_folder import SOLO_CHATS, Group, is_chat_of
+from lorebook_tui.models.chat import Chat, Kind, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
-from lorebook_tui.models.story import Speaker, speaker_key
+from lorebook_tui.models.story import Speaker
 
 
 class SpeakerFinder:
-    def __init__(
-        self, chat: Chat, group: Group | None, folder: Path | None, settings: SettingsFile, sources: Sources
-    ) -> None:
+    def __init__(self, chat: Chat, group: Group | None, install: Install) -> None:
         self._chat = chat
-        self._folder = folder
-        self._settings = settings
-        self._sources = sources
-        self.lacks_a_card = False
-        self.outlets: frozenset[str] = frozenset()
+        self._install = install
+        self._group = group
+        latest = {
+            speaker_key(chat, message): message
+            for message in chat.messages
+            if message.kind is Kind.GREETING or (message.kind is Kind.REPLY and any(map(_GENERATED, message.swipes)))
+        }
         # By speaker key: the name on their latest reply, and their card's stem.
-        self._known: dict[str, tuple[str, str]] = {}
-        for message in chat.messages:
-            if message.kind is Kind.GREETING or any(swipe.generated for swipe in message.swipes):
-                self._known[speaker_key(chat, message)] = (message.name, message.avatar.removesuffix(".png"))
-        for key, (name, stem) in self._known.items() if chat.is_group else ():
-            self._known[key] = (name, stem or self._member_called(name, group.members if group else ()))
-        if not chat.is_group:
-            name = self._known.get("", ("", ""))[0]
-            self._known[""] = (name, self._solo_card_stem(name))
+        self.known: dict[str, tuple[str, str]] = {}
+        if chat.is_group:
+            for key, message in latest.items():
+                self.known[key] = (message.name, message.avatar.removesuffix(".png") or self._member(message.name))
+        if not self.known:
+            name = latest[""].name if "" in latest else ""
+            self.known[""] = (name, "" if chat.is_group else self._solo_card_stem(name))
+        self._cards = {stem: install.card(stem) for _, stem in self.known.values()}
 
     @property
-    def solo_card_file(self) -> str:
-        return self._known[""][1] + ".png"
+    def lacks_a_card(self) -> bool:
+        return None in self._cards.values()
 
-    def speakers(self, persona_description: str) -> dict[str, Speaker]:
-        return {key: self._speaker(name, stem, persona_description) for key, (name, stem) in self._known.items()}
+    @cached_property
+    def outlets(self) -> frozenset[str]:
+        return outlets_in(self._chat.metadata).union(*(card.outlets for card in self._cards.values() if card))
 
-    def _member_called(self, name: str, members: tuple[str, ...]) -> str:
-        """Replies from before 1.5 do not name their card file."""
-        stems = [member.removesuffix(".png") for member in members]
-        return (
-            name if name in stems else next((stem for stem in stems if self._read_card(stem).get("name") == name), name)
+    @property
+    def persona_link(self) -> str:
+        """What a persona can be connected to: the group's id or the card's file."""
+        return (self._group.id if self._group else "") if self._chat.is_group else self.known[""][1] + ".png"
+
+    def member_names(self, settings: SettingsFile) -> tuple[str, ...]:
+        names = {stem: self.speaker(key, settings).name for key, (_, stem) in self.known.items()}
+        stems = [member.removesuffix(".png") for member in self._group.members] if self._group else list(names)
+        return tuple(names.get(stem, stem) for stem in stems)
+
+    def speaker(self, key: str, settings: SettingsFile) -> Speaker:
+        # A branch's parent can have a speaker that the branch does not.
+        name, stem = self.known.get(key) or next(iter(self.known.values()))
+        card, metadata = self._cards[stem], self._chat.metadata
+        overrides = {"scenario": metadata.get("scenario"), "example dialogue": metadata.get("mes_example")}
+        return Speaker(
+            name=(card and card.name) or name,
+            card_stem=stem,
+            books=tuple(filter(None, (card and card.book, *settings.extra_books(stem)))),
+            texts=(card.texts if card else {})
+            | {name: trim(to_text(text)) for name, text in overrides.items() if text},
+            tags=settings.tags(stem + ".png"),
+            scripts=settings.regex_scripts(stem + ".png", card and card.scripts),
         )
+
+    def _member(self, name: str) -> str:
+        """Replies from before 1.5 do not name their card file."""
+        stems = [member.removesuffix(".png") for member in self._group.members] if self._group else []
+        called = (stem for stem in stems if (card := self._install.card(stem)) and card.name == name)
+        return name if name in stems else next(called, name)
 
     def _solo_card_stem(self, name: str) -> str:
         parent = self._chat.path.absolute().parent
-        if parent.parent.name == SOLO_CHATS or self._folder is None:
-            return parent.name if parent.parent.name == SOLO_CHATS else name
+        if parent.parent.name == SOLO_CHATS:
+            return parent.name
         # A backup, or a chat that was moved and opened with --data-dir.
-        stems = [card.stem for card in children(self._folder / "characters")]
+        stems = self._install.card_stems
         backed_up = (stem for stem in stems if is_chat_of(self._chat.path, stem))
         return next(backed_up, parent.name if parent.name in stems else name)
 
-    def _speaker(self, name: str, stem: str, persona_description: str) -> Speaker:
-        card = self._read_card(stem)
-        self.outlets |= outlets_in(card)
-        card_file = stem + ".png"
-        texts = {
-            "persona description": persona_description,
-            "card description": card.get("description"),
-            "card personality": card.get("personality"),
-            "character's note": dig(card, "extensions", "depth_prompt", "prompt"),
-            "scenario": self._chat.metadata.get("scenario") or card.get("scenario"),
-            "creator notes": card.get("creator_notes"),
-            "example dialogue": self._chat.metadata.get("mes_example") or card.get("mes_example"),
-        }
-        books = (to_text(dig(card, "extensions", "world")), *self._settings.extra_books(stem))
-        return Speaker(
-            name=to_text(card.get("name")) or name,
-            card_stem=stem,
-            books=tuple(filter(None, books)),
-            texts={source: trim(to_text(text)) for source, text in texts.items()},
-            tags=self._settings.tags(card_file),
-            scripts=self._settings.regex_scripts(card_file, dig(card, "extensions", "regex_scripts")),
-        )
 
-    def _read_card(self, stem: str) -> dict[str, Any]:
-        if self._folder is None or not stem:
-            self.lacks_a_card = True
-            return {}
-        path = file_in(self._folder / "characters", stem, ".png")
-        try:
-            return self._sources.read(path, "card", lambda warnings: self._parse_card(path, warnings))
-        except InputError as error:
-            self.lacks_a_card = True
-            self._sources.warnings.append(f"{error}; going on without this card's book and fields")
-            return {}
-
-    @staticmethod
-    def _parse_card(path: Path, warnings: list[str]) -> dict[str, Any]:
-        card = dict(card_data(read_container(path, warnings)))
-        embedded = dig(card.pop("character_book", None), "entries")
-        linked = to_text(dig(card, "extensions", "world"))
-        if embedded and not (linked and exists(file_in(path.parent.parent / "worlds", linked, ".json"))):
-            cause = (
-                "the card's embedded lorebook is not linked to a book in worlds, so SillyTavern never scans it; "
-                "import it there (Import Card Lore), or try it here with --lorebook"
-            )
-            warnings.append(located(cause, path))
-        return card
+_GENERATED = attrgetter("generated")

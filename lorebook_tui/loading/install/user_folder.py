@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files.json_text import as_object, dig, read_object
-from lorebook_tui.models.entry import texts
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
 
 SOLO_CHATS, GROUP_CHATS = "chats", "group chats"

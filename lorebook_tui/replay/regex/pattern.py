@@ -35,10 +35,6 @@ class BadRegexError(Exception):
     pass
 
 
-def looks_like_regex(key: str) -> bool:
-    return re.fullmatch(r"/.+/[a-z]*", key, re.DOTALL) is not None
-
-
 def split_key(key: str) -> tuple[str, str]:
     """A key's pattern and flags. Raises BadRegexError if SillyTavern would take it as plain text."""
     found = SLASHED.fullmatch(key)

@@ -1,6 +1,7 @@
 """The token budget of one generation."""
 
-from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 
@@ -11,12 +12,12 @@ def _claim(timed: TimedEntry) -> object:
     return item.entry.group if not timed.sticky and item.groups == (item.entry.group,) else item
 
 
-def _weights(item: PreparedEntry, counter: TokenCounter) -> tuple[float, float]:
-    if item.weights is None:
-        item.weights = counter.weigh(item.part.segment.text + "\n")
-        if item.part.possible:
-            item.weights = item.weights[0], counter.weigh(item.longest_text + "\n")[1]
-    return item.weights
+def _weights(text: ExpandedEntry, counter: TokenCounter) -> tuple[float, float]:
+    if text.weights is None:
+        text.weights = counter.weigh(text.part.segment.text + "\n")
+        if text.part.possible:
+            text.weights = text.weights[0], counter.weigh(text.longest_text + "\n")[1]
+    return text.weights
 
 
 class Carried:
@@ -44,15 +45,16 @@ class Carried:
 class Tally:
     """The running total of one pass, as a range. The range is a single number when nothing is uncertain."""
 
-    def __init__(self, limit: int | None, counter: TokenCounter, carried: Carried, order_is_known: bool) -> None:
-        self._limit = limit
-        self._counter = counter
-        self._carried = carried.sure
-        self._added: list[PreparedEntry] = []
+    def __init__(self, context: ScanContext, carried: Carried, order_is_known: bool) -> None:
+        self._limit = context.prepared.token_budget
+        self._counter = counter = context.counter
+        self._expanded = context.expanded
+        self._carried = [context.expanded[item.rank] for item in carried.sure]
+        self._added: list[ExpandedEntry] = []
         self._is_certain = order_is_known and not carried.possible
         self._claims: dict[object, float] = {}
         self._least = self._most = 0.0
-        weights = [item.weights or _weights(item, counter) for item in carried.sure]
+        weights = [text.weights or _weights(text, counter) for text in self._carried]
         most = sum([weight[1] for weight in weights])
         if carried.possible:
             sure = set(carried.sure)
@@ -66,13 +68,13 @@ class Tally:
 
     def add(self, timed: TimedEntry, presence: Truth) -> Truth:
         """Append a candidate's text, and say whether the total then reaches the budget, given that it is there."""
-        counter, item = self._counter, timed.item
-        least, most = item.weights or _weights(item, counter)
+        counter, text = self._counter, self._expanded[timed.item.rank]
+        least, most = text.weights or _weights(text, counter)
         lowest = self._carried_least + counter.least(self._least + least)
         if presence == YES:
             self._least += least
             self._most += most
-            self._added.append(item)
+            self._added.append(text)
         else:
             self._most += self._raise_claim(timed)
             self._is_certain = False
@@ -86,7 +88,7 @@ class Tally:
         return overflows
 
     def _raise_claim(self, timed: TimedEntry) -> float:
-        key, weight = _claim(timed), _weights(timed.item, self._counter)[1]
+        key, weight = _claim(timed), _weights(self._expanded[timed.item.rank], self._counter)[1]
         growth = max(0, weight - self._claims.get(key, 0))
         self._claims[key] = self._claims.get(key, 0) + growth
         return growth

@@ -4,8 +4,9 @@ from itertools import chain, repeat
 
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.history import Window
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntries, PreparedEntry
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.text.parts import Part, joined
 from lorebook_tui.replay.text.pieces import find_in_pieces
 from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
@@ -54,8 +55,10 @@ class RecursionTexts:
 class Matcher:
     """Answers for one generation. `depth` is the global depth of the pass; `recursion` is None if it is not read."""
 
-    def __init__(self, prepared: PreparedEntries, window: Window) -> None:
-        self.prepared = prepared
+    def __init__(self, context: ScanContext, window: Window) -> None:
+        self.context = context
+        self.prepared = context.prepared
+        self._expanded = context.expanded
         self.window = window
         # Every text that was looked at, so that a later replay can tell whether an edit matters here.
         self.parts_read: list[Part] = []
@@ -70,7 +73,7 @@ class Matcher:
         last = min(last, MAX_DEPTH)
         parts = list(enumerate(self.window.reach(last)[first:last], first))
         if first == 0:
-            parts += [(0, note) for note in self.window.notes]
+            parts += [(0, note) for note in self.context.injected]
         concerned: list[PreparedEntry] = []
         nearest = self._nearest
         for depth, part in parts:
@@ -115,7 +118,8 @@ class Matcher:
             return False
         part = self.window.parts[depth - 1]
         has_key = self._nearest.get(item, depth) < depth - 1
-        terms = item.secondary if has_key else item.primary + item.secondary
+        keys = self._expanded[item.rank]
+        terms = keys.secondary if has_key else keys.primary + keys.secondary
         return bool(part.possible) or any(not term.is_local or part.segment.holds(term) for term in terms)
 
     def match(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> tuple[Truth, str, str | None]:
@@ -132,8 +136,8 @@ class Matcher:
         if not in_chat and (
             item.is_unindexed or item in self._hinted or (recursion is not None and item in recursion.hinted)
         ):
-            in_chat = self._any(item.primary, item, depth, None)[0] == YES
-            truth, doubt = self._any(item.primary, item, depth, recursion)
+            in_chat = self._any(self._expanded[item.rank].primary, item, depth, None)[0] == YES
+            truth, doubt = self._any(self._expanded[item.rank].primary, item, depth, recursion)
         if truth == NO:
             return NO, reasons.NO_MATCH, None
         if item.entry.selective:
@@ -179,10 +183,10 @@ class Matcher:
     def _secondary(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
         logic = item.entry.logic
         if logic in _ASKS_FOR_ANY:
-            truth, doubt = self._any(item.secondary, item, depth, recursion)
+            truth, doubt = self._any(self._expanded[item.rank].secondary, item, depth, recursion)
         elif logic in _ASKS_FOR_ALL:
             truth, doubt = _FOUND
-            for term in item.secondary:
+            for term in self._expanded[item.rank].secondary:
                 result = self.find(term, item, depth, recursion)
                 if result[0] < truth:
                     truth, doubt = result
@@ -194,10 +198,11 @@ class Matcher:
         """What the entry scans at this depth of its own, before the recursion texts."""
         if depth <= 0:
             return ()
-        parts = self._fixed_parts.get((depth, item.card_parts))
+        card_parts = self._expanded[item.rank].card_parts
+        parts = self._fixed_parts.get((depth, card_parts))
         if parts is None:
             history = self.window.reach(min(depth, MAX_DEPTH))[: min(depth, MAX_DEPTH)]
-            parts = self._fixed_parts[depth, item.card_parts] = (*history, *item.card_parts, *self.window.notes)
+            parts = self._fixed_parts[depth, card_parts] = (*history, *card_parts, *self.context.injected)
         return parts
 
     def find(self, term: Term, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:

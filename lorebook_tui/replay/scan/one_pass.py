@@ -11,7 +11,6 @@ from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settl
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
-from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.trace import BudgetLine, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
@@ -31,17 +30,15 @@ class PassResult(NamedTuple):
 class PassRunner:
     """Runs the passes of one generation."""
 
-    def __init__(
-        self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], trigger: str, counter: TokenCounter
-    ) -> None:
+    def __init__(self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], trigger: str) -> None:
         self.matcher = matcher
         # The states that entries with timers can be in.
         self.held = held
         self.trace: Trace | None = None
         self._trigger = trigger
-        self._counter = counter
+        self._context = matcher.context
         self._clock = matcher.window.clock
-        self._settings = matcher.prepared.scan
+        self._settings = matcher.context.settings
         self.has_split_timers = sum(map(len, held.values())) > len(held)
         self._removals: dict[Candidate, Removal] = {}
 
@@ -146,11 +143,12 @@ class PassRunner:
         return [candidate for candidate in candidates if candidate.chance != NO]
 
     def _admit(self, candidates: list[Candidate], state: ScanState) -> PassResult:
-        limit = self.matcher.prepared.token_budget
-        state.carried.most_bytes += sum([candidate.timed.item.most_bytes for candidate in candidates])
+        context = self._context
+        limit, expanded = context.prepared.token_budget, context.expanded
+        state.carried.most_bytes += sum([expanded[candidate.timed.item.rank].most_bytes for candidate in candidates])
         tally = None
-        if candidates and (self.trace or (limit and self._counter.ceiling(state.carried.most_bytes) >= limit)):
-            tally = Tally(limit, self._counter, state.carried, state.recursion.is_exact)
+        if candidates and (self.trace or (limit and context.counter.ceiling(state.carried.most_bytes) >= limit)):
+            tally = Tally(context, state.carried, state.recursion.is_exact)
         overflow: Truth = YES if state.overflowed else NO
         feeders, at_risk = [], []
         for candidate in candidates:

@@ -18,7 +18,8 @@ class Scan:
         self._runner = runner
         self._matcher = runner.matcher
         self._prepared = runner.matcher.prepared
-        self._settings = self._prepared.scan
+        self._settings = runner.matcher.context.settings
+        self._expanded = runner.matcher.context.expanded
 
     def run(self) -> ScanState:
         first = ScanState(self._settings.depth)
@@ -172,20 +173,20 @@ class Scan:
         if len(certain) < len(feeders):
             recursion.is_exact = False
         # Joined by newlines, the contents are empty only if they are a single empty one.
-        has_text = len(certain) > 1 or any(item.part.segment.text for item in certain)
+        has_text = len(certain) > 1 or any(self._expanded[item.rank].part.segment.text for item in certain)
         if not has_text and len(certain) == len(feeders):
             return
         recursion.exists = YES if has_text else max(recursion.exists, MAYBE)
         sure: list[Part] = []
         possible: list[Part] = []
         for feeder in feeders:
-            item, chance, skipped = feeder.timed.item, feeder.chance, feeder.skipped
-            if skipped == NO or item.unexpanded is item.part:
-                (sure if chance == YES else possible).append(item.part)
+            text, chance, skipped = self._expanded[feeder.timed.item.rank], feeder.chance, feeder.skipped
+            if skipped == NO or text.unexpanded is text.part:
+                (sure if chance == YES else possible).append(text.part)
             elif skipped == YES:
-                (sure if chance == YES else possible).append(item.unexpanded)
+                (sure if chance == YES else possible).append(text.unexpanded)
             else:
-                possible += (item.part, item.unexpanded)
+                possible += (text.part, text.unexpanded)
                 recursion.is_exact = False
             if feeder.presence != YES or not has_text:
                 carried.possible[feeder.timed] = None

@@ -1,18 +1,16 @@
-"""The list of entries that one speaker's generations scan, prepared once."""
+"""The list of entries that the scans of one setup go through, prepared once."""
 
 import functools
 from collections.abc import Iterable
 from itertools import chain, product
 from typing import NamedTuple
 
-from lorebook_tui.extensions.auto_recap.wrapper import wrap
-from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Entry
+from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import Speaker, Story
+from lorebook_tui.models.story import Setup, Speaker
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
-from lorebook_tui.replay.text.scripts import Script
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
 from lorebook_tui.replay.tokens import byte_length
 
@@ -43,39 +41,53 @@ class KeyHits(NamedTuple):
     hinted: list["PreparedEntry"]
 
 
-class PreparedEntry:
-    """An entry as one speaker's scan sees it."""
+class ExpandedEntry:
+    """An entry's keys and texts with their macros expanded."""
 
-    def __init__(self, entry: Entry, rank: int, prepared: "PreparedEntries") -> None:
+    __slots__ = ("card_parts", "longest_text", "most_bytes", "part", "primary", "secondary", "unexpanded", "weights")
+
+    def __init__(self, item: "PreparedEntry", macros: Macros, index: KeyIndex, card_parts: dict[str, Part]) -> None:
+        def term(key: str) -> Term:
+            text, unknown = macros.expand(key)
+            if unknown:
+                return UNKNOWN
+            return index.term(trim(text), item.case_sensitive, item.whole_words) if text else NEVER
+
+        entry = item.entry
+        self.primary = tuple(map(term, entry.keys))
+        self.secondary = tuple(map(term, entry.secondary_keys))
+        self.card_parts = tuple([card_parts[name] for name in entry.extra_sources if name in card_parts])
+        self.part = self.unexpanded = part_of(index, macros.expand(item.content), ENTRY, entry)
+        if self.part.segment.text != item.content:
+            self.unexpanded = Part(index.segment(item.content), ENTRY, None, entry)
+        self.longest_text = self.part.segment.text
+        if self.part.possible:
+            self.longest_text += "".join(segment.text for segment in self.part.possible)
+            self.longest_text += _MACRO_ALLOWANCE * item.content.count("{{")
+        self.most_bytes = byte_length(self.longest_text) + 4
+        self.weights: tuple[float, float] | None = None
+
+
+class PreparedEntry:
+    """An entry as the scans of one setup see it."""
+
+    def __init__(self, entry: Entry, rank: int, setup: Setup) -> None:
+        scan = setup.scan
         self.entry = entry
         self.rank = rank
-        self.case_sensitive = prepared.scan.case_sensitive if entry.case_sensitive is None else entry.case_sensitive
-        self.whole_words = prepared.scan.match_whole_words if entry.whole_words is None else entry.whole_words
-        self.uses_scoring = prepared.scan.use_group_scoring if entry.group_scoring is None else entry.group_scoring
+        self.case_sensitive = scan.case_sensitive if entry.case_sensitive is None else entry.case_sensitive
+        self.whole_words = scan.match_whole_words if entry.whole_words is None else entry.whole_words
+        self.uses_scoring = scan.use_group_scoring if entry.group_scoring is None else entry.group_scoring
         self.own_depth = None if entry.scan_depth is None else min(int(entry.scan_depth), MAX_DEPTH)
-        self.primary = tuple([prepared.term(key, self) for key in entry.keys])
-        self.secondary = tuple([prepared.term(key, self) for key in entry.secondary_keys])
-        self.card_parts = tuple(
-            prepared.card_parts[name] for name in entry.extra_sources if name in prepared.card_parts
-        )
-        self.is_filtered_out = _is_filtered_out(entry, prepared.speaker)
+        self.is_filtered_out = _is_filtered_out(entry, setup.speaker)
         self.is_forced = ACTIVATE in entry.decorators
         self.is_blocked = DONT_ACTIVATE in entry.decorators
         self.groups = _group_names(entry.group) if entry.group else ()
-        self.content = wrap(entry) if prepared.wraps_content else entry.content
-        self.part = part_of(prepared.index, prepared.macros.expand(self.content), ENTRY, entry)
-        self.unexpanded = self.part
-        if self.part.segment.text != self.content:
-            self.unexpanded = Part(prepared.index.segment(self.content), ENTRY, None, entry)
-        self.longest_text = self.part.segment.text + "".join(segment.text for segment in self.part.possible)
-        if self.part.possible:
-            self.longest_text += _MACRO_ALLOWANCE * self.content.count("{{")
-        self.most_bytes = byte_length(self.longest_text) + 4
-        self.weights: tuple[float, float] | None = None
+        self.content = setup.content_of(entry)
         # Other entries with the same book and uid.
         self.twins: tuple[PreparedEntry, ...] = ()
         # The key index cannot vouch that none of its keys is found.
-        self.is_unindexed = any(not (term.needles or term.is_local or term is NEVER) for term in self.primary)
+        self.is_unindexed = False
         # By whether it is sticky and whether it is cooling.
         self.in_state = {state: (TimedEntry(self, *state),) for state in product((False, True), repeat=2)}
         self.untimed = self.in_state[False, False]
@@ -83,18 +95,13 @@ class PreparedEntry:
 
 
 class PreparedEntries:
-    def __init__(self, story: Story, speaker: Speaker, index: KeyIndex) -> None:
-        setup = story.setup
-        self.scan = setup.scan
-        self.wraps_content = setup.wraps_content
-        self.speaker = speaker
+    def __init__(self, setup: Setup, books: dict[str, Book], macros: Macros, index: KeyIndex) -> None:
         self.index = index
-        self.macros = Macros(setup, speaker)
-        self.scripts = [Script(script, self.macros, index) for script in speaker.scripts]
-        self.card_parts = {
-            name: self.part(speaker.texts[name], name) for name in EXTRA_SOURCES.values() if speaker.texts.get(name)
-        }
-        self.items = [PreparedEntry(entry, rank, self) for rank, entry in enumerate(_in_scan_order(story, speaker))]
+        self.macros = macros
+        fields = setup.texts
+        self.card_parts = {name: self.part(fields[name], name) for name in EXTRA_SOURCES.values() if fields.get(name)}
+        self.items = [PreparedEntry(entry, rank, setup) for rank, entry in enumerate(_in_scan_order(setup, books))]
+        self.expanded = [ExpandedEntry(item, macros, index, self.card_parts) for item in self.items]
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
@@ -102,10 +109,12 @@ class PreparedEntries:
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)
         self.by_term: dict[Term, list[PreparedEntry]] = {}
         self.by_timer_key: dict[str, list[PreparedEntry]] = {}
-        for item in self.items:
+        for item, expanded in zip(self.items, self.expanded, strict=True):
             self.by_timer_key.setdefault(item.entry.timer_key, []).append(item)
-            for term in item.primary:
+            for term in expanded.primary:
                 self.by_term.setdefault(term, []).append(item)
+                item.is_unindexed |= not (term.needles or term.is_local or term is NEVER)
+        index.add(self.by_term)
         self.has_twins = len(self.by_timer_key) < len(self.items)
         for twins in self.by_timer_key.values():
             if len(twins) > 1:
@@ -120,16 +129,16 @@ class PreparedEntries:
 
     @functools.cached_property
     def always_scanned(self) -> list[PreparedEntry]:
-        """Entries that can activate with no key in the chat. Read it only once the index has the keys."""
+        """Entries that can activate with no key in the chat."""
         for part in self.card_parts.values():
             for item in chain(*self.hits_in(part)):
-                item.is_unindexed |= part in item.card_parts
+                item.is_unindexed |= part in self.expanded[item.rank].card_parts
         return [item for item in self.items if item.entry.constant or item.is_forced or item.is_unindexed]
 
     @functools.cached_property
     def hits_in_entries(self) -> dict[Part, KeyHits]:
-        """`hits_in` for every entry's text. Read it only once the index has the keys."""
-        return {part: self.hits_in(part) for item in self.items for part in (item.part, item.unexpanded)}
+        """`hits_in` for every entry's text."""
+        return {part: self.hits_in(part) for text in self.expanded for part in {text.part, text.unexpanded}}
 
     def hits_in(self, part: Part) -> KeyHits:
         segment, by_term = self.index.sweep(part.segment), self.by_term.get
@@ -143,12 +152,6 @@ class PreparedEntries:
 
     def part(self, text: str, source: str) -> Part:
         return part_of(self.index, self.macros.expand(text), source)
-
-    def term(self, key: str, item: PreparedEntry) -> Term:
-        text, unknown = self.macros.expand(key)
-        if unknown:
-            return UNKNOWN
-        return self.index.term(trim(text), item.case_sensitive, item.whole_words) if text else NEVER
 
 
 def _group_names(group: str) -> tuple[str, ...]:
@@ -167,19 +170,18 @@ def _is_filtered_out(entry: Entry, speaker: Speaker) -> bool:
     return False
 
 
-def _in_scan_order(story: Story, speaker: Speaker) -> list[Entry]:
-    setup = story.setup
+def _in_scan_order(setup: Setup, books: dict[str, Book]) -> list[Entry]:
     taken: set[str | None] = set()
 
     def entries_of(names: Iterable[str | None]) -> list[Entry]:
         """A book that is linked twice counts where it is asked for first."""
         new = [name for name in dict.fromkeys(names) if name not in taken]
         taken.update(new)
-        return [entry for name in new if name in story.books for entry in story.books[name].entries]
+        return [entry for name in new if name in books for entry in books[name].entries]
 
     shared = entries_of(setup.global_books)
-    chat, persona = entries_of([setup.chat_book]), entries_of([setup.persona_book])
-    own = entries_of(speaker.books)
+    chat, persona = entries_of([setup.chat_book]), entries_of([setup.persona.book])
+    own = entries_of(setup.speaker.books)
     rest = {0: [shared + own], 2: [shared, own]}.get(setup.scan.character_strategy, [own, shared])
     return [entry for entries in (chat, persona, *rest) for entry in highest_order_first(entries)]
 

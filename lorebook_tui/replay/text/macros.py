@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lorebook_tui.models.story import Setup, Speaker
+from lorebook_tui.models.story import Setup
 
 _MACRO = re.compile(r"\{\{((?:[^{}]|\{\{[^{}]*\}\})*)\}\}|<(USER|BOT|CHAR|GROUP)>", re.IGNORECASE)
 _TRIM = re.compile(r"\{\{trim\}\}", re.IGNORECASE)
@@ -34,12 +34,13 @@ class Expansion(NamedTuple):
 
 
 class Macros:
-    def __init__(self, setup: Setup, speaker: Speaker) -> None:
+    def __init__(self, setup: Setup) -> None:
+        speaker = setup.speaker
         group = ", ".join(setup.group_members) or speaker.name
         self._variables = setup.variables
-        self._card = speaker.texts
+        self._card = setup.texts
         self._values = {
-            "user": setup.user_name, "char": speaker.name, "bot": speaker.name, "group": group,
+            "user": setup.persona.name, "char": speaker.name, "bot": speaker.name, "group": group,
             "charifnotgroup": group, "newline": "\n", "noop": "",
         }  # fmt: skip
 
@@ -91,3 +92,8 @@ class Macros:
             return [plainly(self._card.get("example dialogue", ""))]
         # SillyTavern leaves a macro that it does not know as it is written.
         return [f" {_CLOCK_WORDS[body.lower()]} "] if body.lower() in _CLOCK_WORDS else ["", f"{{{{{body}}}}}"]
+
+
+def outside_macros(text: str) -> list[str]:
+    """The pieces of a text that lie between its macros."""
+    return _MACRO.split(text)[:: _MACRO.groups + 1]

@@ -8,13 +8,13 @@ from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Expansion
 from lorebook_tui.replay.text.terms import Segment
 
-MESSAGE, TRACKER, ENTRY, AUTHORS_NOTE = "message", "tracker", "entry", "Author's Note"
+MESSAGE, ENTRY, AUTHORS_NOTE = "message", "entry", "Author's Note"
 
 
 @dataclass(eq=False, slots=True)
 class Part:
     segment: Segment
-    # One of the names above, or the name of a card field.
+    # One of the names above, or what we call the text: a card's field, say.
     source: str
     message: int | None = None
     entry: Entry | None = None

@@ -3,9 +3,9 @@
 import struct
 from typing import Any, NamedTuple
 
-from lorebook_tui.extensions.auto_recap.wrapper import wrap
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
+from lorebook_tui.models.story import Setup
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, Timer
 
@@ -44,8 +44,8 @@ def cyrb53(text: str) -> int:
     return (mix(second, first) & 0x1FFFFF) << 32 | first
 
 
-def entry_hash(entry: Entry, wrapped: bool) -> int:
-    as_scanned = {"decorators": entry.decorators, "content": wrap(entry) if wrapped else entry.content}
+def entry_hash(entry: Entry, setup: Setup) -> int:
+    as_scanned = {"decorators": entry.decorators, "content": setup.content_of(entry)}
     return cyrb53(stringify({"uid": entry.uid, "world": entry.book, **entry.fields, **as_scanned}))
 
 
@@ -94,4 +94,4 @@ def _same_times(timer: Timer | None, record: dict[str, Any] | None) -> bool:
 def _same_hash(replay: Replay, timer: Timer | None, record: dict[str, Any] | None) -> bool:
     if timer is None or record is None or replay.story.books[timer.owner.book].stand_in:
         return True
-    return to_number(record.get("hash")) == entry_hash(timer.owner, replay.story.setup.wraps_content)
+    return to_number(record.get("hash")) == entry_hash(timer.owner, replay.story.setup)

@@ -3,9 +3,8 @@
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.views.prompt import position_label, role_label
-from lorebook_tui.analysis.views.snapshot_view import RECORDED, SCENE, Row, SnapshotView
-from lorebook_tui.models.entry import texts
-from lorebook_tui.models.javascript import to_text
+from lorebook_tui.analysis.views.snapshot_view import SCENE, Row, SnapshotView
+from lorebook_tui.models.entry import Position
 from lorebook_tui.ui.look import PIN, Line
 
 NO_BOOKS = (
@@ -39,16 +38,16 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) ->
         page.append([("From a later scan of the whole scene, not from any one prompt.", "dim")])
     elif view.inspection and row.entry is None:
         page.append([("No book has this entry today, so it cannot be replayed.", "warn")])
-    return [*page, [], [(row.content, "") if row.content else ("(no content)", "dim")]]
+    return [*page, [], [(row.shown.content, "") if row.shown.content else ("(no content)", "dim")]]
 
 
 def _fields(view: SnapshotView, row: Row) -> list[Line]:
-    fields = row.fields
-    facts = [f"{row.id[0]} uid {row.id[1]}", position_label(fields.get("position"))]
-    facts += [f"{name} {to_text(fields.get(name)) or '-'}" for name in ("depth", "order")]
-    if fields.get("position") == 4:
-        facts.append(f"as {role_label(fields.get('role'))}")
-    keys: Line = [("Keys: ", "dim"), (", ".join(texts(fields.get("key"))) or "(no keys)", "key")]
+    shown = row.shown
+    facts = [f"{row.id[0]} uid {row.id[1]}", position_label(shown), f"depth {shown.depth}"]
+    facts.append(f"order {'-' if shown.order is None else shown.order}")
+    if shown.position == Position.AT_DEPTH:
+        facts.append(f"as {role_label(shown)}")
+    keys: Line = [("Keys: ", "dim"), (", ".join(shown.keys) or "(no keys)", "key")]
     if row.entry and row.recorded is None:
         timed = {"cooldown": row.entry.cooldown, "delay": row.entry.delay, "group": row.entry.group}
         facts += [f"{name} {value}" for name, value in timed.items() if value]
@@ -56,6 +55,6 @@ def _fields(view: SnapshotView, row: Row) -> list[Line]:
             logic = {0: "and any of", 1: "and not all of", 2: "and none of", 3: "and all of"}.get(int(row.entry.logic))
             keys += [(f" {logic or 'and'} ", "dim"), (", ".join(row.entry.secondary_keys), "key")]
     if pin := view.pin(row):
-        counted = " (Auto-Recap)" if view.source == RECORDED else ""
+        counted = f" ({pin.owner})" if pin.owner else ""
         keys.append((f"  {PIN} {pin.sentence() + counted if pin.left else f'sticky {pin.total}'}", "pin"))
     return [[(", ".join(facts), "dim")], keys]

@@ -2,10 +2,11 @@
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.assumptions import assumptions, settings_line, timers_headline
+from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import RECORDED, SCENE, SnapshotView
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count
+from lorebook_tui.output.wording import settings_line, timers_headline
 from lorebook_tui.replay.timers.saved import DIFFER, MATCH
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
@@ -53,8 +54,8 @@ def chat_header(live: LiveChat, width: int) -> list[Line]:
 
 def _settings(live: LiveChat, story: Story, inspection: Inspection | None, width: int) -> Line:
     line: Line = []
-    if live.tracker_count is not None and story.chat.has_trackers:
-        line.append((f"trackers set to {live.tracker_count} (z) · ", "whatif"))
+    if story.chat.has_states:
+        line += [(f"{change.name} set to {change.value} (z) · ", "whatif") for change in live.remembered]
     if story.has_stand_ins:
         line.append(("books from snapshots · ", "warn"))
     assumed = f" · {count(len(assumptions(inspection)), 'assumption')} (i)" if inspection else ""
@@ -80,7 +81,7 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveChat, width:
     if inspection is None:
         return [first_that_fit(parts, width), [("Tokens: counting…", "dim")]]
     active, inactive, unsure = (view.tokens(section, inspection) for section in (ACTIVE, INACTIVE, UNCERTAIN))
-    about = "" if inspection.replay.counter.is_exact else "~"
+    about = "" if (view.generation or inspection.replay).context.counter.is_exact else "~"
     figures = {"active": active, **({"uncertain": unsure} if unsure else {}), "inactive": inactive}
     figures["total"] = sum(figures.values())
     spelled = [f"{name} {about}{number:,}" for name, number in figures.items()]

@@ -5,13 +5,14 @@ from typing import Any
 from textual.binding import Binding
 from textual.screen import Screen
 
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN
 from lorebook_tui.ui.base import keys_of
 from lorebook_tui.ui.look import PIN, SCENE_ICON, STRATEGY_ICONS, Line, fit
 
 SYMBOLS = (
     ("  ".join(f"{icon} {name}" for name, icon in STRATEGY_ICONS.items()), ""),
     (f"{PIN} 2/4 msg", "SillyTavern's sticky: 2 of 4 messages left. An exchange is 2."),
-    (f"{PIN} 3/4 gen", "Auto-Recap's own counter: 3 of 4 generations left"),
+    (f"{PIN} 3/4 gen", f"{COUNTDOWN.title}: 3 of 4 generations left"),
     ("+  -", "New in this snapshot; just left"),
     ("!", "Recorded but not sent, or the reverse"),
     (f"4 {PIN}2", "In the list: 4 active entries, 2 of them sticky"),

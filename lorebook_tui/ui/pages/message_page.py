@@ -3,7 +3,7 @@
 import re
 
 from lorebook_tui.analysis.explain.explanation import Explanation
-from lorebook_tui.analysis.views.steps import CAME, STAYED, UNSURE, WAITING, WENT, Event
+from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Event
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.ui.look import SCENE_ICON, Line
@@ -32,7 +32,7 @@ def message_title(chat: Chat, place: Place) -> str:
 def message_page(chat: Chat, place: Place, search: str, explanation: Explanation | None) -> list[Line]:
     message = chat.messages[place.message]
     if place.on_scene and message.scene:
-        return [[(f"This scene ends with #{message.number}.", "dim")], [(message.scene.recap, "")]]
+        return [[(f"This scene ends with #{message.number}.", "dim")], [(message.scene.summary, "")]]
     text = message.text if place.swipe is None else message.swipes[place.swipe].text
     found = re.finditer(re.escape(search), text, re.IGNORECASE) if search else ()
     spans = [match.span() for match, _ in zip(found, range(_MOST_MARKS), strict=False)]

@@ -1,29 +1,21 @@
-"""The pages that open over the inspector: what a replay rests on, the budget, a comparison, trackers."""
+"""The pages that open over the inspector: what a replay rests on, the budgetand a comparison."""
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.assumptions import assumptions, book_roles, settings_line, timers_sentence
+from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
-from lorebook_tui.analysis.views.snapshot_view import SnapshotView
-from lorebook_tui.extensions.auto_recap.entry_versions import compare_views
-from lorebook_tui.extensions.ztracker.report import (
-    injected_into,
-    placement_of,
-    previous_tracked,
-    setting_of,
-    tracker_changes,
-)
+from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count
+from lorebook_tui.output.wording import book_roles, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.truth import MAYBE, NO, YES
 from lorebook_tui.ui.look import Line, fit
-from lorebook_tui.ui.place import Place
 
 _OUTCOME_STYLES: dict[int, str] = {YES: "good", MAYBE: "warn", NO: "bad"}
 
 
-def _section(title: str, lines: list[Line], if_empty: str = "None.") -> list[Line]:
+def section(title: str, lines: list[Line], if_empty: str = "None.") -> list[Line]:
     return [[(title, "bold key")], *(lines or [[(if_empty, "dim")]]), []]
 
 
@@ -32,24 +24,24 @@ def _bullets(texts: list[str] | tuple[str, ...], style: str = "") -> list[Line]:
 
 
 def info_page(story: Story, inspection: Inspection | None) -> list[Line]:
-    page = _section("Warnings", _bullets(story.warnings, "warn")) if story.warnings else []
+    page = section("Warnings", _bullets(story.warnings, "warn")) if story.warnings else []
     books = [
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
         for name, role in book_roles(story).items()
     ]
-    page += _section("Books", _bullets(books))
+    page += section("Books", _bullets(books))
     settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
-        settings.append(f"Tokens: {inspection.replay.counter.description}")
-    page += _section("Settings", _bullets(settings))
+        settings.append(f"Tokens: {inspection.replay.context.counter.description}")
+    page += section("Settings", _bullets(settings))
     if inspection:
-        page += _section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
-        page += _section("Assumed", _bullets(assumptions(inspection)))
-    return page + _section("Chat", [[(str(story.chat.path), "")]])
+        page += section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
+        page += section("Assumed", _bullets(assumptions(inspection)))
+    return page + section("Chat", [[(str(story.chat.path), "")]])
 
 
 def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
-    limit, counter = inspection.story.setup.scan.token_budget, inspection.replay.counter
+    limit, counter = generation.context.settings.token_budget, generation.context.counter
     rule = "There is no budget." if limit is None else f"The running total must stay below {limit:,} tokens."
     table: list[Line] = [[(f"{'pass':>4}  {'entry':<24}{'tokens':>7}{'total':>13}  outcome", "dim")]]
     for row in budget_rows(inspection, generation):
@@ -57,17 +49,17 @@ def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
         figures = f"{row.pass_number:>4}  {fit(row.entry.name, 24)}{row.tokens:>7,}{total:>13}  "
         table.append([(figures, ""), (row.outcome, _OUTCOME_STYLES[row.activated])])
     intro: Line = [(f"{rule} Counts are {counter.description}.", "")]
-    page = _section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
+    page = section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
     order: list[Line] = []
     place = None
-    for placement in placements(inspection, generation):
+    for placement in placements(generation):
         if placement.place != place:
             place = placement.place
             order.append([(place, "bold")])
         doubt = "  uncertain" if placement.is_uncertain else ""
         missing = f"  activated but not inserted: {placement.not_inserted}" if placement.not_inserted else ""
         order.append([(f"  {placement.entry.name[:60]}", ""), (doubt, "warn"), (missing, "bad")])
-    return page + _section("In the prompt, in the order the model saw them", order, "No entry was active.")
+    return page + section("In the prompt, in the order the model saw them", order, "No entry was active.")
 
 
 def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:
@@ -82,53 +74,10 @@ def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:
             ]
     can_show_edits = old.stored_on is not None or new.stored_on is not None
     return [
-        *_section(f"Added ({len(comparison.added)})", [[(f"+ {row.name}", "good")] for row in comparison.added]),
-        *_section(f"Removed ({len(comparison.removed)})", [[(f"- {row.name}", "bad")] for row in comparison.removed]),
-        *_section(
+        *section(f"Added ({len(comparison.added)})", [[(f"+ {row.name}", "good")] for row in comparison.added]),
+        *section(f"Removed ({len(comparison.removed)})", [[(f"- {row.name}", "bad")] for row in comparison.removed]),
+        *section(
             f"Edited ({len(comparison.edited)})", edits, "None." if can_show_edits else "Only snapshots show edits."
         ),
-        *_section(f"In both ({len(comparison.kept)})", [[(f"= {row.name}", "")] for row in comparison.kept]),
+        *section(f"In both ({len(comparison.kept)})", [[(f"= {row.name}", "")] for row in comparison.kept]),
     ]
-
-
-def trackers_page(story: Story, place: Place, override: int | None, is_what_if: bool) -> list[Line]:
-    chat = story.chat
-    origin = "from the settings" if override is None else "your override, remembered for this chat; x goes back"
-    if is_what_if:
-        origin = "a what-if; + or - takes over from it"
-    page: list[Line] = [
-        [
-            (setting_of(story), "bold"),
-            (f" ({origin})" if chat.has_trackers else "", "whatif" if override is not None or is_what_if else "dim"),
-        ],
-        [],
-    ]
-    turn = place.turn(chat)
-    injections = injected_into(story, turn) if turn else []
-    if turn:
-        received: list[Line] = [
-            [(f"Tracker of #{item.source}", "good"), (f": {placement_of(item)}", "dim")] for item in injections
-        ]
-        page += _section(f"Received by {chat.label(turn)}", received)
-    message = chat.messages[place.message]
-    if not message.trackers:
-        latest = previous_tracked(chat, message.number)
-        hint = f"None. The latest before it is on #{latest.number}." if latest else "None."
-        page += _section(f"Tracker of #{message.number}", [], hint)
-    for module, value in (message.trackers or {}).items():
-        suffix = "" if module == "default" else f" ({module})"
-        if (earlier := previous_tracked(chat, message.number, module)) and earlier.trackers:
-            changes: list[Line] = [
-                [
-                    (f"{change.path}: ", ""),
-                    (change.old or "(absent)", "bad"),
-                    (" → ", "dim"),
-                    (change.new or "(absent)", "good"),
-                ]
-                for change in tracker_changes(earlier.trackers[module], value)
-            ]
-            page += _section(f"Changed since #{earlier.number}{suffix}", changes, "Nothing.")
-        page += _section(f"Tracker of #{message.number}{suffix}", [[(stringify(value, 2), "")]])
-    for item in injections:
-        page += _section(f"Text injected for #{item.source}", [[(item.text, "dim")]])
-    return page

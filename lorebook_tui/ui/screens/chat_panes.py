@@ -8,9 +8,8 @@ from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.selection import last_reply
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView
-from lorebook_tui.analysis.views.steps import events_of
-from lorebook_tui.analysis.views.timeline import SILLYTAVERN, TRACKER
 from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -179,11 +178,11 @@ class ChatPanes(Screen[InputError | None]):
             set_title(self.step_pane, "Step")
             self.step_pane.show([[("No generation here.", "dim")]])
             return
-        # The pane follows the panel: a recorded snapshot moves by the tracker rules.
-        rules = SILLYTAVERN if view.stored_on is None else TRACKER
-        name = "SillyTavern's rules" if rules == SILLYTAVERN else "tracker rules"
-        set_title(self.step_pane, f"{view.inspection.chat.label(view.turn)} · {name}")
-        self.step_pane.show(step_page(events_of(view.inspection, view.generation, rules)))
+        # The pane follows the panel: a recorded snapshot moves by its recorder's countdown.
+        rules = SILLYTAVERN if view.stored_on is None else COUNTDOWN
+
+        set_title(self.step_pane, f"{view.inspection.chat.label(view.turn)} · {rules.title}")
+        self.step_pane.show(step_page(rules.events_of(view.inspection, view.generation)))
 
     def _message_picked(self) -> None:
         self.place = self.messages.place_at(self.messages.cursor)

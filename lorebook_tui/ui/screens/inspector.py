@@ -21,11 +21,11 @@ from lorebook_tui.ui.pages.message_page import message_title
 from lorebook_tui.ui.place import Place, search_from, view_at
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
 from lorebook_tui.ui.screens.findings import FindingsDialog
+from lorebook_tui.ui.screens.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.screens.playback import Playback
 from lorebook_tui.ui.screens.prompts import ExportPrompt, Prompt
 from lorebook_tui.ui.screens.reader import Reader
 from lorebook_tui.ui.screens.timeline import TimelineScreen
-from lorebook_tui.ui.screens.trackers import TrackersDialog
 from lorebook_tui.ui.screens.what_if import WhatIfDialog
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -54,7 +54,7 @@ class InspectorScreen(ChatPanes):
         key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
-        key("z", "trackers", "Trackers", "zTracker snapshots, and how many are injected", show=True),
+        INSERTIONS_KEY,
         key("i", "info", "Info", "Books, settings, warnings and assumptions", show=True),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
@@ -214,9 +214,9 @@ class InspectorScreen(ChatPanes):
                 title = f"Budget and prompt - {inspection.chat.label(generation.turn)}"
                 self._read(title, reports.budget_page(inspection, generation))
 
-    def action_trackers(self) -> None:
+    def action_insertions(self) -> None:
         if self.live.story and self.live.story.chat.messages:
-            self.app.push_screen(TrackersDialog(self.live, self.place), lambda place: self.go_to(place or self.place))
+            self.app.push_screen(InsertionsDialog(self.live, self.place), lambda place: self.go_to(place or self.place))
 
     def action_timeline(self) -> None:
         def arrive(cell: tuple[Turn, EntryId] | None) -> None:

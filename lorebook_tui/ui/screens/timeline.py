@@ -11,17 +11,9 @@ from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.timeline import (
-    CELL_NAMES,
-    SILLYTAVERN,
-    TRACKER,
-    Cell,
-    Lane,
-    Timeline,
-    build_timeline,
-    cell_detail,
-    next_change,
-)
+from lorebook_tui.analysis.views.cells import CELL_NAMES, Cell
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN, RuleSet
+from lorebook_tui.analysis.views.timeline import Lane, Timeline, build_timeline, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import count
@@ -46,7 +38,7 @@ _SORTS: dict[str, Callable[[Lane], tuple[object, ...]]] = {
     "order": lambda lane: (-(lane.entry.order or 0),),
     "book": lambda lane: (),
 }
-_TRACKER_CELLS = (Cell.TRIGGERED, Cell.RENEWED, Cell.HELD, Cell.CONSTANT, Cell.UNCERTAIN)
+_COUNTDOWN_CELLS = (Cell.TRIGGERED, Cell.RENEWED, Cell.HELD, Cell.CONSTANT, Cell.UNCERTAIN)
 
 
 class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
@@ -62,7 +54,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         key("w", "what_if", "What if", "Try a change to this entry or to a setting", show=True),
         key("minus", "zoom(False)", "Zoom", "Zoom out", show=True, key_display="-"),
         key("plus,equals_sign", "zoom(True)", "In", "Zoom in"),
-        key("r", "rules", "Rules", "Switch between SillyTavern's rules and the tracker rules", show=True),
+        key("r", "rules", "Rules", f"Switch between {SILLYTAVERN.title} and {COUNTDOWN.title}", show=True),
         key("s", "sort", "Sort", "Sort by first use, activity, name, order or book", show=True),
         key("f,slash", "filter", "Filter", "Filter the entries", show=True),
         key("a", "show_all", "All", "Show or hide entries that never did anything", show=True),
@@ -113,7 +105,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         if self._live.inspection:
             run_in_background(self, partial(self._work, self._live.inspection, self._rules))
 
-    def _work(self, inspection: Inspection, rules: str) -> None:
+    def _work(self, inspection: Inspection, rules: RuleSet) -> None:
         def report(text: str) -> None:
             self._progress = text
 
@@ -153,9 +145,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         if grid.timeline is None or (self._progress and grid.timeline.rules != self._rules):
             return [[(f"{self._progress or 'Drawing the timeline'}  ", "bold key"), ("Esc goes back", "dim")]]
         parts: list[Line] = [
-            [("SillyTavern's rules" if self._rules == SILLYTAVERN else "Tracker rules: what Auto-Recap lists", "bold")],
+            [(self._rules.title, "bold")],
             [(f"{len(grid.lanes):,} of {count(len(grid.timeline.lanes), 'entry', 'entries')}", "")],
-            [(f"trackers set to {self._live.tracker_count}", "whatif")]
+            [(f"{change.name} set to {change.value}", "whatif") for change in self._live.remembered]
             if grid.timeline.inspection.story.altered
             else [],
             [(clip(f"filter: {self._filter}", 24), "warn")] if self._filter else [],
@@ -167,7 +159,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     def _draw_legend(self, width: int) -> list[Line]:
         unused = {Cell.IDLE, Cell.RENEWED, *(() if self._live.changes else (Cell.GAINED, Cell.LOST))}
-        cells = _TRACKER_CELLS if self._rules == TRACKER else [cell for cell in CELL_NAMES if cell not in unused]
+        cells = _COUNTDOWN_CELLS if self._rules == COUNTDOWN else [cell for cell in CELL_NAMES if cell not in unused]
         items = [[cell_piece(cell), (f" {CELL_NAMES[cell].removeprefix('what-if ')}  ", "dim")] for cell in cells]
         lines: list[Line] = [[]]
         for item in items:
@@ -189,15 +181,15 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._entry_id = lane.entry.id
         inspection, position = timeline.inspection, grid.focus_position()
         generation, cell = inspection.generations[position], Cell(lane.cells[position])
-        about = "" if inspection.replay.counter.is_exact else "~"
+        about = "" if generation.context.counter.is_exact else "~"
         tokens = f"{about}{timeline.tokens[position]:,} tokens in all"
         where = f"{inspection.chat.label(generation.turn)}: {CELL_NAMES[cell]} · {tokens}"
         set_title(self._reason, f"{clip(lane.entry.name, 22)} at {where}")
         page = why_lines(explain(inspection, generation, lane.entry))
-        if timeline.rules == TRACKER:
-            counter = cell_detail(inspection, generation, TRACKER, lane.entry, cell)
+        if timeline.rules == COUNTDOWN:
+            counter = COUNTDOWN.detail(inspection, generation, lane.entry, cell)
             listed = "does not list it" if cell is Cell.IDLE else f"lists it, with {counter}" if counter else "lists it"
-            page.insert(0, [(f"Auto-Recap {listed}.", "pin")])
+            page.insert(0, [(f"{COUNTDOWN.owner} {listed}.", "pin")])
         self._reason.show(page)
 
     def on_row_list_chosen(self) -> None:
@@ -227,7 +219,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             grid.go_to(position)
 
     def action_rules(self) -> None:
-        self._rules = TRACKER if self._rules == SILLYTAVERN else SILLYTAVERN
+        self._rules = COUNTDOWN if self._rules == SILLYTAVERN else SILLYTAVERN
         self._build()
 
     def action_sort(self) -> None:

@@ -8,10 +8,10 @@ from textual.widgets import Input
 
 from lorebook_tui.analysis.findings.finding import replies
 from lorebook_tui.analysis.what_if.change_warnings import change_warnings
-from lorebook_tui.analysis.what_if.changes import as_flags, current_value, parse_change
-from lorebook_tui.analysis.what_if.values import ENTRY_FIELDS, SETTINGS, spell_value
-from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.analysis.what_if.changes import SETTINGS, as_flags, current_value, parse_change
+from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.field_types import spell_value
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.live_chat import LiveChat
 from lorebook_tui.ui.look import Line, clip, fit

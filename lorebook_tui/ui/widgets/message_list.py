@@ -1,8 +1,9 @@
 from bisect import bisect_left
 
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.cells import Cell
+from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
 from lorebook_tui.analysis.views.snapshot_view import RECORDED
-from lorebook_tui.analysis.views.timeline import SILLYTAVERN, Cell, cells_of
 from lorebook_tui.models.chat import Kind, Message, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
@@ -95,5 +96,5 @@ class MessageList(RowList):
         pins = sum(entry.sticky > 0 for entry in entries)
         badges += [(f"{total:>3}", "good"), (fit(f" {PIN}{pins}" if pins else "", 5), "pin")]
         if self.watched and inspection and generation:
-            badges.append(cell_piece(cells_of(inspection, generation, SILLYTAVERN).get(self.watched, Cell.IDLE)))
+            badges.append(cell_piece(SILLYTAVERN.cells(inspection, generation).get(self.watched, Cell.IDLE)))
         return badges

@@ -4,7 +4,8 @@ from typing import ClassVar
 from textual import events
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.views.timeline import Cell, Lane, Timeline
+from lorebook_tui.analysis.views.cells import Cell
+from lorebook_tui.analysis.views.timeline import Lane, Timeline
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.cells import cell_piece
 from lorebook_tui.ui.look import Line, fit

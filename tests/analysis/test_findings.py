@@ -88,7 +88,7 @@ def test_a_snapshot_with_a_text_uid_and_expanded_macros_agrees_with_its_book(cli
         )
 
     messages = [reply(), sent("Wren hears it once."), reply(), sent("Wren hears it twice."), reply()]
-    chat = user_folder(tmp_path, [entry(0, "bell", content="{{user}} hears it {{random:once,twice}}.")], messages)
+    chat = user_folder(tmp_path, [entry(0, "bell", content="<GROUP> hears it {{random:once,twice}}.")], messages)
     assert cli("check", chat, "--json").json["findings"] == []
 
 

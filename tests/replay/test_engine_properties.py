@@ -9,6 +9,7 @@ from oracle import Oracle
 
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generator import trace_of
 from lorebook_tui.replay.truth import YES
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))
@@ -16,6 +17,7 @@ WORDS = ["bell", "reef", "gull", "fog", "tide", "net", "map", "ship", "crab", "r
 KEYS = [
     *WORDS,
     *WORDS,
+    "Bell",
     "/bells?/",
     "/fog.tide/",
     "/gull$/",
@@ -29,7 +31,7 @@ KEYS = [
 
 
 def words(rng, most):
-    return " ".join(rng.choices([*WORDS, "and", "so", "the", "far"], k=rng.randint(0, most)))
+    return " ".join(rng.choices([*WORDS, "and", "so", "the", "Bell", "boar", "Maps"], k=rng.randint(0, most)))
 
 
 def random_entry(rng, uid, dice):
@@ -39,6 +41,12 @@ def random_entry(rng, uid, dice):
         "excludeRecursion": (0.1, [True]), "preventRecursion": (0.15, [True]), "ignoreBudget": (0.1, [True]),
         "group": (0.25, ["a", "a", "b", "a, b"]), "groupOverride": (0.3 if dice else 1, [True]),
         "probability": (0.25, [0, 50, 50]) if dice else (0.05, [0]),
+        "triggers": (0.1, [["normal"], ["swipe"], ["quiet", "swipe"]]),
+        "caseSensitive": (0.15, [True, False]), "matchWholeWords": (0.15, [True, False]),
+        "characterFilter": (0.1, [{
+            "isExclude": rng.random() < 0.5, "names": rng.choice([[], ["Mira"], ["Tobin"]]),
+            "tags": rng.choice([[], ["t1"], ["t2"]]),
+        }]),
         "keysecondary": (0.2, [rng.sample(KEYS, 2)]),
     }  # fmt: skip
     fields = {name: rng.choice(values) for name, (chance, values) in options.items() if rng.random() < chance}
@@ -55,7 +63,8 @@ def random_case(seed, dice):
         "depth": rng.choice([0, 1, 2, 2, 3]), "recursive": rng.random() < 0.8, "include_names": False,
         "budget_cap": rng.choice([8, 14, 22, 999, 999]), "min_activations": rng.choice([0, 0, 0, 2, 5, 12]),
         "min_activations_depth_max": rng.choice([0, 4]), "max_recursion_steps": rng.choice([0, 0, 0, 2, 4]),
-        "use_group_scoring": rng.random() < 0.3,
+        "use_group_scoring": rng.random() < 0.3, "case_sensitive": rng.random() < 0.3,
+        "match_whole_words": rng.random() < 0.7,
     }  # fmt: skip
     messages = [reply("so")]
     for _ in range(rng.randint(4, 16)):
@@ -68,7 +77,10 @@ def random_case(seed, dice):
 
 def play(replay, entries, scan, messages, seed):
     oracle = Oracle(entries, scan, random.Random(seed))
-    return [oracle.generate([m["mes"] for m in messages[: g.turn.message]]) for g in replay.generations]
+    return [
+        oracle.generate([m["mes"] for m in messages[:number]], "swipe" if swipe else "normal")
+        for number, swipe in replay.by_turn
+    ]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -94,7 +106,7 @@ def test_a_traced_scan_decides_as_the_replay_did(tmp_path, seed):
     entries, scan, messages = random_case(seed, dice=False)
     replay = replay_of(user_folder(tmp_path, entries, messages, scan))
     for generation in replay.generations:
-        decisions = replay.trace(generation).decisions
+        decisions = trace_of(generation).decisions
         assert len(decisions) == len(entries)
         assert {entry: made.reason for entry, made in decisions.items() if made.truth == YES} == generation.active
 

@@ -52,7 +52,7 @@ def test_timers_agree_after_every_generation(name):
             timers = {key: slot.states[0][which] for key, slot in ours.timers.items() if slot.states[0][which]}
             assert real["timers"][table] == {
                 key: {
-                    "hash": entry_hash(timer.owner, replay.story.setup.wraps_content),
+                    "hash": entry_hash(timer.owner, replay.story.setup),
                     "start": timer.start,
                     "end": timer.end,
                     "protected": timer.protected,

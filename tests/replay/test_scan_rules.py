@@ -233,6 +233,6 @@ def test_the_budget_and_prompt_views(tmp_path):
     assert [(row.total and row.total[0], row.outcome) for row in budget_rows(inspection, generation)[5:8]] == [
         (15, "in"), (45, "OVERFLOW"), (None, "behind the overflow"),
     ]  # fmt: skip
-    assert [(place.entry.uid, bool(place.not_inserted)) for place in placements(inspection, generation)] == [
+    assert [(place.entry.uid, bool(place.not_inserted)) for place in placements(generation)] == [
         (8, True), (3, False), (2, False), (1, False), (4, True), (0, False), (5, True),
     ]  # fmt: skip

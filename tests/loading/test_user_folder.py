@@ -137,7 +137,7 @@ def test_persona_precedence(tmp_path, locked, connection, default, name):
     chat = user_folder(
         tmp_path, [], [], settings={"power_user": power_user, "user_avatar": "d"}, metadata={"persona": locked}
     )
-    assert story_of(chat).setup.user_name == name
+    assert story_of(chat).setup.persona.name == name
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_preferences_keep_what_they_do_not_know(tmp_path):
     )
     Preferences(path).set_last_folder(tmp_path)
     again = Preferences(path)
-    assert (again.theme, again.last_folder, again.tracker_count(DEMO)) == ("nord", tmp_path.resolve(), 3)
+    assert (again.theme, again.last_folder, again.count_for("tracker_counts", DEMO)) == ("nord", tmp_path.resolve(), 3)
     assert b'"later"' in path.read_bytes()
 
 

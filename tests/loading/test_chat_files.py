@@ -65,11 +65,11 @@ def test_odd_characters_in_text(cli, tmp_path):
     assert (result.json["activeLorebookEntries"][0]["content"], result.err) == ("cut \ud83d", "")
 
 
-def test_windows_1252_is_read_with_a_warning(tmp_path):
-    chat = user_folder(tmp_path, [entry(0, "café")], exchanges("The café."))
+def test_stray_bytes_are_read_as_sillytavern_reads_them_with_a_warning(tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "café"), entry(1, "caf\ufffd")], exchanges("The café."))
     chat.write_bytes(chat.read_bytes().replace(b"\\u00e9", b"\xe9"))
     replay = replay_of(chat)
-    assert active_uids(replay) == [[0]]
+    assert active_uids(replay) == [[1]]
     assert "line 3: not valid UTF-8" in replay.story.warnings[0]
 
 

@@ -231,7 +231,7 @@ async def test_the_tracker_override_replays_and_is_remembered():
         assert "Tracker of #2:" in ui.text
     async with inspector(chat) as ui:
         assert "trackers set to 2" in ui.text
-        assert len(ui.app.screen.live.inspection.generations[-1].trackers) == 2
+        assert len(ui.app.screen.live.inspection.generations[-1].insertions) == 2
         await ui.press("z", "x", "escape")
         assert "trackers set to" not in ui.text
 

@@ -4,7 +4,7 @@ import pytest
 from builders import DEMO, entry, exchanges, recording, user_folder
 from driving import inspector
 
-from lorebook_tui.analysis.views.timeline import CELL_GLYPHS
+from lorebook_tui.analysis.views.cells import CELL_GLYPHS
 
 
 def cells(ui, name):
@@ -127,13 +127,13 @@ async def test_stepping_says_what_happened(tmp_path):
         ]
 
 
-async def test_playing_goes_through_swipes_under_the_tracker_rules(monkeypatch):
+async def test_playing_goes_through_swipes_under_the_countdown(monkeypatch):
     async with inspector(DEMO) as ui:
         await ui.go_to(4)
         await ui.press("full_stop")
         assert "Lantern renewed, 4 of 4 generations left" in ui.prose("#step")
         await ui.press("full_stop", "full_stop")
-        assert "#8 swipe 2/2 · tracker rules" in ui.text
+        assert "#8 swipe 2/2 · Auto-Recap's countdown" in ui.text
         monkeypatch.setattr("lorebook_tui.ui.screens.playback._STEP_SECONDS", 0.01)
         await ui.press("space")
         await ui.wait_for("Message #32")

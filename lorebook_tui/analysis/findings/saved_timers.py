@@ -1,0 +1,59 @@
+"""Where the timers that SillyTavern saved disagree with the replay."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import one_line
+from lorebook_tui.replay.timers.saved import TABLES, Mismatch
+
+
+def _times(record: dict[str, Any] | None) -> str:
+    return f"from {record.get('start')} to {record.get('end')}" if record else "none"
+
+
+def _describe(mismatch: Mismatch) -> str:
+    parts = []
+    for table, saved, timer in zip(TABLES, mismatch.saved, mismatch.replayed.states[0], strict=True):
+        ours = _times(timer and timer._asdict())
+        if _times(saved) != ours:
+            parts.append(f"the saved {table} timer is {one_line(_times(saved), 60)} and the replay's is {ours}")
+    return "; ".join(parts) or "the saved cooldown began for another cause"
+
+
+@in_chat("entry_edited", 300, "Edited during the chat")
+def _edited_while_timed(play: Play) -> Iterator[Finding]:
+    by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
+    for mismatch in play.inspection.timer_check.mismatches:
+        if mismatch.only_hash and (entry := by_key.get(mismatch.key)):
+            text = (
+                f"{one_line(entry.name)} was edited while its timer ran, as the saved hash shows. "
+                "An edit cancels the timer's effect. Mention a key again once it runs out."
+            )
+            yield Finding(entry.id, turns_of(play.generations[-1:]), text, is_problem=False)
+
+
+@in_chat("timers_differ", 10, "Saved timers differ")
+def _timers_differ(play: Play) -> Iterator[Finding]:
+    inspection = play.inspection
+    by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
+    turns = turns_of(play.generations[-1:])
+    has_hidden = any(message.hidden and message.scanned for message in inspection.chat.messages)
+    for mismatch in inspection.timer_check.mismatches:
+        entry = by_key.get(mismatch.key)
+        book, _, uid = mismatch.key.rpartition(".")
+        entry_id: EntryId = entry.id if entry else (book, int(uid) if uid.isdecimal() and len(uid) < 19 else uid)
+        name = one_line(entry.name if entry else mismatch.key)
+        if entry is None:
+            cause = "it has a saved timer, but no book of this chat has the entry now. Add its book with --lorebook."
+        elif mismatch.only_hash:
+            cause = "the saved timer was made for another version of it. Replies before the edit may replay wrongly."
+        else:
+            suspect = "messages hidden in mid-chat (try --set hidden=skip), " if has_hidden else ""
+            cause = (
+                f"{_describe(mismatch)}, counted in messages. Likely causes are {suspect}a continue, "
+                "a deleted reply or an edit, so take its last replies with care."
+            )
+        yield Finding(entry_id, turns, f"{name}: {cause}")

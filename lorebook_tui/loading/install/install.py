@@ -1,0 +1,73 @@
+"""One user's SillyTavern files: settings, cards, groups and books. It needs no chat, and reads each file once."""
+
+from functools import cached_property
+from pathlib import Path
+
+from lorebook_tui.loading.books.cards import Card, read_card
+from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
+from lorebook_tui.loading.files.json_text import read_object
+from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.settings_file import SettingsFile
+from lorebook_tui.loading.install.user_folder import Group, children, file_in, read_groups
+from lorebook_tui.models.entry import Book
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import quoted
+
+_WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget"
+
+
+class Install:
+    def __init__(self, folder: Path | None, sources: Sources) -> None:
+        """`folder` is the user folder; without one, the answers are those of a fresh install."""
+        self.folder = folder
+        self.sources = sources
+
+    @cached_property
+    def settings(self) -> SettingsFile:
+        if self.folder is None:
+            self.sources.warnings.append(f"no settings.json was found nearby (see --data-dir); {_WITHOUT_SETTINGS}")
+            return SettingsFile(None)
+        try:
+            return self._settings_in(self.folder / "settings.json")
+        except InputError as error:
+            self.sources.warnings.append(f"{error}; {_WITHOUT_SETTINGS}")
+            return SettingsFile(None)
+
+    def _settings_in(self, path: Path) -> SettingsFile:
+        return self.sources.read(path, "settings", lambda warnings: SettingsFile(read_object(path, warnings)))
+
+    @property
+    def settings_path(self) -> Path | None:
+        return self.folder / "settings.json" if self.folder and self.settings.exists else None
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return read_groups(self.folder, self.sources.warnings) if self.folder else []
+
+    @cached_property
+    def card_stems(self) -> list[str]:
+        return self._stems("characters", ".png")
+
+    def _stems(self, folder: str, suffix: str) -> list[str]:
+        return [path.stem for path in children(self.folder / folder) if path.suffix == suffix] if self.folder else []
+
+    def card(self, stem: str) -> Card | None:
+        """None, with a warning, if it cannot be read."""
+        if self.folder is None or not stem:
+            return None
+        path = file_in(self.folder / "characters", stem, ".png")
+        try:
+            return self.sources.read(path, "card", lambda warnings: read_card(path, warnings))
+        except InputError as error:
+            self.sources.warnings.append(f"{error}; going on without this card's book and fields")
+            return None
+
+    def book(self, name: str) -> Book:
+        if self.folder is None:
+            raise InputError(f"the lorebook {quoted(name)} was not found")
+        path = file_in(self.folder / "worlds", name, ".json")
+        return self.sources.read(path, f"book {name}", lambda warnings: read_installed_book(path, name, warnings))
+
+    def given_book(self, path: Path, name: str) -> Book:
+        """A book that the user named, wherever it lies."""
+        return self.sources.read(path, f"any book {name}", lambda warnings: read_any_book(path, warnings, name))

@@ -1,0 +1,60 @@
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, listed
+from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
+
+
+def book_roles(story: Story) -> dict[str, str]:
+    setups = story.setups
+    roles = {name: f"{setup.speaker.name}'s" for setup in setups for name in setup.speaker.books}
+    roles |= {setup.persona.book: "persona" for setup in setups} | {story.setup.chat_book: "chat"}
+    roles |= dict.fromkeys(story.suppressed_books, "suppressed")
+    roles |= {name: "global" for setup in setups for name in setup.global_books}
+    return {
+        name: roles.get(name, "not scanned") + (", from snapshots" if book.stand_in else "")
+        for name, book in story.books.items()
+    }
+
+
+def books_line(story: Story) -> str:
+    books = [
+        f"{name} ({role}, {count(len(story.books[name].entries), 'entry', 'entries')})"
+        for name, role in book_roles(story).items()
+    ]
+    return listed(books, 20) or "none"
+
+
+def settings_line(story: Story) -> str:
+    scan = story.setup.scan
+    budget = scan.token_budget
+    parts = [
+        f"depth {scan.depth}",
+        "no budget" if budget is None else f"budget {budget:,}",
+        f"recursion {'on' if scan.recursive else 'off'}",
+        "whole words" if scan.match_whole_words else "",
+        "case sensitive" if scan.case_sensitive else "",
+        "" if scan.include_names else "names not scanned",
+        f"at least {scan.min_activations} active" if scan.min_activations else "",
+        f"at most {count(scan.max_recursion_steps, 'pass', 'passes')}" if scan.max_recursion_steps else "",
+        "group scoring" if scan.use_group_scoring else "",
+        "Author's Note scanned" if scan.scan_note else "",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def timers_headline(check: TimerCheck) -> str:
+    if check.verdict == MATCH:
+        return "saved timers match the replay" if check.saved else "no saved timers to check against"
+    return {DIFFER: "saved timers differ", ABSENT: "no timers saved"}.get(check.verdict, "saved timers cannot tell")
+
+
+def timers_sentence(check: TimerCheck) -> str:
+    if check.verdict == MATCH and check.saved:
+        return f"The replay ends with the {count(check.saved, 'timer')} that SillyTavern saved, which supports it."
+    if check.verdict == MATCH:
+        return "No timer was running at the end, in the file or in the replay. That is no evidence either way."
+    if check.verdict == DIFFER:
+        keys = listed(mismatch.key for mismatch in check.mismatches)
+        return f"The saved timers differ from the replay for {keys}: something happened that the file does not record."
+    if check.verdict == ABSENT:
+        return "The chat has no saved timers, so nothing checks the replay."
+    return f"The saved timers cannot check the replay: {check.why_unknown}."
