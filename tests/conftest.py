@@ -17,15 +17,17 @@ class Result(NamedTuple):
         return json.loads(self.out)
 
     def refusal(self):
-        """The one line that a refusal must be."""
-        assert (self.status, self.out, self.err.count("\n")) == (2, "", 1), self
-        return self.err
+        """The one line that a refusal must be, after any warnings."""
+        *warnings, last = self.err.splitlines() or [""]
+        assert (self.status, self.out, last[:7]) == (2, "", "error: "), self
+        assert all(line.startswith("warning: ") for line in warnings), self
+        return last
 
 
 @pytest.fixture(autouse=True)
 def own_preferences(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LOREBOOK_TUI_CONFIG", str(tmp_path_factory.mktemp("preferences")))
-    for name in ("NO_COLOR", "FORCE_COLOR"):
+    for name in ("NO_COLOR", "FORCE_COLOR", "LOREBOOK_TUI_SILLYTAVERN"):
         monkeypatch.delenv(name, raising=False)
 
 

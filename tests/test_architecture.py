@@ -13,6 +13,7 @@ LAYERS = ["models", "loading", "replay", "analysis", "output", "ui", "cli"]
 EXTENSION_MODULES = {
     "wrapper": "models", "injection": "models", "stored_snapshots": "loading", "repeated_entries": "loading",
     "stand_ins": "loading", "links": "loading", "settings": "loading", "countdown": "replay",
+    "memory_books": "loading",
 }  # fmt: skip
 
 
@@ -48,7 +49,13 @@ def test_only_the_ui_imports_textual():
 
 
 def test_nothing_imports_a_network_library():
-    assert not {module[0] for _, module, _ in imports()} & {"socket", "ssl", "http", "urllib", "webbrowser"}
+    assert not {module[0] for _, module, _ in imports() if module[:2] != ["urllib", "parse"]} & {
+        "socket",
+        "ssl",
+        "http",
+        "urllib",
+        "webbrowser",
+    }
 
 
 @pytest.mark.parametrize(("folder", "name", "most"), [("auto_recap", "recap", 10), ("ztracker", "tracker", 6)])

@@ -14,6 +14,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import trace_of
+from lorebook_tui.replay.guess import Guesses
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
 
@@ -31,6 +32,7 @@ class Inspection:
         self.baseline = baseline
         self._traces: dict[Generation, Trace] = {}
         self._rounds: dict[Turn, Round] = {}
+        self._guesses: Guesses | None = None
 
     def generation(self, turn: Turn) -> Generation:
         if turn not in self.replay.by_turn:
@@ -52,6 +54,15 @@ class Inspection:
     @cached_property
     def positions(self) -> dict[Turn, int]:
         return {generation.turn: position for position, generation in enumerate(self.generations)}
+
+    @property
+    def guesses(self) -> Guesses:
+        return self._guesses or self.make_guesses()
+
+    def make_guesses(self, progress: Progress = no_progress) -> Guesses:
+        """Now, rather than when `guesses` is first read."""
+        self._guesses = Guesses(self.replay, progress)
+        return self._guesses
 
     @cached_property
     def timer_check(self) -> TimerCheck:

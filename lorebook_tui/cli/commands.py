@@ -7,16 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lorebook_tui.cli.options import (
-    AsciiOnly,
-    AsJson,
-    Changes,
-    ChatPath,
-    DataDir,
-    Lorebooks,
-    MessageNumber,
-    SwipeNumber,
-)
+from lorebook_tui.cli.options import AsciiOnly, AsJson, ChatPath, EntryName, MessageNumber, SharedFlags, SwipeNumber
 from lorebook_tui.cli.output import can_show_unicode, complain, print_json
 
 
@@ -34,6 +25,7 @@ class Rules(StrEnum):
 
 
 def export(
+    flags: SharedFlags,
     chat: ChatPath,
     message: MessageNumber,
     swipe: SwipeNumber = None,
@@ -44,27 +36,25 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to standard output.")
     ] = None,
     no_text: Annotated[bool, typer.Option("--no-text", help="Leave out content, names and keys.")] = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
 ) -> None:
     """Write one snapshot as JSON."""
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.export import choose_view, export_document, write_export
 
-    with session(chat, data_dir, lorebook, changes) as work:
+    with session(chat, flags) as work:
         view = choose_view(work.opened.story, message, swipe, source, work.inspect)
         document = export_document(work.opened.story, view, with_text=not no_text)
         to_file = output if str(output) != "-" else None
         if to_file:
             write_export(document, to_file, work.opened)
-    if changes and source is None and view.source != Source.replayed:
+    if flags.changes and source is None and view.source != Source.replayed:
         complain("warning", "--set does not change a recorded snapshot; add --source replayed to see its effect")
     if not to_file:
         print_json(document)
 
 
 def replay(
+    flags: SharedFlags,
     chat: ChatPath,
     rules: Annotated[
         Rules,
@@ -75,16 +65,13 @@ def replay(
     ] = None,
     as_json: AsJson = False,
     ascii_only: AsciiOnly = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
 ) -> None:
     """Show every generation: what came, stayed and went."""
     from lorebook_tui.analysis.selection import require_entry
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import replay_document
 
-    with session(chat, data_dir, lorebook, changes) as work:
+    with session(chat, flags) as work:
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)
         only = wanted and inspection.story.entries[wanted]
@@ -103,14 +90,12 @@ def replay(
 
 
 def why(
+    flags: SharedFlags,
     chat: ChatPath,
-    entry: Annotated[str, typer.Argument(metavar="ENTRY", help="Book/uid or a name.", show_default=False)],
+    entry: EntryName,
     message: MessageNumber,
     swipe: SwipeNumber = None,
     as_json: AsJson = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
 ) -> None:
     """Say why an entry was in or out of a reply's prompt."""
     from lorebook_tui.analysis.explain.why import explain
@@ -118,7 +103,7 @@ def why(
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import why_document
 
-    with session(chat, data_dir, lorebook, changes) as work:
+    with session(chat, flags) as work:
         wanted = require_entry(work.opened.story, entry).id
         turn = require_turn(work.opened.story.chat, message, swipe)
         inspection = work.inspect()
@@ -132,18 +117,16 @@ def why(
 
 
 def check(
+    flags: SharedFlags,
     chat: ChatPath,
     as_json: AsJson = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
 ) -> None:
     """List findings about the chat and its books. Exits with 1 if any is a problem."""
     from lorebook_tui.analysis.findings.check import check as find
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import check_document
 
-    with session(chat, data_dir, lorebook, changes) as work:
+    with session(chat, flags) as work:
         inspection = work.inspect()
         findings = find(inspection, work.progress)
     if as_json:
@@ -157,6 +140,7 @@ def check(
 
 
 def trackers(
+    flags: SharedFlags,
     chat: ChatPath,
     message: MessageNumber,
     swipe: SwipeNumber = None,
@@ -164,9 +148,6 @@ def trackers(
         int | None, typer.Option("--last", metavar="X", min=0, help="Inject this many, whatever the settings say.")
     ] = None,
     as_json: AsJson = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
 ) -> None:
     """Show which zTracker snapshots a generation received, where, and their text."""
     from lorebook_tui.analysis.selection import require_turn
@@ -176,7 +157,7 @@ def trackers(
     from lorebook_tui.output.documents import trackers_document
 
     override = [] if last is None else [f"trackers={last}"]
-    with session(chat, data_dir, lorebook, [*(changes or ()), *override]) as work:
+    with session(chat, flags._replace(changes=[*(flags.changes or ()), *override])) as work:
         story = apply_changes(work.opened.story, work.changes)
         turn = require_turn(story.chat, message, swipe)
         injections = injected_into(story, turn)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lorebook_tui import __version__
-from lorebook_tui.cli.options import AsciiOnly, Changes, DataDir, Lorebooks
+from lorebook_tui.cli.options import AsciiOnly, SharedFlags
 from lorebook_tui.cli.output import can_show_unicode, progress_line
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.errors import InputError
@@ -56,13 +56,11 @@ def _show_version(is_asked: bool) -> None:
 
 
 def inspector(
+    flags: SharedFlags,
     context: typer.Context,
     path: Annotated[Path | None, typer.Option("--path", hidden=True, readable=False)] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Open a bundled sample chat.")] = False,
     ascii_only: AsciiOnly = False,
-    data_dir: DataDir = None,
-    lorebook: Lorebooks = None,
-    changes: Changes = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
     ] = False,
@@ -76,17 +74,20 @@ def inspector(
         return
     if demo and path:
         raise InputError("give either PATH or --demo, not both")
-    path, lorebooks = demo_chat() if demo else path, tuple(lorebook or ())
+    path, lorebooks = demo_chat() if demo else path, tuple(flags.lorebooks or ())
     preloader = None
     if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES:
         from lorebook_tui.loading.preloading import Preloader
 
-        preloader = Preloader(path, data_dir, lorebooks)
+        preloader = Preloader(path, flags.data_dir, lorebooks, flags.sillytavern)
     from lorebook_tui.loading.files.preferences import Preferences
     from lorebook_tui.ui.launch_plan import LaunchPlan
 
     ascii_only = ascii_only or not can_show_unicode()
-    plan = LaunchPlan(Preferences(preferences_path()), data_dir, lorebooks, tuple(changes or ()), ascii_only, demo)
+    plan = LaunchPlan(
+        Preferences(preferences_path()), flags.data_dir, lorebooks, tuple(flags.changes or ()), ascii_only, demo
+    )
+    plan.sillytavern = flags.sillytavern
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         plan.chat, plan.opened = path, preloader or _open_now(plan, path)
     elif not _find_chats(plan, path):

@@ -10,12 +10,12 @@ import typer
 from typer.core import TyperGroup
 
 from lorebook_tui.cli import commands, launch
+from lorebook_tui.cli.options import SHARED_FLAG_NAMES, with_shared_flags
 from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _COMMANDS = {command.__name__: command for command in commands.COMMANDS}
-_OPTIONS_WITH_VALUES = ("--data-dir", "--lorebook", "--set")
 
 
 def _build() -> TyperGroup:
@@ -25,9 +25,9 @@ def _build() -> TyperGroup:
         subcommand_metavar="[PATH | COMMAND ...]",
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback(invoke_without_command=True)(launch.inspector)
+    app.callback(invoke_without_command=True)(with_shared_flags(launch.inspector))
     for name, function in _COMMANDS.items():
-        app.command(name)(function)
+        app.command(name)(with_shared_flags(function))
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     # Installing completion would edit the user's shell profile; --show-completion prints it instead.
@@ -38,7 +38,7 @@ def _build() -> TyperGroup:
 def _arrange(arguments: list[str]) -> list[str]:
     """The first word that is no option is either a command, which goes first, or the PATH to open."""
     for index, word in enumerate(arguments):
-        if word.startswith("-") or (index and arguments[index - 1] in _OPTIONS_WITH_VALUES):
+        if word.startswith("-") or (index and arguments[index - 1] in SHARED_FLAG_NAMES):
             continue
         others = arguments[:index] + arguments[index + 1 :]
         if word in _COMMANDS:

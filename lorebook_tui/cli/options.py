@@ -1,27 +1,15 @@
 """The arguments and flags that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 ChatPath = Annotated[Path, typer.Argument(metavar="CHAT", help="A chat file.", show_default=False, readable=False)]
-DataDir = Annotated[
-    Path | None,
-    typer.Option(
-        "--data-dir", metavar="DIR", help="SillyTavern's user folder. By default, found from the chat's path."
-    ),
-]
-Lorebooks = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--lorebook", metavar="FILE", help="Replace the book of the same name, or add a global one. Repeatable."
-    ),
-]
-Changes = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="What-if, such as depth=4 or Harbor/1.sticky=6. Repeatable."),
-]
+BookPath = Annotated[Path, typer.Argument(metavar="BOOK", help="A lorebook.", show_default=False, readable=False)]
+EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="Book/uid or a name.", show_default=False)]
 MessageNumber = Annotated[
     int,
     typer.Option(
@@ -36,3 +24,42 @@ SwipeNumber = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsciiOnly = Annotated[bool, typer.Option("--ascii", help="Draw with ASCII characters only.")]
+
+
+class SharedFlags(NamedTuple):
+    data_dir: Annotated[
+        Path | None,
+        typer.Option("--data-dir", metavar="DIR", help="SillyTavern's user folder. By default, found from the path."),
+    ] = None
+    sillytavern: Annotated[
+        Path | None,
+        typer.Option("--sillytavern", metavar="DIR", help="SillyTavern's own folder, for its tokenizers."),
+    ] = None
+    lorebooks: Annotated[
+        list[Path] | None,
+        typer.Option("--lorebook", metavar="[NAME=]FILE", help="Replace that book, or add a global one. Repeatable."),
+    ] = None
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="What-if, such as depth=4 or Harbor/1.sticky=6. Repeatable."),
+    ] = None
+
+
+SHARED_FLAG_NAMES = ("--data-dir", "--sillytavern", "--lorebook", "--set")
+
+
+def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer sees the shared flags in place of the command's first parameter, which gets them as one value."""
+    own = list(inspect.signature(command).parameters.values())[1:]
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
+        for name, annotation in SharedFlags.__annotations__.items()
+    ]
+
+    def run(**values: Any) -> None:
+        command(SharedFlags(*map(values.pop, SharedFlags._fields)), **values)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
+    run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    return run

@@ -4,7 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from lorebook_tui.extensions.memory_books import written_during
 from lorebook_tui.loading.books.links import BookLinker
+from lorebook_tui.loading.chats.attachments import with_attached_files
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files.sources import Sources
@@ -29,7 +31,9 @@ from lorebook_tui.models.story import Story
 class Request(NamedTuple):
     chat: Path
     data_dir: Path | None = None
+    # Each a FILE, or NAME=FILE.
     lorebooks: tuple[Path, ...] = ()
+    sillytavern: Path | None = None
 
 
 class Opened(NamedTuple):
@@ -47,7 +51,7 @@ class Opened(NamedTuple):
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """`earlier` is a previous opening of the same request; whatever has not changed is taken from it."""
-    install = Install(_user_folder(request), Sources(earlier.sources if earlier else None))
+    install = Install(_user_folder(request), Sources(earlier.sources if earlier else None), request.sillytavern)
     chat, group = _read_chat(request.chat, install, earlier, progress)
     story = build_story(chat, group, install, _given_books(request, install), progress)
     if earlier:
@@ -61,18 +65,23 @@ def build_story(
     chat: Chat, group: Group | None, install: Install, given: dict[str, Book], progress: Progress = no_progress
 ) -> Story:
     """The chat may be one that is only in memory."""
+    chat = with_attached_files(chat, install)
     planner = Planner(chat, group, install)
     branch = find_branch(chat, install.sources, progress)
     if branch and branch.parent and branch.copied_after and (last := branch.copied_after[-1]):
-        branch = branch._replace(plan=planner.plan(branch.parent, [t for t in branch.parent.turns if t <= last]))
+        parent = with_attached_files(branch.parent, install)
+        branch = branch._replace(parent=parent, plan=tuple(s for s in planner.plan(parent) if s.turn <= last))
     upcoming = planner.next_setups()
     title = (group.name if group else "" if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
-    story = Story(chat, planner.plan(chat, chat.turns), upcoming[0], {}, title, branch, install.settings_path)
+    story = Story(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
     linker = BookLinker(chat, install, given, progress)
-    linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.speakers.lacks_a_card)
+    linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
+    books = linker.books()
+    written = written_during(chat, story.setup.chat_book, books.values())
     return replace(
-        story.with_setups(linker.link),
-        books=linker.books(),
+        story.with_setups(lambda setup: replace(linker.link(setup), written_after=written)),
+        books=books,
+        not_modelled=planner.not_modelled(books.values()),
         suppressed_books=linker.suppressed,
         warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings))),
         assumptions=(*planner.assumptions(), *linker.assumptions()),

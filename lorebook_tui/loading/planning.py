@@ -1,70 +1,148 @@
-"""Lists a chat's scans, each with the settings, persona and speaker that it ran under."""
+"""Lists a chat's scans, those that leave no reply among them, each with what it ran under."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
-from lorebook_tui.extensions.ztracker.settings import tracker_assumptions, tracker_settings
-from lorebook_tui.loading.files.json_text import as_object
+from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.speakers import SpeakerFinder
 from lorebook_tui.loading.install.user_folder import Group
-from lorebook_tui.models.chat import Chat, Turn, speaker_key
-from lorebook_tui.models.javascript import stringify, to_text
-from lorebook_tui.models.story import PlannedScan, Setup
+from lorebook_tui.loading.setups import SetupMaker
+from lorebook_tui.models.chat import Chat, Kind, Message, Swipe, Turn, speaker_key
+from lorebook_tui.models.entry import Book
+from lorebook_tui.models.javascript import is_set
+from lorebook_tui.models.story import Assumption, PlannedScan, Setup
 from lorebook_tui.models.text import quoted
+
+_PAUSE_SECONDS = 3600
 
 
 class Planner:
     def __init__(self, chat: Chat, group: Group | None, install: Install) -> None:
         self._chat = chat
-        self._group = group
         self._settings = install.settings
-        self.speakers = SpeakerFinder(chat, group, install)
-        self._signed = next((message.name for message in reversed(chat.messages) if message.is_user), "")
-        self._persona = self._settings.persona(to_text(chat.metadata.get("persona")), self.speakers.persona_link)
-        self._setups: dict[str, Setup] = {}
+        self._history = install.settings_history
+        self.setups = SetupMaker(chat, group, install)
+        # For each assumption, the replies that rest on it.
+        self._touched: dict[tuple[str, str], list[int]] = {}
 
-    def plan(self, chat: Chat, turns: list[Turn]) -> tuple[PlannedScan, ...]:
+    def plan(self, chat: Chat) -> tuple[PlannedScan, ...]:
         """`chat` is the planner's own, or the parent that it branches from."""
-        return tuple(
-            PlannedScan(
-                turn, self._setup(speaker_key(chat, chat.messages[turn.message])), "swipe" if turn.swipe else "normal"
-            )
-            for turn in turns
+        scans: list[PlannedScan] = []
+        # The last generation's moment, as the file spells it; and the latest user message, reply and summaries.
+        previous: Any = None
+        sent: Message | None = None
+        speaker, swipe = "", None
+        summaries: tuple[str, ...] = ()
+        messages = chat.messages
+        for number, message in enumerate(messages):
+            before = messages[number - 1] if number else None
+            newest = before.extras.summary if before else ""
+            if message.is_user:
+                sent = message
+            elif message.kind is Kind.TOOL_CALL and before and before.kind in (Kind.USER, Kind.TOOL_CALL):
+                reply = next((later for later in messages[number:] if later.kind is Kind.REPLY), None)
+                speaker = speaker_key(chat, reply) if reply else speaker
+                own = message.swipes[0]
+                own = replace(own, date=own.date or (sent and sent.swipes[0].date))
+                scans.append(self._scan(Turn(number, -1), "normal", speaker, sent, own, summaries, previous))
+                previous = own.date or True
+            elif message.kind is Kind.REPLY:
+                speaker = speaker_key(chat, message)
+                for index, swipe in enumerate(message.swipes):
+                    if swipe.generated:
+                        # A summary is written some time after the reply's first swipe.
+                        known = (newest, *(summaries or ("",))) if newest and index else summaries
+                        trigger = "swipe" if index else "normal"
+                        scans.append(self._scan(Turn(number, index), trigger, speaker, sent, swipe, known, previous))
+                        previous = swipe.date or True
+            if newest:
+                if (prompt := self._settings.summary_prompt()) is not None:
+                    scan = self._scan(Turn(number + 1, -1), "quiet", speaker, sent, swipe, summaries, previous)
+                    scans.append(scan._replace(prompt=prompt))
+                summaries = (newest,)
+        return tuple(scans)
+
+    def _scan(
+        self, turn: Turn, trigger: str, speaker: str, sent: Message | None, swipe: Swipe | None,
+        summaries: tuple[str, ...], previous: Any,
+    ) -> PlannedScan:  # fmt: skip
+        setup = today = self.setups.setup(self._settings, speaker, sent, swipe)
+        other = None
+        if self._history:
+            then = self._history.at(parse_date(swipe and swipe.date))
+            setup = self.setups.setup(then.likely, speaker, sent, swipe)
+            other = self.setups.setup(then.other, speaker, sent, swipe) if then.other else None
+            if then.is_before_every_copy:
+                text = "The oldest copy of the settings in backups stands in where no copy is old enough."
+                self._note(turn, text, "--set settings=today uses today's instead.")
+        is_after_pause = False
+        if setup.persona.is_at_depth or today.persona.is_at_depth:
+            now, last = parse_date(swipe and swipe.date), parse_date(previous)
+            is_after_pause = previous is None or bool(now and last and now - last >= _PAUSE_SECONDS)
+        model = swipe.model if swipe and swipe.api else self._settings.connection().model if turn.swipe < 0 else ""
+        return PlannedScan(
+            turn, setup, trigger, today, None if other is setup else other, model, summaries, "", is_after_pause
         )
 
+    def _note(self, turn: Turn, text: str, remedy: str) -> None:
+        if turn.swipe >= 0:
+            self._touched.setdefault((text, remedy), []).append(turn.message)
+
     def next_setups(self) -> list[Setup]:
-        """For the next reply: one for each speaker."""
-        return [self._setup(key) for key in self.speakers.known]
+        """For the next reply: one for each speaker, the latest first."""
+        latest = [speaker_key(self._chat, self._chat.messages[turn.message]) for turn in self._chat.turns[-1:]]
+        return [self.setups.setup(self._settings, key, None, None) for key in (*latest, *self.setups.speakers.known)]
 
-    def _setup(self, speaker: str) -> Setup:
-        if speaker not in self._setups:
-            settings, metadata = self._settings, self._chat.metadata
-            self._setups[speaker] = Setup(
-                scan=settings.scan(),
-                tokenizer=settings.tokenizer(),
-                persona=self._persona._replace(name=self._persona.name or self._signed or "User"),
-                speaker=self.speakers.speaker(speaker, settings),
-                global_books=settings.global_books(),
-                chat_book=to_text(metadata.get("world_info")),
-                note=settings.authors_note(metadata),
-                group_members=self.speakers.member_names(settings),
-                variables={
-                    name: value if isinstance(value, str) else stringify(value)
-                    for name, value in as_object(metadata.get("variables")).items()
-                },
-                outlets=settings.outlets | self.speakers.outlets,
-                inserter=tracker_settings(settings, self._chat),
-            )
-        return self._setups[speaker]
+    def assumptions(self) -> Iterator[Assumption]:
+        chat, settings = self._chat, self._settings
+        usual = self.setups.usual_persona(settings).name
+        sent: Message | None = None
+        missing: list[Message] = []
+        about_persona: dict[str, tuple[str, str] | None] = {}
+        depth = settings.scan(settings.api).depth
+        for message in chat.messages:
+            if message.kind is Kind.REPLY and sent:
+                turn = Turn(message.number, 0)
+                who = f"{sent.persona}/{sent.name}"
+                if who not in about_persona:
+                    about_persona[who] = self._doubt_about_persona(sent, usual)
+                if doubt := about_persona[who]:
+                    self._note(turn, *doubt)
+            for owner in missing[-depth - 1 :] if message.kind is Kind.REPLY else ():
+                if message.number - owner.number <= depth + 1:
+                    text = f"A file attached to #{owner.number} is missing, so its text is not scanned."
+                    self._note(Turn(message.number, 0), text, "Putting it back in user/files would settle it.")
+            if message.kind is Kind.USER:
+                sent = message
+            if message.extras.files and any(file.text is None for file in message.extras.files):
+                missing.append(message)
+        own = len(chat.messages)
+        for (text, remedy), replies in self._touched.items():
+            yield Assumption(text, remedy, tuple(number for number in dict.fromkeys(replies) if number < own))
+        if settings.exists and not self._history and chat.turns:
+            remedy = "Copies of settings.json in the user folder's backups would show earlier ones."
+            yield Assumption("Today's settings are taken to have applied throughout.", remedy)
+        if settings.api in ("koboldhorde", "novel"):
+            text = "This API can lower the context size at run time, and the token budget with it."
+            yield Assumption(text, "If you know the size, give it with --set context=N.")
+        yield from self.setups.assumptions()
 
-    def assumptions(self) -> Iterator[str]:
-        if self._persona.name and self._signed and self._signed != self._persona.name:
-            yield (
-                f"The persona is {quoted(self._persona.name)}, as the settings say, though the chat is signed "
-                f"{quoted(self._signed)}. To change {{{{user}}}}, use --set user=NAME."
+    def _doubt_about_persona(self, sent: Message, usual: str) -> tuple[str, str] | None:
+        if sent.persona and self._settings.exists and not self._settings.persona_in(sent.persona).name:
+            text = (
+                f"The persona {quoted(sent.name)} is gone from today's settings, and its description and book with it."
             )
-        if self._group and self._group.joins_cards:
-            yield "This group joins its members' cards; only the speaker's own card fields were scanned."
-        if self._settings.may_lower_context():
-            yield "This API can lower the context size at run time, and the token budget with it."
-        yield from tracker_assumptions(self._settings, self._chat)
+            return text, "If it had a book, add that with --lorebook."
+        if not sent.persona and usual and usual != sent.name:
+            text = (
+                f"The persona is {quoted(usual)}, as the settings say, though the chat is signed {quoted(sent.name)}."
+            )
+            return text, "To change {{user}}, use --set user=NAME."
+        return None
+
+    def not_modelled(self, books: Iterable[Book]) -> tuple[str, ...]:
+        names = [name for message in self._chat.messages for name in message.extras.unmodelled]
+        names += ["Vector Storage for chats"] * is_set(self._settings.running("vectors").get("enabled_chats"))
+        names += ["Lorebook Ordering" for book in books if book.document.get("stlo")]
+        return tuple(dict.fromkeys(names))

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 class Preloader:
-    def __init__(self, chat: Path, data_dir: Path | None, lorebooks: tuple[Path, ...]) -> None:
+    def __init__(
+        self, chat: Path, data_dir: Path | None, lorebooks: tuple[Path, ...], sillytavern: Path | None
+    ) -> None:
         # -P keeps the current folder off the path, where a user's file could shadow a module.
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import sys; sys.path.append(sys.argv[1]); import {__name__} as m; m.serve()",
@@ -25,7 +27,7 @@ class Preloader:
         atexit.register(self._stop)
         assert self._child.stdin
         with contextlib.suppress(OSError), self._child.stdin:
-            pickle.dump((chat, data_dir, lorebooks), self._child.stdin)
+            pickle.dump((chat, data_dir, lorebooks, sillytavern), self._child.stdin)
 
     def result(self, progress: Progress) -> "Opened | None":
         """None if the child failed for any reason. Opening the chat here will then say why."""

@@ -17,6 +17,8 @@ class Kind(Enum):
     NARRATOR = "narrator"
     COMMENT = "comment"
     NOTICE = "notice"
+    PICTURE = "picture"
+    TOOL_CALL = "tool call"
 
 
 class Turn(NamedTuple):
@@ -52,6 +54,29 @@ class Swipe:
     generated: bool
     date: Any
     snapshot: StoredSnapshot | None
+    # As the reply names them; empty if it does not.
+    api: str = ""
+    model: str = ""
+
+
+class Attachment(NamedTuple):
+    url: str
+    # None if the file is missing, or has not been read yet.
+    text: str | None
+
+
+class Extras(NamedTuple):
+    """What few messages have."""
+
+    files: tuple[Attachment, ...] = ()
+    captions: tuple[str, ...] = ()
+    reasoning: str = ""
+    summary: str = ""
+    # Extensions that have left their data here, and that the replay does not model.
+    unmodelled: tuple[str, ...] = ()
+
+
+NO_EXTRAS = Extras()
 
 
 @dataclass(slots=True)
@@ -71,6 +96,9 @@ class Message:
     states: dict[str, Any] | None
     scene: Scene | None
     branches: tuple[str, ...]
+    # The file name of the persona that sent a user's message, if it says.
+    persona: str
+    extras: Extras
 
     @property
     def is_user(self) -> bool:
@@ -120,6 +148,9 @@ class Chat:
     @cached_property
     def user_messages(self) -> list[int]:
         return [message.number for message in self.messages if message.kind is Kind.USER]
+
+    def swipe(self, turn: Turn) -> Swipe:
+        return self.messages[turn.message].swipes[turn.swipe]
 
 
 def speaker_key(chat: Chat, message: Message) -> str:

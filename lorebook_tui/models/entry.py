@@ -213,6 +213,8 @@ class Book:
     path: Path | None = None
     # The whole file in SillyTavern's own format. It holds each entry's `fields`, unless a what-if has edited it.
     document: dict[str, Any] = field(default_factory=dict)
+    # When its file was last written, in seconds since the epoch.
+    saved_at: float | None = None
     # Rebuilt from snapshots, so without secondary keys, cooldown, delay or the disabled flag.
     stand_in: bool = False
 

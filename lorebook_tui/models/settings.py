@@ -1,7 +1,9 @@
 """The parts of SillyTavern's settings that decide a scan. Nothing else is kept, so no secret can be shown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple, Protocol
 
 from lorebook_tui.models.field_types import COUNT, PERCENT, SWITCH, Field, FieldType, fields_of, menu, one_of, whole
 
@@ -48,11 +50,34 @@ SCAN_SETTINGS = {name: row._replace(name=name) for name, row in fields_of(ScanSe
 FRESH_INSTALL = ScanSettings(recursive=True, match_whole_words=True)
 
 
+class TokenizerFile(Protocol):
+    def load(self) -> Callable[[str], int]:
+        """A function that counts a text's tokens. Raises InputError."""
+
+
 class Tokenizer(NamedTuple):
-    # "bytes" or "characters" for SillyTavern's estimate, the name of an OpenAI table, or "unknown".
+    # "bytes" or "characters" for SillyTavern's estimate, the name of an OpenAI table or of one of the install's
+    # tokenizers, or "unknown".
     method: str = "unknown"
     # Tokens that a chat-completion API adds to every count.
     overhead: int = 0
+    file: TokenizerFile | None = None
+    # The tokenizer that SillyTavern could not fetch, if this one counts in its place.
+    in_place_of: str = ""
+
+
+class Placement(IntEnum):
+    """What a regex script applies to."""
+
+    USER, OTHERS, LORE, REASONING = 1, 2, 5, 6
+
+
+class ReasoningRules(NamedTuple):
+    """How the newest reasoning blocks are put before their messages."""
+
+    most: int
+    prefix: str
+    suffix: str
 
 
 class RegexScript(NamedTuple):
@@ -60,8 +85,7 @@ class RegexScript(NamedTuple):
     find: str
     replace: str
     trim: tuple[str, ...]
-    on_user: bool
-    on_others: bool
+    placements: frozenset[float | None]
     min_depth: float | None
     max_depth: float | None
     # 1 expands macros in `find`; 2 also escapes what they expand to.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,8 @@ from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.settings import AuthorsNote, RegexScript, ScanSettings, Tokenizer
+from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
+from lorebook_tui.models.text import spans
 
 
 class Wrapper(NamedTuple):
@@ -24,6 +26,8 @@ class Persona(NamedTuple):
     name: str
     description: str = ""
     book: str = ""
+    # Its description goes into the chat, where it is scanned for every entry.
+    is_at_depth: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Speaker:
     # None when the settings list no tags for this card; tag filters then do not apply.
     tags: tuple[str, ...] | None = None
     scripts: tuple[RegexScript, ...] = ()
+    # Character's notes that are scanned with the Author's Note: the speaker's, or those of a group that joins cards.
+    notes: tuple[str, ...] = ()
+    # The names of a group's members who are not muted.
+    company: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,10 +60,25 @@ class Setup:
     chat_book: str
     note: AuthorsNote
     group_members: tuple[str, ...]
-    # Chat variables as they stand now; what they held earlier is not saved.
+    # As they stand now; what they held earlier is not saved. A name starts with a dot, or a dollar if it is global.
     variables: dict[str, str]
     # The outlet names that some prompt has a macro for.
     outlets: frozenset[str]
+    # Positions that the prompt has no place for, each with the cause.
+    missing_places: dict[int, str]
+    has_macro_blocks: bool
+    scans_tool_calls: bool
+    reasoning: ReasoningRules | None
+    # What stands around the latest summary, if that is scanned.
+    summary_template: str | None
+    # The scanned texts of `/inject`.
+    injects: tuple[str, ...]
+    # Which entries similarity can add: "", "vectorized" or "all".
+    vector_search: str
+    # Entries that an extension wrote during the chat, with the last message that they are missing at.
+    written_after: dict[EntryId, int] = field(default_factory=dict)
+    # True for the next reply alone.
+    variables_are_current: bool = False
     inserter: Inserter | None = None
     wrapper: Wrapper | None = None
 
@@ -73,9 +96,36 @@ class Setup:
 
 
 class PlannedScan(NamedTuple):
+    # A scan that leaves no reply has the swipe -1, and the number of the first message that it does not read.
     turn: Turn
     setup: Setup
     trigger: str
+    # Under today's settings; and under those that may have applied instead, if a change was made about then.
+    today: Setup
+    other: Setup | None = None
+    model: str = ""
+    # The latest summary. With two it may have been either, and the first is the best guess.
+    summaries: tuple[str, ...] = ()
+    # The instruction of a quiet generation.
+    prompt: str = ""
+    # The page may just have been loaded.
+    is_after_pause: bool = False
+
+    @property
+    def is_reply(self) -> bool:
+        return self.turn.swipe >= 0
+
+
+class Assumption(NamedTuple):
+    text: str
+    # What would settle it.
+    remedy: str
+    # The replies that it touches; None for all.
+    replies: tuple[int, ...] | None = None
+
+    def __str__(self) -> str:
+        replies = "every reply" if self.replies is None else spans(self.replies)
+        return f"{self.text} It touches {replies}. {self.remedy}"
 
 
 class Branch(NamedTuple):
@@ -107,7 +157,9 @@ class Story:
     suppressed_books: dict[str, str] = field(default_factory=dict)
     # Problems with the files, and guesses that the replay rests on.
     warnings: tuple[str, ...] = ()
-    assumptions: tuple[str, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    # Extensions that change the scan in ways that the replay does not follow.
+    not_modelled: tuple[str, ...] = ()
     # How settings or entries differ from the files, spelled as for --set.
     alterations: tuple[str, ...] = ()
 
@@ -121,7 +173,8 @@ class Story:
 
     @cached_property
     def setups(self) -> list[Setup]:
-        return list({id(setup): setup for setup in (*(scan.setup for scan in self.plan), self.setup)}.values())
+        every = chain.from_iterable((scan.setup, scan.other or scan.setup, scan.today) for scan in self.plan)
+        return list({id(setup): setup for setup in (*every, self.setup)}.values())
 
     @property
     def has_stand_ins(self) -> bool:
@@ -135,7 +188,11 @@ class Story:
                 changed[id(setup)] = change(setup)
             return changed[id(setup)]
 
-        return self.with_scans(lambda scan: scan._replace(setup=once(scan.setup)), once(self.setup))
+        def of_scan(scan: PlannedScan) -> PlannedScan:
+            turn, setup, trigger, today, other, *rest = scan
+            return PlannedScan._make((turn, once(setup), trigger, once(today), other and once(other), *rest))
+
+        return self.with_scans(of_scan, once(self.setup))
 
     def with_scans(self, change: Callable[[PlannedScan], PlannedScan], setup: Setup) -> "Story":
         branch = self.branch and self.branch._replace(plan=tuple(map(change, self.branch.plan)))

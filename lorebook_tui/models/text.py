@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 # Control characters, direction overrides and lone surrogates: each would act on a terminal or break its encoder.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -40,3 +41,15 @@ def listed(items: Iterable[str], limit: int = 6, last: str = "and") -> str:
     if len(words) > limit + 1:
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def spans(messages: Iterable[int]) -> str:
+    """Reply numbers, with long runs as ranges: `#2 to #40 and #52`."""
+    runs: list[list[int]] = []
+    for number in sorted(set(messages)):
+        if runs and number - runs[-1][-1] <= 2:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    words = ([f"#{run[0]} to #{run[-1]}"] if len(run) > 2 else [f"#{number}" for number in run] for run in runs)
+    return listed(chain.from_iterable(words), 5) or "no reply"

@@ -7,6 +7,7 @@ from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
+from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.extensions.auto_recap.views import countdown_json
@@ -14,21 +15,35 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
+from lorebook_tui.replay.generation import Generation
 
 Document = dict[str, Any]
 
 
-class _Mentions(dict[tuple[Entry, str], Document]):
-    """A long chat repeats the same few objects many thousands of times, so each is made once."""
+class _Mentions(dict[tuple[Any, ...], Document]):
+    """A long chat repeats the same few objects many thousands of times, so each is made once.
 
-    def __missing__(self, key: tuple[Entry, str]) -> Document:
-        entry, reason = key
+    The key is an entry and its reason; for an uncertain one also the best guess, and whether one roll decides.
+    """
+
+    def __missing__(self, key: tuple[Any, ...]) -> Document:
+        entry, reason, *guess = key
         self[key] = {"world": entry.book, "uid": entry.uid, "reason": reason}
+        if guess:
+            self[key] |= {"likely": guess[0], "chance": entry.chance if guess[1] else None}
         return self[key]
 
 
+def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentions) -> list[Document]:
+    return [
+        mentions[entry, doubt, inspection.guesses.is_likely(generation, entry), entry in generation.plain_rolls]
+        for entry, doubt in generation.uncertain.items()
+    ]
+
+
 def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, only: Entry | None = None) -> Document:
-    mention = _Mentions().__getitem__
+    mentions = _Mentions()
+    mention = mentions.__getitem__
     names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
     generations = []
     for generation in inspection.generations:
@@ -36,7 +51,7 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
             "message": generation.turn.message,
             "swipe": generation.turn.swipe,
             "active": list(map(mention, generation.active.items())),
-            "uncertain": list(map(mention, generation.uncertain.items())),
+            "uncertain": _uncertain(inspection, generation, mentions),
             "trackers": [tracker.source for tracker in generation.insertions],
         }
         generations.append(
@@ -59,7 +74,9 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
             {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in}
             for book in story.books.values()
         ],
-        "assumptions": assumptions(inspection),
+        "assumptions": list(map(str, assumptions(inspection))),
+        "not_modelled": story.not_modelled,
+        "marks": [{"message": at.message, "swipe": at.swipe, "changes": new} for at, new in marks_of(story).items()],
         "generations": generations,
     }
 
@@ -80,6 +97,8 @@ def why_document(turn: Turn, explanation: Explanation) -> Document:
         ],
         "near_misses": [{"text": miss.text, "set": miss.fix and str(miss.fix)} for miss in explanation.near_misses],
         "quirk": explanation.quirk,
+        "likely": explanation.likely,
+        "chance": explanation.chance,
     }
 
 

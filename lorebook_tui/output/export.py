@@ -71,6 +71,7 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         verdicts = ((entry, *verdict(view.inspection, view.generation, entry)) for entry in rows)
         document["reasons"] = [
             {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason}
+            | ({"likely": view.inspection.guesses.is_likely(view.generation, entry)} if state == UNCERTAIN else {})
             for entry, state, reason in verdicts
         ]
         document["saved_timers"] = view.inspection.timer_check.verdict

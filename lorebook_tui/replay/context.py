@@ -2,19 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, Entry
-from lorebook_tui.models.settings import ScanSettings, Tokenizer
+from lorebook_tui.models.entry import Book, Entry, Position
+from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import PlannedScan, Setup, Story
 from lorebook_tui.replay.history import History, HistoryRules
+from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
-from lorebook_tui.replay.text.parts import AUTHORS_NOTE, Part
-from lorebook_tui.replay.text.scripts import Script
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.text.scripts import Script, run_scripts
 from lorebook_tui.replay.tokens import TokenCounter
 
 
@@ -22,6 +23,7 @@ from lorebook_tui.replay.tokens import TokenCounter
 class ScanContext:
     setup: Setup
     prepared: PreparedEntries
+    macros: Macros
     counter: TokenCounter
     scripts: tuple[Script, ...]
     history: History
@@ -32,18 +34,26 @@ class ScanContext:
     is_note_due: bool
     # Equal for two contexts of equal setups that differ at most in their entries.
     circumstances: Hashable
+    # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
+    is_momentary: bool = False
 
     @property
     def settings(self) -> ScanSettings:
         return self.setup.scan
 
     def sent_text(self, entry: Entry) -> str:
-        """The entry's content as it goes into the prompt."""
+        """The entry's content as it goes into the prompt, or our best guess of it."""
         item = self.prepared.by_entry.get(entry)
         if item is None:
             return entry.content
         expanded = self.expanded[item.rank]
-        return item.content if expanded.part.possible else expanded.part.segment.text
+        if expanded.sent is None:
+            text = expanded.part.segment.text
+            if expanded.part.possible:
+                text = replace(self.macros, is_guessing=True).expand(item.content).text
+            depth = entry.depth if entry.position == Position.AT_DEPTH else None
+            expanded.sent = run_scripts([s for s in self.scripts if s.applies(Placement.LORE, depth)], text)[0]
+        return expanded.sent
 
     def tokens(self, entries: Iterable[Entry]) -> int:
         return sum([self.counter.count(self.sent_text(entry)) for entry in entries])
@@ -53,7 +63,6 @@ class _PreparedSetup(NamedTuple):
     setup: Setup
     macros: Macros
     scripts: tuple[Script, ...]
-    counter: TokenCounter
     books: list[Book | None]
     prepared: PreparedEntries
 
@@ -61,10 +70,12 @@ class _PreparedSetup(NamedTuple):
 class Contexts:
     """Makes the contexts of one replay. What an earlier one prepared is taken over; that changes no answer."""
 
-    def __init__(self, story: Story, earlier: "Contexts | None") -> None:
+    def __init__(self, story: Story, earlier: "Contexts | None", *, guessing_with: KeyIndex | None = None) -> None:
+        """With `guessing_with`, all that the files leave open is taken at its best guess."""
+        self._is_guessing = guessing_with is not None
         if earlier and earlier.index.is_overgrown(len(story.chat.messages) + len(story.entries)):
             earlier = None
-        self.index: KeyIndex = earlier.index if earlier else KeyIndex()
+        self.index: KeyIndex = guessing_with or (earlier.index if earlier else KeyIndex())
         self._books = story.books
         self._counters: dict[Tokenizer, TokenCounter] = earlier._counters if earlier else {}
         self._inherited: list[_PreparedSetup] = list(earlier._setups.values()) if earlier else []
@@ -80,23 +91,42 @@ class Contexts:
     def __iter__(self) -> Iterator[ScanContext]:
         return iter(list(self._made.values()))
 
-    def of(self, chat: Chat, scan: PlannedScan) -> ScanContext:
-        setup = scan.setup
-        is_note_due = setup.note.is_due(bisect_left(chat.user_messages, scan.turn.message))
-        key = (id(setup), id(chat), is_note_due)
+    def of(self, chat: Chat, scan: PlannedScan, setup: Setup) -> ScanContext:
+        """`setup` is one of those that the scan may have run under."""
+        note = setup.note
+        is_note_due = note.interval == 1 or note.is_due(bisect_left(chat.user_messages, scan.turn.message))
+        circumstances = (is_note_due, scan.summaries, scan.prompt, scan.is_after_pause)
+        key = (id(setup), id(chat), circumstances)
         context = self._made.get(key)
         if context is None:
             base = self._prepare(setup)
-            prepared = base.prepared
-            injected = []
-            if setup.scan.scan_note:
-                note = setup.note.text_for(setup.speaker.card_stem) if is_note_due else ""
-                injected = [prepared.part(note, AUTHORS_NOTE), prepared.card_parts.get("character's note")]
+            prepared, history = base.prepared, self._history(chat, HistoryRules.of(setup, base.macros))
             context = self._made[key] = ScanContext(
-                setup, prepared, base.counter, base.scripts, self._history(chat, HistoryRules.of(setup)),
-                tuple(part for part in injected if part and part.segment.text), prepared.expanded, is_note_due,
-                is_note_due,
+                setup, prepared, prepared.macros, self.counter(setup.tokenizer), base.scripts, history, (),
+                prepared.expanded, is_note_due, circumstances,
             )  # fmt: skip
+            context.injected = self._injected(scan, context)
+            context.is_momentary = bool(prepared.momentary) or any(part.is_momentary for part in context.injected)
+        return self._at_moment(context, scan, moment_of(chat, scan)) if context.is_momentary else context
+
+    def counter(self, tokenizer: Tokenizer) -> TokenCounter:
+        if tokenizer not in self._counters:
+            self._counters[tokenizer] = TokenCounter(tokenizer, self._is_guessing)
+        return self._counters[tokenizer]
+
+    def _injected(self, scan: PlannedScan, context: ScanContext) -> tuple[Part, ...]:
+        found = injected_texts(scan, context.setup, context.is_note_due)
+        parts = (injected_part(injected, context.macros, self.index) for injected in found if injected.text)
+        return tuple(part for part in parts if part.segment.text or part.possible or part.is_momentary)
+
+    def _at_moment(self, context: ScanContext, scan: PlannedScan, moment: tuple[str, ...]) -> ScanContext:
+        """Only the texts that ask about the moment are expanded again."""
+        macros = replace(context.macros, moment=moment)
+        circumstances = (context.circumstances, moment)
+        context = replace(
+            context, macros=macros, expanded=context.prepared.expanded_with(macros), circumstances=circumstances
+        )
+        context.injected = self._injected(scan, context)
         return context
 
     def _history(self, chat: Chat, rules: HistoryRules) -> History:
@@ -115,8 +145,8 @@ class Contexts:
         twin = next((other for other in (*self._setups.values(), *self._inherited) if other.setup == setup), None)
         if twin and twin.books == books:
             return twin
-        macros = twin.macros if twin else Macros(setup)
+        macros = twin.macros if twin else Macros(setup, self._is_guessing)
         scripts = twin.scripts if twin else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
-        counter = self._counters.setdefault(setup.tokenizer, TokenCounter(setup.tokenizer))
+
         prepared = PreparedEntries(setup, self._books, macros, self.index)
-        return _PreparedSetup(setup, macros, scripts, counter, books, prepared)
+        return _PreparedSetup(setup, macros, scripts, books, prepared)

@@ -1,6 +1,6 @@
 """Replays a whole chat under SillyTavern's rules."""
 
-from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.replay.context import Contexts
@@ -17,14 +17,21 @@ class Replay:
         self.contexts: Contexts = Contexts(story, earlier.contexts if earlier else None)
         reuse = None
         if earlier and earlier.contexts.index is self.contexts.index:
-            reuse = Reuse(earlier.by_turn, earlier.story.chat, story.chat)
-        self.generations = self._run(reuse, progress)
+            reuse = Reuse({scanned.turn: scanned for scanned in earlier.scans}, earlier.story.chat, story.chat)
+        # With those that left no reply.
+        self.scans: list[Generation] = self._run(reuse, progress)
+        self.generations = [generation for generation in self.scans if generation.turn.swipe >= 0]
         self.by_turn: dict[Turn, Generation] = {generation.turn: generation for generation in self.generations}
-        # That of the next reply, for questions that are about no generation in particular.
-        self.context = self.contexts.of(
-            story.chat, PlannedScan(Turn(len(story.chat.messages), 0), story.setup, "normal")
-        )
+        # Today's, for questions that are about no generation in particular.
+        self.counter = self.contexts.counter(story.setup.tokenizer)
         self.contexts.close()
+
+    def _generate(self, chat: Chat, scan: PlannedScan, timers: Timers, reuse: Reuse | None = None) -> Generation:
+        context = self.contexts.of(chat, scan, scan.setup)
+        if scan.other:
+            other = generate(scan, self.contexts.of(chat, scan, scan.other), timers)
+            return generate(scan, context, timers).either(other)
+        return (reuse and reuse.find(scan, context, timers)) or generate(scan, context, timers)
 
     def _run(self, reuse: Reuse | None, progress: Progress) -> list[Generation]:
         plan, chat = self.story.plan, self.story.chat
@@ -35,8 +42,7 @@ class Replay:
             progress("Replaying", done, len(plan))
             if scan.turn == first_own_turn:
                 timers = self._inherited_timers(progress)
-            context = self.contexts.of(chat, scan)
-            generation = (reuse and reuse.find(scan, context, timers)) or generate(scan, context, timers)
+            generation = self._generate(chat, scan, timers, reuse)
             generations.append(generation)
             timers = generation.timers
         return generations
@@ -50,7 +56,7 @@ class Replay:
         possible = [timers] if None in wanted else []
         for done, scan in enumerate(branch.plan):
             progress("Replaying the parent chat", done, len(branch.plan))
-            timers = generate(scan, self.contexts.of(branch.parent, scan), timers).timers
+            timers = self._generate(branch.parent, scan, timers).timers
             if scan.turn in wanted:
                 possible.append(timers)
         return any_of(possible)

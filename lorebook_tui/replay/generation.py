@@ -1,14 +1,15 @@
 """The result of one generation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.text.parts import Part
-from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, holds
+from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, any_of, holds
 
 
 @dataclass(slots=True, eq=False)
@@ -21,20 +22,40 @@ class Generation:
     active: dict[Entry, str]
     # With the doubt.
     uncertain: dict[Entry, str]
+    # Uncertain entries that nothing but their own roll decides.
+    plain_rolls: tuple[Entry, ...]
     # Inactive entries that were candidates, with what stopped them.
     cut: dict[Entry, str]
     insertions: tuple[Insertion, ...]
     timers_before: Timers
     timers: Timers
-    # Every text in which keys were looked for.
+    # Every text in which keys were looked for, the history first.
     parts_read: list[Part]
 
     def under(self, scan: PlannedScan, context: ScanContext) -> "Generation":
         """The same result, for a replay in which it still holds."""
         return Generation(
-            scan, self.turn, context, self.clock, self.active, self.uncertain, self.cut, self.insertions,
-            self.timers_before, self.timers, self.parts_read,
+            scan, self.turn, context, self.clock, self.active, self.uncertain, self.plain_rolls, self.cut,
+            self.insertions, self.timers_before, self.timers, self.parts_read,
         )  # fmt: skip
+
+    def either(self, other: "Generation") -> "Generation":
+        """For a scan that may have run under other settings."""
+        active = {entry: reason for entry, reason in self.active.items() if entry in other.active}
+        in_either = (entry for entry in (*self.active, *self.uncertain, *other.active, *other.uncertain))
+        uncertain = {
+            entry: self.uncertain[entry] if entry in self.uncertain and entry in other.uncertain else reasons.SETTINGS
+            for entry in in_either
+            if entry not in active
+        }
+        return replace(
+            self,
+            active=active,
+            uncertain=uncertain,
+            plain_rolls=tuple(entry for entry in self.plain_rolls if entry in other.plain_rolls),
+            cut={entry: why for entry, why in self.cut.items() if entry not in uncertain},
+            timers=any_of([self.timers, other.timers]),
+        )
 
     def slot(self, entry: Entry) -> Slot:
         """The entry's timers once this generation is over."""

@@ -25,9 +25,15 @@ def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generat
     window = runner.matcher.window
     active, uncertain = _verdicts(runner, state, running)
     _start_timers(running, runner, state, active, uncertain)
+    rolled = [timed.entry for timed in state.plain_rolls if not runner.is_split(timed.item)] if uncertain else ()
+    for item in context.prepared.searched:
+        is_open = not item.is_blocked and not all(map(runner.obstacle, runner.held.get(item, item.untimed)))
+        # The rest of the scan is judged as if similarity found nothing.
+        if is_open and item.entry not in active:
+            uncertain.setdefault(item.entry, reasons.VECTOR)
     cut = {entry: why for entry, why in state.cut.items() if entry not in active and entry not in uncertain}
     return Generation(
-        scan, scan.turn, context, window.clock, active, uncertain, cut, window.insertions,
+        scan, scan.turn, context, window.clock, active, uncertain, tuple(rolled), cut, window.insertions,
         before, running, runner.matcher.parts_read,
     )  # fmt: skip
 
@@ -43,7 +49,7 @@ def trace_of(generation: Generation) -> Trace:
 def _prepare(scan: PlannedScan, context: ScanContext, before: Timers) -> tuple[PassRunner, Timers]:
     window = Window(context.history, context.scripts, scan.turn.message)
     running = timers.advance(before, window.clock, context.prepared.by_entry)
-    return PassRunner(Matcher(context, window), _held(running, context.prepared), scan.trigger), running
+    return PassRunner(Matcher(context, window), _held(running, context.prepared), scan), running
 
 
 def _held(running: Timers, prepared: PreparedEntries) -> dict[PreparedEntry, tuple[TimedEntry, ...]]:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat, Message
+from lorebook_tui.models.chat import Chat, Kind, Message
 from lorebook_tui.models.insertion import Inserter, Insertion
 from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.settings import Placement, ReasoningRules
 from lorebook_tui.models.story import Setup
-from lorebook_tui.replay import reasons
-from lorebook_tui.replay.regex.pattern import RegexTimeoutError
 from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
 from lorebook_tui.replay.text.parts import MESSAGE, Part
-from lorebook_tui.replay.text.scripts import RunawayScriptError, Script
+from lorebook_tui.replay.text.scripts import Script, run_scripts
 
 
 class HistoryRules(NamedTuple):
@@ -21,11 +21,22 @@ class HistoryRules(NamedTuple):
 
     skips_hidden: bool
     include_names: bool
+    scans_tool_calls: bool
     inserter: Inserter | None
+    # With its macros expanded. In a group, only the reasoning of the one who speaks counts.
+    reasoning: ReasoningRules | None
+    speaker: str
 
     @classmethod
-    def of(cls, setup: Setup) -> "HistoryRules":
-        return cls(setup.scan.hidden == "skip", setup.scan.include_names, setup.inserter)
+    def of(cls, setup: Setup, macros: Macros) -> "HistoryRules":
+        scan, reasoning = setup.scan, setup.reasoning
+        if reasoning:
+            prefix, suffix = (expand_or_refuse(macros, text, "the reasoning template").text for text in reasoning[1:])
+            reasoning = ReasoningRules(reasoning.most, prefix, suffix)
+        speaker = setup.speaker.name if reasoning else ""
+        return cls(
+            scan.hidden == "skip", scan.include_names, setup.scans_tool_calls, setup.inserter, reasoning, speaker
+        )
 
 
 class History:
@@ -34,6 +45,8 @@ class History:
     def __init__(self, chat: Chat, rules: HistoryRules, index: KeyIndex) -> None:
         self.chat = chat
         self.messages = [m for m in chat.messages if m.scanned and not (rules.skips_hidden and m.hidden)]
+        if not rules.scans_tool_calls:
+            self.messages = [message for message in self.messages if message.kind is not Kind.TOOL_CALL]
         self._rules = rules
         self._insertions = rules.inserter.into(self.messages) if rules.inserter else None
         self._index = index
@@ -46,12 +59,35 @@ class History:
     def inserted(self, length: int) -> dict[int, list[Insertion]]:
         return self._insertions.within(length) if self._insertions else {}
 
-    def message_part(self, message: Message, scripts: tuple[Script, ...], appended: tuple[Insertion, ...]) -> Part:
-        key = (message.number, scripts, appended) if scripts or appended else message.number
-        part = self._parts.get(key)
-        if part is None:
-            part = self._parts[key] = self._build(message, scripts, appended)
-        return part
+    def newest_first(
+        self, scripts: tuple[Script, ...], length: int, inserted: dict[int, list[Insertion]]
+    ) -> Iterator[Part]:
+        reasoning_left = self._rules.reasoning.most if self._rules.reasoning else 0
+        for depth in range(length):
+            place = length - 1 - depth
+            message = self.messages[place]
+            appended: tuple[Insertion, ...] = ()
+            if place in inserted:
+                yield from (self.inserted_part(added) for added in reversed(inserted[place]) if not added.merged)
+                appended = tuple(added for added in inserted[place] if added.merged)
+            on_text: tuple[Script, ...] = ()
+            on_reasoning: tuple[Script, ...] | None = None
+            if scripts:
+                placement = Placement.USER if message.is_user else Placement.OTHERS
+                on_text = tuple([script for script in scripts if script.applies(placement, depth)])
+            if (
+                reasoning_left > 0
+                and message.extras.reasoning
+                and (not self.chat.is_group or message.name == self._rules.speaker)
+            ):
+                on_reasoning = tuple([script for script in scripts if script.applies(Placement.REASONING, depth)])
+                reasoning_left -= 1
+            is_plain = not on_text and not appended and on_reasoning is None
+            key = place if is_plain else (place, on_text, on_reasoning, appended)
+            part = self._parts.get(key)
+            if part is None:
+                part = self._parts[key] = self._build(message, on_text, on_reasoning, appended)
+            yield part
 
     def inserted_part(self, insertion: Insertion) -> Part:
         segment = self._index.segment(self._named(insertion.name, insertion.text))
@@ -59,24 +95,33 @@ class History:
             return Part(segment, insertion.kind, insertion.source)
         return Part(self._index.segment(""), insertion.kind, insertion.source, possible=(segment,))
 
-    def _build(self, message: Message, scripts: tuple[Script, ...], appended: tuple[Insertion, ...]) -> Part:
-        text, doubt = message.text, reasons.MACRO
-        possible: list[str] = []
-        for script in scripts:
-            try:
-                text, unknown = script.run(text)
-                possible += unknown
-            except (RegexTimeoutError, RunawayScriptError):
-                possible += (text, *(other.settings.replace for other in scripts))
-                text, doubt = "", reasons.REGEX_TIMEOUT
+    def _build(
+        self, message: Message, on_text: tuple[Script, ...], on_reasoning: tuple[Script, ...] | None,
+        appended: tuple[Insertion, ...],
+    ) -> Part:  # fmt: skip
+        text, possible, doubt = run_scripts(on_text, message.text)
+        extras, additions = message.extras, []
+        if extras.files:
+            additions += [("the file attached to", file.text) for file in extras.files if file.text]
+            text = "\n\n".join(file for _, file in additions) + "\n\n" + text
+        if extras.captions:
+            additions += [("the caption of", caption) for caption in extras.captions]
+            text = "\n\n".join((text, *extras.captions))
+        if on_reasoning is not None and (rules := self._rules.reasoning):
+            reasoning, unknown, _ = run_scripts(on_reasoning, extras.reasoning)
+            possible += unknown
+            additions.append(("the reasoning of", reasoning))
+            text = rules.prefix + reasoning + rules.suffix + text if reasoning else text
+        if message.kind is Kind.TOOL_CALL:
+            additions.append(("the tool call", text))
         for insertion in appended:
             if insertion.is_known:
                 text += "\n\n" + insertion.text
             else:
                 possible.append(insertion.text)
         name = self._insertions.scanned_name(message) if self._insertions else message.name
-        segment = self._index.segment(self._named(name, text))
-        return Part(segment, MESSAGE, message.number, None, tuple(map(self._index.segment, possible)), doubt)
+        segment, others = self._index.segment(self._named(name, text)), tuple(map(self._index.segment, possible))
+        return Part(segment, MESSAGE, message.number, None, others, doubt, tuple(additions))
 
     def _named(self, name: str, text: str) -> str:
         return trim(f"{name}: {text}" if self._rules.include_names else text)
@@ -92,24 +137,10 @@ class Window:
         # The clock that timers run on counts inserted messages too.
         self.clock = length + sum([not insertion.merged for insertion in self.insertions])
         self.parts: list[Part] = []
-        self._older = _newest_first(history, scripts, length, inserted)
+        self._older = history.newest_first(scripts, length, inserted)
 
     def reach(self, depth: int) -> list[Part]:
         """Make `parts` this deep, if the history is; returns it, which may be deeper."""
         if depth > len(self.parts):
             self.parts += islice(self._older, depth - len(self.parts))
         return self.parts
-
-
-def _newest_first(
-    history: History, scripts: tuple[Script, ...], length: int, inserted: dict[int, list[Insertion]]
-) -> Iterator[Part]:
-    for depth in range(length):
-        place = length - 1 - depth
-        message = history.messages[place]
-        appended: tuple[Insertion, ...] = ()
-        if place in inserted:
-            yield from (history.inserted_part(added) for added in reversed(inserted[place]) if not added.merged)
-            appended = tuple(added for added in inserted[place] if added.merged)
-        applying = tuple(script for script in scripts if script.applies(message.is_user, depth)) if scripts else ()
-        yield history.message_part(message, applying, appended)

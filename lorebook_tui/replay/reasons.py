@@ -50,6 +50,9 @@ BUDGET = _row("budget", "cut by budget", doubt="near the budget")
 
 MACRO = _row("macro", doubt="unknown macro")
 REGEX_TIMEOUT = _row("regex_timeout", doubt="regex timed out")
+INJECTED = _row("injected", doubt="injected text")
+SETTINGS = _row("settings", doubt="settings changed")
+VECTOR = _row("vector", doubt="by similarity")
 DEPENDS = _row("depends", doubt="depends on another")
 
 STAGE = {code: number for number, code in enumerate(REASONS)}

@@ -23,7 +23,12 @@ class Reuse:
 
     def find(self, scan: PlannedScan, context: ScanContext, timers: Timers) -> Generation | None:
         old = self._generations.get(scan.turn)
-        if old is None or scan.turn.message > self._same_messages or old.context.circumstances != context.circumstances:
+        if (
+            old is None
+            or old.scan.other
+            or scan.turn.message > self._same_messages
+            or old.context.circumstances != context.circumstances
+        ):
             return None
         pair = (old.context.prepared, context.prepared)
         if pair not in self._edited_keys:
@@ -41,7 +46,7 @@ class Reuse:
 
 
 def _as_scanned(message: Message) -> tuple[object, ...]:
-    return message.name, message.text, message.kind, message.hidden, message.scanned, message.states
+    return message.name, message.text, message.kind, message.hidden, message.scanned, message.states, message.extras
 
 
 def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None:
@@ -54,6 +59,9 @@ def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None
         entry for entry in new.by_entry if entry in old.by_entry
     ]
     always = {*old.always_scanned, *new.always_scanned}
+    always.update(old.searched, new.searched, old.momentary, new.momentary)
+    if old.macros.assigned != new.macros.assigned or (edited and new.momentary):
+        return None
     if not same_order or old.levels != new.levels or new.deepest > old.deepest or not always.isdisjoint(edited):
         return None
     return {

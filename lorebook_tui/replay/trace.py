@@ -1,5 +1,6 @@
 """The decisions of one scan, noted as the engine makes them, for explanations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,6 +43,13 @@ class BudgetLine(NamedTuple):
     activated: Truth
     overflows: Truth
     skipped: Truth
+    recount: Callable[[], int] | None
+
+    def tokens(self) -> tuple[int, int] | None:
+        """`total`, narrowed to one number where the tokenizer can."""
+        if self.total and self.total[0] != self.total[1] and self.recount:
+            return (self.recount(),) * 2
+        return self.total
 
 
 @dataclass

@@ -18,6 +18,7 @@ class LaunchPlan:
     changes: tuple[str, ...] = ()
     ascii_only: bool = False
     is_demo: bool = False
+    sillytavern: Path | None = None
     # Either a chat, opened already or on its way,
     chat: Path | None = None
     opened: Opened | Preloader | None = None
@@ -26,4 +27,4 @@ class LaunchPlan:
     chats: list[ChatFile] = field(default_factory=list)
 
     def request(self, chat: Path) -> Request:
-        return Request(chat, self.data_dir, self.lorebooks)
+        return Request(chat, self.data_dir, self.lorebooks, self.sillytavern)

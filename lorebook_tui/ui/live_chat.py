@@ -207,7 +207,7 @@ def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
     """Work out here what would otherwise hold up the first key press."""
     for done, entry in enumerate(inspection.story.entries.values()):
         progress("Counting tokens", done, len(inspection.story.entries))
-        inspection.replay.context.counter.count(entry.content)
+        inspection.replay.counter.count(entry.content)
     _ = inspection.timer_check, inspection.positions, inspection.effect
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

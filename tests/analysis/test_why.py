@@ -36,7 +36,7 @@ CASES = [
     ([entry(0, "reef", group="g"), entry(1, "reef", group="g")], {}, "uncertain group", '"Entry 1"'),
     (
         [entry(0, "reef", order=1), entry(1, "reef", content=LONG, **DICE)],
-        {"budget_cap": 62}, "uncertain budget", "tokens of 62",
+        {"budget_cap": 62}, "uncertain budget", "probably 63 of 62 tokens",
     ),
     ([entry(0, "{{getvar::place}}")], {}, "uncertain macro", "{{getvar::place}}"),
     ([entry(0, "/(a+)+$/")], {}, "uncertain regex_timeout", "cut off"),

@@ -145,15 +145,20 @@ def test_persona_precedence(tmp_path, locked, connection, default, name):
     [
         ("openai", "gpt-4o-mini", "o200k_base"),
         ("custom", "anything", "cl100k_base"),
-        ("custom", "Llama-3", "unknown"),
-        ("claude", "sonnet", "unknown"),
+        ("custom", "Llama-3", "cl100k_base"),
+        ("custom", "llama-3", "llama3"),
+        ("claude", "sonnet", "claude"),
+        ("openrouter", "google/gemini-2.5-pro", "gemma"),
+        ("cohere", "command-a-03", "command-a"),
         ("openrouter", "openai/gpt-5", "o200k_base"),
         ("openrouter", "acme/x", "unknown"),
     ],
 )
 def test_the_tokenizer_follows_the_model(tmp_path, source, model, method):
     settings = {"main_api": "openai", "oai_settings": {"chat_completion_source": source, f"{source}_model": model}}
-    assert story_of(user_folder(tmp_path, [], [], settings=settings)).setup.tokenizer == Tokenizer(method, 6)
+    assert story_of(user_folder(tmp_path, [], [], settings=settings)).setup.tokenizer == Tokenizer(
+        method, 6 if method.endswith(("_base", "unknown")) else 0
+    )
 
 
 class TestBranches:

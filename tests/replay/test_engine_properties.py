@@ -10,6 +10,7 @@ from oracle import Oracle
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generator import trace_of
+from lorebook_tui.replay.guess import Guesses
 from lorebook_tui.replay.truth import YES
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))
@@ -99,6 +100,17 @@ def test_what_is_called_certain_holds_for_every_roll(tmp_path, seed):
         for generation, real in zip(replay.generations, play(replay, entries, scan, messages, roll), strict=True):
             sure = {entry.uid for entry in generation.active}
             assert sure <= set(real) <= sure | {entry.uid for entry in generation.uncertain}, generation.turn
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_best_guess_is_one_of_the_outcomes_that_the_replay_allows(tmp_path, seed):
+    entries, scan, messages = random_case(seed, dice=True)
+    replay = replay_of(user_folder(tmp_path, entries, messages, scan))
+    guesses = Guesses(replay)
+    for generation in replay.generations:
+        guessed = guesses.generation(generation)
+        assert not guessed.uncertain
+        assert set(generation.active) <= set(guessed.active) <= {*generation.active, *generation.uncertain}
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

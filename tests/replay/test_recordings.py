@@ -1,5 +1,7 @@
 """The replay against chats that were played in the real SillyTavern."""
 
+import os
+
 import pytest
 from builders import RECORDINGS, recording, replay_of, story_of, truth_of
 
@@ -9,7 +11,10 @@ from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.models.snapshot import recorded_id
 from lorebook_tui.replay.timers.saved import TABLES, entry_hash
 
-NAMES = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
+EVERY_NAME = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
+NEED_TOKENIZERS = [name for name in EVERY_NAME if name.startswith("tokens-")]
+NAMES = [name for name in EVERY_NAME if name not in NEED_TOKENIZERS]
+INSTALL = os.environ.get("LOREBOOK_TUI_SILLYTAVERN")
 
 
 def ids(entries):
@@ -21,7 +26,25 @@ def kept_generations(truth):
 
 
 def test_all_recordings_are_here():
-    assert len(NAMES) == 66
+    assert len(EVERY_NAME) == 99
+
+
+@pytest.mark.parametrize("name", NEED_TOKENIZERS)
+def test_without_the_tokenizers_nothing_that_is_called_certain_is_wrong(cli, name):
+    for ours, real in zip(
+        cli("replay", recording(name), "--json").json["generations"], kept_generations(truth_of(name)), strict=True
+    ):
+        active, uncertain = ids(ours["active"]), ids(ours["uncertain"])
+        assert all(entry in real["active"] for entry in active)
+        assert all(entry in active + uncertain for entry in real["active"])
+
+
+@pytest.mark.skipif(not INSTALL, reason="set LOREBOOK_TUI_SILLYTAVERN to an install of SillyTavern")
+@pytest.mark.parametrize("name", NEED_TOKENIZERS)
+def test_with_an_installs_tokenizers_the_budget_is_exact(cli, name):
+    replay = cli("replay", recording(name), "--json", "--sillytavern", INSTALL).json
+    real = [(real["active"], []) for real in kept_generations(truth_of(name))]
+    assert [(ids(ours["active"]), ours["uncertain"]) for ours in replay["generations"]] == real
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -116,7 +116,7 @@ def test_a_macro_inside_a_word_makes_the_whole_word_uncertain(tmp_path):
     entries = [entry(0, constant=True, content="A cave{{random::rn::man}} on {{weekday}}. {{mesExamples}}")]
     entries += [entry(uid, key) for uid, key in enumerate(["cavern", "Friday", "dragon", "cave", "weekday"], 1)]
     replay = replay_of(user_folder(tmp_path, entries, exchanges("On."), card={"mes_example": "A dragon!"}))
-    assert (active_uids(replay), list(doubts(replay.generations[0]))) == ([[0]], [1, 2, 3])
+    assert (active_uids(replay), list(doubts(replay.generations[0]))) == ([[0, 3]], [1, 2])
 
 
 def test_an_unrelated_roll_leaves_a_regex_that_spans_lines_certain(tmp_path):

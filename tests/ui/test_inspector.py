@@ -258,12 +258,12 @@ async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
     async with inspector(DEMO) as ui:
         expected = ui.text
     monkeypatch.delattr("lorebook_tui.ui.live_chat.open_story")
-    async with inspector(DEMO, opened=Preloader(DEMO, None, ())) as ui:
+    async with inspector(DEMO, opened=Preloader(DEMO, None, (), None)) as ui:
         assert ui.text == expected
 
 
 async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path):
     chat = write(tmp_path / "empty.jsonl", b"")
-    async with inspector(chat, opened=Preloader(chat, None, ())) as ui:
+    async with inspector(chat, opened=Preloader(chat, None, (), None)) as ui:
         pass
     assert "the file is empty" in str(ui.app.return_value)

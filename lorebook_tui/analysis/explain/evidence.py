@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import one_line, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, Part
@@ -27,7 +28,13 @@ class Hit(NamedTuple):
 
     @property
     def place(self) -> str:
-        return place_of(self.part) if self.part else "the scanned text"
+        if self.part is None:
+            return "the scanned text"
+        for label, addition in self.part.additions if self.span else ():
+            start = self.part.segment.text.find(trim(addition))
+            if self.span and 0 <= start <= self.span[0] < start + len(trim(addition)):
+                return f"{label} #{self.part.message}"
+        return place_of(self.part)
 
     def excerpt(self) -> tuple[str, str, str]:
         """The matched words, with some text before and after them."""

@@ -26,6 +26,9 @@ class Explanation:
     near_misses: list[NearMiss] = field(default_factory=list)
     # Set when one of SillyTavern's oddities decided.
     quirk: str | None = None
+    # For an uncertain entry: the best guess, and the percent chance if one roll decides.
+    likely: bool | None = None
+    chance: float | None = None
 
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence[0].upper() + sentence[1:])

@@ -5,9 +5,11 @@ from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.explain.why_out import explain_inactive
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.marks import setup_differences
 from lorebook_tui.analysis.views.prompt import why_not_inserted
 from lorebook_tui.extensions.auto_recap.explanations import hold_against_the_snapshot
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
@@ -44,7 +46,10 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
     """The reason in a few words."""
     state, reason = verdict(inspection, generation, entry)
     if state == UNCERTAIN:
-        return reasons.REASONS[reason].doubt
+        if entry in generation.plain_rolls:
+            return f"{entry.chance}% chance"
+        likely = inspection.guesses.is_likely(generation, entry)
+        return f"probably {'in' if likely else 'out'}: {reasons.REASONS[reason].doubt}"
     if reason == reasons.COOLDOWN:
         return f"cooling {pin_of(generation, entry, COOLDOWN_TIMER)}"
     if reason in (reasons.KEY, reasons.RECURSION):
@@ -66,18 +71,32 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     ]:
         out.say(f"{quoted(entry.name)} shares its uid with {listed(twins)}, and only one of them can be active.")
     case = case_of(inspection, generation, entry)
-    if case is None:
-        book = quoted(entry.book)
-        if entry.book in story.suppressed_books:
-            out.say(f"Its book {book} was not scanned: {story.suppressed_books[entry.book]}.")
-        else:
-            speaker = quoted(generation.context.setup.speaker.name)
-            out.say(f"Its book {book} belongs to another speaker, and only {speaker}'s books were scanned.")
+    if out.reason == reasons.SETTINGS:
+        scan = generation.scan
+        differences = listed(setup_differences(scan.setup, scan.other or scan.setup))
+        out.say(f"The settings changed about then{f' ({differences})' if differences else ''}, and that decides it.")
+    elif case is None:
+        out.say(f"Its book {quoted(entry.book)} was not scanned: {_why_unscanned(story, generation, entry.book)}.")
     else:
         {ACTIVE: explain_active, UNCERTAIN: explain_uncertain, INACTIVE: explain_inactive}[out.state](case, out)
+    if out.state == UNCERTAIN:
+        out.likely = inspection.guesses.is_likely(generation, entry)
+        out.chance = entry.chance if entry in generation.plain_rolls else None
+        out.sentences.insert(0, f"Probably {'sent' if out.likely else 'not sent'}, but the files cannot tell.")
     if out.state == ACTIVE and (cause := why_not_inserted(generation.context, entry)):
         out.say(f"It was activated but not inserted: {cause}.")
     hold_against_the_snapshot(inspection, generation, entry, out)
     if story.books[entry.book].stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
     return out
+
+
+def _why_unscanned(story: Story, generation: Generation, book: str) -> str:
+    setup = generation.context.setup
+    if book in story.suppressed_books:
+        return story.suppressed_books[book]
+    if owner := next((other.persona.name for other in story.setups if other.persona.book == book), None):
+        return f"it belongs to the persona {quoted(owner)}, and this reply went to {quoted(setup.persona.name)}"
+    if any(book in other.global_books for other in story.setups):
+        return "it was not among the global books in the settings of that time"
+    return f"it belongs to another speaker, and only {quoted(setup.speaker.name)}'s books were scanned"

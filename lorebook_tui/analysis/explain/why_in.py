@@ -6,6 +6,7 @@ from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_r
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.injected import INJECT, PERSONA, SUMMARY
 from lorebook_tui.replay.scan.groups import BYSTANDER, DRAW
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.scan.state import WIDENING
@@ -13,9 +14,14 @@ from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import UNKNOWN, PlainTerm, RegexTerm
 from lorebook_tui.replay.timers.running import STICKY_TIMER
 from lorebook_tui.replay.trace import Decision, Trace
-from lorebook_tui.replay.truth import MAYBE
+from lorebook_tui.replay.truth import MAYBE, YES
 
 _LONGEST_CHAIN = 12
+_WHY_IN_DOUBT = {
+    INJECT: "which is scanned, but the chat does not say when it was injected",
+    PERSONA: "which is not scanned in the first generation after the page is loaded",
+    SUMMARY: "and this swipe may have been made before or after the summary was rewritten",
+}
 
 
 def deciding_hit(trace: Trace, item: PreparedEntry, decision: Decision) -> Hit | None:
@@ -147,7 +153,9 @@ def _held(case: Case, out: Explanation) -> None:
 
 def explain_uncertain(case: Case, out: Explanation) -> None:
     entry, removal = case.entry, case.decision.removal
-    out.say("The files cannot tell whether it was sent.")
+    if out.reason == reasons.VECTOR:
+        out.say("No key brought it in, but Vector Storage may have added it by similarity, which no file records.")
+        return
     hits = find_hits(case.trace, case.item, case.decision.during)
     has_split_timers = len(case.trace.held.get(case.item, ())) > 1
     if has_split_timers and case.decision.reason == reasons.STICKY:
@@ -167,6 +175,12 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         out.say(f"It shares the group {quoted(entry.group)}{rival}; {how} decides.")
     elif out.reason == reasons.BUDGET:
         _near_the_budget(case, out)
+    elif out.reason == reasons.INJECTED:
+        where = next((hit.part.source for hit in hits if hit.part and hit.part.doubt == reasons.INJECTED), "")
+        key = f"The key {quoted(hits[0].key)}" if hits else "A key"
+        out.say(
+            f"{key} is in the {where or 'injected text'}, {_WHY_IN_DOUBT.get(where, 'which may not have been there')}."
+        )
     elif out.reason == reasons.REGEX_TIMEOUT:
         slow = [hit.key for hit in hits if isinstance(hit.term, RegexTerm) and hit.term.pattern.timed_out]
         what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
@@ -180,15 +194,20 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
     elif hits and hits[0].truth == MAYBE and _source_entry(hits[0]):
         out.hits = hits[:1]
         out.say(f"{hits[0].sentence()}, which is itself uncertain.")
-    elif len(out.sentences) == 1 or not (has_split_timers or any(hit.truth == MAYBE for hit in out.hits)):
+    elif not out.sentences or not (has_split_timers or any(hit.truth == MAYBE for hit in out.hits)):
         out.say("Whether the scan went on to the pass that finds it depends on uncertain entries.")
 
 
 def _near_the_budget(case: Case, out: Explanation) -> None:
-    limit = case.trace.context.prepared.token_budget
-    line = next((line for line in case.trace.budget if line.overflows == MAYBE and line.total), None)
-    if line and line.total:
-        point = "it" if line.entry is case.entry else quoted(line.entry.name)
-        out.say(f"With {point} the total is between {line.total[0]:,} and {line.total[1]:,} tokens of {limit:,}.")
-    is_exact = case.trace.context.counter.is_exact
-    out.say("The room left depends on uncertain entries." if is_exact else "This model's token counts are approximate.")
+    context = case.trace.context
+    guessed = case.inspection.guesses.generation(case.generation)
+    lines = [line for line in case.inspection.trace(guessed).budget if line.total]
+    overflow = next((line for line in lines if line.overflows == YES), None)
+    own = next((line for line in lines if line.entry is case.entry), None)
+    if (line := own or overflow) and (total := line.tokens()):
+        point = "it" if line is own else quoted(line.entry.name)
+        out.say(f"With {point} the total is probably {sum(total) // 2:,} of {context.prepared.token_budget:,} tokens.")
+    if context.counter.is_exact:
+        out.say("The room left depends on uncertain entries.")
+    else:
+        out.say(f"Token counts are {context.counter.description}.")

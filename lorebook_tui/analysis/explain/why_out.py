@@ -25,8 +25,8 @@ def explain_inactive(case: Case, out: Explanation) -> None:
             out.say(f"{hit.sentence()}, to no effect.")
     if out.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY):
         _last_seen(case, out)
-        if case.entry.vectorized:
-            out.say("It is vectorized, so it could also have been pulled in by similarity, which no file records.")
+        if case.entry.vectorized and not case.trace.context.setup.vector_search:
+            out.say("It is vectorized, but similarity adds nothing while Vector Storage is off for World Info.")
 
 
 def _last_seen(case: Case, out: Explanation) -> None:
@@ -42,6 +42,10 @@ def _last_seen(case: Case, out: Explanation) -> None:
     ran_out = any(timer.end <= following[0].clock for timer in timers_of(last, entry, STICKY_TIMER))
     ended = f", as its sticky {entry.sticky} (counted in messages) ran out" if ran_out else ""
     out.say(f"It left the prompt after {inspection.chat.label(last.turn)}{ended}.")
+
+
+def _not_written(case: Case, out: Explanation) -> None:
+    out.say(f"It did not exist yet: MemoryBooks wrote it after #{case.item.missing_until}.")
 
 
 def _trigger(case: Case, out: Explanation) -> None:
@@ -160,10 +164,11 @@ def _budget(case: Case, out: Explanation) -> None:
     limit = case.trace.context.prepared.token_budget
     start = _as_candidate(case, out)
     line = next((line for line in case.trace.budget if line.overflows == YES and line.total), None)
-    if line is None or line.total is None:
+    tokens = line and line.tokens()
+    if line is None or tokens is None:
         out.say(f"{start}, but the budget of {limit:,} tokens had no room for it.")
         return
-    total = f"{'' if line.total[0] == line.total[1] else 'at least '}{line.total[0]:,}"
+    total = f"{'' if tokens[0] == tokens[1] else 'at least '}{tokens[0]:,}"
     if line.entry is case.entry:
         out.say(f"{start}, but it takes the total to {total} tokens, which must stay below the budget of {limit:,}.")
         return
@@ -174,6 +179,7 @@ def _budget(case: Case, out: Explanation) -> None:
 
 
 _WORKED_OUT = {
+    reasons.NOT_LISTED: _not_written,
     reasons.TRIGGER: _trigger,
     reasons.CHARACTER: _character,
     reasons.DELAY: _delay,

@@ -177,3 +177,10 @@ def _never_fired(play: Play) -> Iterator[Finding]:
                 f"(at #{last.turn.message}: {label(play.inspection, last, entry)}). {advice}"
             )
             yield Finding(entry.id, (), text, is_problem=False)
+
+
+@in_chat("not_modelled", 250, "Extensions that are not modelled")
+def _not_modelled(play: Play) -> Iterator[Finding]:
+    for name in play.story.not_modelled:
+        text = f"{name} changes the scan in ways that the replay does not follow, so take its answers with care."
+        yield Finding(None, (), text, is_problem=False)

@@ -1,35 +1,96 @@
-"""What a replay takes for granted."""
+"""What a replay takes for granted in one chat: each with the replies that it touches, and what would settle it."""
+
+from collections.abc import Iterable, Iterator
 
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.marks import replies_before_save
+from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import count, listed, quoted
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.tokens import TokenCounter
 
 
-def assumptions(inspection: Inspection) -> list[str]:
-    story, replay = inspection.story, inspection.replay
-    setup = story.setup
-    found = ["Today's books and settings applied throughout; continues and regenerated replies left no trace."]
-    found += story.assumptions
-    if hidden := sum(message.hidden and message.scanned for message in story.chat.messages):
-        treatment = "left out of every scan" if setup.scan.hidden == "skip" else "taken to have been hidden later"
-        other = "count" if setup.scan.hidden == "skip" else "skip"
-        found.append(f"{count(hidden, 'hidden message')}: {treatment} (the alternative is --set hidden={other}).")
-    if vectorized := [
-        quoted(entry.name) for entry in story.entries.values() if entry.vectorized and not entry.disabled
-    ]:
-        found.append(f"Vectorized entries could also have been pulled in by similarity: {listed(vectorized, 3)}.")
-    if not replay.context.counter.is_exact:
-        found.append("Token counts are approximate, so decisions within 30% of the budget are uncertain.")
-    if any(text.part.possible for context in replay.contexts for text in context.expanded):
-        found.append("Some entries hold macros of unknown value; these are taken to add only words that they name.")
+def assumptions(inspection: Inspection) -> list[Assumption]:
+    found = [*_about_the_chat(inspection), *inspection.story.assumptions, *_about_the_scans(inspection)]
+    return [assumption for assumption in found if assumption.replies != ()]
 
-    found += [
-        f"The regular expression {quoted(slow.source)} ran too long and was cut off."
-        for slow in replay.contexts.index.runaways
-    ]
+
+def token_warnings(inspection: Inspection, *, are_shown: bool = False) -> list[str]:
+    """Of tokenizers that could not be read, if that mattered: near the budget, or because counts `are_shown`."""
+    counters = {g.context.counter for g in inspection.generations if are_shown or _is_near_budget(g)}
+    return sorted(f"{counter.problem}; token counts are approximate" for counter in counters if counter.problem)
+
+
+def _is_near_budget(generation: Generation) -> bool:
+    return reasons.BUDGET in generation.uncertain.values() or reasons.BUDGET in generation.cut.values()
+
+
+def _replies(generations: Iterable[Generation]) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(generation.turn.message for generation in generations))
+
+
+def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
+    story, generations = inspection.story, inspection.generations
+    timed = _replies(generation for generation in generations if generation.timers)
+    text = "Continue, Impersonate and Regenerate leave no trace, though their scans can start timers."
+    yield Assumption(text, "Saved timers that match speak against it.", timed or None)
+    for book in story.books.values():
+        text = f"{quoted(book.name)} is replayed with today's text, though it was saved after these replies."
+        remedy = "If you have the older file, give it with --lorebook NAME=FILE."
+        yield Assumption(text, remedy, tuple(replies_before_save(story, book)))
+    if hidden := [message.number for message in story.chat.messages if message.hidden and message.scanned]:
+        skips = story.setup.scan.hidden == "skip"
+        treatment = "left out of every scan" if skips else "taken to have been hidden later"
+        remedy = f"If not, use --set hidden={'count' if skips else 'skip'}."
+        later = _replies(generation for generation in generations if generation.turn.message > hidden[0])
+        yield Assumption(f"{count(len(hidden), 'hidden message')}: {treatment}.", remedy, later)
+    if story.not_modelled:
+        text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
+        yield Assumption(text, "SillyTavern's Prompt Itemization shows what a reply really got.")
     if branch := story.branch:
         parent = quoted(branch.parent_name)
         if branch.parent is None:
-            found.append(f"This is a branch of {parent}, which is missing, so timers are replayed straight through.")
-        elif branch.first_own_turn:
-            found.append(f"From #{branch.first_own_turn.message} on, this branch runs on timers copied from {parent}.")
-    return found
+            text = f"This is a branch of {parent}, which is missing, so timers are replayed straight through."
+            yield Assumption(text, "Putting that chat beside this one would settle it.")
+        elif first := branch.first_own_turn:
+            text = f"From #{first.message} on, this branch runs on timers copied from {parent}."
+            own = _replies(generation for generation in generations if generation.turn >= first)
+            yield Assumption(text, "Saved timers that match support it.", own)
+
+
+def _about_the_scans(inspection: Inspection) -> Iterator[Assumption]:
+    generations, contexts = inspection.generations, list(inspection.replay.contexts)
+    near: dict[TokenCounter, list[Generation]] = {}
+    for generation in filter(_is_near_budget, generations):
+        near.setdefault(generation.context.counter, []).append(generation)
+    for counter, own in near.items():
+        if not counter.is_exact:
+            remedy = "Naming SillyTavern's own folder with --sillytavern makes them exact."
+            if counter.tokenizer.method == "unknown":
+                remedy = "Choosing a Tokenizer in SillyTavern's Advanced Formatting can make later ones exact."
+            yield Assumption(f"Token counts near the budget are {counter.description}.", remedy, _replies(own))
+        elif missing := counter.tokenizer.in_place_of:
+            text = f"SillyTavern has not fetched its {missing} tokenizer, so it counted with llama3."
+            yield Assumption(text, f"If it had, putting {missing}.json back in data/_cache settles it.", _replies(own))
+    if any(context.prepared.searched for context in contexts):
+        text = "Vector Storage may have added entries by similarity. The others are judged as if it found none."
+        touched = _replies(generation for generation in generations if generation.context.prepared.searched)
+        yield Assumption(text, "No file records its hits; Prompt Itemization in SillyTavern shows them.", touched)
+    unknown = {e.part.entry for context in contexts for e in context.expanded if e.part.possible}
+    if unknown:
+        text = "Macros whose past values are not saved are taken to give only values that the files name."
+        touched = _replies(g for g in generations if not unknown.isdisjoint((*g.active, *g.uncertain)))
+        yield Assumption(text, "Only the next reply is certain: see the scan command.", touched)
+    if any(context.setup.persona.is_at_depth for context in contexts):
+        text = "The persona's description is scanned at its depth, except just after the page is loaded."
+        touched = _replies(g for g in generations if g.context.setup.persona.is_at_depth and not g.scan.is_after_pause)
+        yield Assumption(text, "A reload is suspected only at the start and after an hour's pause.", touched)
+    if quiet := [scan.turn.message for scan in inspection.story.plan if scan.trigger == "quiet"]:
+        text = "Each summary is taken to have been written by the model, in a scan that can start timers."
+        touched = _replies(g for g in generations if g.turn.message >= quiet[0] and g.timers_before)
+        yield Assumption(text, "Saved timers that match support it.", touched)
+    for slow in inspection.replay.contexts.index.runaways:
+        touched = _replies(g for g in generations if reasons.REGEX_TIMEOUT in g.uncertain.values())
+        text = f"The regular expression {quoted(slow.source)} ran too long and was cut off."
+        yield Assumption(text, "A simpler pattern would settle it.", touched or None)

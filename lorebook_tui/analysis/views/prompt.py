@@ -29,7 +29,7 @@ class BudgetRow(NamedTuple):
     activated: int
 
 
-class Placement(NamedTuple):
+class PromptPlace(NamedTuple):
     entry: Entry
     place: str
     is_uncertain: bool
@@ -49,6 +49,10 @@ def why_not_inserted(context: ScanContext, entry: Entry) -> str | None:
         return "its content is empty"
     if entry.position is None:
         return "it has no valid position"
+    if entry.position in context.setup.missing_places:
+        return f"its Position is {position_label(entry)}, but {context.setup.missing_places[entry.position]}"
+    if entry.position in _IN_THE_NOTE and context.setup.note.interval <= 0:
+        return "it goes in the Author's Note, which is off: its Insertion Frequency is 0"
     if entry.position in _IN_THE_NOTE and not context.is_note_due:
         return "it goes in the Author's Note, which is not due this turn"
     if entry.position == Position.OUTLET:
@@ -68,7 +72,7 @@ def budget_rows(inspection: Inspection, generation: Generation) -> list[BudgetRo
     for entry, line in lines.items():
         activated = YES if entry in generation.active else MAYBE if entry in generation.uncertain else NO
         tokens = generation.context.tokens([entry])
-        rows.append(BudgetRow(entry, line.during.number, tokens, line.total, _outcome(line, activated), activated))
+        rows.append(BudgetRow(entry, line.during.number, tokens, line.tokens(), _outcome(line, activated), activated))
     return rows
 
 
@@ -80,7 +84,7 @@ def _outcome(line: BudgetLine, activated: int) -> str:
     return "OVERFLOW" if line.overflows == YES else "behind the overflow" if line.skipped else "lost its roll"
 
 
-def placements(generation: Generation) -> list[Placement]:
+def placements(generation: Generation) -> list[PromptPlace]:
     note_depth = generation.context.setup.note.depth
 
     def where(entry: Entry) -> tuple[tuple[float, ...], str]:
@@ -99,6 +103,6 @@ def placements(generation: Generation) -> list[Placement]:
     # SillyTavern goes through the entries by falling order and puts each in front of the one before.
     entries = highest_order_first([*generation.active, *generation.uncertain])[::-1]
     return [
-        Placement(entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(generation.context, entry))
+        PromptPlace(entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(generation.context, entry))
         for entry in sorted(entries, key=where)
     ]

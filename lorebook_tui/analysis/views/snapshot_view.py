@@ -17,6 +17,7 @@ from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.tokens import TokenCounter
 
 RECORDED, REPLAYED, SCENE = "recorded", "replayed", "scene"
 NOT_SCANNED = "not scanned"
@@ -93,8 +94,11 @@ class SnapshotView:
         rows = self.sections.get(section, [])
         if self.source == REPLAYED and self.generation:
             return self.generation.context.tokens([row.entry for row in rows if row.entry])
-        counter = (self.generation or inspection.replay).context.counter
+        counter = self.counter(inspection)
         return sum(counter.count(to_text(row.fields.get("content"))) for row in rows)
+
+    def counter(self, inspection: Inspection) -> TokenCounter:
+        return self.generation.context.counter if self.generation else inspection.replay.counter
 
 
 def default_source(chat: Chat, turn: Turn) -> str:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lorebook_tui.analysis.selection import nearest_word, require_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.field_types import COUNT, TEXT, Field, spell_value
+from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import quoted
@@ -20,6 +20,7 @@ from lorebook_tui.models.text import quoted
 # What --set takes besides the scan settings.
 SETTINGS = SCAN_SETTINGS | {
     "trackers": Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected"),
+    "settings": Field("settings", one_of("then", "today"), "then", "Settings of", "then (from backups) or today"),
     "user": Field("user", TEXT, "", "Persona name", "the name that {{user}} stands for"),
 }
 OTHER_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "disabled": "disable", "scan_depth": "scanDepth"}
@@ -89,6 +90,8 @@ def _known(name: str, fields: dict[str, Any]) -> str | None:
 def current_value(story: Story, entry: Entry | None, name: str) -> Any:
     if entry:
         return entry.fields.get(name)
+    if name == "settings":
+        return "today" if "settings=today" in story.alterations else "then"
     if name == "trackers":
         return story.setup.inserter.most if story.setup.inserter else 0
     return story.setup.persona.name if name == "user" else getattr(story.setup.scan, name)
@@ -101,6 +104,9 @@ def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
     for change in changes:
         if change.entry:
             by_entry[change.entry] = (*by_entry.get(change.entry, ()), change)
+        elif change.name == "settings":
+            if change.parsed == "today":
+                story = story.with_scans(lambda scan: scan._replace(setup=scan.today, other=None), story.setup)
         else:
             story = story.with_setups(partial(_with_setting, name=change.name, value=change.parsed))
     books = dict(story.books)

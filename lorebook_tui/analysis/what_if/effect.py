@@ -42,7 +42,7 @@ def compare_replays(baseline: Replay, changed: Replay, edited: set[EntryId]) -> 
             if shift := _shift(old, new, went, came):
                 by_turn[new.turn] = shift
             tokens += new.context.tokens(came) - old.context.tokens(went)
-    return Effect(by_turn, _summary(by_turn, tokens, edited, changed.context.counter.is_exact))
+    return Effect(by_turn, _summary(by_turn, tokens, edited, changed.counter.is_exact))
 
 
 def _summary(by_turn: dict[Turn, Shift], tokens: int, edited: set[EntryId], is_exact: bool) -> str:

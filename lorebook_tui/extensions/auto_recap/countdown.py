@@ -105,4 +105,4 @@ def _full_count(entry: Entry) -> float:
 
 def _is_stored(chat: Chat, turn: Turn) -> bool:
     """An empty send and a group's first swipes aim at a message that does not exist yet."""
-    return turn.swipe > 0 or (not chat.is_group and chat.messages[turn.message - 1].is_user)
+    return turn.swipe > 0 or (not chat.is_group and turn.message > 0 and chat.messages[turn.message - 1].is_user)

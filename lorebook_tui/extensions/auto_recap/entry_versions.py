@@ -4,7 +4,7 @@ from typing import Any
 
 from lorebook_tui.extensions.auto_recap.wrapper import comparable
 from lorebook_tui.models.entry import UNNAMED, Entry
-from lorebook_tui.replay.text.macros import outside_macros
+from lorebook_tui.replay.text.macro_syntax import outside_macros
 
 _COMPARED = ("sticky", "order", "position", "depth", "role", "constant", "vectorized")
 

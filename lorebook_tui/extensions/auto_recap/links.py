@@ -7,7 +7,7 @@ from lorebook_tui.extensions.auto_recap.wrapper import WRAPPER
 from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.javascript import is_set
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.story import Assumption, Setup
 from lorebook_tui.models.text import listed, quoted
 
 
@@ -27,7 +27,8 @@ def as_auto_recap_runs_it(setup: Setup, settings: SettingsFile, named: list[str]
     return replace(setup, global_books=(), persona=persona, speaker=speaker), suppressed
 
 
-def auto_recap_assumptions(suppressed: Collection[str]) -> Iterator[str]:
-    yield "Auto-Recap was running, so each entry's content is scanned and counted inside its tag."
+def auto_recap_assumptions(suppressed: Collection[str]) -> Iterator[Assumption]:
+    text = "Auto-Recap was running, so each entry's content is scanned and counted inside its tag."
     if suppressed:
-        yield f"Auto-Recap suppressed {listed(map(quoted, suppressed))}."
+        text += f" It suppressed {listed(map(quoted, suppressed))}."
+    yield Assumption(text, "A reply's recorded snapshot shows whether it was running then.")

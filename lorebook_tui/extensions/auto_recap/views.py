@@ -62,7 +62,12 @@ def countdown_json(inspection: Inspection, generation: Generation, names: dict[E
             for entry, left in listed.active.items()
         ],
         "uncertain": [
-            {"world": entry.book, "uid": entry.uid, "reason": generation.uncertain.get(entry, reasons.DEPENDS)}
+            {
+                "world": entry.book,
+                "uid": entry.uid,
+                "reason": generation.uncertain.get(entry, reasons.DEPENDS),
+                "likely": entry in listed.before or inspection.guesses.is_likely(generation, entry),
+            }
             for entry in listed.uncertain
         ],
         "inactive": [names[entry] for entry in listed.inactive(names)],

@@ -10,6 +10,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.macros import Macros
 
 
 class TrackerChange(NamedTuple):
@@ -22,7 +23,7 @@ class TrackerChange(NamedTuple):
 def injected_into(story: Story, turn: Turn) -> list[Insertion]:
     """Insertion does not depend on the scan, so this needs no replay."""
     setup = next((scan.setup for scan in story.plan if scan.turn == turn), story.setup)
-    history = History(story.chat, HistoryRules.of(setup), KeyIndex())
+    history = History(story.chat, HistoryRules.of(setup, Macros(setup)), KeyIndex())
     return [item for group in history.inserted(history.length_before(turn.message)).values() for item in group]
 
 

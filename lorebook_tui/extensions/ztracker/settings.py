@@ -8,6 +8,7 @@ from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig, 
 from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.javascript import is_set, number_or, to_text
+from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import listed, quoted
 
 
@@ -42,12 +43,18 @@ def tracker_settings(settings: SettingsFile, chat: Chat) -> TrackerSettings | No
     return found.with_most(0) if any("ztracker" in name.lower() for name in settings.disabled_extensions) else found
 
 
-def tracker_assumptions(settings: SettingsFile, chat: Chat) -> Iterator[str]:
+def tracker_assumptions(settings: SettingsFile, chat: Chat) -> Iterator[Assumption]:
     found = tracker_settings(settings, chat)
-    if found and not settings.extension("zTracker"):
-        yield "The settings say nothing of zTracker, so its default of one injected tracker is used."
-    if found and (presets := [module.preset for module in found.modules if module.preset != "default"]):
-        yield f"The text of zTracker's {listed(map(quoted, presets))} preset is approximated."
+    if found is None:
+        return
+    first = next(message.number for message in chat.messages if message.states)
+    later = tuple(turn.message for turn in chat.turns if turn.message > first)
+    if not settings.extension("zTracker"):
+        text = "The settings say nothing of zTracker, so its default of one injected tracker is used."
+        yield Assumption(text, "If you know the number, give it with --set trackers=N.", later)
+    if presets := [module.preset for module in found.modules if module.preset != "default"]:
+        text = f"The text of zTracker's {listed(map(quoted, presets))} preset is approximated."
+        yield Assumption(text, "SillyTavern's Prompt Itemization shows the real text.", later)
 
 
 def _tracker_module(stored: dict[str, Any]) -> TrackerModule:

@@ -107,6 +107,8 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         "scenario": card.get("scenario"),
         "creator notes": card.get("creator_notes"),
         "example dialogue": card.get("mes_example"),
+        "first message": card.get("first_mes"),
+        "card version": card.get("character_version"),
     }
     fields = {source: trim(to_text(text)) for source, text in stored.items()}
     return Card(to_text(card.get("name")), linked, fields, dig(card, "extensions", "regex_scripts"), outlets_in(card))

@@ -11,7 +11,7 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.story import Assumption, Setup
 from lorebook_tui.models.text import listed, quoted
 
 
@@ -54,9 +54,10 @@ class BookLinker:
             self.suppressed |= suppressed
         return replace(setup, global_books=(*setup.global_books, *self._added))
 
-    def assumptions(self) -> Iterator[str]:
+    def assumptions(self) -> Iterator[Assumption]:
         if self._guessed:
-            yield f"Snapshots name {listed(map(quoted, self._guessed))}; scanned as a global book."
+            text = f"Snapshots name {listed(map(quoted, self._guessed))}; scanned as a global book."
+            yield Assumption(text, "The chat's user folder, given with --data-dir, would show how it is linked.")
         if self._has_auto_recap:
             yield from auto_recap_assumptions(self.suppressed)
 

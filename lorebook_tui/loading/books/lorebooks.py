@@ -9,6 +9,7 @@ from lorebook_tui.loading.books.cards import read_container
 from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, uses_card_fields
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, read_object
+from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, to_uid
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import key_order, to_number
@@ -65,7 +66,8 @@ def _book(name: str, document: dict[str, Any], path: Path, warnings: list[str]) 
         for oddity in _oddities(entry.fields):
             oddities.setdefault(oddity, []).append(str(entry.uid))
     warnings.extend(located(f"uid {listed(uids)}: {oddity}", path) for oddity, uids in oddities.items())
-    return Book(name, entries, path, document)
+    status = stamp(path)
+    return Book(name, entries, path, document, status and status[2] / 1e9)
 
 
 def _oddities(fields: dict[str, Any]) -> Iterator[str]:

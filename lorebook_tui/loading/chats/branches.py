@@ -31,10 +31,6 @@ def find_branch(chat: Chat, sources: Sources, progress: Progress) -> Branch | No
     return Branch(name, parent, first_own, _copied_after(chat, parent, first_own))
 
 
-def _swipe(chat: Chat, turn: Turn) -> Swipe:
-    return chat.messages[turn.message].swipes[turn.swipe]
-
-
 def _same(ours: Swipe, theirs: Swipe) -> bool:
     """Either may have been edited since, but a date stays."""
     if ours.date and theirs.date and ours.date != theirs.date:
@@ -57,15 +53,15 @@ def _last_copied(chat: Chat, parent: Chat) -> int:
 def _is_own(chat: Chat, parent: Chat, turn: Turn, last_copied: int) -> bool:
     if turn.message != last_copied:
         return turn.message > last_copied
-    return not any(_same(_swipe(chat, turn), theirs) for theirs in parent.messages[last_copied].swipes)
+    return not any(_same(chat.swipe(turn), theirs) for theirs in parent.messages[last_copied].swipes)
 
 
 def _copied_after(chat: Chat, parent: Chat, first_own: Turn) -> tuple[Turn | None, ...]:
     copied = [turn for turn in chat.turns if turn < first_own]
     earliest = max((turn for turn in parent.turns if copied and turn <= copied[-1]), default=None)
     later = [turn for turn in parent.turns if earliest is None or turn > earliest]
-    resumed = parse_date(_swipe(chat, first_own).date)
-    dates = [parse_date(_swipe(parent, turn).date) for turn in later]
+    resumed = parse_date(chat.swipe(first_own).date)
+    dates = [parse_date(parent.swipe(turn).date) for turn in later]
     if resumed is None or None in dates:
         return (earliest, *later)
     possible = (earliest, *(turn for turn, date in zip(later, dates, strict=True) if date and date < resumed))

@@ -1,16 +1,20 @@
 """Turns a chat's JSON records into messages."""
 
+import re
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from lorebook_tui.extensions.auto_recap.stored_snapshots import SnapshotFinder, holds_snapshot
 from lorebook_tui.extensions.ztracker.settings import trackers_in
 from lorebook_tui.loading.chats.records import KeptRecord, RecordSource
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object
-from lorebook_tui.models.chat import Chat, Kind, Message, Swipe
+from lorebook_tui.loading.files.json_text import as_object, objects
+from lorebook_tui.models.chat import NO_EXTRAS, Attachment, Chat, Extras, Kind, Message, Swipe
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import is_set, number_or, to_text
@@ -41,20 +45,22 @@ class MessageBuilder:
     def add(self, record: dict[str, Any], source: RecordSource) -> Message:
         number = len(self.messages)
         extra = as_object(record.get("extra"))
-        avatar = to_text(record.get("original_avatar"))
+        avatar = to_text(record["original_avatar"]) if "original_avatar" in record else ""
         # Only group replies carry an id for their round; a copied-away group chat is known by it.
         if self._may_be_group and avatar and "gen_id" in extra and extra.get("api") != "manual":
             self.is_group = True
         kind = self._kind(record, extra, number)
-        hidden = is_set(record.get("is_system"))
+        hidden = kind is not Kind.TOOL_CALL and is_set(record.get("is_system", False))
         scanned = True
-        if kind is Kind.NOTICE and isinstance(extra.get("tool_invocations"), list):
-            hidden = False
-        elif kind is Kind.COMMENT or kind is Kind.NOTICE:
+        if kind is Kind.COMMENT or kind is Kind.NOTICE:
             scanned = record.get("is_system") is False
+        elif kind is Kind.PICTURE:
+            # Unlike other messages, it was hidden from the start.
+            scanned = not hidden
         swipes, chosen = self._swipes(record, extra, kind, number, source)
-
-        links = (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))
+        if kind is Kind.GREETING and any(swipe.generated for swipe in swipes):
+            kind = Kind.REPLY
+        links = (*texts(extra.get("branches")), to_text(extra.get("bookmark_link"))) if extra else ()
         message = Message(
             number=number,
             name=to_text(record.get("name")),
@@ -68,6 +74,10 @@ class MessageBuilder:
             states=trackers_in(extra) if extra else None,
             scene=self._finder.scene(record, number, source) if extra else None,
             branches=tuple(filter(None, links)),
+            persona=_persona_file(to_text(record["force_avatar"]))
+            if kind is Kind.USER and "force_avatar" in record
+            else "",
+            extras=_extras(record, extra) if extra or "tracker" in record else NO_EXTRAS,
         )
         self.keep(message)
         return message
@@ -75,9 +85,13 @@ class MessageBuilder:
     def _kind(self, record: dict[str, Any], extra: dict[str, Any], number: int) -> Kind:
         if is_set(record.get("is_user")):
             return Kind.USER
-        if own_type := to_text(extra.get("type")):
+        if isinstance(extra.get("tool_invocations"), list):
+            return Kind.TOOL_CALL
+        if "type" in extra and (own_type := to_text(extra["type"])):
             return _KIND_BY_TYPE.get(own_type, Kind.NOTICE)
-        if is_set(record.get("is_system")) and (record.get("name") == _SYSTEM_SPEAKER or "tool_invocations" in extra):
+        if extra and not record.get("gen_started") and not extra.get("api") and _holds_generated_picture(extra):
+            return Kind.PICTURE
+        if record.get("name") == _SYSTEM_SPEAKER and is_set(record.get("is_system")):
             return Kind.NOTICE
         if "mes" not in record:
             return Kind.NOTICE
@@ -109,9 +123,41 @@ class MessageBuilder:
                 snapshot = self._finder.in_extra(record, index, number, source)
             if index == chosen:
                 text, info, own_extra = record.get("mes"), record, extra
-            generated = kind is Kind.REPLY and own_extra.get("api") != "manual"
-            swipes.append(Swipe(_text(text), generated, info.get("gen_started") or info.get("send_date"), snapshot))
+            api, model = (to_text(own_extra.get("api")), to_text(own_extra.get("model"))) if own_extra else ("", "")
+            # The model can write the first message too, as one of its swipes.
+            is_reply = kind is Kind.REPLY or (kind is Kind.GREETING and bool(api and info.get("gen_started")))
+            date = info.get("gen_started") or info.get("send_date")
+            swipes.append(
+                Swipe(_text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model))
+            )
         return tuple(swipes), chosen
+
+
+def _holds_generated_picture(extra: dict[str, Any]) -> bool:
+    is_old_shape = "image" in extra and "generationType" in extra
+    return is_old_shape or any(media.get("source") == "generated" for media in objects(extra.get("media")))
+
+
+@lru_cache(maxsize=64)
+def _persona_file(address: str) -> str:
+    if found := re.search(r"type=persona&file=([^&]+)", address):
+        return unquote(found[1])
+    return address.rpartition("User Avatars/")[2] if "User Avatars/" in address else ""
+
+
+def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
+    files = objects(extra.get("files")) or objects([extra.get("file")])
+    titled = (each for each in (extra, *objects(extra.get("media"))) if is_set(each.get("append_title")))
+    traces = {"WTracker": extra.get("WTracker"), "Tracker": record.get("tracker")}
+    extras = Extras(
+        files=tuple([Attachment(to_text(file.get("url")), to_text(file.get("text")) or None) for file in files]),
+        captions=tuple(filter(None, (to_text(each.get("title")) for each in titled))),
+        # A zero-width space stands for reasoning that the provider keeps hidden.
+        reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
+        summary=to_text(extra.get("memory")),
+        unmodelled=tuple([name for name, data in traces.items() if data]),
+    )
+    return extras if any(extras) else NO_EXTRAS
 
 
 def _text(value: Any) -> str:

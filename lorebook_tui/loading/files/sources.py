@@ -31,7 +31,9 @@ class Sources:
         self._earlier = earlier._values if earlier else {}
 
     def watch(self, path: Path) -> Stamp:
-        return self.stamps.setdefault(path, stamp(path))
+        if path not in self.stamps:
+            self.stamps[path] = stamp(path)
+        return self.stamps[path]
 
     def read(self, path: Path, purpose: str, reader: Callable[[list[str]], T]) -> T:
         """`reader` gets a list for its warnings."""

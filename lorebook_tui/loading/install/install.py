@@ -7,7 +7,9 @@ from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.backups import SettingsHistory
 from lorebook_tui.loading.install.settings_file import SettingsFile
+from lorebook_tui.loading.install.tokenizers import program_folder
 from lorebook_tui.loading.install.user_folder import Group, children, file_in, read_groups
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
@@ -17,10 +19,11 @@ _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget
 
 
 class Install:
-    def __init__(self, folder: Path | None, sources: Sources) -> None:
+    def __init__(self, folder: Path | None, sources: Sources, program: Path | None = None) -> None:
         """`folder` is the user folder; without one, the answers are those of a fresh install."""
         self.folder = folder
         self.sources = sources
+        self.program = program_folder(folder, program)
 
     @cached_property
     def settings(self) -> SettingsFile:
@@ -35,6 +38,20 @@ class Install:
 
     def _settings_in(self, path: Path) -> SettingsFile:
         return self.sources.read(path, "settings", lambda warnings: SettingsFile(read_object(path, warnings)))
+
+    @cached_property
+    def settings_history(self) -> SettingsHistory | None:
+        """None if there are no earlier copies."""
+
+        def read(path: Path) -> SettingsFile | None:
+            try:
+                return self._settings_in(path)
+            except InputError as error:
+                self.sources.warnings.append(f"{error}; going on without this copy of the settings")
+                return None
+
+        history = SettingsHistory(self.folder, self.settings, read) if self.folder and self.settings.exists else None
+        return history if history and history.copies else None
 
     @property
     def settings_path(self) -> Path | None:

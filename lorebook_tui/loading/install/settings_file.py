@@ -4,9 +4,11 @@ import json
 import re
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
+from lorebook_tui.loading.install.tokenizers import CHAT_SOURCES, chat_tokenizer, text_tokenizer
+from lorebook_tui.models.entry import Position
 from lorebook_tui.models.field_types import PERCENT, SWITCH, texts
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
 from lorebook_tui.models.settings import (
@@ -14,6 +16,7 @@ from lorebook_tui.models.settings import (
     SCAN_SETTINGS,
     AuthorsNote,
     CardNote,
+    ReasoningRules,
     RegexScript,
     ScanSettings,
     Tokenizer,
@@ -21,17 +24,24 @@ from lorebook_tui.models.settings import (
 from lorebook_tui.models.story import Persona
 
 _NOVELAI_CONTEXT = 8192
-_CHAT_COMPLETION_OVERHEAD = 6
-_NEWER_OPENAI = re.compile(r"gpt-4o|gpt-4\.\d|gpt-[5-9]|(^|/)o[1-9]\b")
-_OWN_TOKENIZER = re.compile(
-    r"claude|llama|mistral|mixtral|gemma|gemini|qwen|qwq|deepseek|command|jamba|nemo|\byi\b|glm|kimi|grok|pixtral"
-)
-_SOURCES_WITH_OPENAI_COUNTS = ("openai", "azure_openai", "custom", "openrouter", "")
 _OUTLET_MACRO = re.compile(r"\{\{outlet::([^{}]{1,200})\}\}", re.IGNORECASE)
 
 
 def outlets_in(value: Any) -> frozenset[str]:
     return frozenset(name.strip() for name in _OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
+
+
+_OWN_APIS = ("kobold", "koboldhorde", "novel")
+_PERSONA_AT_DEPTH = 4
+# The Tokenizer that SillyTavern calls OpenAI.
+_AS_FOR_CHAT_COMPLETION = 2
+
+
+class Connection(NamedTuple):
+    # As `main_api` names it; then the provider or server, and the model.
+    api: str
+    source: str
+    model: str
 
 
 class SettingsFile:
@@ -54,7 +64,7 @@ class SettingsFile:
     def extension(self, name: str) -> dict[str, Any]:
         return as_object(self._extensions.get(name))
 
-    def scan(self) -> ScanSettings:
+    def scan(self, api: str) -> ScanSettings:
         if not self.exists:
             return FRESH_INSTALL
         values: dict[str, Any] = {}
@@ -64,12 +74,12 @@ class SettingsFile:
                 values[name] = is_set(stored)
             elif (number := to_number(stored)) is not None and row.type.family == "number":
                 values[name] = int(number) if row.type is not PERCENT else row.default if number > 100 else number
-        if self.api == "openai":
+        if api == "openai":
             context = to_number(dig(self._top, "oai_settings", "openai_max_context"))
             response = dig(self._top, "oai_settings", "openai_max_tokens")
         else:
             context, response = to_number(self._top.get("max_context")), self._top.get("amount_gen")
-        if context is not None and self.api == "novel":
+        if context is not None and api == "novel":
             context = min(context, _NOVELAI_CONTEXT)
         return replace(
             ScanSettings(**values),
@@ -78,22 +88,100 @@ class SettingsFile:
             scan_note=is_set(dig(self._extensions, "note", "allowWIScan")),
         )
 
-    def may_lower_context(self) -> bool:
-        return self.api in ("koboldhorde", "novel")
-
-    def tokenizer(self) -> Tokenizer:
+    def connection(self, api: str = "", model: str = "") -> Connection:
+        """For a reply that names its API and model, or else as the settings stand."""
+        if api:
+            # OpenRouter serves both kinds.
+            is_chat = api in CHAT_SOURCES and (api != "openrouter" or self.api != "textgenerationwebui")
+            return Connection("openai" if is_chat else api if api in _OWN_APIS else "textgenerationwebui", api, model)
         if self.api == "openai":
-            source = to_text(dig(self._top, "oai_settings", "chat_completion_source"))
-            model = to_text(dig(self._top, "oai_settings", f"{source or 'openai'}_model")).lower()
-            is_openai = source in _SOURCES_WITH_OPENAI_COUNTS and not _OWN_TOKENIZER.search(model)
-            if source == "openrouter" and not model.startswith("openai/"):
-                is_openai = False
-            table = "o200k_base" if _NEWER_OPENAI.search(model) else "cl100k_base"
-            return Tokenizer(table if is_openai else "unknown", _CHAT_COMPLETION_OVERHEAD)
-        if to_number(self._power_user.get("tokenizer")) != 0:
-            return Tokenizer()
+            return self._chat_connection()
+        if self.api == "textgenerationwebui":
+            source = to_text(dig(self._top, "textgenerationwebui_settings", "type")) or self.api
+            return Connection(
+                self.api, source, to_text(dig(self._top, "textgenerationwebui_settings", f"{source}_model"))
+            )
+        return Connection(
+            self.api, self.api, to_text(dig(self._top, "nai_settings", "model_novel")) * (self.api == "novel")
+        )
+
+    def _chat_connection(self) -> Connection:
+        source = to_text(dig(self._top, "oai_settings", "chat_completion_source")) or "openai"
+        key = {"makersuite": "google"}.get(source, source)
+        return Connection("openai", source, to_text(dig(self._top, "oai_settings", f"{key}_model")))
+
+    def tokenizer(self, connection: Connection) -> Tokenizer:
+        if connection.api == "openai":
+            return chat_tokenizer(connection.source, connection.model)
+        number = to_number(self._power_user.get("tokenizer"))
+        if number == _AS_FOR_CHAT_COMPLETION:
+            return chat_tokenizer(*self._chat_connection()[1:])._replace(overhead=0)
+        if number == 0:
+            return Tokenizer("characters" if self._is_older_than(14) else "bytes")
+        return Tokenizer() if number is None else text_tokenizer(number, connection.source, connection.model)
+
+    def _is_older_than(self, minor: int) -> bool:
         version = re.match(r"1\.(\d{1,4})", to_text(self._top.get("currentVersion")))
-        return Tokenizer("characters" if version and int(version[1]) <= 13 else "bytes")
+        return bool(version and int(version[1]) < minor)
+
+    @property
+    def has_macro_blocks(self) -> bool:
+        return is_set(self._power_user.get("experimental_macro_engine", not self._is_older_than(15)))
+
+    def scans_tool_calls(self, api: str) -> bool:
+        return not self.exists or (api == "openai" and is_set(dig(self._top, "oai_settings", "function_calling")))
+
+    def reasoning(self) -> ReasoningRules | None:
+        stored = as_object(self._power_user.get("reasoning"))
+        if not is_set(stored.get("add_to_prompts")):
+            return None
+        prefix, suffix, separator = (to_text(stored.get(name)) for name in ("prefix", "suffix", "separator"))
+        return ReasoningRules(int(number_or(stored.get("max_additions"), 1)), prefix, suffix + separator)
+
+    def running(self, extension: str) -> dict[str, Any]:
+        """An extension's settings, unless it is disabled."""
+        return {} if extension in self.disabled_extensions else self.extension(extension)
+
+    def summary_template(self) -> str | None:
+        memory = self.running("memory")
+        return (
+            to_text(memory.get("template", "[Summary: {{summary}}]")) or "{{summary}}"
+            if is_set(memory.get("scan"))
+            else None
+        )
+
+    def summary_prompt(self) -> str | None:
+        """The instruction for a summary, if writing one runs a scan."""
+        memory = self.extension("memory")
+        if memory.get("source") != "main" or number_or(memory.get("prompt_builder"), 0) != 0:
+            return None
+        words = to_text(memory.get("promptWords"))
+        return re.sub(r"(?i)\{\{words\}\}", lambda _: words, to_text(memory.get("prompt")))
+
+    def vector_search(self) -> str:
+        vectors = self.running("vectors")
+        if not is_set(vectors.get("enabled_world_info")) or number_or(vectors.get("max_entries"), 5) <= 0:
+            return ""
+        return "all" if is_set(vectors.get("enabled_for_all")) else "vectorized"
+
+    def missing_places(self, api: str) -> dict[int, str]:
+        """Settings that lack the fields say nothing."""
+        sides = {int(Position.BEFORE_CARD): "Before", int(Position.AFTER_CARD): "After"}
+        if api != "openai":
+            story = dig(self._power_user, "context", "story_string")
+            return {
+                position: f"the Story String of the Context Template has no {{{{wi{side}}}}}"
+                for position, side in sides.items()
+                if isinstance(story, str) and not re.search(rf"(?i)\{{\{{[\s~&{{]*(wi|lore){side}[\s~]*\}}\}}", story)
+            }
+        orders = objects(dig(self._top, "oai_settings", "prompt_order"))
+        order = next((each.get("order") for each in orders if to_number(each.get("character_id")) == 100001), None)
+        enabled = [row.get("identifier") for row in objects(order) if is_set(row.get("enabled"))]
+        return {
+            position: f"World Info ({side.lower()}) is off in the prompt order of the Chat Completion preset"
+            for position, side in sides.items()
+            if isinstance(order, list) and f"worldInfo{side}" not in enabled
+        }
 
     def global_books(self) -> tuple[str, ...]:
         stored = self._lore.get("world_info")
@@ -117,15 +205,20 @@ class SettingsFile:
             for file, details in described.items()
             if any(to_text(link.get("id")) == connected_to for link in objects(dig(details, "connections")))
         )
-        current = to_text(self._top.get("user_avatar"))
-        file = locked or next(connected, "") or to_text(self._power_user.get("default_persona")) or current
+        file = locked or next(connected, "") or to_text(self._power_user.get("default_persona"))
+        return self.persona_in(file or to_text(self._top.get("user_avatar")))
+
+    def persona_in(self, file: str) -> Persona:
+        """Its name is empty if the persona is gone."""
         name = dig(self._power_user, "personas", file)
-        description, book = dig(described, file, "description"), dig(described, file, "lorebook")
-        if file == current:
+        details = as_object(dig(self._power_user, "persona_descriptions", file))
+        description, book, position = details.get("description"), details.get("lorebook"), details.get("position")
+        if file == to_text(self._top.get("user_avatar")):
             name = name or self._top.get("username")
             description = self._power_user.get("persona_description") or description
             book = self._power_user.get("persona_description_lorebook") or book
-        return Persona(to_text(name), to_text(description), to_text(book))
+            position = self._power_user.get("persona_description_position", position)
+        return Persona(to_text(name), to_text(description), to_text(book), to_number(position) == _PERSONA_AT_DEPTH)
 
     def authors_note(self, metadata: dict[str, Any]) -> AuthorsNote:
         defaults = as_object(self._extensions.get("note"))
@@ -142,11 +235,11 @@ class SettingsFile:
             },
         )
 
-    def regex_scripts(self, card_file: str, card_scripts: Any) -> tuple[RegexScript, ...]:
+    def regex_scripts(self, card_file: str, card_scripts: Any, api: str) -> tuple[RegexScript, ...]:
         """The scripts that change the scanned text, in running order."""
         if "regex" in self.disabled_extensions:
             return ()
-        scripts = objects(self._extensions.get("regex")) + self._preset_scripts()
+        scripts = objects(self._extensions.get("regex")) + self._preset_scripts(api)
         if card_file in texts(self._extensions.get("character_allowed_regex")):
             scripts += objects(card_scripts)
         return tuple(
@@ -155,28 +248,27 @@ class SettingsFile:
             if is_set(script.get("promptOnly")) and not is_set(script.get("disabled")) and script.get("findRegex")
         )
 
-    def _preset_scripts(self) -> list[dict[str, Any]]:
+    def _preset_scripts(self, api: str) -> list[dict[str, Any]]:
         section, name_key = {
             "openai": ("oai_settings", "preset_settings_openai"),
             "textgenerationwebui": ("textgenerationwebui_settings", "preset"),
             "novel": ("nai_settings", "preset_settings_novel"),
-        }.get(self.api, ("kai_settings", "preset_settings"))
-        allowed = texts(dig(self._extensions, "preset_allowed_regex", self.api))
+        }.get(api, ("kai_settings", "preset_settings"))
+        allowed = texts(dig(self._extensions, "preset_allowed_regex", api.removesuffix("horde")))
         name = dig(self._top, section, name_key)
         in_use = name in allowed if name else bool(allowed)
         return objects(dig(self._top, section, "extensions", "regex_scripts")) if in_use else []
 
 
 def _regex_script(stored: dict[str, Any]) -> RegexScript:
-    placement = texts(stored.get("placement"))
+
     max_depth = to_number(stored.get("maxDepth"))
     return RegexScript(
         name=to_text(stored.get("scriptName")),
         find=to_text(stored.get("findRegex")),
         replace=to_text(stored.get("replaceString")),
         trim=texts(stored.get("trimStrings")),
-        on_user="1" in placement,
-        on_others="2" in placement,
+        placements=frozenset(map(to_number, texts(stored.get("placement")))),
         min_depth=to_number(stored.get("minDepth")),
         max_depth=None if max_depth is None or max_depth < 0 else max_depth,
         substitute=int(number_or(stored.get("substituteRegex"), 0)),

@@ -1,14 +1,45 @@
 """Works out who replies in a chat, and what their cards bring."""
 
+import re
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
+from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
 from lorebook_tui.loading.install.user_folder import SOLO_CHATS, Group, is_chat_of
 from lorebook_tui.models.chat import Chat, Kind, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.story import Speaker
+
+_GENERATED = attrgetter("generated")
+# What a group that joins cards joins, with what `<FIELDNAME>` gives for each.
+_JOINED_FIELDS = {
+    "card description": "Description", "card personality": "Personality", "scenario": "Scenario",
+    "example dialogue": "Example Messages",
+}  # fmt: skip
+_OWN_NAME = re.compile(r"\{\{\s*char\s*\}\}|<BOT>|<CHAR>", re.IGNORECASE)
+
+
+class _Member(NamedTuple):
+    stem: str
+    name: str
+    card: Card | None
+    is_muted: bool
+
+    def text(self, source: str) -> str:
+        return self.card.texts[source] if self.card else ""
+
+    def own(self, text: str) -> str:
+        """In a member's text, {{char}} is that member, whoever is speaking."""
+        return _OWN_NAME.sub(lambda _: self.name, text)
+
+
+def _joined_field(group: Group, members: list[_Member], source: str) -> str:
+    prefix, suffix = (to_text(group.stored.get(f"generation_mode_join_{end}")) for end in ("prefix", "suffix"))
+    pieces = (member.own(prefix + member.text(source) + suffix) for member in members if member.text(source))
+    return re.sub("(?i)<FIELDNAME>", _JOINED_FIELDS[source], "\n".join(pieces))
 
 
 class SpeakerFinder:
@@ -44,24 +75,46 @@ class SpeakerFinder:
         """What a persona can be connected to: the group's id or the card's file."""
         return (self._group.id if self._group else "") if self._chat.is_group else self.known[""][1] + ".png"
 
-    def member_names(self, settings: SettingsFile) -> tuple[str, ...]:
-        names = {stem: self.speaker(key, settings).name for key, (_, stem) in self.known.items()}
-        stems = [member.removesuffix(".png") for member in self._group.members] if self._group else list(names)
-        return tuple(names.get(stem, stem) for stem in stems)
+    @cached_property
+    def _members(self) -> list[_Member]:
+        group = self._group
+        stems = [member.removesuffix(".png") for member in group.members] if group else []
+        names = {stem: name for name, stem in self.known.values()}
+        cards = [self._install.card(stem) for stem in stems]
+        return [
+            _Member(
+                stem, (card and card.name) or names.get(stem, stem), card, bool(group and f"{stem}.png" in group.muted)
+            )
+            for stem, card in zip(stems, cards, strict=True)
+        ]
 
-    def speaker(self, key: str, settings: SettingsFile) -> Speaker:
+    def member_names(self) -> tuple[str, ...]:
+        known = ((self._cards[stem], name) for name, stem in self.known.values())
+        return tuple(member.name for member in self._members) or tuple(
+            (card and card.name) or name for card, name in known
+        )
+
+    def speaker(self, key: str, settings: SettingsFile, api: str) -> Speaker:
         # A branch's parent can have a speaker that the branch does not.
         name, stem = self.known.get(key) or next(iter(self.known.values()))
         card, metadata = self._cards[stem], self._chat.metadata
+        fields = dict(card.texts if card else {})
+        notes = [fields.get("character's note", "")]
+        if self._group and self._group.joining:
+            heard = [member for member in self._members if not member.is_muted or member.stem == stem]
+            joined = self._members if self._group.joining == 2 else heard
+            fields |= {source: _joined_field(self._group, joined, source) for source in _JOINED_FIELDS}
+            notes = [member.own(member.text("character's note")) for member in heard]
         overrides = {"scenario": metadata.get("scenario"), "example dialogue": metadata.get("mes_example")}
         return Speaker(
             name=(card and card.name) or name,
             card_stem=stem,
             books=tuple(filter(None, (card and card.book, *settings.extra_books(stem)))),
-            texts=(card.texts if card else {})
-            | {name: trim(to_text(text)) for name, text in overrides.items() if text},
+            texts=fields | {source: trim(to_text(text)) for source, text in overrides.items() if text},
             tags=settings.tags(stem + ".png"),
-            scripts=settings.regex_scripts(stem + ".png", card and card.scripts),
+            scripts=settings.regex_scripts(stem + ".png", card and card.scripts, api),
+            notes=tuple(filter(None, notes)),
+            company=tuple(member.name for member in self._members if not member.is_muted),
         )
 
     def _member(self, name: str) -> str:
@@ -78,6 +131,3 @@ class SpeakerFinder:
         stems = self._install.card_stems
         backed_up = (stem for stem in stems if is_chat_of(self._chat.path, stem))
         return next(backed_up, parent.name if parent.name in stems else name)
-
-
-_GENERATED = attrgetter("generated")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lorebook_tui.loading.files.json_text import as_object, dig, read_object
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts
-from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.javascript import number_or, to_text
 
 SOLO_CHATS, GROUP_CHATS = "chats", "group chats"
 _LANDMARKS = ("settings.json", "worlds", "characters")
@@ -23,7 +23,9 @@ class Group(NamedTuple):
     name: str
     members: tuple[str, ...]
     chats: tuple[str, ...]
-    joins_cards: bool
+    muted: tuple[str, ...]
+    # 0 swaps cards; 1 joins those of members who are not muted, and 2 all.
+    joining: int
     stored: dict[str, Any]
 
     def metadata_of(self, chat_id: str) -> dict[str, Any]:
@@ -101,7 +103,8 @@ def read_groups(user_folder: Path, warnings: list[str]) -> list[Group]:
                 name=to_text(stored.get("name")),
                 members=texts(stored.get("members")),
                 chats=(*texts(stored.get("chats")), to_text(stored.get("chat_id"))),
-                joins_cards=bool(stored.get("generation_mode")),
+                muted=texts(stored.get("disabled_members")),
+                joining=int(number_or(stored.get("generation_mode"), 0)),
                 stored=stored,
             )
         )

@@ -1,5 +1,8 @@
 """The token budget of one generation."""
 
+from collections.abc import Callable
+from itertools import chain
+
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.tokens import TokenCounter
@@ -83,7 +86,7 @@ class Tally:
         if self._limit is None:
             return NO
         overflows = between(lowest >= self._limit, highest >= self._limit)
-        if overflows == MAYBE and self._is_certain and counter.is_exact:
+        if overflows == MAYBE and self._is_certain:
             return self._count_whole_texts(self._limit)
         return overflows
 
@@ -93,12 +96,19 @@ class Tally:
         self._claims[key] = self._claims.get(key, 0) + growth
         return growth
 
-    def _count_whole_texts(self, limit: int) -> Truth:
-        if any(item.part.possible for item in (*self._carried, *self._added)):
-            return MAYBE
-        total = sum(
-            self._counter.count_for_budget("".join(item.part.segment.text + "\n" for item in items))
-            for items in (self._carried, self._added)
+    def recount(self) -> Callable[[], int] | None:
+        """A function that gives the exact total as it stands now, if there is one. Calling it is slow."""
+        lists, counter = (self._carried, list(self._added)), self._counter
+        if not self._is_certain or not counter.is_exact or any(text.part.possible for text in chain(*lists)):
+            return None
+        return lambda: sum(
+            counter.count_for_budget("".join(text.part.segment.text + "\n" for text in own)) for own in lists
         )
+
+    def _count_whole_texts(self, limit: int) -> Truth:
+        recount = self.recount()
+        if recount is None:
+            return MAYBE
+        total = recount()
         self.total = (total, total)
         return YES if total >= limit else NO

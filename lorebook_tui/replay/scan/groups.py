@@ -80,7 +80,7 @@ def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
         name: [member.timed.entry for member in own]
         for name, own in members.items()
         if any(member.presence == YES for member in own)
-        if all(member.timed.entry.chance >= 100 and not member.timed.cooling for member in own)
+        if all(member.timed.item.chance >= 100 and not member.timed.cooling for member in own)
     }
 
 
@@ -165,12 +165,15 @@ class _Group:
             return result
         for rival in self._rivals(member, self._contenders):
             other = rival.timed.entry
-            if entry.group_weight > 0:
+            if member.timed.item.is_guessing:
+                is_behind = (other.group_weight, member.timed.place) > (entry.group_weight, rival.timed.place)
+                loses = YES if is_behind else NO
+            elif entry.group_weight > 0:
                 loses = MAYBE if other.group_weight > 0 else NO
             else:
                 # With no weight anywhere, the first member wins.
                 loses = YES if other.group_weight > 0 or rival.timed.place < member.timed.place else NO
             result = _strongest(result, Removal(min(self._standing[rival], loses), DRAW, self._name, other))
-            if result.truth == (MAYBE if entry.group_weight > 0 else YES):
+            if result.truth == (MAYBE if entry.group_weight > 0 and not member.timed.item.is_guessing else YES):
                 break
         return result

@@ -92,7 +92,7 @@ class Matcher:
         found: list[PreparedEntry] = []
         hinted: list[PreparedEntry] = []
         for part in parts:
-            hits = known[part]
+            hits = known.get(part) or self.prepared.hits_in(part)
             found += hits.sure
             hinted += hits.hinted
             if is_sure or part not in recursion.parts:

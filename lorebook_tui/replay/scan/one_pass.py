@@ -4,6 +4,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.scan.budget import Tally
 from lorebook_tui.replay.scan.candidate import Candidate
@@ -30,12 +31,13 @@ class PassResult(NamedTuple):
 class PassRunner:
     """Runs the passes of one generation."""
 
-    def __init__(self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], trigger: str) -> None:
+    def __init__(self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], scan: PlannedScan) -> None:
         self.matcher = matcher
         # The states that entries with timers can be in.
         self.held = held
         self.trace: Trace | None = None
-        self._trigger = trigger
+        self._trigger = scan.trigger
+        self._message = scan.turn.message
         self._context = matcher.context
         self._clock = matcher.window.clock
         self._settings = matcher.context.settings
@@ -87,21 +89,28 @@ class PassRunner:
                 state.waiting.remove(timed)
         return candidates
 
+    def obstacle(self, timed: TimedEntry) -> str | None:
+        """What keeps an entry out of the whole scan, whatever its keys."""
+        item, entry = timed.item, timed.entry
+        if item.missing_until >= self._message:
+            return reasons.NOT_LISTED
+        if entry.disabled:
+            return reasons.DISABLED
+        if entry.triggers and self._trigger not in entry.triggers:
+            return reasons.TRIGGER
+        if item.is_filtered_out:
+            return reasons.CHARACTER
+        if entry.delay and entry.is_delayed(self._clock):
+            return reasons.DELAY
+        return reasons.COOLDOWN if timed.cooling and not timed.sticky else None
+
     def _judge(
         self, timed: TimedEntry, state: ScanState, recursion: RecursionTexts | None
     ) -> tuple[Truth, str, str | None]:
         item, entry = timed.item, timed.entry
-        if entry.disabled:
-            return NO, reasons.DISABLED, None
-        if entry.triggers and self._trigger not in entry.triggers:
-            return NO, reasons.TRIGGER, None
-        if item.is_filtered_out:
-            return NO, reasons.CHARACTER, None
-        if entry.delay and entry.is_delayed(self._clock):
-            return NO, reasons.DELAY, None
+        if obstacle := self.obstacle(timed):
+            return NO, obstacle, None
         if not timed.sticky:
-            if timed.cooling:
-                return NO, reasons.COOLDOWN, None
             if entry.recursion_level and (
                 state.kind != RECURSING or entry.recursion_level > self.matcher.prepared.levels[state.level]
             ):
@@ -147,7 +156,9 @@ class PassRunner:
         limit, expanded = context.prepared.token_budget, context.expanded
         state.carried.most_bytes += sum([expanded[candidate.timed.item.rank].most_bytes for candidate in candidates])
         tally = None
-        if candidates and (self.trace or (limit and context.counter.ceiling(state.carried.most_bytes) >= limit)):
+        if candidates and (
+            self.trace or (limit and state.carried.most_bytes >= context.counter.most_bytes_within(limit))
+        ):
             tally = Tally(context, state.carried, state.recursion.is_exact)
         overflow: Truth = YES if state.overflowed else NO
         feeders, at_risk = [], []
@@ -156,7 +167,7 @@ class PassRunner:
             entry = timed.entry
             skipped = NO if entry.ignore_budget else overflow
             chance, presence = candidate.chance, candidate.presence
-            wins = YES if entry.chance >= 100 or timed.sticky else MAYBE if entry.chance > 0 else NO
+            wins = YES if timed.item.chance >= 100 or timed.sticky else MAYBE if timed.item.chance > 0 else NO
             overflows: Truth = NO
             is_counted = tally is not None and skipped != YES and wins != NO
             if tally and is_counted:
@@ -181,10 +192,10 @@ class PassRunner:
                 self._shut_out_twins(timed.item, state, activated)
             if self.trace and tally:
                 self._note(self.trace, candidate, state, activated)
-                line = BudgetLine(
-                    entry, self.trace.passes[-1], tally.total if is_counted else None, activated, overflows, skipped
+                total, during = tally.total if is_counted else None, self.trace.passes[-1]
+                self.trace.budget.append(
+                    BudgetLine(entry, during, total, activated, overflows, skipped, tally.recount())
                 )
-                self.trace.budget.append(line)
         return PassResult(feeders, overflow, at_risk)
 
     @staticmethod
@@ -199,6 +210,8 @@ class PassRunner:
         if activated == MAYBE:
             doubt = reasons.PROBABILITY if wins == MAYBE else candidate.doubt or reasons.BUDGET
             state.doubts.setdefault(timed, doubt)
+            if candidate.chance == YES and cut == NO:
+                state.plain_rolls.add(timed)
         else:
             state.cut[timed.entry] = reasons.PROBABILITY if wins == NO and skipped != YES else reasons.BUDGET
         return activated

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Setup, Speaker
+from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macros import Macros
+from lorebook_tui.replay.text.macro_syntax import has_macros
+from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
 from lorebook_tui.replay.tokens import byte_length
@@ -44,20 +46,32 @@ class KeyHits(NamedTuple):
 class ExpandedEntry:
     """An entry's keys and texts with their macros expanded."""
 
-    __slots__ = ("card_parts", "longest_text", "most_bytes", "part", "primary", "secondary", "unexpanded", "weights")
+    __slots__ = (
+        "card_parts", "is_momentary", "longest_text", "most_bytes", "part", "primary", "secondary", "sent",
+        "unexpanded", "weights",
+    )  # fmt: skip
 
     def __init__(self, item: "PreparedEntry", macros: Macros, index: KeyIndex, card_parts: dict[str, Part]) -> None:
+        def expand(text: str) -> Expansion:
+            if not has_macros(text):
+                return Expansion(text)
+            expansion = expand_or_refuse(macros, text, f"the entry {quoted(entry.name)} ({entry.address})")
+            self.is_momentary |= expansion.is_momentary
+            return expansion
+
         def term(key: str) -> Term:
-            text, unknown = macros.expand(key)
+            text, unknown, _ = expand(key)
             if unknown:
                 return UNKNOWN
             return index.term(trim(text), item.case_sensitive, item.whole_words) if text else NEVER
 
         entry = item.entry
+        self.is_momentary = False
         self.primary = tuple(map(term, entry.keys))
         self.secondary = tuple(map(term, entry.secondary_keys))
         self.card_parts = tuple([card_parts[name] for name in entry.extra_sources if name in card_parts])
-        self.part = self.unexpanded = part_of(index, macros.expand(item.content), ENTRY, entry)
+        self.part = self.unexpanded = part_of(index, expand(item.content), ENTRY, entry)
+        self.is_momentary |= any(part.is_momentary for part in self.card_parts)
         if self.part.segment.text != item.content:
             self.unexpanded = Part(index.segment(item.content), ENTRY, None, entry)
         self.longest_text = self.part.segment.text
@@ -65,13 +79,15 @@ class ExpandedEntry:
             self.longest_text += "".join(segment.text for segment in self.part.possible)
             self.longest_text += _MACRO_ALLOWANCE * item.content.count("{{")
         self.most_bytes = byte_length(self.longest_text) + 4
+        # Worked out when they are first needed.
         self.weights: tuple[float, float] | None = None
+        self.sent: str | None = None
 
 
 class PreparedEntry:
     """An entry as the scans of one setup see it."""
 
-    def __init__(self, entry: Entry, rank: int, setup: Setup) -> None:
+    def __init__(self, entry: Entry, rank: int, setup: Setup, is_guessing: bool) -> None:
         scan = setup.scan
         self.entry = entry
         self.rank = rank
@@ -79,6 +95,10 @@ class PreparedEntry:
         self.whole_words = scan.match_whole_words if entry.whole_words is None else entry.whole_words
         self.uses_scoring = scan.use_group_scoring if entry.group_scoring is None else entry.group_scoring
         self.own_depth = None if entry.scan_depth is None else min(int(entry.scan_depth), MAX_DEPTH)
+        self.is_guessing = is_guessing
+        self.chance = entry.chance if not is_guessing else 100 if entry.chance >= 50 else 0
+        # The last message at which it had not been written yet.
+        self.missing_until = setup.written_after.get(entry.id, -1)
         self.is_filtered_out = _is_filtered_out(entry, setup.speaker)
         self.is_forced = ACTIVATE in entry.decorators
         self.is_blocked = DONT_ACTIVATE in entry.decorators
@@ -97,11 +117,21 @@ class PreparedEntry:
 class PreparedEntries:
     def __init__(self, setup: Setup, books: dict[str, Book], macros: Macros, index: KeyIndex) -> None:
         self.index = index
-        self.macros = macros
-        fields = setup.texts
-        self.card_parts = {name: self.part(fields[name], name) for name in EXTRA_SOURCES.values() if fields.get(name)}
-        self.items = [PreparedEntry(entry, rank, setup) for rank, entry in enumerate(_in_scan_order(setup, books))]
-        self.expanded = [ExpandedEntry(item, macros, index, self.card_parts) for item in self.items]
+        entries = _in_scan_order(setup, books)
+        self.items = [PreparedEntry(entry, rank, setup, macros.is_guessing) for rank, entry in enumerate(entries)]
+        others = (*setup.texts.values(), setup.note.text)
+        self.macros = macros.knowing_assignments_in((*(e.content for e in entries if not e.disabled), *others))
+        self.card_parts = self._card_parts(self.macros)
+        self.expanded = [ExpandedEntry(item, self.macros, index, self.card_parts) for item in self.items]
+        self.momentary = [item for item in self.items if self.expanded[item.rank].is_momentary]
+        for item in self.momentary:
+            text = self.expanded[item.rank]
+            item.is_unindexed = any(part.is_momentary for part in text.card_parts) or any(
+                map(has_macros, item.entry.keys)
+            )
+        searched = [item for item in self.items if setup.vector_search == "all" or item.entry.vectorized]
+        # Those that similarity can add.
+        self.searched = [item for item in searched if item.content] if setup.vector_search else []
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
@@ -150,8 +180,20 @@ class PreparedEntries:
         terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]
         return KeyHits(sure, [item for term in (*segment.hinted, *terms) for item in by_term(term, ())])
 
-    def part(self, text: str, source: str) -> Part:
-        return part_of(self.index, self.macros.expand(text), source)
+    def expanded_with(self, macros: Macros) -> list[ExpandedEntry]:
+        """For macros that know the moment."""
+        expanded, card_parts = list(self.expanded), self._card_parts(macros)
+        for item in self.momentary:
+            expanded[item.rank] = ExpandedEntry(item, macros, self.index, card_parts)
+        return expanded
+
+    def _card_parts(self, macros: Macros) -> dict[str, Part]:
+        fields = macros.setup.texts
+        return {
+            name: part_of(self.index, expand_or_refuse(macros, fields[name], f"the {name}"), name)
+            for name in EXTRA_SOURCES.values()
+            if fields.get(name)
+        }
 
 
 def _group_names(group: str) -> tuple[str, ...]:

@@ -25,6 +25,7 @@ class ScanState:
         "overflowed",
         "passes",
         "perhaps_closed",
+        "plain_rolls",
         "recursion",
         "waiting",
         "won",
@@ -50,6 +51,8 @@ class ScanState:
         self.perhaps_closed: set[TimedEntry] = set()
         # Groups that surely have an active member, though perhaps not which.
         self.won: set[str] = set()
+        # Nothing but their own roll decides these.
+        self.plain_rolls: set[TimedEntry] = set()
         self.recursion = RecursionTexts()
         self.carried = Carried()
 
@@ -91,6 +94,7 @@ class ScanState:
         )
         merged.perhaps_closed = self.perhaps_closed | other.perhaps_closed | out_in_one
         merged.idle = min(self.idle, other.idle)
+        merged.plain_rolls = self.plain_rolls & other.plain_rolls
         merged.won = self.won & other.won
         merged.recursion = self.recursion.either(other.recursion)
         merged.carried = self.carried.either(other.carried)

@@ -1,99 +1,282 @@
-"""Expands the macros whose values the files can tell."""
+"""Expands macros in keys, content and scripts. Where the files cannot tell a value, it leaves a gap."""
 
+import contextlib
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, cast
 
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Setup
+from lorebook_tui.replay.text.macro_names import (
+    CARD_MACROS,
+    MOMENT_MACROS,
+    SILENT_MACROS,
+    UNSAVED_MACROS,
+    VARIABLE_MACRO,
+    is_macro_name,
+)
+from lorebook_tui.replay.text.macro_syntax import Macro, MacroLimitError, Nodes, check_depth, has_macros, parse_macros
 
-_MACRO = re.compile(r"\{\{((?:[^{}]|\{\{[^{}]*\}\})*)\}\}|<(USER|BOT|CHAR|GROUP)>", re.IGNORECASE)
-_TRIM = re.compile(r"\{\{trim\}\}", re.IGNORECASE)
-_SILENT = re.compile(r"//|(set|add)(global)?var::|banned ", re.IGNORECASE)
-_VARIABLE = re.compile(r"getvar::(.*)", re.IGNORECASE)
-_CHOICE = re.compile(r"(?:random|pick)\s?::?(.*)", re.IGNORECASE | re.DOTALL)
-_CARD_MACROS = {
-    "description": "card description", "personality": "card personality", "scenario": "scenario",
-    "persona": "persona description", "chardepthprompt": "character's note", "creatornotes": "creator notes",
-    "mesexamplesraw": "example dialogue",
-}  # fmt: skip
-_CLOCK_WORDS = {
-    "weekday": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-    "date": "January February March April May June July August September October November December",
-    "time": "AM PM",
-}
-# Holds an unknown macro's place until the letters that touch it have been taken out with it.
-_GAP = "\ufdd0"
+LONGEST_EXPANSION = 2_000_000
+_FALSE = ("", "false", "off", "0")
+_ASSIGNMENT = re.compile(r"\s*(\+=|-=|\|\|=|\?\?=|=(?!=))")
+# Two non-characters hold places: a gap's until the letters that touch it are taken out with it, and {{trim}}'s.
+_GAP, _TRIM = "\ufdd0", "\ufdd1"
 _AROUND_GAP = re.compile(f"((?<![A-Za-z0-9_])[A-Za-z0-9_]*|){_GAP}([A-Za-z0-9_]*)")
+_ESCAPED_BRACE = re.compile(r"\\([{}])")
 
 
 class Expansion(NamedTuple):
     # A macro of unknown value leaves a space, in place of the whole word that it is part of.
     text: str
-    # Texts that may stand there: the choices of `{{random}}`, a variable's latest value, the macro as written.
+    # Texts that may stand there: the choices of `{{random}}`, the values that a variable is known to take.
     unknown: tuple[str, ...] = ()
+    # It differs from one generation to the next, as `{{lastMessage}}` does.
+    is_momentary: bool = False
 
 
+class _Gap(NamedTuple):
+    # The first is the best guess.
+    options: tuple[str, ...]
+
+
+_Value = list[str | _Gap]
+
+
+@dataclass(frozen=True)
 class Macros:
-    def __init__(self, setup: Setup) -> None:
-        speaker = setup.speaker
-        group = ", ".join(setup.group_members) or speaker.name
-        self._variables = setup.variables
-        self._card = setup.texts
-        self._values = {
-            "user": setup.persona.name, "char": speaker.name, "bot": speaker.name, "group": group,
-            "charifnotgroup": group, "newline": "\n", "noop": "",
+    setup: Setup
+    # Each gap is filled with its best guess.
+    is_guessing: bool = False
+    # The values of MOMENT_MACROS, once the generation is known.
+    moment: tuple[str, ...] | None = None
+    # The values that other texts give each variable.
+    assigned: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        speaker, user = self.setup.speaker, self.setup.persona.name
+        group = ", ".join(self.setup.group_members) or speaker.name
+        others = [name for name in speaker.company if name != speaker.name]
+        # In a group the newer engine leaves the user out.
+        others += [] if speaker.company and self.setup.has_macro_blocks else [user]
+        return {
+            "user": user, "char": speaker.name, "group": group, "charifnotgroup": group,
+            "groupnotmuted": ", ".join(speaker.company) or speaker.name, "notchar": ", ".join(others),
         }  # fmt: skip
 
+    def knowing_assignments_in(self, texts: Iterable[str]) -> "Macros":
+        assigned: dict[str, tuple[str, ...]] = {}
+        for text in texts:
+            if "{{" in text:
+                evaluation = _Evaluation(replace(self, is_guessing=False))
+                with contextlib.suppress(MacroLimitError):
+                    evaluation.of_text(text)
+                for name, value in evaluation.every_assignment:
+                    assigned[name] = (*assigned.get(name, ()), *_options(value))
+        return replace(self, assigned=assigned)
+
     def expand(self, text: str, escape: Callable[[str], str] = str) -> Expansion:
-        if "{{" not in text and "<" not in text:
+        """`escape` is applied to what each macro gives. Raises MacroLimitError."""
+        if not has_macros(text):
             return Expansion(text)
-        gaps: list[list[str]] = []
-        text = self._expand(text.replace(_GAP, "\ufffd"), escape, gaps, inside_card=False)
+        evaluation = _Evaluation(self)
+        value = evaluation.of_text(text, escape)
+        gaps = [piece for piece in value if isinstance(piece, _Gap)]
+        first, *others = "".join(piece if isinstance(piece, str) else _GAP for piece in value).split(_TRIM)
+        if others:
+            inner = (piece.strip("\r\n") for piece in others[:-1])
+            first = "".join((first.rstrip("\r\n"), *inner, others[-1].lstrip("\r\n")))
+        text = _ESCAPED_BRACE.sub(r"\1", first) if self.setup.has_macro_blocks else first
         unknown: list[str] = []
         remaining = iter(gaps)
 
         def take_out(word: re.Match[str]) -> str:
-            unknown.extend(word[1] + value + word[2] for value in next(remaining, [""]))
+            unknown.extend(word[1] + option + word[2] for option in next(remaining, _Gap(("",))).options)
             return " "
 
-        return Expansion(_AROUND_GAP.sub(take_out, text) if gaps else text, tuple(unknown))
-
-    def _expand(self, text: str, escape: Callable[[str], str], gaps: list[list[str]], inside_card: bool) -> str:
-        def value_of(match: re.Match[str]) -> str:
-            body = match[2] or match[1]
-            name = body.lower()
-            if name in self._values and (name != "bot" or match[2]):
-                return escape(self._values[name])
-            if name in _CARD_MACROS and not inside_card:
-                return escape(self._expand(self._card.get(_CARD_MACROS[name], ""), str, gaps, inside_card=True))
-            if _SILENT.match(body):
-                return ""
-            gaps.append(self._possible_values(body, inside_card))
-            return _GAP
-
-        first, *others = _TRIM.split(text)
-        if others:
-            inner = (piece.strip("\r\n") for piece in others[:-1])
-            text = "".join((first.rstrip("\r\n"), *inner, others[-1].lstrip("\r\n")))
-        return _MACRO.sub(value_of, text)
-
-    def _possible_values(self, body: str, inside_card: bool) -> list[str]:
-        def plainly(text: str) -> str:
-            inner: list[list[str]] = []
-            words = self._expand(text, str, inner, inside_card=True).replace(_GAP, " ")
-            return " ".join([words, *(value for values in inner for value in values)])
-
-        if choice := _CHOICE.match(body):
-            choices = plainly(choice[1])
-            return choices.split("::") if "::" in choices else [option.strip() for option in choices.split(",")]
-        if variable := _VARIABLE.match(body):
-            return ["", self._variables.get(variable[1].strip(), "")]
-        if body.lower() == "mesexamples" and not inside_card:
-            return [plainly(self._card.get("example dialogue", ""))]
-        # SillyTavern leaves a macro that it does not know as it is written.
-        return [f" {_CLOCK_WORDS[body.lower()]} "] if body.lower() in _CLOCK_WORDS else ["", f"{{{{{body}}}}}"]
+        return Expansion(_AROUND_GAP.sub(take_out, text) if gaps else text, tuple(unknown), evaluation.is_momentary)
 
 
-def outside_macros(text: str) -> list[str]:
-    """The pieces of a text that lie between its macros."""
-    return _MACRO.split(text)[:: _MACRO.groups + 1]
+def _known(value: _Value) -> str | None:
+    return "".join(cast(list[str], value)) if all(isinstance(piece, str) for piece in value) else None
+
+
+def _options(value: _Value) -> tuple[str, ...]:
+    """Texts that between them hold all that the value can, the best guess first."""
+    likely = "".join(piece if isinstance(piece, str) else piece.options[0] for piece in value)
+    if _known(value) is not None:
+        return (likely.replace(_TRIM, ""),)
+    frame = "".join(piece if isinstance(piece, str) else " " for piece in value)
+    inner = (option for piece in value if isinstance(piece, _Gap) for option in piece.options)
+    return tuple(dict.fromkeys(text.replace(_TRIM, "") for text in (likely, frame, *inner)))
+
+
+def _trimmed(value: _Value) -> _Value:
+    value = [piece for piece in value if piece != ""]
+    if (known := _known(value)) is not None:
+        return [trim(known)]
+    first, *_ = value
+    value[0] = first.lstrip() if isinstance(first, str) else first
+    value[-1] = value[-1].rstrip() if isinstance(value[-1], str) else value[-1]
+    return value
+
+
+class _Evaluation:
+    """Of one text. Variables that it sets are known for the rest of it."""
+
+    def __init__(self, macros: Macros) -> None:
+        self._macros = macros
+        self._setup = macros.setup
+        self._variables: dict[str, _Value] = {}
+        self._depth = 0
+        self._spent = 0
+        self._is_inside_card = False
+        self.every_assignment: list[tuple[str, _Value]] = []
+        self.is_momentary = False
+
+    def of_text(self, text: str, escape: Callable[[str], str] = str) -> _Value:
+        value: _Value = []
+        for node in parse_macros(text.replace(_GAP, "\ufffd"), blocks=self._setup.has_macro_blocks):
+            own = self._of([node])
+            value += own if isinstance(node, str) else [escape(p) if isinstance(p, str) else p for p in own]
+        return value
+
+    def _of(self, nodes: Nodes) -> _Value:
+        value: _Value = []
+        for node in nodes:
+            if isinstance(node, str):
+                value.append(node)
+                continue
+            self._depth += 1
+            check_depth(self._depth)
+            own = self._of_macro(node)
+            self._depth -= 1
+            self._spent += 1 + sum(len(p) if isinstance(p, str) else sum(map(len, p.options)) + 1 for p in own)
+            if self._spent > LONGEST_EXPANSION:
+                raise MacroLimitError(f"its macros give more than the limit of {LONGEST_EXPANSION:,} characters")
+            value += own
+        return value
+
+    def _gap(self, *options: str) -> _Value:
+        return [options[0]] if self._macros.is_guessing else [_Gap(tuple(dict.fromkeys(options)))]
+
+    def _of_macro(self, macro: Macro) -> _Value:
+        name, has_blocks = macro.name, self._setup.has_macro_blocks
+        is_newer = name in ("if", "else") or name[:1] in (".", "$")
+        if not is_macro_name(name) or (is_newer and not has_blocks) or (name == "if" and not macro.arguments):
+            return self._as_written(macro)
+        if name in SILENT_MACROS:
+            return []
+        if name == "if":
+            return self._of_condition(macro)
+        arguments = [_trimmed(self._of(nodes)) for nodes in (*macro.arguments, *(macro.branches or ())[:1])]
+        if name[0] in ".$":
+            return self._of_short_variable(name, arguments)
+        if (found := VARIABLE_MACRO.fullmatch(name)) and arguments:
+            variable = ("$" if found[2] else ".") + _options(arguments[0])[0]
+            verb = found[1] if not found[3] or found[1] == "set" else "part"
+            return self._of_variable(verb, variable, arguments[-1] if len(arguments) > 1 else [])
+        if name in ("random", "pick") and arguments:
+            options = [option for argument in arguments for option in _options(argument)]
+            choices = (
+                [trim(item) for option in options for item in option.split(",")] if len(arguments) == 1 else options
+            )
+            return self._gap(*choices) if len(choices) > 1 else [choices[0]]
+        return self._of_plain(name, arguments) or self._as_written(macro)
+
+    def _as_written(self, macro: Macro) -> _Value:
+        return ["{{", *self._of(macro.inside), "}}"]
+
+    def _of_plain(self, name: str, arguments: list[_Value]) -> _Value:
+        argument = _options(arguments[0])[0] if arguments else ""
+        if name in self._macros.names:
+            return [] if arguments else [self._macros.names[name]]
+        if name in ("newline", "space"):
+            times = int(argument) if argument.isdecimal() and len(argument) < 5 else 1
+            return [("\n" if name == "newline" else " ") * times]
+        if name == "trim":
+            return arguments[0] if arguments else [_TRIM]
+        if name == "reverse" and arguments:
+            options = [option[::-1] for option in _options(arguments[0])]
+            return [options[0]] if _known(arguments[0]) is not None else self._gap(*options)
+        if name in MOMENT_MACROS:
+            self.is_momentary = True
+            moment = self._macros.moment
+            return [moment[MOMENT_MACROS.index(name)].replace(_GAP, "\ufffd")] if moment else self._gap("")
+        if name in CARD_MACROS:
+            if self._is_inside_card:
+                return [""]
+            self._is_inside_card = True
+            value = self.of_text(self._setup.texts.get(CARD_MACROS[name], ""))
+            self._is_inside_card = False
+            return value
+        return self._gap("", f" {UNSAVED_MACROS.get(name, '')} ")
+
+    def _of_condition(self, macro: Macro) -> _Value:
+        if macro.branches is None and len(macro.arguments) < 2:
+            return self._as_written(macro)
+        branches = macro.branches or (macro.arguments[1], [])
+        condition = _trimmed(self._of(macro.arguments[0]))
+        if isinstance(condition[0], str) and condition[0].startswith("!"):
+            condition, branches = _trimmed([condition[0][1:], *condition[1:]]), (branches[1], branches[0])
+        word = _known(condition) or ""
+        if re.fullmatch(r"[.$]?[A-Za-z][\w-]*", word) and is_macro_name(
+            name := word if word[0] in ".$" else word.lower()
+        ):
+            condition = self._of([Macro(name, [], [word])])
+        is_false = trim(_options(condition)[0]).lower() in _FALSE
+        if _known(condition) is not None:
+            return _trimmed(self._of(branches[is_false]))
+        options: list[str] = []
+        before, changed = self._variables, set()
+        for branch in (branches[is_false], branches[not is_false]):
+            self._variables = dict(before)
+            options += _options(_trimmed(self._of(branch)))
+            changed |= {name for name, value in self._variables.items() if before.get(name) is not value}
+        self._variables = {name: value for name, value in before.items() if name not in changed}
+        return self._gap(*options)
+
+    def _of_short_variable(self, variable: str, arguments: list[_Value]) -> _Value:
+        """`{{.x}}`, `{{.x = 1}}`, `{{.x || fallback}}`, `{{.x > 3}}` and the like."""
+        if not arguments:
+            return self._of_variable("get", variable, [])
+        first, *rest = arguments[0]
+        operator = _ASSIGNMENT.match(first) if isinstance(first, str) else None
+        if operator is None:
+            return self._gap(
+                *_options(self._of_variable("get", variable, [])), *_options(arguments[0]), "true", "false"
+            )
+        value = _trimmed([operator.string[operator.end() :], *rest])
+        self._of_variable("set" if operator[1] == "=" else "add", variable, value)
+        return self._of_variable("get", variable, []) if len(operator[1]) == 3 else [""]
+
+    def _of_variable(self, verb: str, variable: str, value: _Value) -> _Value:
+        """`variable` starts with a dot, or with a dollar if it is global."""
+        latest, assigned = self._setup.variables.get(variable, ""), self._macros.assigned.get(variable, ())
+        if variable in self._variables:
+            current = self._variables[variable]
+        elif self._setup.variables_are_current and not assigned:
+            current = [latest]
+        else:
+            current = self._gap(latest, "", *assigned)
+        if verb == "get":
+            return current
+        if verb in ("has", "part", ""):
+            return self._gap("true" if latest else "false", "true", "false", *_options(current))
+        self.every_assignment.append((variable, value))
+        if verb in ("set", "delete", "flush"):
+            self._variables[variable] = value
+        else:
+            self._variables[variable] = self._gap(*_options(current), *_options(value))
+        return self._variables[variable] if verb in ("inc", "dec") else [""]
+
+
+def expand_or_refuse(macros: Macros, text: str, what: str, escape: Callable[[str], str] = str) -> Expansion:
+    try:
+        return macros.expand(text, escape)
+    except MacroLimitError as error:
+        raise InputError(f"{what} cannot be replayed: {error}") from None

@@ -21,11 +21,14 @@ class Part:
     # Text that may have been here as well, and the reason that we cannot tell.
     possible: tuple[Segment, ...] = ()
     doubt: str = reasons.MACRO
+    # Texts in a message that are not its own words, each after what to call it.
+    additions: tuple[tuple[str, str], ...] = ()
+    is_momentary: bool = False
 
 
 def part_of(index: KeyIndex, expansion: Expansion, source: str, entry: Entry | None = None) -> Part:
     possible = tuple(map(index.segment, expansion.unknown))
-    return Part(index.segment(expansion.text), source, None, entry, possible)
+    return Part(index.segment(expansion.text), source, None, entry, possible, is_momentary=expansion.is_momentary)
 
 
 def joined(texts: list[str]) -> str:

@@ -1,11 +1,15 @@
 """Prompt-only regex scripts, which change a message between the file and the scan."""
 
 import re
+from collections.abc import Sequence
 
 from lorebook_tui.models.settings import RegexScript
-from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, join_surrogates
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError, join_surrogates
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macros import Expansion, Macros
+from lorebook_tui.replay.text.macro_syntax import MacroLimitError
+from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
 
 _REFERENCE = re.compile(r"\{\{match\}\}|\$(\d{1,4})|\$<([^>]+)>", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/\n]")
@@ -29,11 +33,14 @@ class Script:
     def __init__(self, script: RegexScript, macros: Macros, index: KeyIndex) -> None:
         self.settings = script
         self._macros = macros
-        self._trim = [macros.expand(text).text for text in script.trim]
+        self._trim = [
+            expand_or_refuse(macros, text, f"the regex script {quoted(script.name)}").text for text in script.trim
+        ]
         self._groups = tuple(dict.fromkeys(map(_group_of, _REFERENCE.finditer(script.replace))))
         find = script.find
         if script.substitute in (1, 2):
-            find = macros.expand(find, _escape if script.substitute == 2 else str).text
+            escape = _escape if script.substitute == 2 else str
+            find = expand_or_refuse(macros, find, f"the regex script {quoted(script.name)}", escape).text
         slashed = SLASHED.fullmatch(find)
         self._pattern: Pattern | None
         try:
@@ -41,16 +48,18 @@ class Script:
         except BadRegexError:
             self._pattern = None
 
-    def applies(self, is_user: bool, depth: int) -> bool:
+    def applies(self, placement: int, depth: float | None) -> bool:
         script = self.settings
-        return (
-            (script.on_user if is_user else script.on_others)
-            and (script.min_depth is None or depth >= script.min_depth)
-            and (script.max_depth is None or depth <= script.max_depth)
+        return placement in script.placements and (
+            depth is None
+            or (
+                (script.min_depth is None or depth >= script.min_depth)
+                and (script.max_depth is None or depth <= script.max_depth)
+            )
         )
 
     def run(self, text: str) -> Expansion:
-        """Raises RegexTimeoutError or RunawayScriptError."""
+        """Raises RegexTimeoutError, MacroLimitError or RunawayScriptError."""
         if self._pattern is None or not text:
             return Expansion(text)
         units = self._pattern.units(text)
@@ -77,3 +86,17 @@ class Script:
             return text
 
         return self._macros.expand(_REFERENCE.sub(fill, self.settings.replace))
+
+
+def run_scripts(scripts: Sequence[Script], text: str) -> tuple[str, list[str], str]:
+    """The text that is surely left, texts that may be there as well, and the reason that we cannot tell."""
+    possible: list[str] = []
+    doubt = reasons.MACRO
+    for script in scripts:
+        try:
+            text, unknown, _ = script.run(text)
+            possible += unknown
+        except (RegexTimeoutError, MacroLimitError, RunawayScriptError):
+            possible += (text, *(other.settings.replace for other in scripts))
+            text, doubt = "", reasons.REGEX_TIMEOUT
+    return text, possible, doubt

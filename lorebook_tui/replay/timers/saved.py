@@ -59,7 +59,7 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
     if not isinstance(stored, dict):
         return TimerCheck(ABSENT)
     tables = [table if isinstance(table := stored.get(name), dict) else {} for name in TABLES]
-    ours = replay.generations[-1].timers if replay.generations else {}
+    ours = replay.scans[-1].timers if replay.scans else {}
     mismatches = []
     for key in dict.fromkeys([*tables[0], *tables[1], *ours]):
         saved = tuple(record if isinstance(record := table.get(key), dict) else None for table in tables)
@@ -72,6 +72,9 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(UNKNOWN, total, why_unknown="they may be those of the parent chat, which is missing")
     if mismatches and story.has_stand_ins:
         return TimerCheck(UNKNOWN, total, why_unknown="snapshots stand in for a book, and lack some of its fields")
+    searched = {item.entry.timer_key for context in replay.contexts for item in context.prepared.searched}
+    if mismatches and all(mismatch.key in searched for mismatch in mismatches):
+        return TimerCheck(UNKNOWN, total, why_unknown="they differ only for entries that similarity can add")
     if mismatches:
         return TimerCheck(DIFFER, total, tuple(mismatches))
     if any(slot.doubt for slot in ours.values()):

@@ -81,7 +81,7 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveChat, width:
     if inspection is None:
         return [first_that_fit(parts, width), [("Tokens: counting…", "dim")]]
     active, inactive, unsure = (view.tokens(section, inspection) for section in (ACTIVE, INACTIVE, UNCERTAIN))
-    about = "" if (view.generation or inspection.replay).context.counter.is_exact else "~"
+    about = "" if view.counter(inspection).is_exact else "~"
     figures = {"active": active, **({"uncertain": unsure} if unsure else {}), "inactive": inactive}
     figures["total"] = sum(figures.values())
     spelled = [f"{name} {about}{number:,}" for name, number in figures.items()]

@@ -32,11 +32,11 @@ def info_page(story: Story, inspection: Inspection | None) -> list[Line]:
     page += section("Books", _bullets(books))
     settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
-        settings.append(f"Tokens: {inspection.replay.context.counter.description}")
+        settings.append(f"Tokens: {inspection.replay.counter.description}")
     page += section("Settings", _bullets(settings))
     if inspection:
         page += section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
-        page += section("Assumed", _bullets(assumptions(inspection)))
+        page += section("Assumed", _bullets(list(map(str, assumptions(inspection)))))
     return page + section("Chat", [[(str(story.chat.path), "")]])
 
 

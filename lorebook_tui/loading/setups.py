@@ -1,0 +1,79 @@
+"""Puts together what one scan reads, from the settings of its time, its speaker, its persona and its model."""
+
+from collections.abc import Hashable, Iterator
+
+from lorebook_tui.extensions.ztracker.settings import tracker_assumptions, tracker_settings
+from lorebook_tui.loading.files.json_text import as_object, objects
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.settings_file import Connection, SettingsFile
+from lorebook_tui.loading.install.speakers import SpeakerFinder
+from lorebook_tui.loading.install.tokenizers import with_file
+from lorebook_tui.loading.install.user_folder import Group
+from lorebook_tui.models.chat import Chat, Message, Swipe
+from lorebook_tui.models.javascript import is_set, stringify, to_text
+from lorebook_tui.models.story import Assumption, Persona, Setup
+
+
+class SetupMaker:
+    def __init__(self, chat: Chat, group: Group | None, install: Install) -> None:
+        self._chat = chat
+        self._install = install
+        self.speakers = SpeakerFinder(chat, group, install)
+        self.signed = next((message.name for message in reversed(chat.messages) if message.is_user), "")
+        scopes = {".": chat.metadata.get("variables"), "$": install.settings.extension("variables").get("global")}
+        self._variables = {
+            sign + name: value if isinstance(value, str) else stringify(value)
+            for sign, stored in scopes.items()
+            for name, value in as_object(stored).items()
+        }
+        injects = objects(list(as_object(chat.metadata.get("script_injects")).values()))
+        self._injects = tuple(to_text(inject.get("value")) for inject in injects if is_set(inject.get("scan")))
+        self._made: dict[Hashable, Setup] = {}
+        self._distinct: list[Setup] = []
+
+    def usual_persona(self, settings: SettingsFile) -> Persona:
+        """The one that the settings choose for this chat."""
+        return settings.persona(to_text(self._chat.metadata.get("persona")), self.speakers.persona_link)
+
+    def setup(self, settings: SettingsFile, speaker: str, sent: Message | None, swipe: Swipe | None) -> Setup:
+        """`sent` is the user's latest message, and `swipe` names the model. Without them, the settings say."""
+        persona = (sent.persona, sent.name) if sent and sent.persona else None
+        model = (swipe.api, swipe.model) if swipe else ("", "")
+        key = (settings, speaker, persona, model)
+        if key not in self._made:
+            made = self._make(settings, speaker, persona, settings.connection(*model))
+            if made not in self._distinct:
+                self._distinct.append(made)
+            self._made[key] = self._distinct[self._distinct.index(made)]
+        return self._made[key]
+
+    def _make(
+        self, settings: SettingsFile, speaker: str, named: tuple[str, str] | None, connection: Connection
+    ) -> Setup:
+        install, metadata, api = self._install, self._chat.metadata, connection.api
+        persona = settings.persona_in(named[0]) if named else self.usual_persona(settings)
+        # The message has the name of that time, which outlives a persona that is renamed or deleted.
+        name = (named and named[1]) or persona.name or self.signed or "User"
+        return Setup(
+            scan=settings.scan(api),
+            tokenizer=with_file(settings.tokenizer(connection), install.program, install.folder),
+            persona=persona._replace(name=name),
+            speaker=self.speakers.speaker(speaker, settings, api),
+            global_books=settings.global_books(),
+            chat_book=to_text(metadata.get("world_info")),
+            note=settings.authors_note(metadata),
+            group_members=self.speakers.member_names(),
+            variables=self._variables,
+            outlets=install.settings.outlets | self.speakers.outlets,
+            missing_places=settings.missing_places(api),
+            has_macro_blocks=settings.has_macro_blocks,
+            scans_tool_calls=settings.scans_tool_calls(api),
+            reasoning=settings.reasoning(),
+            summary_template=settings.summary_template(),
+            injects=self._injects,
+            vector_search=settings.vector_search(),
+            inserter=tracker_settings(settings, self._chat),
+        )
+
+    def assumptions(self) -> Iterator[Assumption]:
+        return tracker_assumptions(self._install.settings, self._chat)

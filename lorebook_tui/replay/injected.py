@@ -1,0 +1,65 @@
+"""Text that is scanned for every entry besides the history, and the moment that macros can ask about."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from lorebook_tui.models.chat import Chat, Kind
+from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.story import PlannedScan, Setup
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
+from lorebook_tui.replay.text.parts import AUTHORS_NOTE, Part, part_of
+
+
+class InjectedText(NamedTuple):
+    text: str
+    source: str
+    # If it may not have been there: whether it probably was.
+    is_sure: bool = True
+    is_likely: bool = True
+
+
+SUMMARY, INJECT, PERSONA, QUIET_PROMPT = "summary", "text of /inject", "persona description", "summary prompt"
+CARD_NOTE = "character's note"
+
+
+def injected_texts(scan: PlannedScan, setup: Setup, is_note_due: bool) -> Iterator[InjectedText]:
+    for place, summary in enumerate(scan.summaries if setup.summary_template else ()):
+        if summary:
+            text = trim(summary).join(re.split(r"(?i)\{\{\s*summary\s*\}\}", setup.summary_template or ""))
+            yield InjectedText(text, SUMMARY, len(scan.summaries) == 1, place == 0)
+    if setup.scan.scan_note:
+        if is_note_due:
+            yield InjectedText(setup.note.text_for(setup.speaker.card_stem), AUTHORS_NOTE)
+        yield from (InjectedText(note, CARD_NOTE) for note in setup.speaker.notes)
+    if setup.persona.is_at_depth:
+        # It is put in place by a generation, too late for that one's own scan.
+        yield InjectedText(setup.persona.description, PERSONA, not scan.is_after_pause, not scan.is_after_pause)
+    # Nothing tells when it was made.
+    yield from (InjectedText(text, INJECT, setup.variables_are_current) for text in setup.injects)
+    yield InjectedText(scan.prompt, QUIET_PROMPT)
+
+
+def injected_part(injected: InjectedText, macros: Macros, index: KeyIndex) -> Part:
+    part = part_of(index, expand_or_refuse(macros, injected.text, f"the {injected.source}"), injected.source)
+    if injected.is_sure or (macros.is_guessing and injected.is_likely):
+        return part
+    possible = () if macros.is_guessing else (part.segment, *part.possible)
+    return replace(part, segment=index.segment(""), possible=possible, doubt=reasons.INJECTED)
+
+
+def moment_of(chat: Chat, scan: PlannedScan) -> tuple[str, ...]:
+    """The values of MOMENT_MACROS."""
+    last = scan.turn.message - 1
+
+    def latest(is_user: bool) -> str:
+        earlier = (chat.messages[number] for number in range(last, -1, -1))
+        return next(
+            (m.text for m in earlier if m.is_user == is_user and m.scanned and m.kind is not Kind.TOOL_CALL), ""
+        )
+
+    text, number = (chat.messages[last].text, str(last)) if last >= 0 else ("", "")
+    return text, latest(True), latest(False), number, scan.model, scan.trigger

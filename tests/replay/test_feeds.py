@@ -1,0 +1,146 @@
+"""What feeds the scan, where no recording can show it."""
+
+import json
+import os
+from datetime import datetime, timedelta
+
+import pytest
+from builders import active_uids, doubts, entry, exchanges, recording, replay_of, reply, user, user_folder, write
+
+from lorebook_tui.analysis.views.marks import marks_of
+
+NOON = datetime(2026, 3, 1, 12)
+
+
+def at(minutes):
+    return NOON + timedelta(minutes=minutes)
+
+
+def with_backups(root, minutes, copies, saved_at):
+    """The key is three messages back. Today's depth is 4; `copies` gives the depth at each earlier minute."""
+    started = at(minutes).astimezone().isoformat() if minutes is not None else None
+    messages = [reply("A bell."), user("On."), user("On."), reply(gen_started=started)]
+    chat = user_folder(root, [entry(0, "bell"), entry(1, constant=True)], messages, {"depth": 4})
+    settings = json.loads((root / "settings.json").read_bytes())
+    for minute, depth in copies.items():
+        settings["world_info_settings"]["world_info_depth"] = depth
+        write(root / "backups" / f"settings_me_{at(minute):%Y%m%d-%H%M%S}.json", settings | {"secret": "hunter2"})
+    os.utime(root / "settings.json", (at(saved_at).timestamp(),) * 2)
+    return chat
+
+
+@pytest.mark.parametrize(
+    ("minutes", "saved_at", "state"),
+    [
+        (-30, 300, "inactive"), (None, 300, "inactive"), (55, 300, "inactive"), (65, 300, "uncertain"),
+        (90, 300, "inactive"), (115, 300, "uncertain"), (150, 300, "active"), (185, 300, "uncertain"),
+        (185, 182, "active"), (195, 300, "active"),
+    ],
+)  # fmt: skip
+def test_a_reply_used_the_settings_of_its_time(cli, tmp_path, minutes, saved_at, state):
+    chat = with_backups(tmp_path, minutes, {0: 2, 60: 2, 120: 3, 180: 2}, saved_at)
+    answer = cli("why", chat, "Harbor/0", "-m", 3, "--json").json
+    assert answer["state"] == state
+    assert state != "uncertain" or (answer["reason"], "Scan Depth" in answer["text"]) == ("settings", True)
+    replay = cli("replay", chat, "--json")
+    assert {"world": "Harbor", "uid": 1, "reason": "constant"} in replay.json["generations"][0]["active"]
+    assert ("oldest copy" in replay.out, "hunter2" in replay.out) == (minutes in (-30, None), False)
+    assert cli("why", chat, "Harbor/0", "-m", 3, "--json", "--set", "settings=today").json["state"] == "active"
+
+
+def test_a_damaged_copy_of_the_settings_is_skipped(cli, tmp_path):
+    chat = with_backups(tmp_path, 90, {0: 2, 60: 3}, 300)
+    write(tmp_path / "backups" / f"settings_me_{at(70):%Y%m%d-%H%M%S}.json", b"{oops")
+    result = cli("replay", chat, "--json")
+    assert ("131000.json" in result.err, len(result.json["generations"][0]["active"])) == (True, 2)
+
+
+def test_marks_show_a_change_of_persona_and_the_last_save_of_a_book(tmp_path):
+    def sent(name, minutes):
+        said = user("On.", name=name, force_avatar=f"/thumbnail?type=persona&file={name}%20x.png")
+        return said, reply(gen_started=at(minutes).astimezone().isoformat())
+
+    chat = user_folder(
+        tmp_path, [entry(0, "{{user}}", scanDepth=1)], [reply(), *sent("Wren", 0), *sent("Juno", 9), *sent("Juno", 30)]
+    )
+    os.utime(tmp_path / "worlds" / "Harbor.json", (at(20).timestamp(),) * 2)
+    replay = replay_of(chat)
+    assert active_uids(replay) == [[0]] * 3
+    assert marks_of(replay.story) == {(4, 0): ["persona now Juno"], (6, 0): ["Harbor was last saved before this"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "where"),
+    [
+        ("attachment", 2, "the file attached to #1"), ("caption", 2, "the caption of #1"),
+        ("reasoning", 4, "the reasoning of #2"), ("summary", 6, "the summary"),
+        ("persona-at-depth", 4, "the persona description"),
+    ],
+)  # fmt: skip
+def test_why_names_the_source(cli, name, message, where):
+    assert cli("why", recording(name), "Harbor/0", "-m", message, "--json").json["matches"][0]["where"] == where
+
+
+@pytest.mark.parametrize(
+    "url", ["/user/files/../../secret.txt", "/user/files/..", "/secret.txt", "/user/files/gone.txt"]
+)
+def test_an_attachment_is_read_only_from_its_folder(cli, tmp_path, url):
+    write(tmp_path / "secret.txt", b"A bell.")
+    write(tmp_path / "user" / "files" / "other.txt", b"A bell.")
+    chat = user_folder(tmp_path, [entry(0, "bell")], [reply(), user("On.", extra={"files": [{"url": url}]}), reply()])
+    replay = cli("replay", chat, "--json").json
+    assert replay["generations"][0]["active"] == []
+    assert any("attached to #1 is missing" in text and "touches #2." in text for text in replay["assumptions"])
+
+
+def test_a_script_for_lore_changes_the_text_as_sent():
+    generation = replay_of(recording("regex-sources")).generations[0]
+    (changed,) = [entry for entry in generation.active if entry.uid == 4]
+    assert "anchor" not in generation.context.sent_text(changed)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"), [({}, [0]), ({"enabled_for_all": True}, [0, 3, 4]), ({"enabled_world_info": False}, [])]
+)
+def test_vector_search_leaves_the_rest_certain(tmp_path, options, expected):
+    entries = [
+        entry(0, vectorized=True, content="A reef."), entry(1, "bell", vectorized=True),
+        entry(2, vectorized=True, disable=True), entry(3, "reef"), entry(4), entry(5, vectorized=True, content=""),
+    ]  # fmt: skip
+    settings = {"extension_settings": {"vectors": {"enabled_world_info": True, **options}}}
+    (generation,) = replay_of(user_folder(tmp_path, entries, exchanges("A bell."), settings=settings)).generations
+    assert ([entry.uid for entry in generation.active], doubts(generation)) == ([1], dict.fromkeys(expected, "vector"))
+
+
+def test_a_memory_is_not_listed_until_it_was_written(cli, tmp_path):
+    memory = {"constant": True, "stmemorybooks": True, "STMB_end": 4}
+    chat = user_folder(
+        tmp_path, [entry(0, **memory), entry(1, **memory, STMB_chatId="other")], exchanges("a", "b", "c")
+    )
+    assert active_uids(replay_of(chat)) == [[1], [1], [0, 1]]
+    assert cli("why", chat, "Harbor/0", "-m", 4, "--json").json["reason"] == "not_listed"
+
+
+def test_extensions_that_are_not_modelled_are_named(cli, tmp_path):
+    messages = [reply(tracker={"a": 1}), user("On.", extra={"WTracker": {"value": 1}}), reply()]
+    chat = user_folder(tmp_path, [], messages, settings={"extension_settings": {"vectors": {"enabled_chats": True}}})
+    write(tmp_path / "worlds" / "Harbor.json", {"entries": {}, "stlo": {"priority": 1}})
+    assert cli("replay", chat, "--json").json["not_modelled"] == [
+        "Tracker",
+        "WTracker",
+        "Vector Storage for chats",
+        "Lorebook Ordering",
+    ]
+    assert [found["code"] for found in cli("check", chat, "--json").json["findings"]].count("not_modelled") == 4
+
+
+def test_uncertain_entries_have_a_best_guess_and_a_plain_roll_its_chance(cli, tmp_path):
+    entries = [
+        entry(0, "bell", useProbability=True, probability=80, content="A reef."),
+        entry(1, "bell", useProbability=True, probability=10, content="A gull."),
+        entry(2, "reef"), entry(3, "gull"), entry(4, "bell", group="g"), entry(5, "bell", group="g", groupWeight=900),
+    ]  # fmt: skip
+    (generation,) = cli("replay", user_folder(tmp_path, entries, exchanges("A bell.")), "--json").json["generations"]
+    assert {item["uid"]: (item["likely"], item["chance"]) for item in generation["uncertain"]} == {
+        0: (True, 80), 1: (False, 10), 2: (True, None), 3: (False, None), 4: (False, None), 5: (True, None),
+    }  # fmt: skip
