@@ -51,11 +51,11 @@ def what_if(story: Story, base: Inspection, change: Change, verify: bool = False
 
 
 def follow(request: Request, opened: Opened, base: Inspection) -> float:
-    lines = request.chat.read_bytes().split(b"\n")
+    lines = request.path.read_bytes().split(b"\n")
     times = []
     for step in range(5):
         lines += lines[2 * step + 2 : 2 * step + 4]
-        request.chat.write_bytes(b"\n".join(lines))
+        request.path.write_bytes(b"\n".join(lines))
         started = time.perf_counter()
         opened = reopen(request, opened)
         base = inspect(opened.story, (), base)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.analysis.what_if.effect import Effect, compare_replays
+from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
@@ -81,7 +81,7 @@ class Inspection:
     def effect(self) -> Effect | None:
         if self.baseline is None:
             return None
-        return compare_replays(self.baseline, self.replay, {change.entry for change in self.changes if change.entry})
+        return Effect().add(self.baseline, self.replay)
 
     def recorded_not_sent(self, generation: Generation) -> list[EntryId]:
         """Entries that no book has any more are left out: nothing tells whether they were sent."""

@@ -1,7 +1,9 @@
 """Turns what the user typed or pointed at into a generation or an entry."""
 
+from collections.abc import Iterable
+
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed, quoted
@@ -63,14 +65,22 @@ def nearest_word(word: str, choices: list[str]) -> str:
     return folded[difflib.get_close_matches(word.casefold()[:200], folded, 1, 0)[0]]
 
 
+class NoSuchEntryError(InputError):
+    pass
+
+
 def require_entry(story: Story, wanted: str) -> Entry:
+    return entry_among(story.books.values(), wanted)
+
+
+def entry_among(books: Iterable[Book], wanted: str) -> Entry:
     """`wanted` is `Book/uid` or a name: whole, in any letter case, or a part that only one name has."""
-    entries = [entry for book in story.books.values() for entry in book.entries]
+    entries = [entry for book in books for entry in book.entries]
     folded = wanted.casefold().strip()
     for fits in (
         lambda entry: wanted in (entry.address, f"{entry.book}.json/{entry.uid}"),
         lambda entry: entry.name == wanted,
-        lambda entry: folded in (entry.address.casefold(), entry.name.casefold().strip()),
+        lambda entry: folded in (entry.address.casefold().strip(), entry.name.casefold().strip()),
         lambda entry: bool(folded) and "/" not in folded and folded in entry.name.casefold(),
     ):
         found = list({entry.id: entry for entry in filter(fits, entries)}.values())
@@ -80,7 +90,9 @@ def require_entry(story: Story, wanted: str) -> Entry:
             candidates = listed((f"{entry.address} {quoted(entry.name)}" for entry in found), 12, "or")
             raise InputError(f"{quoted(wanted)} fits {len(found)} entries; name one of {candidates}")
     if not entries:
-        raise InputError(f"there is no entry {quoted(wanted)}: this chat has no lorebook entries")
+        raise NoSuchEntryError(f"there is no entry {quoted(wanted)}: there are no lorebook entries here")
     names = {entry.address if "/" in wanted else entry.name[:200]: entry for entry in entries}
     nearest = names[nearest_word(wanted, list(names))]
-    raise InputError(f"there is no entry {quoted(wanted)}; the nearest is {nearest.address} {quoted(nearest.name)}")
+    raise NoSuchEntryError(
+        f"there is no entry {quoted(wanted)}; the nearest is {nearest.address} {quoted(nearest.name)}"
+    )

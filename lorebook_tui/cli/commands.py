@@ -1,13 +1,21 @@
-"""The commands that open no screen. Each imports what it needs when it runs, to keep start-up short."""
+"""The commands on one chat. Each imports what it needs when it runs, to keep start-up short."""
 
 from collections.abc import Callable
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lorebook_tui.cli.options import AsciiOnly, AsJson, ChatPath, EntryName, MessageNumber, SharedFlags, SwipeNumber
+from lorebook_tui.cli.options import (
+    AsciiOnly,
+    AsJson,
+    ChatPath,
+    EntryName,
+    Force,
+    MessageNumber,
+    SharedFlags,
+    SwipeNumber,
+)
 from lorebook_tui.cli.output import can_show_unicode, complain, print_json
 
 
@@ -33,8 +41,9 @@ def export(
         Source | None, typer.Option(help="By default the recorded snapshot if there is one, else the replayed one.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to standard output.")
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Write here instead of to standard output.")
     ] = None,
+    force: Force = False,
     no_text: Annotated[bool, typer.Option("--no-text", help="Leave out content, names and keys.")] = False,
 ) -> None:
     """Write one snapshot as JSON."""
@@ -44,9 +53,9 @@ def export(
     with session(chat, flags) as work:
         view = choose_view(work.opened.story, message, swipe, source, work.inspect)
         document = export_document(work.opened.story, view, with_text=not no_text)
-        to_file = output if str(output) != "-" else None
-        if to_file:
-            write_export(document, to_file, work.opened)
+        to_file = output if output != "-" else None
+        if to_file is not None:
+            write_export(document, to_file, work.opened, force=force)
     if flags.changes and source is None and view.source != Source.replayed:
         complain("warning", "--set does not change a recorded snapshot; add --source replayed to see its effect")
     if not to_file:
@@ -99,44 +108,28 @@ def why(
 ) -> None:
     """Say why an entry was in or out of a reply's prompt."""
     from lorebook_tui.analysis.explain.why import explain
-    from lorebook_tui.analysis.selection import require_entry, require_turn
+    from lorebook_tui.analysis.selection import NoSuchEntryError, require_entry, require_turn
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import why_document
 
     with session(chat, flags) as work:
-        wanted = require_entry(work.opened.story, entry).id
         turn = require_turn(work.opened.story.chat, message, swipe)
-        inspection = work.inspect()
-        explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted])
+        try:
+            wanted = require_entry(work.opened.story, entry).id
+        except NoSuchEntryError:
+            from lorebook_tui.analysis.explain.unlinked import explain_elsewhere
+
+            if (explanation := explain_elsewhere(work.opened, entry)) is None:
+                raise
+        else:
+            inspection = work.inspect()
+            explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted])
     if as_json:
         print_json(why_document(turn, explanation))
         return
     from lorebook_tui.output import readable
 
-    readable.print_why(inspection, turn, explanation)
-
-
-def check(
-    flags: SharedFlags,
-    chat: ChatPath,
-    as_json: AsJson = False,
-) -> None:
-    """List findings about the chat and its books. Exits with 1 if any is a problem."""
-    from lorebook_tui.analysis.findings.check import check as find
-    from lorebook_tui.cli.session import session
-    from lorebook_tui.output.documents import check_document
-
-    with session(chat, flags) as work:
-        inspection = work.inspect()
-        findings = find(inspection, work.progress)
-    if as_json:
-        print_json(check_document(findings))
-    else:
-        from lorebook_tui.output import readable
-
-        readable.print_findings(inspection, findings)
-    if any(finding.is_problem for finding in findings):
-        raise typer.Exit(1)
+    readable.print_why(work.opened.story.chat, turn, explanation)
 
 
 def trackers(
@@ -169,4 +162,4 @@ def trackers(
     readable.print_sections(received_sections(story, turn))
 
 
-COMMANDS: list[Callable[..., None]] = [export, replay, why, check, trackers]
+COMMANDS: list[Callable[..., None]] = [export, replay, why, trackers]

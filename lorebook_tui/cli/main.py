@@ -9,16 +9,17 @@ from collections.abc import Sequence
 import typer
 from typer.core import TyperGroup
 
-from lorebook_tui.cli import commands, launch
+from lorebook_tui.cli import book_commands, commands, launch
 from lorebook_tui.cli.options import SHARED_FLAG_NAMES, with_shared_flags
 from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_COMMANDS = {command.__name__: command for command in commands.COMMANDS}
+_COMMANDS = {command.__name__: command for command in (*book_commands.COMMANDS, *commands.COMMANDS)}
 
 
-def _build() -> TyperGroup:
+def _build(wanted: str) -> TyperGroup:
+    """Describing a command to Typer takes a while, so if one is wanted the others are left out."""
     app = typer.Typer(
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -26,8 +27,8 @@ def _build() -> TyperGroup:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(with_shared_flags(launch.inspector))
-    for name, function in _COMMANDS.items():
-        app.command(name)(with_shared_flags(function))
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        app.command(name)(with_shared_flags(_COMMANDS[name]))
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     # Installing completion would edit the user's shell profile; --show-completion prints it instead.
@@ -51,7 +52,8 @@ def _arrange(arguments: list[str]) -> list[str]:
 
 def run(arguments: Sequence[str]) -> int:
     try:
-        status = _build().main(_arrange(list(arguments)), "lorebook-tui", standalone_mode=False)
+        arranged = _arrange(list(arguments))
+        status = _build(arranged[0] if arranged else "").main(arranged, "lorebook-tui", standalone_mode=False)
     except InputError as error:
         complain("error", str(error))
         return BAD_INPUT

@@ -22,6 +22,8 @@ MessageNumber = Annotated[
 SwipeNumber = Annotated[
     int | None, typer.Option("--swipe", metavar="K", help="Swipe, from 0. By default, the chosen one.")
 ]
+Force = Annotated[bool, typer.Option("--force", help="Write over a chat, card or book outside SillyTavern's folders.")]
+Unfold = Annotated[bool, typer.Option("--all", help="List every one, and fold none.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsciiOnly = Annotated[bool, typer.Option("--ascii", help="Draw with ASCII characters only.")]
 

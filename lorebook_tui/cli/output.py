@@ -15,8 +15,13 @@ _REDRAW_SECONDS = 0.1
 _BAR_WIDTH = 20
 
 
-def complain(level: str, text: str) -> None:
-    print(f"{level}: {one_line(text)}", file=sys.stderr)
+def complain(level: str, text: str, limit: int = 2000) -> None:
+    print(f"{level}: {one_line(text, limit)}", file=sys.stderr)
+
+
+def print_utf8(text: str) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode("utf-8"))
 
 
 def print_json(document: dict[str, Any], *, indent: bool = True) -> None:

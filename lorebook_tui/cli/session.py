@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from lorebook_tui.analysis.across.survey import Counted, run_survey, survey_of
+from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.views.assumptions import token_warnings
 from lorebook_tui.analysis.what_if.change_warnings import change_warnings
 from lorebook_tui.analysis.what_if.changes import Change, parse_change
 from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import complain, progress_line
 from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
+from lorebook_tui.replay.engine import token_warnings
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
@@ -20,30 +23,49 @@ def request_for(path: Path, flags: SharedFlags) -> Request:
 
 
 class Session(NamedTuple):
+    request: Request
     opened: Opened
     changes: list[Change]
     progress: Progress
     warnings: list[str]
 
-    def inspect(self, *, compare: bool = False) -> Inspection:
-        inspection = inspect(self.opened.story, self.changes, progress=self.progress, compare=compare)
-        self.warnings.extend((*change_warnings(inspection), *token_warnings(inspection)))
+    def inspect(self, *, compare: bool = False, story: Story | None = None) -> Inspection:
+        inspection = inspect(story or self.opened.story, self.changes, progress=self.progress, compare=compare)
+        self.warnings.extend((*change_warnings(inspection), *token_warnings(inspection.replay)))
         return inspection
+
+    def survey(self, new_tally: Callable[[], Counted], *, of_every_chat: bool = False) -> Counted:
+        """Over the chats of the book that is open."""
+        if self.opened.user_folder is None:
+            self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
+        survey = survey_of(self.opened, self.request, None if of_every_chat else self.opened.story.title, self.changes)
+        return run_survey(survey, new_tally, self.progress, self.warnings)
+
+    def usage(self, *, of_every_chat: bool = False) -> Usage:
+
+        return self.survey(Usage, of_every_chat=of_every_chat)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[tuple[Progress, list[str]]]:
+    """Warnings are shown once the progress line is gone, and before a refusal, which they may explain."""
+    warnings: list[str] = []
+    try:
+        with progress_line() as progress:
+            yield progress, warnings
+    finally:
+        for warning in dict.fromkeys(warnings):
+            complain("warning", warning)
 
 
 @contextlib.contextmanager
 def session(
     path: Path, flags: SharedFlags, opener: Callable[[Request, None, Progress], Opened] = open_story
 ) -> Iterator[Session]:
-    """Warnings are shown once the progress line is gone, and before a refusal, which they may explain."""
-    warnings: list[str] = []
-    try:
-        with progress_line() as progress:
-            opened = opener(request_for(path, flags), None, progress)
-            warnings += opened.story.warnings
-            yield Session(
-                opened, [parse_change(text, opened.story) for text in flags.changes or ()], progress, warnings
-            )
-    finally:
-        for warning in dict.fromkeys(warnings):
-            complain("warning", warning)
+    with reporting() as (progress, warnings):
+        request = request_for(path, flags)
+        opened = opener(request, None, progress)
+        warnings += opened.story.warnings
+        yield Session(
+            request, opened, [parse_change(text, opened.story) for text in flags.changes or ()], progress, warnings
+        )

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.extensions.memory_books import written_during
-from lorebook_tui.loading.books.links import BookLinker
+from lorebook_tui.loading.books.links import BookLinker, without_books
 from lorebook_tui.loading.chats.attachments import with_attached_files
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
+from lorebook_tui.loading.chats.library import is_chat_file
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import (
@@ -29,7 +30,8 @@ from lorebook_tui.models.story import Story
 
 
 class Request(NamedTuple):
-    chat: Path
+    # A chat or a book.
+    path: Path
     data_dir: Path | None = None
     # Each a FILE, or NAME=FILE.
     lorebooks: tuple[Path, ...] = ()
@@ -45,15 +47,73 @@ class Opened(NamedTuple):
         return self.install.sources
 
     @property
+    def is_book(self) -> bool:
+        return self.story.chat.is_in_memory
+
+    @property
     def user_folder(self) -> Path | None:
         return self.install.folder
 
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """`earlier` is a previous opening of the same request; whatever has not changed is taken from it."""
-    install = Install(_user_folder(request), Sources(earlier.sources if earlier else None), request.sillytavern)
-    chat, group = _read_chat(request.chat, install, earlier, progress)
-    story = build_story(chat, group, install, _given_books(request, install), progress)
+    install = install_for(request, earlier)
+    return _finished(story_in(install, request, progress, earlier.story.chat if earlier else None), install, earlier)
+
+
+def open_book(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
+    """The story has no messages, and the request's `path` as its first book. No book of the install is linked."""
+    install = install_for(request, earlier)
+    path, given = request.path, given_books(request, install)
+    book = install.book(path.stem) if install.holds_book(path) else install.given_book(path, path.stem)
+    return _finished(book_story(install, book, given), install, earlier)
+
+
+def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
+    # A card that uses the book gives {{char}} a name.
+    owner = install.links.card_using(book.name)
+    place = (
+        install.folder / SOLO_CHATS / owner / book.name if install.folder and owner else book.path or Path(book.name)
+    )
+    chat = Chat(place, [], {}, is_in_memory=True)
+    return replace(
+        build_story(chat, None, install, {book.name: book} | others, no_progress, only_given=True), title=book.name
+    )
+
+
+def open_folder(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
+    """The story has no messages, and every book of the user folder that can be read."""
+    if not user_folders_in(request.data_dir or request.path):
+        raise InputError(
+            "this is not a SillyTavern user folder: it has no settings.json, worlds or characters", request.path
+        )
+    install = install_for(request._replace(data_dir=request.data_dir or request.path), earlier)
+    books = {}
+    for done, name in enumerate(install.book_names):
+        progress("Reading books", done, len(install.book_names))
+        try:
+            books[name] = install.book(name)
+        except InputError as error:
+            install.sources.warnings.append(f"{error}; this book was skipped")
+    chat = Chat(request.path, [], {}, is_in_memory=True)
+    story = build_story(chat, None, install, books | given_books(request, install), progress, only_given=True)
+    return _finished(story, install, earlier)
+
+
+def open_either(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
+    return (open_story if is_chat_file(request.path) else open_book)(request, earlier, progress)
+
+
+def install_for(request: Request, earlier: Opened | None = None) -> Install:
+    return Install(_user_folder(request), Sources(earlier.sources if earlier else None), request.sillytavern)
+
+
+def story_in(install: Install, request: Request, progress: Progress, previous: Chat | None = None) -> Story:
+    chat, group = _read_chat(request.path, install, previous, progress)
+    return build_story(chat, group, install, given_books(request, install), progress)
+
+
+def _finished(story: Story, install: Install, earlier: Opened | None) -> Opened:
     if earlier:
         books = {name: with_old_entries(book, earlier.story.books.get(name)) for name, book in story.books.items()}
         story = replace(story, books=books)
@@ -61,8 +121,32 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
     return Opened(story, install)
 
 
+def given_books(request: Request, install: Install) -> dict[str, Book]:
+    given: dict[str, Book] = {}
+    for name, path in map(name_and_file, dict.fromkeys(request.lorebooks)):
+        if name in given:
+            raise InputError("another --lorebook has the same name, and a book is known by its name", path)
+        given[name] = install.given_book(path, name)
+    return given
+
+
+def name_and_file(given: Path) -> tuple[str, Path]:
+    """Of `FILE` or `NAME=FILE`. Either part may hold an equals sign, so the files that exist decide."""
+    text = str(given)
+    splits = [(text[:at], Path(text[at + 1 :])) for at, sign in enumerate(text) if sign == "=" and at]
+    if exists(given) or not splits:
+        return given.stem, given
+    return next((split for split in splits if exists(split[1])), splits[0])
+
+
 def build_story(
-    chat: Chat, group: Group | None, install: Install, given: dict[str, Book], progress: Progress = no_progress
+    chat: Chat,
+    group: Group | None,
+    install: Install,
+    given: dict[str, Book],
+    progress: Progress,
+    *,
+    only_given: bool = False,
 ) -> Story:
     """The chat may be one that is only in memory."""
     chat = with_attached_files(chat, install)
@@ -74,6 +158,8 @@ def build_story(
     upcoming = planner.next_setups()
     title = (group.name if group else "" if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
     story = Story(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
+    if only_given:
+        story, upcoming = story.with_setups(without_books), []
     linker = BookLinker(chat, install, given, progress)
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
     books = linker.books()
@@ -81,6 +167,7 @@ def build_story(
     return replace(
         story.with_setups(lambda setup: replace(linker.link(setup), written_after=written)),
         books=books,
+        model=install.settings.connection().model,
         not_modelled=planner.not_modelled(books.values()),
         suppressed_books=linker.suppressed,
         warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings))),
@@ -88,28 +175,19 @@ def build_story(
     )
 
 
-def _given_books(request: Request, install: Install) -> dict[str, Book]:
-    given: dict[str, Book] = {}
-    for path in dict.fromkeys(request.lorebooks):
-        if path.stem in given:
-            raise InputError("another --lorebook has the same name, and a book is known by its name", path)
-        given[path.stem] = install.given_book(path, path.stem)
-    return given
-
-
 def _user_folder(request: Request) -> Path | None:
     if request.data_dir is None:
-        return user_folder_of(request.chat) if exists(request.chat) else None
+        return user_folder_of(request.path) if exists(request.path) else None
     if not exists(request.data_dir) or not request.data_dir.is_dir():
         raise InputError("no such folder (--data-dir)", request.data_dir)
     return next(iter(user_folders_in(request.data_dir)), request.data_dir)
 
 
-def _read_chat(path: Path, install: Install, earlier: Opened | None, progress: Progress) -> tuple[Chat, Group | None]:
+def _read_chat(path: Path, install: Install, previous: Chat | None, progress: Progress) -> tuple[Chat, Group | None]:
     folder, sources = install.folder, install.sources
     parent = path.absolute().parent
     is_group = True if parent.name == GROUP_CHATS else False if parent.parent.name == SOLO_CHATS else None
-    previous = earlier.story.chat if earlier else None
+
     chat = sources.read(
         path, "chat", lambda _: read_chat(path, is_group=is_group, previous=previous, progress=progress)
     )

@@ -107,17 +107,20 @@ class Message:
 
 @dataclass(frozen=True)
 class Chat:
-    # Of a chat that is only in memory, just its name.
     path: Path
     messages: list[Message]
     metadata: dict[str, Any]
     warnings: tuple[str, ...] = ()
     is_group: bool = False
+    # It has no file; `path` is only where it would be.
+    is_in_memory: bool = False
     # Each snapshot under the generation it belongs to, or under its own message if there is none.
     recorded: dict[Turn, StoredSnapshot] = field(default_factory=dict)
     # If the file stops in the middle of a record, as it does while being written: a hash of that line.
     torn_ending: int | None = None
     ends_with_newline: bool = False
+    # The last message only holds the place of a reply that is still to come.
+    awaits_reply: bool = False
     # One per message, so that a reload can keep the messages whose lines did not change.
     fingerprints: list[int | None] = field(default_factory=list)
 

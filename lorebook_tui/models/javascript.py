@@ -93,3 +93,11 @@ def _spell_number(value: float) -> str:
 
 def looks_like_regex(key: str) -> bool:
     return re.fullmatch(r"/.+/[a-z]*", key, re.DOTALL) is not None
+
+
+def join_surrogates(text: str) -> str:
+    return utf16(text).decode("utf-16-le", "surrogatepass")
+
+
+def unicode_escape(character: str) -> str:
+    return "".join(f"\\u{unit}" for unit in character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split())

@@ -162,6 +162,10 @@ class Story:
     not_modelled: tuple[str, ...] = ()
     # How settings or entries differ from the files, spelled as for --set.
     alterations: tuple[str, ...] = ()
+    # The model that the settings name today.
+    model: str = ""
+    # The plan is of replies that are not written yet. It starts from the timers that the chat has saved.
+    is_typed: bool = False
 
     @property
     def altered(self) -> bool:
@@ -197,3 +201,7 @@ class Story:
     def with_scans(self, change: Callable[[PlannedScan], PlannedScan], setup: Setup) -> "Story":
         branch = self.branch and self.branch._replace(plan=tuple(map(change, self.branch.plan)))
         return replace(self, plan=tuple(map(change, self.plan)), setup=setup, branch=branch)
+
+    @cached_property
+    def entry_names(self) -> dict[EntryId, str]:
+        return {identity: entry.name for identity, entry in self.entries.items()}

@@ -1,9 +1,10 @@
 """The commands' JSON. Its fields are a contract: add to them, never change them. See docs/commands.md."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
@@ -15,6 +16,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 
 Document = dict[str, Any]
@@ -26,11 +28,16 @@ class _Mentions(dict[tuple[Any, ...], Document]):
     The key is an entry and its reason; for an uncertain one also the best guess, and whether one roll decides.
     """
 
+    def __init__(self, context: ScanContext) -> None:
+        self._context = context
+
     def __missing__(self, key: tuple[Any, ...]) -> Document:
         entry, reason, *guess = key
         self[key] = {"world": entry.book, "uid": entry.uid, "reason": reason}
         if guess:
             self[key] |= {"likely": guess[0], "chance": entry.chance if guess[1] else None}
+        if self._context.why_not_inserted(entry):
+            self[key]["inserted"] = False
         return self[key]
 
 
@@ -42,15 +49,15 @@ def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentio
 
 
 def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, only: Entry | None = None) -> Document:
-    mentions = _Mentions()
-    mention = mentions.__getitem__
+    mentions_in = lru_cache(maxsize=64)(_Mentions)
     names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
     generations = []
     for generation in inspection.generations:
+        mentions = mentions_in(generation.context)
         described: Document = {
             "message": generation.turn.message,
             "swipe": generation.turn.swipe,
-            "active": list(map(mention, generation.active.items())),
+            "active": list(map(mentions.__getitem__, generation.active.items())),
             "uncertain": _uncertain(inspection, generation, mentions),
             "trackers": [tracker.source for tracker in generation.insertions],
         }
@@ -59,7 +66,7 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
         )
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
-            described["state"] = cell.name.lower()
+            described["state"] = cell.state
             for name in described.keys() & {"active", "uncertain", "inactive"}:
                 described[name] = [
                     item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
@@ -67,7 +74,7 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
     story = inspection.story
     return {
         "format": FORMAT,
-        "messages": len(story.chat.messages),
+        "messages": len(story.chat.messages) - story.chat.awaits_reply,
         "rules": rules_name,
         "saved_timers": inspection.timer_check.verdict,
         "books": [
@@ -92,11 +99,18 @@ def why_document(turn: Turn, explanation: Explanation) -> Document:
         "reason": explanation.reason,
         "text": explanation.text,
         "matches": [
-            {"key": hit.key, "words": hit.words, "where": hit.place, "message": hit.part and hit.part.message}
+            {
+                "key": hit.key,
+                "words": hit.words,
+                "where": hit.place,
+                "message": hit.part and hit.part.message,
+                "inside": hit.inside,
+            }
             for hit in explanation.hits
         ],
         "near_misses": [{"text": miss.text, "set": miss.fix and str(miss.fix)} for miss in explanation.near_misses],
         "quirk": explanation.quirk,
+        "inserted": not explanation.not_inserted if explanation.state == ACTIVE else None,
         "likely": explanation.likely,
         "chance": explanation.chance,
     }
@@ -109,7 +123,7 @@ def check_document(findings: Sequence[Finding]) -> Document:
             {
                 "code": finding.code,
                 "severity": "problem" if finding.is_problem else "note",
-                "world": finding.entry and finding.entry[0],
+                "world": finding.entry[0] if finding.entry else finding.book,
                 "uid": finding.entry and finding.entry[1],
                 "messages": finding.messages,
                 "text": finding.text,

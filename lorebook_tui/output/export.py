@@ -18,8 +18,7 @@ from lorebook_tui.analysis.views.snapshot_view import (
     replayed_view,
     scene_view,
 )
-from lorebook_tui.loading.files.writing import write_atomically
-from lorebook_tui.loading.install.user_folder import GROUP_CHATS, SOLO_CHATS, exists
+from lorebook_tui.loading.install.guard import write_users_file
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
@@ -28,7 +27,6 @@ from lorebook_tui.output import json_output
 
 _LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
 _STRATEGIES = ("constant", "vectorized", "normal")
-_SILLYTAVERN_FOLDERS = (SOLO_CHATS, GROUP_CHATS, "worlds", "characters", "groups")
 
 
 def choose_view(
@@ -72,6 +70,7 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         document["reasons"] = [
             {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason}
             | ({"likely": view.inspection.guesses.is_likely(view.generation, entry)} if state == UNCERTAIN else {})
+            | ({"inserted": False} if state == ACTIVE and view.generation.context.why_not_inserted(entry) else {})
             for entry, state, reason in verdicts
         ]
         document["saved_timers"] = view.inspection.timer_check.verdict
@@ -111,23 +110,7 @@ def _without_text(document: dict[str, Any], story: Story) -> dict[str, Any]:
     return bare
 
 
-def write_export(document: dict[str, Any], path: Path, opened: Opened) -> None:
-    if "\0" in str(path):
-        raise InputError("a file name cannot hold a null character")
-    if opened.sources.includes(path):
-        raise InputError("refusing to write over one of this chat's own files", path)
-    if opened.user_folder and exists(path) and not _is_export(path):
-        homes = [(opened.user_folder / name).resolve() for name in _SILLYTAVERN_FOLDERS]
-        if any(home in path.resolve().parents for home in homes):
-            raise InputError("refusing to write over one of SillyTavern's files", path)
-    write_atomically(path, json_output.encode(document, indent=True, ascii_only=False))
-
-
-def _is_export(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return b'"stored_on"' in file.read(200)
-    except OSError:
-        return False
+def write_export(document: dict[str, Any], name: str, opened: Opened, *, force: bool = False) -> Path:
+    return write_users_file(
+        name, json_output.encode(document, indent=True, ascii_only=False), opened.install, force=force
+    )

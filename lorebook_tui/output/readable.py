@@ -1,24 +1,19 @@
-"""The commands' output for people. Users' text is only ever put into segments, so nothing in it is markup."""
+"""The output of the commands on a chat, for people."""
 
-import sys
-import textwrap
-from collections.abc import Iterable, Sequence
-
-from rich.console import Console
-from rich.segment import Segment, Segments
-from rich.style import Style
+from collections.abc import Iterable
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
-from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.cells import CAME, CELL_GLYPHS, CELL_NAMES, STAYED, UNSURE, WAITING, WENT, Cell
+from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.changes import as_flags
-from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import count, listed, one_line, printable
+from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.output.page import Page, PagePiece
 from lorebook_tui.output.wording import books_line, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 
@@ -28,54 +23,31 @@ _SIGNS = {
 _STATE_STYLES = {ACTIVE: "bold green", INACTIVE: "bold red", UNCERTAIN: "bold yellow"}
 # Naming each key means scanning every generation again, which a long chat should not wait for.
 _MOST_DETAILED = 400
-_Piece = str | tuple[str, str]
 
 
-class _Page:
-    def __init__(self) -> None:
-        self._console = Console(file=sys.stdout, highlight=False, markup=False, emoji=False)
-        self._segments: list[Segment] = []
-
-    def line(self, *pieces: _Piece) -> None:
-        for piece in pieces:
-            text, style = (piece, "") if isinstance(piece, str) else piece
-            self._segments.append(Segment(printable(text), Style.parse(style) if style else None))
-        self._segments.append(Segment.line())
-        if len(self._segments) > 2000:
-            self.flush()
-
-    def paragraph(self, text: str, indent: str = "", style: str = "") -> None:
-        text = one_line(text, len(text))
-        width = min(self._console.width, 110)
-        wrapped = [indent + text]
-        if self._console.is_terminal:
-            wrapped = textwrap.wrap(
-                text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-            )
-        for line in wrapped:
-            self.line((line, style))
-
-    def flush(self) -> None:
-        self._console.print(Segments(self._segments), end="", crop=False)
-        self._segments = []
-
-
-def _heading(page: _Page, inspection: Inspection, rules: RuleSet) -> None:
+def _heading(page: Page, inspection: Inspection, rules: RuleSet) -> None:
     story = inspection.story
-    sizes = f"{count(len(story.chat.messages), 'message')}, {count(len(inspection.generations), 'generation')}"
+    sizes = (
+        f"{count(len(story.chat.messages) - story.chat.awaits_reply, 'message')}, "
+        f"{count(len(inspection.generations), 'generation')}"
+    )
     page.line((one_line(story.title), "bold"), f": {sizes}")
     page.paragraph(f"Books: {books_line(story)}")
     page.paragraph(f"Settings: {settings_line(story)}")
-    page.paragraph(timers_sentence(inspection.timer_check))
+    if not story.is_typed:
+        page.paragraph(timers_sentence(inspection.timer_check))
     for assumption in assumptions(inspection):
         page.paragraph(f"Assumed: {assumption}", style="dim")
     if rules == COUNTDOWN:
         page.paragraph(f"Rules: {rules.title}, in generations. This is what it lists, not what was sent.")
     if inspection.effect:
-        page.paragraph(f"What if {as_flags(inspection.changes)}: {inspection.effect.summary}", style="bold magenta")
+        page.paragraph(
+            f"What if {as_flags(inspection.changes)}: {inspection.effect.summary(inspection.changes)}",
+            style="bold magenta",
+        )
 
 
-def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[_Piece]:
+def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[PagePiece]:
     chat, turn = inspection.chat, generation.turn
     message = chat.messages[turn.message]
     notes = [f"{len(inspection.rounds[turn].active if rules == COUNTDOWN else generation.active)} active"]
@@ -85,16 +57,23 @@ def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) ->
         sources = listed(f"#{added.source}" for added in generation.insertions)
         notes.append(f"{generation.insertions[0].kind}s of {sources}")
     preview = one_line(message.swipes[turn.swipe].text, 40)
+    if inspection.story.is_typed:
+        context = generation.context
+        notes.append(f"{'' if context.counter.is_exact else 'about '}{count(context.cost(generation.active), 'token')}")
+        preview = preview or "(the next reply)"
     return [(f"{chat.label(turn)} {one_line(message.name, 30)}", "bold"), f"  {', '.join(notes)}  ", (preview, "dim")]
 
 
 def print_replay(inspection: Inspection, rules: RuleSet) -> None:
-    page = _Page()
+    page = Page()
     _heading(page, inspection, rules)
     names = {entry: one_line(entry.name, 40) for book in inspection.story.books.values() for entry in book.entries}
     width = max(map(len, names.values()), default=0)
+    marks = marks_of(inspection.story)
     for generation in inspection.generations:
         page.line()
+        for news in marks.get(generation.turn, ()):
+            page.line((f"[{one_line(news)}]", "cyan"))
         page.line(*_title_of(inspection, generation, rules))
         for event in rules.events_of(inspection, generation, detailed=len(inspection.generations) <= _MOST_DETAILED):
             sign, style = _SIGNS[event.kind]
@@ -107,7 +86,7 @@ def print_replay(inspection: Inspection, rules: RuleSet) -> None:
 
 
 def print_life(inspection: Inspection, rules: RuleSet, entry: Entry, ascii_only: bool) -> None:
-    page = _Page()
+    page = Page()
     _heading(page, inspection, rules)
     life = life_of(inspection, rules, entry)
     page.line()
@@ -122,12 +101,12 @@ def print_life(inspection: Inspection, rules: RuleSet, entry: Entry, ascii_only:
     page.flush()
 
 
-def print_why(inspection: Inspection, turn: Turn, explanation: Explanation) -> None:
-    page = _Page()
+def print_why(chat: Chat, turn: Turn, explanation: Explanation) -> None:
+    page = Page()
     entry = explanation.entry
     page.line(
         (one_line(entry.name), "bold"),
-        f" ({one_line(entry.address)}) at {inspection.chat.label(turn)}: ",
+        f" ({one_line(entry.address)}) at {chat.label(turn)}: ",
         (explanation.state, _STATE_STYLES[explanation.state]),
         f" ({explanation.reason})",
     )
@@ -139,22 +118,9 @@ def print_why(inspection: Inspection, turn: Turn, explanation: Explanation) -> N
     page.flush()
 
 
-def print_findings(inspection: Inspection, findings: Sequence[Finding]) -> None:
-    page = _Page()
-    for finding in findings:
-        level = ("problem", "bold red") if finding.is_problem else ("note", "bold")
-        where = f"  {one_line(finding.entry[0])}/{one_line(str(finding.entry[1]))}" if finding.entry else ""
-        page.line(level, f" {finding.code}", (where, "dim"))
-        page.paragraph(finding.text, "  ")
-        if finding.fix:
-            page.line(("  Try " + one_line(as_flags([finding.fix])), "cyan"))
-    page.line((f"{totals(findings)} in {count(len(inspection.generations), 'generation')}.", "bold"))
-    page.flush()
-
-
 def print_sections(sections: Iterable[tuple[str, str]]) -> None:
     """Each a heading and a text."""
-    page = _Page()
+    page = Page()
     for number, (heading, text) in enumerate(sections):
         if number:
             page.line()

@@ -1,5 +1,10 @@
+from collections.abc import Iterable
+
+from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
+from lorebook_tui.models.entry import Entry, EntryId, address
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count, listed
+from lorebook_tui.models.text import count, listed, one_line, quoted
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
 
 
@@ -58,3 +63,33 @@ def timers_sentence(check: TimerCheck) -> str:
     if check.verdict == ABSENT:
         return "The chat has no saved timers, so nothing checks the replay."
     return f"The saved timers cannot check the replay: {check.why_unknown}."
+
+
+def usage_line(usage: Usage, entries: Iterable[Entry]) -> str:
+    if not usage.replies:
+        return "No reply of any chat has used this book."
+    tokens = sum(usage.tokens[entry.id] for entry in entries)
+    return (
+        f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
+        f"{'' if usage.is_exact else 'about '}"
+        f"{tokens / usage.replies:,.0f} tokens a reply, {count(usage.cache_breaks, 'cache break')}"
+    )
+
+
+def usage_figures(usage: Usage, entry: Entry, names: dict[EntryId, str]) -> list[tuple[Figure, str, int]]:
+    """What an entry did, each with its words and its number of replies."""
+    words: dict[Figure, str] = {
+        REPLIES: "sent in",
+        (BY, reasons.CONSTANT): "as a constant",
+        (BY, reasons.FORCED): "by @@activate",
+    }
+    for key, _ in usage.detail(entry.id, HIT):
+        words[HIT, key] = f"by the key {quoted(key, 30)}"
+        for word, _ in usage.detail(entry.id, INSIDE, key)[:4]:
+            words[INSIDE, key, word] = f"{quoted(key, 30)} inside {quoted(word, 30)}"
+    words |= {(BY, reasons.STICKY): "held by Sticky", (BY, reasons.RECURSION): "by recursion", DOUBTS: "uncertain in"}
+    for other, _ in usage.detail(entry.id, PULLS_IN)[:8]:
+        words[PULLS_IN, other] = f"pulled in {one_line(names.get(other) or address(other), 30)}"
+    words[CACHE_BREAKS] = "broke the prompt cache"
+    figures = usage.of(entry.id)
+    return [(figure, text, figures[figure]) for figure, text in words.items() if figures[figure] or figure == REPLIES]

@@ -1,16 +1,17 @@
 """What one scan reads, as one value. Generations with equal contexts share one."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, Entry, Position
+from lorebook_tui.models.entry import Entry, Position
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import PlannedScan, Setup, Story
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
+from lorebook_tui.replay.placement import why_no_place_now
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
@@ -36,6 +37,7 @@ class ScanContext:
     circumstances: Hashable
     # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
     is_momentary: bool = False
+    _costs: dict[Entry, int] = field(init=False, default_factory=dict)
 
     @property
     def settings(self) -> ScanSettings:
@@ -55,6 +57,22 @@ class ScanContext:
             expanded.sent = run_scripts([s for s in self.scripts if s.applies(Placement.LORE, depth)], text)[0]
         return expanded.sent
 
+    def why_not_inserted(self, entry: Entry) -> str | None:
+        item = self.prepared.by_entry.get(entry)
+        may_have_text = self.sent_text(entry) or (item and self.expanded[item.rank].part.possible)
+        return why_no_place_now(self.setup, entry, self.is_note_due) if may_have_text else "its content is empty"
+
+    def cost(self, entries: Collection[Entry]) -> int:
+        """The tokens that these add to the prompt. One that is not inserted adds none."""
+        costs = self._costs
+        try:
+            return sum(map(costs.__getitem__, entries))
+        except KeyError:
+            for entry in entries:
+                if entry not in costs:
+                    costs[entry] = 0 if self.why_not_inserted(entry) else self.tokens([entry])
+            return self.cost(entries)
+
     def tokens(self, entries: Iterable[Entry]) -> int:
         return sum([self.counter.count(self.sent_text(entry)) for entry in entries])
 
@@ -63,7 +81,7 @@ class _PreparedSetup(NamedTuple):
     setup: Setup
     macros: Macros
     scripts: tuple[Script, ...]
-    books: list[Book | None]
+    books: list[tuple[Entry, ...]]
     prepared: PreparedEntries
 
 
@@ -87,6 +105,10 @@ class Contexts:
     def close(self) -> None:
         """Let go of the earlier replay, so that reloads do not form a chain in memory."""
         self._inherited, self._earlier_histories = [], {}
+
+    def forget_messages(self) -> None:
+        """Before going on to another chat. The entries stay indexed."""
+        self.index.keep_only(text.part.segment for base in self._setups.values() for text in base.prepared.expanded)
 
     def __iter__(self) -> Iterator[ScanContext]:
         return iter(list(self._made.values()))
@@ -141,12 +163,12 @@ class Contexts:
         return self._setups[id(setup)]
 
     def _prepare_anew(self, setup: Setup) -> _PreparedSetup:
-        books = [self._books.get(name) for name in setup.book_names]
+        books = [self._books[name].entries for name in setup.book_names if name in self._books]
         twin = next((other for other in (*self._setups.values(), *self._inherited) if other.setup == setup), None)
         if twin and twin.books == books:
             return twin
         macros = twin.macros if twin else Macros(setup, self._is_guessing)
         scripts = twin.scripts if twin else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
 
-        prepared = PreparedEntries(setup, self._books, macros, self.index)
+        prepared = PreparedEntries(setup, self._books, macros, self.index, twin.prepared if twin else None)
         return _PreparedSetup(setup, macros, scripts, books, prepared)

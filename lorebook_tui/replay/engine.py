@@ -3,17 +3,21 @@
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, Story
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.reuse import Reuse
 from lorebook_tui.replay.timers.running import Timers, any_of
+from lorebook_tui.replay.timers.stored import stored_timers
 
 
 class Replay:
     def __init__(self, story: Story, earlier: "Replay | None" = None, progress: Progress = no_progress) -> None:
         """`earlier` is a replay of another version of the same chat. It saves work and changes no answer."""
         self.story = story
+        # How many scans ran, as against being taken over.
+        self.work = 0
         self.contexts: Contexts = Contexts(story, earlier.contexts if earlier else None)
         reuse = None
         if earlier and earlier.contexts.index is self.contexts.index:
@@ -31,13 +35,16 @@ class Replay:
         if scan.other:
             other = generate(scan, self.contexts.of(chat, scan, scan.other), timers)
             return generate(scan, context, timers).either(other)
-        return (reuse and reuse.find(scan, context, timers)) or generate(scan, context, timers)
+        if reuse and (kept := reuse.find(scan, context, timers)):
+            return kept
+        self.work += 1
+        return generate(scan, context, timers)
 
     def _run(self, reuse: Reuse | None, progress: Progress) -> list[Generation]:
         plan, chat = self.story.plan, self.story.chat
         first_own_turn = self.story.branch.first_own_turn if self.story.branch else None
         generations = []
-        timers: Timers = {}
+        timers = stored_timers(self.story) if self.story.is_typed else {}
         for done, scan in enumerate(plan):
             progress("Replaying", done, len(plan))
             if scan.turn == first_own_turn:
@@ -60,3 +67,13 @@ class Replay:
             if scan.turn in wanted:
                 possible.append(timers)
         return any_of(possible)
+
+
+def token_warnings(replay: Replay, *, are_shown: bool = False) -> list[str]:
+    """Of tokenizers that could not be read, if that mattered: near the budget, or because counts `are_shown`."""
+    counters = {g.context.counter for g in replay.generations if are_shown or is_near_budget(g)}
+    return sorted(f"{counter.problem}; token counts are approximate" for counter in counters if counter.problem)
+
+
+def is_near_budget(generation: Generation) -> bool:
+    return reasons.BUDGET in generation.uncertain.values() or reasons.BUDGET in generation.cut.values()

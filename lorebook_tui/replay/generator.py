@@ -41,7 +41,7 @@ def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generat
 def trace_of(generation: Generation) -> Trace:
     """The same scan again, with every decision noted."""
     runner, _ = _prepare(generation.scan, generation.context, generation.timers_before)
-    trace = runner.trace = Trace(runner.matcher, runner.held)
+    trace = runner.trace = Trace(generation.scan, runner.matcher, runner.held)
     Scan(runner).run()
     return trace
 

@@ -4,6 +4,7 @@ from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.timers.running import Timers
@@ -36,13 +37,17 @@ class Reuse:
         keys = self._edited_keys[pair]
         if keys is None or (old.timers_before is not timers and old.timers_before != timers):
             return None
+        generation = old.under(scan, context)
+        if (deepest := context.prepared.deepest) > max(old.context.prepared.deepest, context.settings.depth):
+            deeper = Window(context.history, context.scripts, scan.turn.message).reach(deepest)
+            generation.parts_read = [*deeper, *old.parts_read]
         if keys:
-            segments = [part.segment for part in old.parts_read]
-            segments += [segment for part in old.parts_read if part.possible for segment in part.possible]
+            segments = [part.segment for part in generation.parts_read]
+            segments += [segment for part in generation.parts_read if part.possible for segment in part.possible]
             for segment in map(context.prepared.index.sweep, segments):
                 if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
                     return None
-        return old.under(scan, context)
+        return generation
 
 
 def _as_scanned(message: Message) -> tuple[object, ...]:
@@ -62,7 +67,7 @@ def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None
     always.update(old.searched, new.searched, old.momentary, new.momentary)
     if old.macros.assigned != new.macros.assigned or (edited and new.momentary):
         return None
-    if not same_order or old.levels != new.levels or new.deepest > old.deepest or not always.isdisjoint(edited):
+    if not same_order or old.levels != new.levels or not always.isdisjoint(edited):
         return None
     return {
         term for item in edited for term in (old if item.entry in old.by_entry else new).expanded[item.rank].primary

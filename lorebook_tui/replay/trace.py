@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.groups import Removal
@@ -54,6 +55,7 @@ class BudgetLine(NamedTuple):
 
 @dataclass
 class Trace:
+    scan: PlannedScan
     _matcher: Matcher
     # The states that entries with timers could be in.
     held: dict[PreparedEntry, tuple[TimedEntry, ...]]

@@ -6,7 +6,8 @@ from lorebook_tui.ui.look import Piece
 CELL_STYLES = {
     Cell.IDLE: "dim", Cell.DELAYED: "dim", Cell.COOLING: "key", Cell.CONSTANT: "key", Cell.HELD: "pin",
     Cell.UNCERTAIN: "bold warn", Cell.RENEWED: "pin", Cell.TRIGGERED: "good", Cell.GROUP: "bad", Cell.BUDGET: "bad",
-    Cell.NOT_SENT: "bold bad", Cell.LOST: "whatif", Cell.GAINED: "whatif",
+    Cell.NOT_SENT: "bold bad", Cell.LOST: "whatif", Cell.GAINED: "whatif", Cell.PULLED_IN: "good",
+    Cell.NOT_INSERTED: "bold bad",
 }  # fmt: skip
 
 

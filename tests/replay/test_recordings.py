@@ -9,7 +9,7 @@ from benchmarks import workloads
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.models.snapshot import recorded_id
-from lorebook_tui.replay.timers.saved import TABLES, entry_hash
+from lorebook_tui.replay.timers.stored import TABLES, entry_hash
 
 EVERY_NAME = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
 NEED_TOKENIZERS = [name for name in EVERY_NAME if name.startswith("tokens-")]

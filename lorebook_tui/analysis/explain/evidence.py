@@ -7,7 +7,7 @@ from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import one_line, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, Part
-from lorebook_tui.replay.text.terms import Term
+from lorebook_tui.replay.text.terms import PlainTerm, Segment, Term
 from lorebook_tui.replay.trace import PassNote, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, Truth
 
@@ -36,6 +36,11 @@ class Hit(NamedTuple):
                 return f"{label} #{self.part.message}"
         return place_of(self.part)
 
+    @property
+    def inside(self) -> str | None:
+        """The longer word that a plain key was found in, if the text does not have it on its own too."""
+        return enclosing_word(self.term, self.part.segment) if self.part and self.span else None
+
     def excerpt(self) -> tuple[str, str, str]:
         """The matched words, with some text before and after them."""
         if not self.part or not self.span:
@@ -51,6 +56,27 @@ class Hit(NamedTuple):
             return f"the key {quoted(self.key)} may have matched in {self.place}"
         matched = f" matched {quoted(self.words)}" if self.words and self.words != self.key else " was found"
         return f"the key {quoted(self.key)}{matched} in {self.place}"
+
+
+def enclosing_word(term: Term, segment: Segment) -> str | None:
+    if not isinstance(term, PlainTerm):
+        return None
+    text, word = segment.text if term.case_sensitive else segment.lowered, None
+    for start, end in term.occurrences(text):
+        first, last = start, end
+        while first and _is_spaced_letter(text[first - 1]) and _is_spaced_letter(text[start]):
+            first -= 1
+        while last < len(text) and _is_spaced_letter(text[last]) and _is_spaced_letter(text[end - 1]):
+            last += 1
+        if (first, last) == (start, end):
+            return None
+        word = word or text[first:last]
+    return word
+
+
+def _is_spaced_letter(character: str) -> bool:
+    """Chinese and Japanese put no spaces between words."""
+    return character.isalnum() and character < "\u2e80"
 
 
 def place_of(part: Part) -> str:

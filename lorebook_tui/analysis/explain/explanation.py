@@ -1,12 +1,13 @@
 """What is said about one entry in one generation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit
 from lorebook_tui.analysis.explain.near_misses import NearMiss
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.what_if.changes import as_flags
+from lorebook_tui.analysis.what_if.changes import Change, as_flags
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import PreparedEntry
@@ -29,17 +30,25 @@ class Explanation:
     # For an uncertain entry: the best guess, and the percent chance if one roll decides.
     likely: bool | None = None
     chance: float | None = None
+    # Why an active entry put nothing in the prompt.
+    not_inserted: str | None = None
+    # Changes that would stop a false hit.
+    remedies: list[Change] = field(default_factory=list)
 
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence[0].upper() + sentence[1:])
 
-    def paragraphs(self) -> list[str]:
+    @property
+    def fixes(self) -> list[Change]:
+        return [*self.remedies, *(miss.fix for miss in self.near_misses if miss.fix)]
+
+    def paragraphs(self, spell: Callable[[Change], str] = lambda change: as_flags([change])) -> list[str]:
+        main = self.sentences + [f"Try {spell(remedy)}" for remedy in self.remedies]
         quirk = [f"This is a SillyTavern quirk: {self.quirk}"] if self.quirk else []
         misses = [
-            f"Near miss: {miss.text}" + (f" Try {as_flags([miss.fix])}" if miss.fix else "")
-            for miss in self.near_misses
+            f"Near miss: {miss.text}" + (f" Try {spell(miss.fix)}" if miss.fix else "") for miss in self.near_misses
         ]
-        return [" ".join(self.sentences), *quirk, *misses]
+        return [" ".join(main), *quirk, *misses]
 
     def quotable_hits(self) -> list[Hit]:
         hits = [*self.hits, *(miss.hit for miss in self.near_misses if miss.hit)]

@@ -1,11 +1,14 @@
 """Keys that nearly matched, each with the change that would mend it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit, locate
+from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, make_change
-from lorebook_tui.models.javascript import looks_like_regex
+from lorebook_tui.models.javascript import looks_like_regex, trim
 from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.regex.pattern import BadRegexError, split_key
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
@@ -15,7 +18,7 @@ from lorebook_tui.replay.text.terms import WORD_CHARACTERS, PlainTerm, RegexTerm
 from lorebook_tui.replay.trace import Trace
 from lorebook_tui.replay.truth import YES
 
-_LOOK_BEYOND = 4
+_APOSTROPHES = "'\u2019\u2018\u02bc`"
 
 
 class NearMiss(NamedTuple):
@@ -36,22 +39,30 @@ def regex_problem(key: str, index: KeyIndex) -> str | None:
 
 def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]]) -> list[NearMiss]:
     """For keys that the scan did not find. At most one miss is given for each."""
-    return [miss for key, term in keys[:50] if (miss := next(_misses(trace, item, key, term), None))]
+    unscanned = cache(partial(unscanned_texts, trace, item))
+    return [miss for key, term in keys[:50] if (miss := next(_misses(trace, item, key, term, unscanned), None))]
 
 
-def _misses(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
+def _misses(
+    trace: Trace, item: PreparedEntry, key: str, term: Term, unscanned: Callable[[], list[Unscanned]]
+) -> Iterator[NearMiss]:
     entry, index = item.entry, trace.context.prepared.index
     depth = max(trace.passes[-1].depth_of(item), 0)
     scanned = trace.scanned_parts(item, trace.passes[-1])
     if problem := regex_problem(key, index):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
     yield from _spelling(index, item, key, term, scanned)
-    older = trace.messages(depth + _LOOK_BEYOND)[depth : min(depth + _LOOK_BEYOND, MAX_DEPTH)]
+    older = trace.messages(depth + LOOK_BEYOND)[depth : min(depth + LOOK_BEYOND, MAX_DEPTH)]
     if (hit := locate(key, term, older, YES)) and hit.part:
         beyond = older.index(hit.part) + 1
-        text = f"{quoted(key)} is in {hit.place}, {count(beyond, 'message')} beyond the scan depth of {depth}."
+        text = (
+            f"{quoted(key)} was last seen in {hit.place}, {count(beyond, 'message')} beyond the scan depth of {depth}."
+        )
         yield NearMiss(text, hit, make_change(entry, "scanDepth", depth + beyond))
     yield from _in_other_entries(trace, item, key, term)
+    for other in unscanned() if trim(key) else ():
+        if term.test(other.part.segment) == YES and (hit := locate(key, term, [other.part], YES)):
+            yield NearMiss(f"{quoted(key)} {other.sentence}.", hit, other.fix() if other.fix else None)
 
 
 def _spelling(
@@ -66,6 +77,14 @@ def _spelling(
             yield NearMiss(f"{hit.place} has {quoted(hit.words)}, which {quoted(key)} misses only by case.", hit, fix)
     if not isinstance(term, PlainTerm):
         return
+    for other in _APOSTROPHES if any(mark in term.key for mark in _APOSTROPHES) else "":
+        respelled = re.sub(f"[{_APOSTROPHES}]", other, term.key)
+        if respelled != term.key and (
+            hit := locate(key, index.term(respelled, term.case_sensitive, term.whole_words), scanned, YES)
+        ):
+            text = f"{hit.place} has {quoted(hit.words)}, with another apostrophe than {quoted(key)}."
+            name, keys = ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
+            yield NearMiss(text, hit, make_change(entry, name, [*keys, respelled]))
     if term.case_sensitive and (hit := locate(key, index.term(term.key, False, term.whole_words), scanned, YES)):
         text = f"{hit.place} has {quoted(hit.words)}, which differs from {quoted(key)} only in case."
         yield NearMiss(text, hit, make_change(entry, "caseSensitive", False))

@@ -6,7 +6,6 @@ from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, e
 from lorebook_tui.analysis.explain.why_out import explain_inactive
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.marks import setup_differences
-from lorebook_tui.analysis.views.prompt import why_not_inserted
 from lorebook_tui.extensions.auto_recap.explanations import hold_against_the_snapshot
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import Story
@@ -50,12 +49,16 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
             return f"{entry.chance}% chance"
         likely = inspection.guesses.is_likely(generation, entry)
         return f"probably {'in' if likely else 'out'}: {reasons.REASONS[reason].doubt}"
+    if state == ACTIVE and generation.context.why_not_inserted(entry):
+        return "activated, not inserted"
     if reason == reasons.COOLDOWN:
         return f"cooling {pin_of(generation, entry, COOLDOWN_TIMER)}"
     if reason in (reasons.KEY, reasons.RECURSION):
         case = case_of(inspection, generation, entry)
         if case and (hit := deciding_hit(case.trace, case.item, case.decision)):
             source = hit.part and hit.part.entry
+            if hit.inside and not source:
+                return f"{quoted(hit.key, 24)} inside {quoted(hit.inside, 24)} in {hit.place}"
             return (
                 f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
             )
@@ -83,7 +86,8 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         out.likely = inspection.guesses.is_likely(generation, entry)
         out.chance = entry.chance if entry in generation.plain_rolls else None
         out.sentences.insert(0, f"Probably {'sent' if out.likely else 'not sent'}, but the files cannot tell.")
-    if out.state == ACTIVE and (cause := why_not_inserted(generation.context, entry)):
+    if out.state == ACTIVE and (cause := generation.context.why_not_inserted(entry)):
+        out.not_inserted = cause
         out.say(f"It was activated but not inserted: {cause}.")
     hold_against_the_snapshot(inspection, generation, entry, out)
     if story.books[entry.book].stand_in:

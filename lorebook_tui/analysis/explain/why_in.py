@@ -3,6 +3,7 @@
 from lorebook_tui.analysis.explain.evidence import Hit, find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
@@ -111,6 +112,11 @@ def _matching_quirk(case: Case, hit: Hit, out: Explanation) -> None:
         out.say("That is the speaker's name, which is scanned with every message.")
     if hit.part.entry and (wrapper := case.trace.context.setup.wrapper) and end <= text.find(">\n"):
         out.say(f"That is in the tag which {wrapper.owner} wraps around each entry, with its name and keys.")
+    if hit.inside and not case.item.whole_words:
+        is_only_way = all(other.inside for other in out.hits if other.key in case.entry.keys)
+        stops = " " not in hit.key.strip() and hit.inside.isascii()
+        out.say(f"That hit is inside the longer word {quoted(hit.inside)}{'; Whole Words would stop it' * stops}.")
+        out.remedies += [make_change(case.entry, "matchWholeWords", True)] * (stops and is_only_way)
     touching = text[start - 1 : start] + text[end : end + 1]
     if isinstance(hit.term, PlainTerm) and case.item.whole_words and any(map(str.isalnum, touching)):
         out.quirk = (
@@ -138,13 +144,20 @@ def _held(case: Case, out: Explanation) -> None:
         out.say(f"It is held by sticky, with {left}; when that began is uncertain.")
         return
     began = began_at(inspection, generation, timers[0])
-    since = f"#{began.turn.message}" if began else "before this branch was made"
+    since = (
+        f"#{began.turn.message}"
+        if began
+        else "an earlier reply"
+        if inspection.story.is_typed
+        else "before this branch was made"
+    )
     ending = reply_reaching(inspection, generation, timers[0].end)
     out.say(f"It is held by sticky since {since}, with {left}; that runs out at {ending}.")
     if began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION):
         trace = inspection.trace(began)
         if (item := trace.item_of(entry)) and (hit := deciding_hit(trace, item, trace.decisions[entry])):
-            out.say(f"It began when {hit.sentence()}.")
+            inside = f", inside the longer word {quoted(hit.inside)}" if hit.inside else ""
+            out.say(f"It began when {hit.sentence()}{inside}.")
             out.hits.append(hit)
     if again := mentioned_again(case):
         out.say(f"{quoted(again.key)} is mentioned again in {again.place}, but a mention never renews a running timer.")

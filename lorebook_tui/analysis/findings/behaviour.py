@@ -1,21 +1,20 @@
 """Entries that do not behave as their author probably meant."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from lorebook_tui.analysis.explain.near_misses import regex_problem
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.finding import Finding, replies
 from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
+from lorebook_tui.analysis.findings.review import is_heading
 from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.models.entry import Entry, EntryId, address
+from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.text import count, listed, one_line, quoted
+from lorebook_tui.models.text import count, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.text.parts import MESSAGE
-from lorebook_tui.replay.text.terms import RegexTerm, Segment
+from lorebook_tui.replay.text.terms import Segment
 from lorebook_tui.replay.timers.running import STICKY_TIMER
 from lorebook_tui.replay.truth import YES
 
@@ -33,19 +32,19 @@ def _cut_by(play: Play, reason: str, only_sticky: bool = False) -> Iterator[tupl
         yield play.story.entries[entry_id], generations
 
 
-@in_chat("budget_cut", 110, "Cut by the budget")
+@in_chat("budget_cut", 110, "Cut by the budget", "Raise Context % or the entries' Order, or turn on Ignore budget.")
 def _budget_cuts(play: Play) -> Iterator[Finding]:
     for entry, generations in _cut_by(play, reasons.BUDGET):
         limit = generations[-1].context.settings.token_budget
         turns = turns_of(generations)
         text = (
             f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
-            f"tokens at {replies(turns)}. Raise the budget or its order, or let it ignore the budget."
+            f"tokens at {replies(turns)}. Raise Context % or its Order, or turn on Ignore budget."
         )
         yield Finding(entry.id, turns, text, fix=make_change(entry, "ignoreBudget", True))
 
 
-@in_chat("sticky_dropped_by_group", 100, "Sticky, but dropped by its group")
+@in_chat("sticky_dropped_by_group", 100, "Sticky, but dropped by its group", "Clear its Cooldown or Inclusion Group.")
 def _sticky_dropped_by_group(play: Play) -> Iterator[Finding]:
     for entry, generations in _cut_by(play, reasons.GROUP, only_sticky=True):
         turns = turns_of(generations)
@@ -60,7 +59,7 @@ def _sticky_dropped_by_group(play: Play) -> Iterator[Finding]:
         yield Finding(entry.id, turns, text, fix=fix)
 
 
-@in_chat("sticky_no_effect", 230, "Sticky too short to matter")
+@in_chat("sticky_no_effect", 230, "Sticky too short to matter", "Sticky counts messages; raise it.")
 def _sticky_without_effect(play: Play) -> Iterator[Finding]:
     step = usual_step(play.inspection)
     for entry_id, generations in play.active.items():
@@ -87,45 +86,7 @@ def _ends_before_next_reply(play: Play, generation: Generation, entry: Entry) ->
     return bool(timers) and all(timer.end + timer.spread <= clock for timer in timers)
 
 
-@in_chat("bad_regex", 20, "Broken regular expression")
-def _bad_regexes(play: Play) -> Iterator[Finding]:
-    for entry, (item, context) in play.listed.items():
-        keys, text = (*entry.keys, *entry.secondary_keys), context.expanded[item.rank]
-        problems = ((key, regex_problem(key, context.prepared.index)) for key in keys)
-        bad = [f"{quoted(key)} is taken as plain text ({why})" for key, why in problems if why]
-        bad += [
-            f"{quoted(key)} runs too long and could freeze SillyTavern"
-            for key, term in zip(keys, (*text.primary, *text.secondary), strict=True)
-            if isinstance(term, RegexTerm) and term.pattern.timed_out
-        ]
-        if bad:
-            yield Finding(entry.id, (), f"{one_line(entry.name)}: the key {listed(bad)}. Mend the pattern.")
-
-
-@in_chat("blank_key", 30, "Blank key")
-def _blank_keys(play: Play) -> Iterator[Finding]:
-    for entry in play.listed:
-        keys, name = (*entry.keys, *entry.secondary_keys), one_line(entry.name)
-        if any(key and not trim(key) for key in keys):
-            turns = turns_of(play.active.get(entry.id, ()))
-            evidence = f"; it is active at {replies(turns)}" if turns else ""
-            text = f"{name} has a key of only spaces, which matches any text{evidence}. Remove that key."
-            yield Finding(entry.id, turns, text)
-        elif "" in keys:
-            text = f"{name} has an empty key, which never matches. Remove it, or fill it in."
-            yield Finding(entry.id, (), text, is_problem=False)
-
-
-@in_chat("uid_collision", 210, "Shared uid")
-def _repeated_uids(play: Play) -> Iterator[Finding]:
-    for book in play.story.books.values():
-        for entry_id in [key for key, times in Counter(entry.id for entry in book.entries).items() if times > 1]:
-            names = listed(quoted(entry.name) for entry in book.entries if entry.id == entry_id)
-            text = f"{names} are all {address(entry_id)}, so only one can be active at a time. Give each its own uid."
-            yield Finding(entry_id, turns_of(play.active.get(entry_id, ())), text)
-
-
-@in_chat("key_is_name", 240, "Key is a speaker's name")
+@in_chat("key_is_name", 240, "Key is a speaker's name", "Change the key, or turn off Include Names.")
 def _names_as_keys(play: Play) -> Iterator[Finding]:
 
     names = {message.name: Segment(f"{message.name}:") for message in play.inspection.chat.messages}
@@ -161,13 +122,13 @@ def _name_matched(
     return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
 
 
-@in_chat("never_fired", 900, "Never fired")
+@in_chat("never_fired")
 def _never_fired(play: Play) -> Iterator[Finding]:
     if not play.generations:
         return
     doubtful = {entry.id for generation in play.generations for entry in generation.uncertain}
     for entry in play.listed:
-        if entry.id not in play.active and entry.id not in doubtful:
+        if entry.id not in play.active and entry.id not in doubtful and not is_heading(entry):
             last = play.generations[-1]
             advice = (
                 "It may be found by similarity." if entry.vectorized else "If it should have, ask why at that reply."
@@ -179,7 +140,7 @@ def _never_fired(play: Play) -> Iterator[Finding]:
             yield Finding(entry.id, (), text, is_problem=False)
 
 
-@in_chat("not_modelled", 250, "Extensions that are not modelled")
+@in_chat("not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.")
 def _not_modelled(play: Play) -> Iterator[Finding]:
     for name in play.story.not_modelled:
         text = f"{name} changes the scan in ways that the replay does not follow, so take its answers with care."

@@ -1,6 +1,8 @@
 """What a finding is, and the register of their kinds."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from lorebook_tui.analysis.what_if.changes import Change
@@ -19,6 +21,8 @@ class Finding(NamedTuple):
     fix: Change | None = None
     # Filled in from the finder's registration.
     code: str = ""
+    # For one that is about a whole book.
+    book: str | None = None
 
     @property
     def messages(self) -> list[int]:
@@ -29,6 +33,8 @@ class FindingKind(NamedTuple):
     # Lower comes first: what puts the replay in doubt, then what changed prompts, then what only misleads.
     rank: int
     title: str
+    # What to change, for when findings of this kind are folded into a line.
+    advice: str
 
 
 KINDS: dict[str, FindingKind] = {}
@@ -42,11 +48,11 @@ class Finders(Generic[Subject]):
         self._finders: list[tuple[str, Callable[[Subject], Iterable[Finding]]]] = []
 
     def __call__(
-        self, code: str, rank: int = 0, title: str = ""
+        self, code: str, rank: int = 0, title: str = "", advice: str = ""
     ) -> Callable[[Callable[[Subject], Iterable[Finding]]], None]:
         """Registers the decorated function. A second finder of the same code gives the code alone."""
         if title:
-            KINDS[code] = FindingKind(rank, title)
+            KINDS[code] = FindingKind(rank, title, advice)
         return lambda finder: self._finders.append((code, finder))
 
     def run(self, subject: Subject, progress: Progress = no_progress) -> Iterator[Finding]:
@@ -58,6 +64,11 @@ class Finders(Generic[Subject]):
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda found: (not found.is_problem, KINDS[found.code].rank, -len(found.turns)))
+
+
+def folded(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Those of one kind and severity together. They are ranked already."""
+    return [list(own) for _, own in groupby(findings, attrgetter("code", "is_problem"))]
 
 
 def totals(findings: Sequence[Finding]) -> str:

@@ -7,7 +7,8 @@ from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import one_line
-from lorebook_tui.replay.timers.saved import TABLES, Mismatch
+from lorebook_tui.replay.timers.saved import Mismatch
+from lorebook_tui.replay.timers.stored import TABLES
 
 
 def _times(record: dict[str, Any] | None) -> str:
@@ -23,7 +24,7 @@ def _describe(mismatch: Mismatch) -> str:
     return "; ".join(parts) or "the saved cooldown began for another cause"
 
 
-@in_chat("entry_edited", 300, "Edited during the chat")
+@in_chat("entry_edited", 300, "Edited during the chat", "Earlier replies are replayed with today's text.")
 def _edited_while_timed(play: Play) -> Iterator[Finding]:
     by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
     for mismatch in play.inspection.timer_check.mismatches:
@@ -35,7 +36,7 @@ def _edited_while_timed(play: Play) -> Iterator[Finding]:
             yield Finding(entry.id, turns_of(play.generations[-1:]), text, is_problem=False)
 
 
-@in_chat("timers_differ", 10, "Saved timers differ")
+@in_chat("timers_differ", 10, "Saved timers differ", "Take the last replies with care.")
 def _timers_differ(play: Play) -> Iterator[Finding]:
     inspection = play.inspection
     by_key = {entry.timer_key: entry for entry in play.story.entries.values()}

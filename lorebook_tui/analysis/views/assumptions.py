@@ -7,6 +7,7 @@ from lorebook_tui.analysis.views.marks import replies_before_save
 from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.engine import is_near_budget
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.tokens import TokenCounter
 
@@ -16,22 +17,17 @@ def assumptions(inspection: Inspection) -> list[Assumption]:
     return [assumption for assumption in found if assumption.replies != ()]
 
 
-def token_warnings(inspection: Inspection, *, are_shown: bool = False) -> list[str]:
-    """Of tokenizers that could not be read, if that mattered: near the budget, or because counts `are_shown`."""
-    counters = {g.context.counter for g in inspection.generations if are_shown or _is_near_budget(g)}
-    return sorted(f"{counter.problem}; token counts are approximate" for counter in counters if counter.problem)
-
-
-def _is_near_budget(generation: Generation) -> bool:
-    return reasons.BUDGET in generation.uncertain.values() or reasons.BUDGET in generation.cut.values()
-
-
 def _replies(generations: Iterable[Generation]) -> tuple[int, ...]:
     return tuple(dict.fromkeys(generation.turn.message for generation in generations))
 
 
 def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
     story, generations = inspection.story, inspection.generations
+    if story.not_modelled:
+        text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
+        yield Assumption(text, "SillyTavern's Prompt Itemization shows what a reply really got.")
+    if story.is_typed:
+        return
     timed = _replies(generation for generation in generations if generation.timers)
     text = "Continue, Impersonate and Regenerate leave no trace, though their scans can start timers."
     yield Assumption(text, "Saved timers that match speak against it.", timed or None)
@@ -45,9 +41,6 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
         remedy = f"If not, use --set hidden={'count' if skips else 'skip'}."
         later = _replies(generation for generation in generations if generation.turn.message > hidden[0])
         yield Assumption(f"{count(len(hidden), 'hidden message')}: {treatment}.", remedy, later)
-    if story.not_modelled:
-        text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
-        yield Assumption(text, "SillyTavern's Prompt Itemization shows what a reply really got.")
     if branch := story.branch:
         parent = quoted(branch.parent_name)
         if branch.parent is None:
@@ -62,7 +55,7 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
 def _about_the_scans(inspection: Inspection) -> Iterator[Assumption]:
     generations, contexts = inspection.generations, list(inspection.replay.contexts)
     near: dict[TokenCounter, list[Generation]] = {}
-    for generation in filter(_is_near_budget, generations):
+    for generation in filter(is_near_budget, generations):
         near.setdefault(generation.context.counter, []).append(generation)
     for counter, own in near.items():
         if not counter.is_exact:

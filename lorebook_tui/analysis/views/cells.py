@@ -16,16 +16,24 @@ class Cell(IntEnum):
     HELD = 4
     UNCERTAIN = 5
     RENEWED = 6
-    TRIGGERED = 7
-    GROUP = 8
-    BUDGET = 9
-    NOT_SENT = 10
-    LOST = 11
-    GAINED = 12
+    PULLED_IN = 7
+    TRIGGERED = 8
+    NOT_INSERTED = 9
+    GROUP = 10
+    BUDGET = 11
+    NOT_SENT = 12
+    LOST = 13
+    GAINED = 14
+
+    @property
+    def state(self) -> str:
+        """For JSON, which tells these apart by other fields."""
+        return "triggered" if self is Cell.PULLED_IN else self.name.lower()
 
 
 CELL_NAMES = {
-    Cell.TRIGGERED: "triggered", Cell.HELD: "held by sticky", Cell.RENEWED: "renewed", Cell.CONSTANT: "constant",
+    Cell.TRIGGERED: "by key", Cell.PULLED_IN: "by recursion", Cell.NOT_INSERTED: "not inserted",
+    Cell.HELD: "held by sticky", Cell.RENEWED: "renewed", Cell.CONSTANT: "constant",
     Cell.COOLING: "cooling", Cell.DELAYED: "delayed", Cell.BUDGET: "cut by budget", Cell.GROUP: "cut by group",
     Cell.UNCERTAIN: "uncertain", Cell.NOT_SENT: "recorded, not sent", Cell.GAINED: "what-if adds",
     Cell.LOST: "what-if removes", Cell.IDLE: "inactive",
@@ -37,7 +45,7 @@ CELL_GLYPHS = {
     Cell.TRIGGERED: ("●", "#"), Cell.HELD: ("━", "="), Cell.RENEWED: ("◆", "R"), Cell.CONSTANT: ("■", "C"),
     Cell.COOLING: ("~", "~"), Cell.DELAYED: ("z", "z"), Cell.BUDGET: ("$", "$"), Cell.GROUP: ("g", "g"),
     Cell.UNCERTAIN: ("?", "?"), Cell.NOT_SENT: ("!", "!"), Cell.GAINED: ("+", "+"), Cell.LOST: ("x", "x"),
-    Cell.IDLE: ("∙", "."),
+    Cell.IDLE: ("∙", "."), Cell.PULLED_IN: ("◇", "r"), Cell.NOT_INSERTED: ("ø", "0"),
 }  # fmt: skip
 
 

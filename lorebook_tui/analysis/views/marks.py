@@ -52,7 +52,7 @@ def marks_of(story: Story) -> dict[Turn, list[str]]:
                 news.append(f"settings changed: {listed(differences, 3)}")
         if news:
             marks[new.turn] = news
-    for book in story.books.values():
+    for book in () if story.is_typed else story.books.values():
         if 0 < (before := len(replies_before_save(story, book))) < len(story.chat.turns):
             marks.setdefault(story.chat.turns[before], []).append(f"{book.name} was last saved before this")
     return marks

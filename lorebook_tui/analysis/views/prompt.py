@@ -5,8 +5,8 @@ from typing import NamedTuple
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import FIELD_OF, Entry, Position
 from lorebook_tui.models.text import quoted
-from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.placement import IN_THE_NOTE
 from lorebook_tui.replay.scan.prepared import highest_order_first
 from lorebook_tui.replay.trace import BudgetLine
 from lorebook_tui.replay.truth import MAYBE, NO, YES
@@ -15,9 +15,6 @@ _MEANINGS = (
     "before the card", "after the card", "top of the Author's Note", "bottom of the Author's Note", "at depth",
     "before the examples", "after the examples", "outlet",
 )  # fmt: skip
-
-
-_IN_THE_NOTE = (Position.NOTE_TOP, Position.NOTE_BOTTOM)
 
 
 class BudgetRow(NamedTuple):
@@ -42,25 +39,6 @@ def position_label(entry: Entry) -> str:
 
 def role_label(entry: Entry) -> str:
     return FIELD_OF["role"].type.label_of(entry.role if entry.role in (1, 2) else 0)
-
-
-def why_not_inserted(context: ScanContext, entry: Entry) -> str | None:
-    if not context.sent_text(entry):
-        return "its content is empty"
-    if entry.position is None:
-        return "it has no valid position"
-    if entry.position in context.setup.missing_places:
-        return f"its Position is {position_label(entry)}, but {context.setup.missing_places[entry.position]}"
-    if entry.position in _IN_THE_NOTE and context.setup.note.interval <= 0:
-        return "it goes in the Author's Note, which is off: its Insertion Frequency is 0"
-    if entry.position in _IN_THE_NOTE and not context.is_note_due:
-        return "it goes in the Author's Note, which is not due this turn"
-    if entry.position == Position.OUTLET:
-        if not entry.outlet:
-            return "its outlet has no name"
-        if entry.outlet not in context.setup.outlets:
-            return f"no macro for the outlet {quoted(entry.outlet)} is in the settings, the card or the chat's notes"
-    return None
 
 
 def budget_rows(inspection: Inspection, generation: Generation) -> list[BudgetRow]:
@@ -94,7 +72,7 @@ def placements(generation: Generation) -> list[PromptPlace]:
         place = f"{position_label(entry)} {_MEANINGS[position]}"
         if position == Position.AT_DEPTH:
             return (3, -entry.depth, -entry.role, position), f"{place} {entry.depth}, as {role_label(entry)}"
-        if position in _IN_THE_NOTE:
+        if position in IN_THE_NOTE:
             return ((1, position) if note_depth is None else (3, -note_depth, 0, position)), place
         if position == Position.OUTLET:
             return (8,), f"Outlet {quoted(entry.outlet)}"
@@ -103,6 +81,6 @@ def placements(generation: Generation) -> list[PromptPlace]:
     # SillyTavern goes through the entries by falling order and puts each in front of the one before.
     entries = highest_order_first([*generation.active, *generation.uncertain])[::-1]
     return [
-        PromptPlace(entry, where(entry)[1], entry in generation.uncertain, why_not_inserted(generation.context, entry))
+        PromptPlace(entry, where(entry)[1], entry in generation.uncertain, generation.context.why_not_inserted(entry))
         for entry in sorted(entries, key=where)
     ]

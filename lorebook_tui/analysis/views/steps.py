@@ -17,6 +17,9 @@ def sent_events(inspection: Inspection, generation: Generation, detailed: bool) 
     events = []
     for entry, reason in generation.active.items():
         pin = pin_of(generation, entry)
+        if cause := generation.context.why_not_inserted(entry):
+            events.append(Event(entry, STAYED if entry in before else CAME, f"activated, not inserted: {cause}"))
+            continue
         if reason == reasons.STICKY:
             case = case_of(inspection, generation, entry) if detailed else None
             again = "mentioned again without renewal; " if case and mentioned_again(case) else ""
@@ -59,7 +62,7 @@ def _while_out(
 
 _BY_REASON = {
     reasons.CONSTANT: Cell.CONSTANT, reasons.FORCED: Cell.CONSTANT, reasons.STICKY: Cell.HELD,
-    reasons.KEY: Cell.TRIGGERED, reasons.RECURSION: Cell.TRIGGERED,
+    reasons.KEY: Cell.TRIGGERED, reasons.RECURSION: Cell.PULLED_IN,
     reasons.GROUP: Cell.GROUP, reasons.BUDGET: Cell.BUDGET, reasons.PROBABILITY: Cell.IDLE,
 }  # fmt: skip
 
@@ -68,6 +71,9 @@ def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, 
     cells = {entry.id: Cell.COOLING for entry in generation.cooling()}
     for entry, reason in (*generation.cut.items(), *generation.active.items()):
         cells[entry.id] = _BY_REASON[reason]
+    for entry in generation.active:
+        if generation.context.why_not_inserted(entry):
+            cells[entry.id] = Cell.NOT_INSERTED
     for entry in generation.uncertain:
         cells[entry.id] = Cell.UNCERTAIN
     cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
@@ -80,6 +86,6 @@ def sent_detail(inspection: Inspection, generation: Generation, entry: Entry, ce
     if cell is Cell.DELAYED:
         return f"{generation.clock} of {entry.delay} messages"
     pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)
-    has_cause = cell in (Cell.TRIGGERED, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
+    has_cause = cell in (Cell.TRIGGERED, Cell.PULLED_IN, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
     parts = [label(inspection, generation, entry) if has_cause else "", pin.sentence() if pin.left else ""]
     return ", ".join(filter(None, parts))

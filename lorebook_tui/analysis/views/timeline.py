@@ -10,7 +10,7 @@ from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN, RuleSet
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 
-_IN_THE_LIST = (Cell.CONSTANT, Cell.HELD, Cell.RENEWED, Cell.TRIGGERED, Cell.GAINED)
+_IN_THE_LIST = (Cell.CONSTANT, Cell.HELD, Cell.RENEWED, Cell.TRIGGERED, Cell.PULLED_IN, Cell.NOT_INSERTED, Cell.GAINED)
 
 
 class Lane(NamedTuple):
@@ -82,5 +82,5 @@ def build_timeline(inspection: Inspection, rules: RuleSet, progress: Progress = 
     tokens = []
     for position, generation in enumerate(inspection.generations):
         progress("Counting tokens", position, len(inspection.generations))
-        tokens.append(generation.context.tokens(generation.active))
+        tokens.append(generation.context.cost(generation.active))
     return Timeline(inspection, rules, lanes_of(inspection, rules, progress), tokens, max(tokens, default=0))

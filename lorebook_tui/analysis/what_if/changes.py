@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from lorebook_tui.analysis.selection import nearest_word, require_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value
+from lorebook_tui.models.field_types import COUNT, TEXT, WORDS, Field, one_of, spell_value, texts
+from lorebook_tui.models.javascript import join_surrogates, unicode_escape
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.text import listed, one_line, quoted
 
 # What --set takes besides the scan settings.
 SETTINGS = SCAN_SETTINGS | {
@@ -24,6 +25,12 @@ SETTINGS = SCAN_SETTINGS | {
     "user": Field("user", TEXT, "", "Persona name", "the name that {{user}} stands for"),
 }
 OTHER_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "disabled": "disable", "scan_depth": "scanDepth"}
+
+
+# After this prefix, `\uXXXX` stands for a character. No book's name can hold a colon.
+_CODED = "u:"
+_UNSAFE_ANYWHERE = re.compile("[\x00-\x1f]")
+_UNSAFE_ON_WINDOWS = re.compile('[$`"%!^&|<>\\\\\u201c-\u201e]')
 
 
 class Change(NamedTuple):
@@ -51,35 +58,68 @@ def make_change(entry: Entry | None, name: str, value: Any) -> Change:
 
 def as_flags(changes: Sequence[Change]) -> str:
     """Ready to paste into this system's shell."""
+    return " ".join(f"--set {quote_for_shell(str(change), os.name == 'nt')}" for change in changes)
 
-    def quote(text: str) -> str:
-        if os.name != "nt":
-            return shlex.quote(text)
-        return text if re.fullmatch(r"[\w./=-]+", text) else '"' + text.replace('"', '\\"') + '"'
 
-    return " ".join(f"--set {quote(str(change))}" for change in changes)
+def quote_for_shell(text: str, is_windows: bool) -> str:
+    """PowerShell and cmd have no quoting in common, so what either would act on is written as a code."""
+    unsafe = _UNSAFE_ON_WINDOWS if is_windows else _UNSAFE_ANYWHERE
+    if unsafe.search(text) or not text.isprintable() or text.startswith(_CODED):
+        text = _CODED + "".join(
+            unicode_escape(sign) if sign == "\\" or unsafe.match(sign) or not sign.isprintable() else sign
+            for sign in text
+        )
+    if not is_windows:
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[A-Za-z][A-Za-z0-9_./=]*", text) else f'"{text}"'
 
 
 def parse_change(text: str, story: Story, selected: Entry | None = None) -> Change:
     """`NAME=VALUE` for a setting, or `ENTRY.FIELD=VALUE`. With `selected`, any other bare name is its field."""
-    target, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"{quoted(text)} is not NAME=VALUE, such as depth=4 or Harbor/1.sticky=6")
-    owner, dot, name = target.strip().rpartition(".")
-    entry = require_entry(story, owner) if dot else selected
-    if not dot and _known(name, SETTINGS):
-        entry = None
+    if text.startswith(_CODED):
+        text = join_surrogates(re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text[len(_CODED) :]))
+    # A book's or an entry's name may hold an equals sign too.
+    refusals = []
+    for at in [at for at, sign in enumerate(text) if sign == "="][:20]:
+        try:
+            entry, name = _target(text[:at], story, selected)
+        except InputError as error:
+            refusals.append((_known(text[:at].rpartition(".")[2].strip(), ENTRY_FIELDS) is None, at, error))
+            continue
+        kind, value = (ENTRY_FIELDS if entry else SETTINGS)[name].type, text[at + 1 :]
+        try:
+            return make_change(entry, name, kind.parse(value))
+        except ValueError:
+            raise InputError(f"{name} takes {kind.wanted}, not {quoted(value)}") from None
+    if refusals:
+        raise min(refusals)[2]
+    raise InputError(f"{quoted(text)} is not NAME=VALUE, such as depth=4 or Harbor/1.sticky=6")
+
+
+def _target(target: str, story: Story, selected: Entry | None) -> tuple[Entry | None, str]:
+    owner, dot, name = target.rpartition(".")
+    name = name.strip()
+    entry = require_entry(story, owner) if dot else None if _known(name, SETTINGS) else selected
     fields = ENTRY_FIELDS if entry else SETTINGS
-    known = _known(name, fields)
-    if known is None:
-        if entry is None and _known(name, ENTRY_FIELDS):
-            raise InputError(f"{name} is an entry's field; name the entry too, as in Book/uid.{name}={value[:20]}")
-        what = "entry field" if entry else "setting"
-        raise InputError(f"there is no {what} {quoted(name)}; the nearest is {nearest_word(name, list(fields))}")
-    try:
-        return make_change(entry, known, fields[known].type.parse(value))
-    except ValueError:
-        raise InputError(f"{known} takes {fields[known].type.wanted}, not {quoted(value)}") from None
+    if known := _known(name, fields):
+        return entry, known
+    if entry is None and _known(name, ENTRY_FIELDS):
+        raise InputError(f"{name} is an entry's field; name the entry too, as in Book/uid.{name}=VALUE")
+    what = "entry field" if entry else "setting"
+    raise InputError(f"there is no {what} {quoted(name)}; the nearest is {nearest_word(name, list(fields))}")
+
+
+def describe(change: Change, story: Story, about: Entry | None = None) -> str:
+    """In SillyTavern's labels: `Scan Depth 3`. The entry is named unless the talk is `about` it already."""
+    entry, value = story.entries.get(change.entry) if change.entry else None, change.parsed
+    words = f"{change.field.label} {one_line(change.field.type.label_of(value), 80) or 'empty'}"
+    if entry and change.field.type is WORDS:
+        old = texts(entry.fields.get(change.name))
+        edits = [f"{verb} {listed(map(quoted, keys))}" for verb, keys in (
+            ("add", [key for key in value if key not in old]), ("remove", [key for key in old if key not in value]),
+        ) if keys]  # fmt: skip
+        words = f"{change.field.label}: {', '.join(edits)}" if edits else words
+    return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 
 def _known(name: str, fields: dict[str, Any]) -> str | None:
@@ -95,6 +135,14 @@ def current_value(story: Story, entry: Entry | None, name: str) -> Any:
     if name == "trackers":
         return story.setup.inserter.most if story.setup.inserter else 0
     return story.setup.persona.name if name == "user" else getattr(story.setup.scan, name)
+
+
+def with_key(entry: Entry, key: str) -> Change:
+    return make_change(entry, "key", [*entry.keys, key])
+
+
+def without_keys(entry: Entry, keys: Collection[str]) -> Change:
+    return make_change(entry, "key", [key for key in entry.keys if key not in keys])
 
 
 def apply_changes(story: Story, changes: Sequence[Change]) -> Story:

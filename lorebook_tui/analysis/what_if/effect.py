@@ -1,10 +1,16 @@
-"""How a what-if's replay differs from the real one."""
+"""How a what-if's replay differs from the real one. Replies and tokens are both counted on the chosen swipes."""
 
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lorebook_tui.analysis.across.survey import counted_replies
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 
@@ -18,14 +24,12 @@ class Shift(NamedTuple):
     unsettled: frozenset[EntryId]
 
 
-class Effect(NamedTuple):
-    by_turn: dict[Turn, Shift]
-    summary: str
-
-
-def _shift(old: Generation, new: Generation, went: set[Entry], came: set[Entry]) -> Shift | None:
-    """An edited entry is another object with the same id, so it may be among both those that went and came."""
-    before, after = {entry.id for entry in went}, {entry.id for entry in came}
+def shift_between(old: Generation, new: Generation) -> Shift | None:
+    """An edited entry is another object with the same id."""
+    if old.active is new.active:
+        return None
+    before = {entry.id for entry in old.active.keys() - new.active.keys()}
+    after = {entry.id for entry in new.active.keys() - old.active.keys()}
     doubted, doubtful = {entry.id for entry in old.uncertain}, {entry.id for entry in new.uncertain}
     if before == after and doubted == doubtful:
         return None
@@ -33,36 +37,95 @@ def _shift(old: Generation, new: Generation, went: set[Entry], came: set[Entry])
     return Shift(frozenset(after - before), frozenset(before - after - doubtful), frozenset(unsettled))
 
 
-def compare_replays(baseline: Replay, changed: Replay, edited: set[EntryId]) -> Effect:
-    by_turn = {}
-    tokens = 0
-    for old, new in zip(baseline.generations, changed.generations, strict=True):
-        if old.active is not new.active:
-            went, came = set(old.active).difference(new.active), set(new.active).difference(old.active)
-            if shift := _shift(old, new, went, came):
-                by_turn[new.turn] = shift
-            tokens += new.context.tokens(came) - old.context.tokens(went)
-    return Effect(by_turn, _summary(by_turn, tokens, edited, changed.counter.is_exact))
+@dataclass
+class Effect:
+    chats: int = 0
+    replies: int = 0
+    changed_replies: int = 0
+    unsettled_replies: int = 0
+    is_exact: bool = True
+    # By book, before and after.
+    old_tokens: Counter[str] = field(default_factory=Counter)
+    new_tokens: Counter[str] = field(default_factory=Counter)
+    gained: Counter[EntryId] = field(default_factory=Counter)
+    lost: Counter[EntryId] = field(default_factory=Counter)
+    names: dict[EntryId, str] = field(default_factory=dict)
+    # Every swipe that differs. It is kept for one chat only.
+    by_turn: dict[Turn, Shift] = field(default_factory=dict)
 
+    def add(self, before: Replay, after: Replay, *, with_shared: bool = True) -> "Effect":
+        self.chats += 1
+        for old, new in zip(before.generations, after.generations, strict=True):
+            if shift := shift_between(old, new):
+                self.by_turn[new.turn] = shift
+        for replay, tokens in ((before, self.old_tokens), (after, self.new_tokens)):
+            counted = counted_replies(replay, with_shared)[1]
+            sent: dict[ScanContext, Counter[Entry]] = {}
+            for generation in counted:
+                if generation.context not in sent:
+                    sent[generation.context] = Counter()
+                sent[generation.context].update(generation.active.keys())
+            for context, entries in sent.items():
+                self.is_exact &= not entries or context.counter.is_exact
+                for entry, times in entries.items():
+                    tokens[entry.book] += times * context.cost((entry,))
+        self.replies += len(counted)
+        for shift in filter(None, (self.by_turn.get(generation.turn) for generation in counted)):
+            self.changed_replies += 1
+            self.unsettled_replies += bool(shift.unsettled)
+            self.gained.update(shift.gained)
+            self.lost.update(shift.lost)
+        entries_then_and_now = before.story.entries | after.story.entries
+        self.names |= {moved: entries_then_and_now[moved].name for moved in (*self.gained, *self.lost)}
+        return self
 
-def _summary(by_turn: dict[Turn, Shift], tokens: int, edited: set[EntryId], is_exact: bool) -> str:
-    def replies(turns: list[Turn], word: str = "") -> str:
-        return count(len({turn.message for turn in turns}), f"{word}reply", f"{word}replies")
+    def merge(self, other: "Effect") -> None:
+        for name in ("chats", "replies", "changed_replies", "unsettled_replies"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for name in ("old_tokens", "new_tokens", "gained", "lost", "names"):
+            getattr(self, name).update(getattr(other, name))
+        self.is_exact &= other.is_exact
 
-    if not by_turn and not tokens:
-        return "no reply changes"
-    own = []
-    if more := [turn for turn, shift in by_turn.items() if shift.gained & edited]:
-        own.append(f"active in {replies(more, 'more ')}")
-    if fewer := [turn for turn, shift in by_turn.items() if shift.lost & edited]:
-        own.append(f"gone from {replies(fewer)}")
-    if not own:
-        own.append(f"changes {replies(list(by_turn))}" if by_turn else "the same entries")
-    parts = [", ".join([*own, f"{'' if is_exact else 'about '}{tokens:+,} tokens"])]
-    if others := {entry for shift in by_turn.values() for entry in shift.lost} - edited:
-        parts.append(f"pushes out {count(len(others), 'entry', 'entries')}")
-    if others := {entry for shift in by_turn.values() for entry in shift.gained} - edited:
-        parts.append(f"brings in {count(len(others), 'entry', 'entries')}")
-    if unsure := [turn for turn, shift in by_turn.items() if shift.unsettled]:
-        parts.append(f"changes what is uncertain in {replies(unsure)}")
-    return "; ".join(parts)
+    @property
+    def moved(self) -> list[EntryId]:
+        """The most changed first."""
+        return sorted(self.names, key=lambda entry: (-self.gained[entry] - self.lost[entry], str(entry)))
+
+    def headline(self) -> str:
+        old, new = self.old_tokens.total(), self.new_tokens.total()
+        if not self.changed_replies and old == new:
+            return "no reply changes"
+        replies = f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')}"
+        return f"changes {replies} ({self.changed_replies / self.replies:.0%}); {self.cost()}"
+
+    def cost(self) -> str:
+        old, new = self.old_tokens.total(), self.new_tokens.total()
+        about, share = "" if self.is_exact else "about ", f" ({(new - old) / old:+.0%})" if old else ""
+        return (
+            f"lore per reply {about}{old / max(self.replies, 1):,.0f} to {new / max(self.replies, 1):,.0f} "
+            f"tokens{share}"
+        )
+
+    def details(self, edited: Container[EntryId]) -> list[str]:
+        """One for each edited entry that moved, then what moved with them."""
+
+        def replies(number: int, word: str = "") -> str:
+            return count(number, f"{word}reply", f"{word}replies")
+
+        found = []
+        for entry in self.moved:
+            if entry in edited:
+                own = [f"active in {replies(self.gained[entry], 'more ')}"] * bool(self.gained[entry])
+                own += [f"gone from {replies(self.lost[entry])}"] * bool(self.lost[entry])
+                found.append(f"{one_line(self.names[entry], 40)} {' and '.join(own)}")
+        for verb, counts in (("pushes out", self.lost), ("brings in", self.gained)):
+            others = [
+                f"{one_line(self.names[e], 40)} ({counts[e]:,})" for e in self.moved if counts[e] and e not in edited
+            ]
+            found += [f"{verb} {listed(others, 3)}"] * bool(others)
+        return found + [f"changes what is uncertain in {replies(self.unsettled_replies)}"] * bool(
+            self.unsettled_replies
+        )
+
+    def summary(self, changes: Iterable[Change]) -> str:
+        return "; ".join([self.headline(), *self.details({change.entry for change in changes if change.entry})])

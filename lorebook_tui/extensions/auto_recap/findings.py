@@ -17,7 +17,9 @@ from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay.timers.running import STICKY_TIMER
 
 
-@in_chat("recorded_not_sent", 200, "Recorded, not sent")
+@in_chat(
+    "recorded_not_sent", 200, "Recorded, not sent", "The recorder's own counter outlasts Sticky; go by the replay."
+)
 def _recorded_not_sent(play: Play) -> Iterator[Finding]:
     inspection = play.inspection
     for entry_id, generations in play.grouped(inspection.recorded_not_sent).items():
@@ -51,7 +53,7 @@ def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> in
     return longer if longer > entry.sticky else None
 
 
-@in_chat("sent_not_recorded", 220, "Sent, not recorded")
+@in_chat("sent_not_recorded", 220, "Sent, not recorded", "Compare the replay with the snapshot.")
 def _sent_not_recorded(play: Play) -> Iterator[Finding]:
     inspection = play.inspection
     for entry_id, generations in play.grouped(inspection.sent_not_recorded).items():

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object, dig, parse_document, read_file
+from lorebook_tui.loading.files.json_text import as_object, dig, objects, parse_document, read_file
 from lorebook_tui.loading.install.settings_file import outlets_in
 from lorebook_tui.loading.install.user_folder import exists, file_in
+from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text, trim
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -87,6 +89,8 @@ class Card(NamedTuple):
     # Regex scripts, as stored.
     scripts: Any
     outlets: frozenset[str]
+    # The keys and content of each entry of its embedded lorebook.
+    embedded: frozenset[tuple[tuple[str, ...], str]]
 
 
 def read_card(path: Path, warnings: list[str]) -> Card:
@@ -111,4 +115,9 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         "card version": card.get("character_version"),
     }
     fields = {source: trim(to_text(text)) for source, text in stored.items()}
-    return Card(to_text(card.get("name")), linked, fields, dig(card, "extensions", "regex_scripts"), outlets_in(card))
+    own = frozenset(
+        (texts(entry.get("keys")), trim(split_directives(to_text(entry.get("content")))[1]))
+        for entry in objects(embedded)
+    )
+    scripts = dig(card, "extensions", "regex_scripts")
+    return Card(to_text(card.get("name")), linked, fields, scripts, outlets_in(card), own)

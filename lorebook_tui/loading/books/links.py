@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 from lorebook_tui.extensions.auto_recap.links import as_auto_recap_runs_it, auto_recap_assumptions, has_traces
 from lorebook_tui.extensions.auto_recap.stand_ins import books_named_by_snapshots, stand_in_books
@@ -13,6 +13,22 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Assumption, Setup
 from lorebook_tui.models.text import listed, quoted
+
+# The share of a new book's contents that another must have too, for it to look like a version of that one.
+_MOSTLY = 0.5
+
+
+def without_books(setup: Setup) -> Setup:
+    persona, speaker = setup.persona._replace(book=""), replace(setup.speaker, books=())
+    return replace(setup, global_books=(), chat_book="", persona=persona, speaker=speaker)
+
+
+def _looks_like(one: Book, other: Book) -> bool:
+    contents, names = {entry.content for entry in other.entries}, {(entry.uid, entry.name) for entry in other.entries}
+    same = sum(
+        bool(entry.content and entry.content in contents) or (entry.uid, entry.name) in names for entry in one.entries
+    )
+    return same > _MOSTLY * len(one.entries)
 
 
 class BookLinker:
@@ -76,4 +92,10 @@ class BookLinker:
                 outcome = f"going on without the lorebook {quoted(name)}"
             self._install.sources.warnings.append(f"{failure}; {outcome}")
         books |= stand_ins
+        for new, old in product(self._added, self._linked):
+            if old in books and _looks_like(books[new], books[old]):
+                self._install.sources.warnings.append(
+                    f"{quoted(new)} was added beside {quoted(old)}, which has mostly the same entries, so both are "
+                    f"scanned; to put it in that book's place, use --lorebook NAME=FILE with the name {quoted(old)}"
+                )
         return {name: books[name] for name in (*self._linked, *self._added) if name in books}

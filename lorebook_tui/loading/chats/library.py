@@ -1,14 +1,25 @@
 """Lists the chats in a SillyTavern install, a user folder or any folder."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from lorebook_tui.loading.books.lorebooks import read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files.dates import parse_date
-from lorebook_tui.loading.install.user_folder import GROUP_CHATS, SOLO_CHATS, exists, read_groups, user_folders_in
+from lorebook_tui.loading.files.json_text import open_file
+from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.install.user_folder import (
+    GROUP_CHATS,
+    SOLO_CHATS,
+    children,
+    exists,
+    read_groups,
+    user_folders_in,
+)
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress
@@ -18,6 +29,7 @@ _MOST_FOLDERS = 5000
 
 
 class Details(NamedTuple):
+    # Or a book's entries.
     messages: int = 0
     # Of the last message that has one.
     date: float | None = None
@@ -35,6 +47,8 @@ class ChatFile:
     modified: float
     # Read behind the list.
     details: Details | None = None
+
+    is_book: bool = False
 
     @property
     def date(self) -> float:
@@ -59,6 +73,24 @@ def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
     return chats
 
 
+def list_books(folder: Path) -> list[ChatFile]:
+    users = user_folders_in(folder)
+    return [
+        ChatFile(path, "Lorebooks" + f" of {user.name}" * (len(users) > 1), status[2] / 1e9, is_book=True)
+        for user in users
+        for path in children(user / "worlds")
+        if path.suffix == ".json" and (status := stamp(path))
+    ]
+
+
+def read_book_details(path: Path) -> Details:
+    try:
+        entries = read_installed_book(path, path.stem, []).entries
+    except InputError as error:
+        return Details(problem=error.cause)
+    return Details(len(entries), last_line=", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH])
+
+
 def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
     folders = [(top, levels)]
     for folder, left in folders:
@@ -74,18 +106,30 @@ def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
                     is_wanted = not loose or not (child.name.startswith(".") or child.name == "node_modules")
                     if left > 1 and is_wanted and (not loose or len(folders) < _MOST_FOLDERS):
                         folders.append((folder / child.name, left - 1))
-                elif child.name.lower().endswith(".jsonl") or (folder == top and _is_chat_document(child)):
+                elif child.name.lower().endswith(".jsonl") or (
+                    folder == top
+                    and child.name.lower().endswith(".json")
+                    and child.is_file()
+                    and is_chat_file(Path(child.path))
+                ):
                     yield ChatFile(folder / child.name, owner, child.stat().st_mtime)
             except OSError:
                 continue
 
 
-def _is_chat_document(file: os.DirEntry[str]) -> bool:
-    if not file.name.lower().endswith(".json") or not file.is_file():
-        return False
-    with Path(file.path).open("rb") as opened:
-        start = opened.read(8192).replace(b"\0", b"")
-    return b'"mes"' in start or (b'"chat_metadata"' in start and b'"user_name"' in start)
+def is_chat_file(path: Path) -> bool:
+    """As against a book. What cannot be read counts as a chat, whose reader will say why."""
+    if path.suffix.lower() == ".jsonl":
+        return True
+    try:
+        with open_file(path) as opened:
+            start = opened.read(8192).replace(b"\0", b"")
+    except (InputError, OSError):
+        return True
+    return _CHAT_SIGN.search(start) is not None
+
+
+_CHAT_SIGN = re.compile(rb'"(mes|chat_metadata|user_name)"\s*:')
 
 
 def read_details(path: Path, progress: Progress = no_progress) -> Details:

@@ -167,7 +167,7 @@ def _text(value: Any) -> str:
 
 def chat_in_memory(name: str, records: Iterable[dict[str, Any]], start: Chat | None = None) -> Chat:
     """A chat that has no file. `records` are messages as SillyTavern would save them, which follow those of `start`."""
-    chat = start or Chat(Path(name), [], {})
+    chat = start or Chat(Path(name), [], {}, is_in_memory=True)
     builder = MessageBuilder(chat.path, chat.is_group)
     builder.messages += chat.messages
     for record in records:

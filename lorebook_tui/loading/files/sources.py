@@ -1,5 +1,6 @@
 """Keeps track of the files that one opening of a chat reads."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -54,6 +55,11 @@ class Sources:
         value: T = kept[1]
         return value
 
+    def forget(self, *purposes: str) -> None:
+        """Let go of what was read for these purposes, and of the warnings so far."""
+        self._values = {key: value for key, value in self._values.items() if key[1] not in purposes}
+        self.warnings.clear()
+
     def close(self) -> None:
         """Let go of the earlier opening, so that reloads do not form a chain in memory."""
         self._earlier = {}
@@ -67,6 +73,6 @@ class Sources:
                 if path.samefile(source):
                     return True
             except (OSError, ValueError):
-                if path.resolve() == source.resolve():
+                if "\0" not in f"{path}{source}" and os.path.realpath(path) == os.path.realpath(source):
                     return True
         return False

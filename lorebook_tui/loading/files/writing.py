@@ -1,20 +1,28 @@
 """The only place that writes a file."""
 
 import os
+import shutil
+import stat
 from pathlib import Path
 
 from lorebook_tui.models.errors import InputError, describe_os_error
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """A reader sees the old file or the new one, never a part. A replaced file keeps its mode."""
     try:
-        target = path.resolve()
-        if target.exists() and not target.is_file():
+        target = Path(os.path.realpath(path))
+        try:
+            mode = target.stat().st_mode
+        except FileNotFoundError:
+            mode = None
+        if mode is not None and not stat.S_ISREG(mode):
             raise InputError("cannot write here: it is a folder or a device", path)
         temporary = target.with_name(f".lorebook-tui-{os.urandom(6).hex()}.tmp")
         try:
             with temporary.open("xb") as file:
+                if mode is not None:
+                    shutil.copymode(target, temporary)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())

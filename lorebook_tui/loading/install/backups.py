@@ -57,3 +57,6 @@ class SettingsHistory:
             )
         is_near = min(since, around[1][0] - moment) <= _SECONDS_BETWEEN_COPIES
         return SettingsThen(first, later[0] if is_near else None)
+
+    def ever_made_global(self, book: str) -> bool:
+        return any((settings := self._read(path)) and book in settings.global_books() for _, path in self.copies)

@@ -1,5 +1,6 @@
 """One user's SillyTavern files: settings, cards, groups and books. It needs no chat, and reads each file once."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 
@@ -8,9 +9,10 @@ from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_b
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.backups import SettingsHistory
+from lorebook_tui.loading.install.install_links import InstallLinks
 from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.loading.install.tokenizers import program_folder
-from lorebook_tui.loading.install.user_folder import Group, children, file_in, read_groups
+from lorebook_tui.loading.install.user_folder import Group, children, exists, file_in, read_groups
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import quoted
@@ -23,6 +25,7 @@ class Install:
         """`folder` is the user folder; without one, the answers are those of a fresh install."""
         self.folder = folder
         self.sources = sources
+        self._named_program = program
         self.program = program_folder(folder, program)
 
     @cached_property
@@ -67,6 +70,21 @@ class Install:
 
     def _stems(self, folder: str, suffix: str) -> list[str]:
         return [path.stem for path in children(self.folder / folder) if path.suffix == suffix] if self.folder else []
+
+    @cached_property
+    def book_names(self) -> list[str]:
+        return self._stems("worlds", ".json")
+
+    def holds_book(self, path: Path) -> bool:
+        if self.folder is None or path.suffix != ".json" or not exists(path):
+            return False
+        return os.path.realpath(path.parent) == os.path.realpath(self.folder / "worlds")
+
+    @cached_property
+    def links(self) -> InstallLinks:
+        # With sources of its own: other cards' troubles are no warning of this one's, and are not followed.
+        quiet = Install(self.folder, Sources(), self._named_program)
+        return InstallLinks(self.folder, self.settings, self.groups, self.card_stems, quiet.card)
 
     def card(self, stem: str) -> Card | None:
         """None, with a warning, if it cannot be read."""

@@ -190,8 +190,21 @@ class SettingsFile:
         return tuple(filter(None, (stored,) if isinstance(stored, str) else texts(stored)))
 
     def extra_books(self, card_stem: str) -> tuple[str, ...]:
+        return self.extra_books_by_card.get(card_stem, ())
+
+    @cached_property
+    def extra_books_by_card(self) -> dict[str, tuple[str, ...]]:
         rows = objects(dig(self._lore, "world_info", "charLore"))
-        return next((texts(row.get("extraBooks")) for row in rows if row.get("name") == card_stem), ())
+        return {to_text(row.get("name")): texts(row.get("extraBooks")) for row in reversed(rows)}
+
+    def personas(self) -> list[Persona]:
+        files = {**as_object(self._power_user.get("persona_descriptions")), to_text(self._top.get("user_avatar")): None}
+        return list(map(self.persona_in, files))
+
+    def tag_ids(self) -> set[str]:
+        if isinstance(self._top.get("tags"), list):
+            return {to_text(tag.get("id")) for tag in objects(self._top["tags"])}
+        return {tag for tags in as_object(self._top.get("tag_map")).values() for tag in texts(tags)}
 
     def tags(self, card_file: str) -> tuple[str, ...] | None:
         tags = dig(self._top, "tag_map", card_file)

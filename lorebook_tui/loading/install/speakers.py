@@ -107,7 +107,7 @@ class SpeakerFinder:
             notes = [member.own(member.text("character's note")) for member in heard]
         overrides = {"scenario": metadata.get("scenario"), "example dialogue": metadata.get("mes_example")}
         return Speaker(
-            name=(card and card.name) or name,
+            name=(card and card.name) or name or "Character",
             card_stem=stem,
             books=tuple(filter(None, (card and card.book, *settings.extra_books(stem)))),
             texts=fields | {source: trim(to_text(text)) for source, text in overrides.items() if text},

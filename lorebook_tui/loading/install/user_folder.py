@@ -49,8 +49,12 @@ def children(folder: Path) -> list[Path]:
         return []
 
 
+def _has_landmark(folder: Path, besides: str) -> bool:
+    return any(exists(folder / name) for name in _LANDMARKS if name != besides)
+
+
 def is_user_folder(folder: Path) -> bool:
-    return any(exists(folder / name) for name in _LANDMARKS)
+    return _has_landmark(folder, "")
 
 
 def user_folders_in(folder: Path) -> list[Path]:
@@ -67,8 +71,15 @@ def user_folders_in(folder: Path) -> list[Path]:
 
 def user_folder_of(chat: Path) -> Path | None:
     for parents in (chat.absolute().parents, chat.resolve().parents):
-        for level, name in ((1, SOLO_CHATS), (0, GROUP_CHATS), (0, "backups"), (0, SOLO_CHATS)):
-            if len(parents) > level + 1 and parents[level].name == name and is_user_folder(parents[level + 1]):
+        for level, name in (
+            (1, SOLO_CHATS),
+            (0, GROUP_CHATS),
+            (0, "backups"),
+            (0, SOLO_CHATS),
+            (0, "worlds"),
+            (0, "characters"),
+        ):
+            if len(parents) > level + 1 and parents[level].name == name and _has_landmark(parents[level + 1], name):
                 return parents[level + 1]
     return None
 
@@ -118,3 +129,8 @@ def is_chat_of(chat: Path, name: str) -> bool:
         return chat.stem == name
     key = re.sub("[^a-z0-9]", "_", name.lower())
     return backup[1] == key or (not name.isascii() and bool(re.fullmatch(f"{key}_?[0-9a-f]{{8}}", backup[1])))
+
+
+def is_same_name(linked: str, stem: str) -> bool:
+    """Whether a link by this name leads to the file with this stem."""
+    return _loosely(_NOT_IN_FILE_NAMES.sub("", linked)) == _loosely(stem)

@@ -5,7 +5,7 @@ import time
 
 import regress
 
-from lorebook_tui.models.javascript import SURROGATE, utf16
+from lorebook_tui.models.javascript import SURROGATE, join_surrogates
 from lorebook_tui.replay.regex import worker
 from lorebook_tui.replay.regex.shape import Shape, shape_of
 from lorebook_tui.replay.regex.worker import Spans
@@ -55,10 +55,6 @@ def _split_astral(text: str) -> str:
 
 def _shift_surrogates(text: str) -> str:
     return SURROGATE.sub(lambda unit: chr(ord(unit[0]) + _SURROGATE_SHIFT), text)
-
-
-def join_surrogates(text: str) -> str:
-    return utf16(text).decode("utf-16-le", "surrogatepass")
 
 
 class Pattern:

@@ -115,14 +115,23 @@ class PreparedEntry:
 
 
 class PreparedEntries:
-    def __init__(self, setup: Setup, books: dict[str, Book], macros: Macros, index: KeyIndex) -> None:
+    def __init__(
+        self, setup: Setup, books: dict[str, Book], macros: Macros, index: KeyIndex, earlier: "PreparedEntries | None"
+    ) -> None:
+        """`earlier` is for the same setup, and another version of the books."""
         self.index = index
         entries = _in_scan_order(setup, books)
-        self.items = [PreparedEntry(entry, rank, setup, macros.is_guessing) for rank, entry in enumerate(entries)]
+        self.items: list[PreparedEntry] = [
+            PreparedEntry(entry, rank, setup, macros.is_guessing) for rank, entry in enumerate(entries)
+        ]
         others = (*setup.texts.values(), setup.note.text)
-        self.macros = macros.knowing_assignments_in((*(e.content for e in entries if not e.disabled), *others))
-        self.card_parts = self._card_parts(self.macros)
-        self.expanded = [ExpandedEntry(item, self.macros, index, self.card_parts) for item in self.items]
+        self.macros: Macros = macros.knowing_assignments_in((*(e.content for e in entries if not e.disabled), *others))
+        earlier = earlier if earlier and earlier.macros.assigned == self.macros.assigned else None
+        self.card_parts: dict[str, Part] = earlier.card_parts if earlier else self._card_parts(self.macros)
+        known = {item.entry: earlier.expanded[item.rank] for item in earlier.items} if earlier else {}
+        self.expanded: list[ExpandedEntry] = [
+            known.get(item.entry) or ExpandedEntry(item, self.macros, index, self.card_parts) for item in self.items
+        ]
         self.momentary = [item for item in self.items if self.expanded[item.rank].is_momentary]
         for item in self.momentary:
             text = self.expanded[item.rank]

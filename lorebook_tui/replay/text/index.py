@@ -102,3 +102,6 @@ class KeyIndex:
         segment.sure += tuple(sure)
         segment.hinted += tuple(hinted)
         segment.batches_done = len(self._batches)
+
+    def keep_only(self, segments: Iterable[Segment]) -> None:
+        self._segments = {segment.text: segment for segment in segments}

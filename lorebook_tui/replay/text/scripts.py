@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from lorebook_tui.models.javascript import join_surrogates
 from lorebook_tui.models.settings import RegexScript
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError, join_surrogates
+from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import MacroLimitError
 from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse

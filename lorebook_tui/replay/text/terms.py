@@ -3,6 +3,7 @@
 import re
 import string
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
 from lorebook_tui.models.javascript import WHITE_SPACE
 from lorebook_tui.replay import reasons
@@ -109,6 +110,13 @@ class PlainTerm(Term):
                 break
             start = text.find(wanted, start + 1)
         return start
+
+    def occurrences(self, text: str) -> Iterator[tuple[int, int]]:
+        """Whole words or not. The text is in lower case already, unless case counts."""
+        start = text.find(self._wanted)
+        while start >= 0:
+            yield start, start + len(self._wanted)
+            start = text.find(self._wanted, start + 1)
 
 
 class RegexTerm(Term):

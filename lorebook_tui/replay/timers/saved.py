@@ -1,17 +1,13 @@
 """Compares the replay's last timers with those that SillyTavern saved in the chat."""
 
-import struct
 from typing import Any, NamedTuple
 
-from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.javascript import is_set, to_number
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, Timer
+from lorebook_tui.replay.timers.stored import entry_hash, stored_tables
 
 MATCH, DIFFER, ABSENT, UNKNOWN = "match", "differ", "absent", "unknown"
-TABLES = ("sticky", "cooldown")
-_WORD = 0xFFFFFFFF
 
 
 class Mismatch(NamedTuple):
@@ -31,34 +27,17 @@ class TimerCheck(NamedTuple):
     why_unknown: str = ""
 
 
-def cyrb53(text: str) -> int:
-    first, second = 0xDEADBEEF, 0x41C6CE57
-    for (unit,) in struct.iter_unpack("<H", utf16(text)):
-        first = (first ^ unit) * 2654435761 & _WORD
-        second = (second ^ unit) * 1597334677 & _WORD
-
-    def mix(one: int, other: int) -> int:
-        return ((one ^ one >> 16) * 2246822507 ^ (other ^ other >> 13) * 3266489909) & _WORD
-
-    first = mix(first, second)
-    return (mix(second, first) & 0x1FFFFF) << 32 | first
-
-
-def entry_hash(entry: Entry, setup: Setup) -> int:
-    as_scanned = {"decorators": entry.decorators, "content": setup.content_of(entry)}
-    return cyrb53(stringify({"uid": entry.uid, "world": entry.book, **entry.fields, **as_scanned}))
-
-
 def check_saved_timers(replay: Replay) -> TimerCheck:
     story = replay.story
-    stored = story.chat.metadata.get("timedWorldInfo")
+    tables = stored_tables(story.chat)
+    if tables is not None and story.is_typed:
+        return TimerCheck(UNKNOWN, why_unknown="this reply starts from them")
     if story.altered:
         return TimerCheck(UNKNOWN, why_unknown="settings or entries are changed from the files")
     if story.branch and story.branch.parent and story.branch.first_own_turn is None:
         return TimerCheck(UNKNOWN, why_unknown="this branch has no reply of its own, so its timers are its parent's")
-    if not isinstance(stored, dict):
+    if tables is None:
         return TimerCheck(ABSENT)
-    tables = [table if isinstance(table := stored.get(name), dict) else {} for name in TABLES]
     ours = replay.scans[-1].timers if replay.scans else {}
     mismatches = []
     for key in dict.fromkeys([*tables[0], *tables[1], *ours]):

@@ -25,7 +25,7 @@ def status_line(live: LiveChat, width: int) -> Line:
     if inspection and inspection.effect:
         head: Line = [(" WHAT IF ", "whatif mark")]
         what = str(inspection.changes[0]) if len(inspection.changes) == 1 else count(len(inspection.changes), "change")
-        summary = inspection.effect.summary
+        summary = inspection.effect.summary(inspection.changes)
         what = clip(what, max(26, width - 12 - len(summary)))
         text = clip(f" {what}: {summary}", width - width_of(head))
         return first_that_fit([[*head, (text, "whatif")], [("u undoes", "dim")]], width)
@@ -35,7 +35,7 @@ def status_line(live: LiveChat, width: int) -> Line:
 def chat_header(live: LiveChat, width: int) -> list[Line]:
     story, inspection = live.story, live.inspection
     if story is None:
-        return [[(clip(live.request.chat.name, width), "bold")], status_line(live, width)]
+        return [[(clip(live.request.path.name, width), "bold")], status_line(live, width)]
     sizes = f"{count(len(story.books), 'book')}, {count(len(story.entries), 'entry', 'entries')}"
     parts: list[Line] = [[(clip(story.title, 20), "bold")], [(sizes, "")]]
     if story.warnings:

@@ -79,7 +79,10 @@ class FindingsDialog(Dialog[Finding]):
             self._progress = text
 
         try:
-            self.post_message(self.Checked(check(self._inspection, worker_progress(host_of(self), report))))
+            assert self._live.opened
+            self.post_message(
+                self.Checked(check(self._inspection, self._live.opened.install, worker_progress(host_of(self), report)))
+            )
         except InputError as error:
             self.post_message(self.Checked([], str(error)))
 

@@ -58,8 +58,8 @@ class InsertionsDialog(Reader[Place]):
 
     def _set_override(self, count: int | None) -> None:
         host, live = host_of(self), self._live
-        host.remember(partial(host.plan.preferences.set_count_for, _PREFERENCE, live.request.chat, count))
-        live.remembered = remembered_changes(host.plan.preferences, live.request.chat)
+        host.remember(partial(host.plan.preferences.set_count_for, _PREFERENCE, live.request.path, count))
+        live.remembered = remembered_changes(host.plan.preferences, live.request.path)
         live.set_changes(tuple(change for change in live.changes if change.name != "trackers"))
 
     def on_mount(self) -> None:

@@ -94,5 +94,5 @@ class ExportPrompt(Prompt):
         if exists(path) and path.is_file() and path != self._warned_about and not self._opened.sources.includes(path):
             self._warned_about = path
             raise InputError("That file exists. Enter again replaces it.")
-        write_export(export_document(self._story, self._view, with_text=self._with_text), path, self._opened)
+        write_export(export_document(self._story, self._view, with_text=self._with_text), str(path), self._opened)
         host_of(self).tell(f"Exported to {path.absolute()}")

@@ -110,7 +110,7 @@ class WhatIfDialog(Dialog[None]):
             page.append([(live.progress or "Replaying…", "key")])
         elif live.changes and effect:
             where = f" Replies that change: {replies(effect.by_turn)}." if effect.by_turn else ""
-            page.append([(f"{effect.summary}.", "whatif"), (where, "")])
+            page.append([(f"{effect.summary(live.changes)}.", "whatif"), (where, "")])
         elif not refusal:
             page.append([("Type a value and press Enter. The whole chat is replayed; your files never change.", "dim")])
         if live.inspection:

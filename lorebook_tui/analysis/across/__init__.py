@@ -1,0 +1,1 @@
+"""Work over all of a book's chats."""

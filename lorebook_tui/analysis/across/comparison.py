@@ -1,0 +1,73 @@
+"""Two versions of a book: the fields that differ, and the effect on its chats."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.loading.books.lorebooks import read_any_book
+from lorebook_tui.loading.files.sources import Stamp, stamp
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, with_old_entries
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
+from lorebook_tui.replay.engine import Replay
+
+
+class FieldChange(NamedTuple):
+    entry: Entry
+    name: str
+    old: Any
+    new: Any
+
+
+class BookDifference(NamedTuple):
+    added: list[Entry]
+    removed: list[Entry]
+    fields: list[FieldChange]
+
+
+def book_difference(old: Book, new: Book) -> BookDifference:
+    before, after = ({entry.id[1]: entry for entry in book.entries} for book in (old, new))
+    fields = [
+        FieldChange(entry, name, before[uid].fields.get(name), entry.fields.get(name))
+        for uid, entry in after.items()
+        if uid in before and entry is not before[uid]
+        for name, row in ENTRY_FIELDS.items()
+        # Absent, null, 0 and false are often all the same to the scan.
+        if row.type.read(before[uid].fields.get(name)) != row.type.read(entry.fields.get(name))
+    ]
+    added, removed = (
+        [entry for uid, entry in one.items() if uid not in other] for one, other in ((after, before), (before, after))
+    )
+    return BookDifference(added, removed, fields)
+
+
+@lru_cache(maxsize=2)
+def _new_version(path: Path, version: Stamp, old: Book) -> Book:
+    return with_old_entries(read_any_book(path, [], old.name), old)
+
+
+def changed_story(story: Story, book: str, new_file: Path | None, changes: Sequence[Change]) -> Story:
+    if new_file:
+        story = replace(story, books={**story.books, book: _new_version(new_file, stamp(new_file), story.books[book])})
+    return apply_changes(story, changes)
+
+
+class Comparison:
+    """A tally of the effect of another file in a book's place, and of changes on top of that."""
+
+    def __init__(self, book: str, new_file: Path | None, changes: tuple[Change, ...]) -> None:
+        self._version = (book, new_file, changes)
+        self.effect = Effect()
+
+    def count(self, replay: Replay, progress: Progress) -> None:
+        self.effect.add(
+            replay, Replay(changed_story(replay.story, *self._version), replay, progress), with_shared=False
+        )
+        self.effect.by_turn = {}
+
+    def merge(self, other: "Comparison") -> None:
+        self.effect.merge(other.effect)

@@ -1,0 +1,113 @@
+"""Replays many chats one after another, and keeps only what a tally counts."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from lorebook_tui.analysis.across.processes import in_child_processes
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.progress import Progress, no_progress
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.engine import Replay, token_warnings
+from lorebook_tui.replay.generation import Generation
+
+# Below this many bytes of chat for each process, starting it costs more than it saves.
+_BYTES_PER_PROCESS = 4 * limits.MEGABYTE
+_MOST_PROCESSES = 4
+
+
+class Tally(Protocol):
+    def count(self, replay: Replay, progress: Progress) -> None: ...
+
+    def merge(self, other: Any) -> None:
+        """`other` is of the same class."""
+
+
+Counted = TypeVar("Counted", bound=Tally)
+
+
+class Survey(NamedTuple):
+    # For any one of the chats.
+    request: Request
+    chats: tuple[Path, ...]
+    # A chat that turns out not to use this book is left out.
+    book: str | None
+    changes: tuple[Change, ...] = ()
+
+
+class _Report(NamedTuple):
+    tally: Any
+    warnings: list[str]
+
+
+def survey_of(opened: Opened, request: Request, book: str | None, changes: Sequence[Change] = ()) -> Survey:
+    """Over a book's chats, or with no book over all the chats of the folder."""
+    install = opened.install
+    chats = install.links.every_chat
+    if book is not None:
+        history, own = install.settings_history, opened.story.books[book].path
+        if not (history and history.ever_made_global(book)):
+            chats = install.links.chats_reached_by(book)
+        if own and not install.holds_book(own) and book not in (name_and_file(given)[0] for given in request.lorebooks):
+            request = request._replace(lorebooks=(*request.lorebooks, Path(f"{book}={own}")))
+    return Survey(request._replace(data_dir=install.folder), tuple(chats), book, tuple(changes))
+
+
+def run_survey(survey: Survey, new_tally: Callable[[], Counted], progress: Progress, warnings: list[str]) -> Counted:
+    """`new_tally` must be something that can be pickled. A chat that cannot be read is named in `warnings`."""
+    size = sum((stamp(path) or (0, 0, 0))[1] for path in survey.chats)
+    processes = max(1, min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_PER_PROCESS, len(survey.chats)))
+    total, done = new_tally(), 0
+
+    def tick(*_: object) -> None:
+        progress("Replaying chats", done, len(survey.chats))
+
+    shares = [survey._replace(chats=survey.chats[first::processes]) for first in range(processes)]
+    jobs = [partial(_reports, share, new_tally) for share in shares]
+    for report in jobs[0](tick) if processes == 1 else in_child_processes(jobs, tick):
+        done += 1
+        warnings += report.warnings
+        if report.tally is not None:
+            total.merge(report.tally)
+    return total
+
+
+def _reports(survey: Survey, new_tally: Callable[[], Tally], progress: Progress = no_progress) -> Iterator[_Report]:
+    install, replay = install_for(survey.request), None
+    for path in survey.chats:
+        progress("", 0, 1)
+        tally = None
+        try:
+            story = story_in(install, survey.request._replace(path=path), progress)
+            warnings = list(story.chat.warnings)
+            if survey.book is None or survey.book in story.books:
+                if replay:
+                    replay.contexts.forget_messages()
+                replay = Replay(apply_changes(story, survey.changes), replay, progress)
+                tally = new_tally()
+                tally.count(replay, progress)
+                warnings += token_warnings(replay, are_shown=True)
+        except InputError as error:
+            tally, warnings = None, [f"{error}; the chat {quoted(path.stem)} was skipped"]
+        install.sources.forget("chat", "parent", "attachment")
+        yield _Report(tally, warnings)
+
+
+def counted_replies(replay: Replay, with_shared: bool = False) -> tuple[Generation | None, list[Generation]]:
+    """Each reply's chosen swipe, less those that a branch shares with its parent; and the last of those."""
+    story = replay.story
+    messages = story.chat.messages
+    chosen = [g for g in replay.generations if g.turn.swipe == messages[g.turn.message].chosen]
+    if with_shared or story.branch is None or story.branch.parent is None:
+        return None, chosen
+    first = story.branch.first_own_turn
+    shared = bisect_left(chosen, first, key=attrgetter("turn")) if first else len(chosen)
+    return chosen[shared - 1] if shared else None, chosen[shared:]

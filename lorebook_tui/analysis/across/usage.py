@@ -1,0 +1,184 @@
+"""What each entry and key did in real play."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from lorebook_tui.analysis.across.survey import counted_replies
+from lorebook_tui.analysis.explain.evidence import enclosing_word
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.progress import Progress, no_progress
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, ExpandedEntry
+from lorebook_tui.replay.text.terms import Segment, Term
+from lorebook_tui.replay.truth import YES
+
+HOW_IN = (reasons.CONSTANT, reasons.FORCED, reasons.KEY, reasons.STICKY, reasons.RECURSION)
+# One thing that is counted of an entry: REPLIES, DOUBTS, CACHE_BREAKS, (BY, reason), (HIT, key), (INSIDE, key, word)
+# or (PULLS_IN, entry id).
+Figure = tuple[Any, ...]
+BY, HIT, INSIDE, PULLS_IN = "by", "hit", "inside", "pulls in"
+REPLIES, DOUBTS, CACHE_BREAKS = ("replies",), ("uncertain",), ("cache breaks",)
+
+
+@dataclass
+class Usage:
+    # If given, the replies behind this figure of this entry are kept too.
+    wanted: tuple[EntryId, Figure] | None = None
+    chats: int = 0
+    replies: int = 0
+    cache_breaks: int = 0
+    is_exact: bool = True
+    figures: dict[EntryId, Counter[Figure]] = field(default_factory=dict)
+    tokens: Counter[EntryId] = field(default_factory=Counter)
+    # By book: the replies of its chats, and those with most of the book active.
+    replies_with: Counter[str] = field(default_factory=Counter)
+    flooded: Counter[str] = field(default_factory=Counter)
+    # With the start of the message that was answered.
+    behind: list[tuple[Path, Turn, str]] = field(default_factory=list)
+
+    def of(self, entry: EntryId) -> Counter[Figure]:
+        return self.figures.get(entry) or Counter()
+
+    def detail(self, entry: EntryId, kind: str, *start: Any) -> list[tuple[Any, int]]:
+        """The figures of one kind, the greatest first, each by its last part."""
+        prefix = (kind, *start)
+        return sorted(
+            ((figure[-1], times) for figure, times in self.of(entry).items() if figure[:-1] == prefix),
+            key=lambda pair: (-pair[1], str(pair[0])),
+        )
+
+    def costliest_first(self, entries: Iterable[Entry]) -> list[Entry]:
+        return sorted(entries, key=lambda entry: (-self.tokens[entry.id], -self.of(entry.id)[REPLIES]))
+
+    def merge(self, other: "Usage") -> None:
+        self.chats += other.chats
+        self.replies += other.replies
+        self.cache_breaks += other.cache_breaks
+        self.is_exact &= other.is_exact
+        for entry, figures in other.figures.items():
+            self.figures.setdefault(entry, Counter()).update(figures)
+        for own, more in ((self.tokens, other.tokens), (self.replies_with, other.replies_with)):
+            cast(Counter[Any], own).update(more)
+        self.flooded.update(other.flooded)
+        self.behind += other.behind
+
+    def count(self, replay: Replay, progress: Progress = no_progress, *, with_shared: bool = False) -> None:
+        """`with_shared` counts the replies that a branch shares with its parent too."""
+        story = replay.story
+        previous, generations = counted_replies(replay, with_shared)
+        self.chats += 1
+        self.replies += len(generations)
+        self.replies_with.update(dict.fromkeys(story.books, len(generations)))
+        halves = {name: sum(not entry.disabled for entry in book.entries) / 2 for name, book in story.books.items()}
+        fewest = min(halves.values(), default=0)
+        causes = _Causes()
+        facts: Counter[tuple[Entry, Figure]] = Counter()
+        sent: dict[ScanContext, Counter[tuple[Entry, str]]] = {}
+        for done, generation in enumerate(generations):
+            progress("Counting", done, len(generations))
+            own = causes.of(generation) + [(entry, DOUBTS) for entry in generation.uncertain]
+            if previous and (moved := _came_or_went(previous, generation)):
+                self.cache_breaks += 1
+                own += [(entry, CACHE_BREAKS) for entry in moved]
+            facts.update(own)
+            if generation.context not in sent:
+                sent[generation.context] = Counter()
+            sent[generation.context].update(generation.active.items())
+            if len(generation.active) > fewest:
+                sizes = Counter(entry.book for entry in generation.active)
+                self.flooded.update(book for book, size in sizes.items() if size > halves[book])
+            if self.wanted:
+                own += [
+                    (entry, each) for entry, reason in generation.active.items() for each in (REPLIES, (BY, reason))
+                ]
+                if any((entry.id, figure) == self.wanted for entry, figure in own):
+                    answered = story.chat.messages[generation.turn.message - 1].text if generation.turn.message else ""
+                    self.behind.append((story.chat.path, generation.turn, answered[:120]))
+            previous = generation
+        for context, activations in sent.items():
+            self.is_exact &= not activations or context.counter.is_exact
+            for (entry, reason), times in activations.items():
+                facts[entry, REPLIES] += times
+                facts[entry, (BY, reason)] += times
+                self.tokens[entry.id] += times * context.cost((entry,))
+        for (entry, figure), times in facts.items():
+            self.figures.setdefault(entry.id, Counter())[figure] += times
+
+
+def _came_or_went(previous: Generation, generation: Generation) -> list[Entry]:
+    """Surely so, and before the chat history."""
+    moved = [
+        entry
+        for one, other in ((previous, generation), (generation, previous))
+        for entry in one.active.keys() - other.active.keys()
+        if entry.position in BEFORE_THE_HISTORY and entry not in other.uncertain and one.context.cost((entry,))
+    ]
+    if previous.context.expanded is not generation.context.expanded:
+        kept = (
+            entry for entry in generation.active if entry in previous.active and entry.position in BEFORE_THE_HISTORY
+        )
+        moved += [entry for entry in kept if previous.context.sent_text(entry) != generation.context.sent_text(entry)]
+    return moved
+
+
+class _Causes:
+    """The keys and the entries that brought entries in. What one text holds is worked out once."""
+
+    def __init__(self) -> None:
+        self._inside: dict[tuple[Segment, Term], str | None] = {}
+
+    def of(self, generation: Generation) -> list[tuple[Entry, Figure]]:
+        context = generation.context
+        items, expanded = context.prepared.by_entry, context.expanded
+        # Minimum activations may have gone deeper.
+        depth = MAX_DEPTH if context.settings.min_activations else context.settings.depth
+        history = [part for part in generation.parts_read if part.message is not None]
+        found: list[tuple[Entry, Figure]] = []
+        for entry, reason in generation.active.items():
+            if reason == reasons.KEY:
+                item = items[entry]
+                text = expanded[item.rank]
+                parts = [
+                    *history[: depth if item.own_depth is None else item.own_depth],
+                    *text.card_parts,
+                    *context.injected,
+                ]
+                for key, term in dict(zip(entry.keys, text.primary, strict=True)).items():
+                    if hits := [part.segment for part in parts if _holds(part.segment, term, text)]:
+                        found.append((entry, (HIT, key)))
+                        if all(words := [self._enclosing(segment, term) for segment in hits]):
+                            found.append((entry, (INSIDE, key, words[0])))
+            elif reason == reasons.RECURSION:
+                text = expanded[items[entry].rank]
+                terms = set(text.primary)
+                # The texts of entries were read in the order that they fed recursion.
+                fed = [part for part in generation.parts_read if part.entry and part.entry is not entry]
+                source = next((part for part in fed if not terms.isdisjoint(part.segment.sure)), None) or next(
+                    (
+                        part
+                        for part in fed
+                        if any(part.segment.holds(term) == YES for term in (*terms, *text.secondary))
+                    ),
+                    None,
+                )
+                if source and source.entry:
+                    found.append((source.entry, (PULLS_IN, entry.id)))
+        return found
+
+    def _enclosing(self, segment: Segment, term: Term) -> str | None:
+        if (segment, term) not in self._inside:
+            self._inside[segment, term] = enclosing_word(term, segment)
+        return self._inside[segment, term]
+
+
+def _holds(segment: Segment, term: Term, text: ExpandedEntry) -> bool:
+    is_swept = term.is_local and segment.batches_done and not text.is_momentary
+    return term in segment.sure if is_swept else segment.holds(term) == YES

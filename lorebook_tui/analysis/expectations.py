@@ -1,0 +1,145 @@
+"""Saved expectations: a TOML file of cases, each saying which entries a generation must have and must lack."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanation
+from lorebook_tui.analysis.explain.why import explain
+from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.analysis.selection import nearest_word, require_entry, require_turn
+from lorebook_tui.analysis.what_if.changes import parse_change
+from lorebook_tui.analysis.what_if.typed import with_typed_messages
+from lorebook_tui.loading.files.json_text import read_file
+from lorebook_tui.loading.opening import Opened, Request, name_and_file, open_book, open_story
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import SURROGATE
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.generation import Generation
+
+_CASE_FIELDS = {
+    "name": str,
+    "messages": list,
+    "chat": str,
+    "message": int,
+    "swipe": int,
+    "active": list,
+    "inactive": list,
+}
+_TYPE_NAMES = {str: "text in quotes", list: "a list of texts", int: "a whole number"}
+
+
+class Outcome(NamedTuple):
+    name: str
+    # What was expected of each entry that let the case down, and why it was otherwise.
+    failures: list[tuple[str, Explanation]]
+
+
+def run_expectations(
+    request: Request, changes: Sequence[str], progress: Progress, warnings: list[str]
+) -> list[Outcome]:
+    """The request's `path` is the file."""
+    path = request.path
+    try:
+        document = tomllib.loads(read_file(path).decode("utf-8-sig", "replace"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"not valid TOML ({error})", path) from None
+    _check_fields(document, {"book": str, "case": list}, path, "")
+    cases = document.get("case", [])
+    if not cases or not all(isinstance(case, dict) for case in cases):
+        raise InputError("it has no [[case]]", path)
+    book = path.parent / document["book"] if "book" in document else None
+    opened: dict[Path, Opened] = {}
+    outcomes = []
+    for number, case in enumerate(cases, 1):
+        progress("Testing", number - 1, len(cases))
+        name = str(case.get("name", f"case {number}"))
+        where = f"case {quoted(name)}: "
+        _check_fields(case, _CASE_FIELDS, path, where)
+        try:
+            target = path.parent / case["chat"] if "chat" in case else book
+            if ("chat" in case) == ("messages" in case) or case.get("messages") == []:
+                raise InputError('give either "messages", or "chat" and "message"')
+            if target is None:
+                raise InputError('"messages" needs a "book" at the top of the file')
+            if "messages" in case and {"message", "swipe"} & case.keys():
+                raise InputError('"message" and "swipe" go with "chat"')
+            if target not in opened:
+                opened[target] = _open(request, target, book, is_chat="chat" in case)
+                warnings += opened[target].story.warnings
+            outcomes.append(Outcome(name, _failures(case, opened[target].story, changes)))
+        except InputError as error:
+            raise InputError(f"{where}{error}", path) from None
+    return outcomes
+
+
+def _open(request: Request, target: Path, book: Path | None, is_chat: bool) -> Opened:
+    if not is_chat:
+        return open_book(request._replace(path=target))
+    is_replaced = book and book.stem in (name_and_file(given)[0] for given in request.lorebooks)
+    request = request._replace(path=target)
+    opened = open_story(request)
+    if book and not is_replaced and not opened.install.holds_book(book):
+        return open_story(request._replace(lorebooks=(*request.lorebooks, book)), opened)
+    return opened
+
+
+def _check_fields(table: dict[str, Any], fields: dict[str, type], path: Path, where: str) -> None:
+    for name, value in table.items():
+        if name not in fields:
+            raise InputError(
+                f"{where}there is no field {quoted(name)}; the nearest is {nearest_word(name, list(fields))}", path
+            )
+        is_odd_list = name != "case" and isinstance(value, list) and not all(isinstance(item, str) for item in value)
+        if type(value) is not fields[name] or is_odd_list:
+            wanted = "[[case]] tables" if name == "case" else _TYPE_NAMES[fields[name]]
+            raise InputError(f"{where}{quoted(name)} takes {wanted}", path)
+
+
+def _failures(case: dict[str, Any], story: Story, changes: Sequence[str]) -> list[tuple[str, Explanation]]:
+    wanted = [(state, require_entry(story, name).id) for state in (ACTIVE, INACTIVE) for name in case.get(state, ())]
+    if not wanted:
+        raise InputError('it expects nothing; give "active" or "inactive"')
+    if "messages" in case:
+        story = with_typed_messages(story, case["messages"])
+        turn = story.plan[-1].turn
+    else:
+        turn = require_turn(story.chat, case.get("message", -1), case.get("swipe"))
+    inspection = inspect(story, [parse_change(text, story) for text in changes])
+    judged = (
+        (state, explain(inspection, inspection.generation(turn), inspection.story.entries[entry]))
+        for state, entry in wanted
+    )
+    return [(state, why) for state, why in judged if why.state != state]
+
+
+def as_case(inspection: Inspection, generation: Generation, also: Entry | None) -> str:
+    """A reply, or the messages typed at a book, as a case that expects what happened. `also` is expected either way."""
+    chat = inspection.chat
+
+    def text(value: str) -> str:
+        escaped = (
+            sign if sign.isprintable() and sign not in '"\\' else f"\\U{ord(sign):08x}"
+            for sign in SURROGATE.sub("\ufffd", value)
+        )
+        return f'"{"".join(escaped)}"'
+
+    def texts_of(values: Iterable[str]) -> str:
+        return f"[{', '.join(map(text, values))}]"
+
+    if chat.is_in_memory:
+        said = [message.text for message in chat.messages[: generation.turn.message]]
+        source = [f"name = {text(said[-1][:60])}", f"messages = {texts_of(said)}"]
+    else:
+        source = [
+            f"name = {text(f'{chat.path.stem} {chat.label(generation.turn)}')}",
+            f"chat = {text(chat.path.absolute().as_posix())}",
+        ]
+        source += [f"message = {generation.turn.message}", f"swipe = {generation.turn.swipe}"]
+    absent = [also.address] if also and also not in generation.active and also not in generation.uncertain else []
+    expected = [f"active = {texts_of(entry.address for entry in generation.active)}", f"inactive = {texts_of(absent)}"]
+    return "\n".join(["[[case]]", *source, *expected, ""])

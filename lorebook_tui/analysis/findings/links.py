@@ -1,0 +1,103 @@
+"""Findings about how books are linked in the user folder."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
+from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books, why_unused
+from lorebook_tui.analysis.findings.finding import Finders, Finding
+from lorebook_tui.analysis.findings.review import Review, about, in_book
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.text import count, listed, quoted
+
+
+@in_book("all_disabled", 70, "Every entry is off", "Turn on the switch at the start of each row.")
+def _all_disabled(review: Review) -> Iterator[Finding]:
+    for book in review.books:
+        if book.entries and all(entry.disabled for entry in book.entries):
+            text = (
+                f"Every entry of {quoted(book.name)} is off, so it sends nothing. Turn on the switch at each "
+                f"row's start."
+            )
+            is_draft = review.is_installed(book) and not any(
+                link.is_live for link in review.install.links.to(book.name)
+            )
+            yield Finding(None, (), text, not is_draft, book=book.name)
+
+
+@in_book("unknown_filter", 85, "Filter names what is not there", "Choose again in Filter to Characters or Tags.")
+def _unknown_filters(review: Review) -> Iterator[Finding]:
+    install = review.install
+    for entry in (item.entry for item in review.items if install.settings.exists):
+        if rule := entry.character_filter:
+            tags = install.settings.tag_ids() if rule.tags else set()
+            unknown = [f"the card {quoted(name)}" for name in rule.names if name not in install.card_stems]
+            unknown += [f"the tag {quoted(tag)}" for tag in rule.tags if tag not in tags]
+            if unknown:
+                yield about(
+                    entry,
+                    f" is filtered to {listed(unknown)}, which this install lacks. Choose again in Filter to "
+                    f"Characters or Tags.",
+                )
+
+
+@in_book("unlinked_book", 510, "Book that nothing links", "Link it to a card, a chat or a persona, or make it global.")
+def _unlinked_books(review: Review) -> Iterator[Finding]:
+    install = review.install
+    for book in review.books if review.is_alone else ():
+        if review.is_installed(book) and not any(link.is_live for link in install.links.to(book.name)):
+            dead = missing_books(install, (link.book for link in install.links.every_link if link.is_live))
+            text = f"{quoted(book.name)} is never scanned: {why_unused(book.name, install, dead)}."
+            yield Finding(None, (), text, is_problem=False, book=book.name)
+
+
+@in_book("card_book_differs", 520, "Card's own book differs", "SillyTavern scans the linked file, not the card's copy.")
+def _card_books(review: Review) -> Iterator[Finding]:
+    stem = review.setup.speaker.card_stem
+    cards = review.install.links.cards if review.is_alone else {stem: review.install.card(stem)}
+    for book, (name, card) in product(review.books, cards.items()):
+        if card and card.embedded and card.book == book.name and review.is_installed(book):
+            linked = {(entry.keys, trim(entry.content)) for entry in book.entries}
+            if differing := max(len(card.embedded - linked), len(linked - card.embedded)):
+                text = (
+                    f"The book inside the card {quoted(name)} differs from {quoted(book.name)} in "
+                    f"{count(differing, 'entry', 'entries')}. "
+                    "SillyTavern scans only the linked file; to use the card's, choose Import Card Lore."
+                )
+                yield Finding(None, (), text, is_problem=False, book=book.name)
+
+
+class LinkedNames(NamedTuple):
+    install: Install
+    names: list[str]
+
+
+in_links: Finders[LinkedNames] = Finders()
+
+
+@in_links("missing_book", 15, "Linked book is missing", "Link the right book again.")
+def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
+    install = linked.install
+    for name in missing_books(install, linked.names) if install.folder else ():
+        owners = listed((link.owner for link in install.links.every_link if link.book == name and link.is_live), 3)
+        renamed = likely_renamed(name, install)
+        advice = (
+            f"It may have been renamed to {quoted(renamed)}; link that instead."
+            if renamed
+            else "Import it, or unlink it."
+        )
+        yield Finding(
+            None, (), f"{quoted(name)} is not in worlds, yet {owners or 'this chat'} links it. {advice}", book=name
+        )
+
+
+@in_book("never_fired", 900, "Never fired", "If one should have, ask why at that reply.")
+def _never_fired(review: Review) -> Iterator[Finding]:
+    usage = review.usage
+    for entry in (item.entry for item in review.items if review.is_alone):
+        replies = usage.replies_with[entry.book]
+        if replies and not usage.of(entry.id)[REPLIES] and not usage.of(entry.id)[DOUBTS] and any(entry.keys):
+            text = f" is active in none of the {count(replies, 'reply', 'replies')} of the book's chats."
+            yield about(entry, f"{text} If it should have been, ask why at that reply.", is_problem=False)

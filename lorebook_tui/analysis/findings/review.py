@@ -1,0 +1,65 @@
+"""Books under one setup, as the finders look at them. It needs no chat."""
+
+import re
+
+from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.findings.finding import Finders, Finding
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.entry import Book, Entry
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import one_line
+from lorebook_tui.replay.context import ScanContext
+
+# Fewer replies say little about a key's rate.
+_ENOUGH_REPLIES = 10
+_DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")
+
+
+class Review:
+    def __init__(self, story: Story, context: ScanContext, install: Install, usage: Usage | None) -> None:
+        self.context = context
+        self.setup = context.setup
+        self.install = install
+        self.usage = usage or Usage()
+        # The books are looked at for themselves, and not as those of a chat.
+        self.is_alone = story.chat.is_in_memory
+        # A stand-in book lacks too many fields to be judged.
+        named = (story.books.get(name) for name in dict.fromkeys(self.setup.book_names))
+        self.books = [book for book in named if book and not book.stand_in]
+
+        items = (context.prepared.by_entry[entry] for book in self.books for entry in book.entries)
+        self.enabled = [item for item in items if not item.entry.disabled]
+        # Those that are meant to be sent, or to do something.
+        self.items = [item for item in self.enabled if not item.is_blocked and not is_heading(item.entry)]
+        self.keyed = [item for item in self.items if not item.entry.constant and not item.is_forced]
+
+    def is_installed(self, book: Book) -> bool:
+        return book.path is not None and self.install.holds_book(book.path)
+
+    def can_be_searched(self, entry: Entry) -> bool:
+        return entry.vectorized or self.setup.vector_search == "all"
+
+    def measured_replies(self, book: str) -> int:
+        """0 if there are too few to go by."""
+        replies = self.usage.replies_with[book]
+        return replies if replies >= _ENOUGH_REPLIES else 0
+
+
+def is_heading(entry: Entry) -> bool:
+    """Authors divide a book with entries that only have a title, or a rule for content."""
+    has_keys, words = any(entry.keys), re.sub(r"\W|_", "", entry.content[:200]).casefold()
+    if entry.constant and words:
+        return False
+    is_decorated = _DECORATED.search(entry.comment) is not None
+    if has_keys:
+        return is_decorated and not words
+    return not words or is_decorated or words == re.sub(r"\W|_", "", entry.comment).casefold()
+
+
+def about(entry: Entry, text: str, *, is_problem: bool = True, fix: Change | None = None) -> Finding:
+    """`text` goes on from the entry's name."""
+    return Finding(entry.id, (), one_line(entry.name, 80) + text, is_problem, fix)
+
+
+in_book: Finders[Review] = Finders()

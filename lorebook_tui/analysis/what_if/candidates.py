@@ -1,0 +1,120 @@
+"""Small changes that might bring an entry into one reply, or keep it out."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
+from lorebook_tui.analysis.explain.timer_status import timers_of
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.what_if.changes import Change, make_change, with_key, without_keys
+from lorebook_tui.analysis.what_if.everyday_words import EVERYDAY_WORDS
+from lorebook_tui.models.entry import EXTRA_SOURCES, Entry, Position
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.text.terms import PlainTerm
+from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
+
+_WORD = re.compile(r"[^\W\d_]{3,30}")
+_NEW_KEYS = 2
+# For each thing that kept it out, the values that lift it.
+_LIFTS: dict[str, dict[str, Any]] = {
+    reasons.DISABLED: {"disable": False}, reasons.TRIGGER: {"triggers": []},
+    reasons.CHARACTER: {"characterFilter": None}, reasons.RECURSION_ONLY: {"delayUntilRecursion": False},
+    reasons.RECURSION_EXCLUDED: {"excludeRecursion": False, "delayUntilRecursion": False},
+    reasons.SECONDARY: {"keysecondary": []}, reasons.PROBABILITY: {"probability": 100},
+    reasons.GROUP: {"groupOverride": True, "group": ""}, reasons.BUDGET: {"ignoreBudget": True},
+}  # fmt: skip
+
+
+def ways_in(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
+    entry = why.entry
+    if why.not_inserted:
+        yield make_change(entry, "position", int(Position.AT_DEPTH))
+        return
+    yield from (miss.fix for miss in why.near_misses if miss.fix)
+    if why.reason == reasons.BUDGET:
+        yield from _room(inspection, generation, entry)
+    for name, value in _LIFTS.get(why.reason, {}).items():
+        yield make_change(entry, name, value)
+    if why.reason == reasons.DELAY:
+        yield make_change(entry, "delay", generation.clock)
+    if why.reason == reasons.COOLDOWN:
+        for timer in timers_of(generation, entry, COOLDOWN_TIMER)[:1]:
+            yield make_change(entry, "cooldown", int(generation.clock - timer.start))
+        yield make_change(entry, "cooldown", 0)
+    if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY, reasons.COOLDOWN) or why.state == UNCERTAIN:
+        position = inspection.positions[generation.turn]
+        earlier = reversed(inspection.generations[max(position - 10, 0) : position])
+        if began := next((g for g in earlier if g.active.get(entry) in (reasons.KEY, reasons.RECURSION)), None):
+            yield make_change(entry, "sticky", generation.clock - began.clock + 1)
+        if why.reason not in (reasons.SECONDARY, reasons.COOLDOWN):
+            yield from (with_key(entry, word) for word in _own_words(inspection, generation, entry))
+
+
+def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Iterator[Change]:
+    context = generation.context
+    orders = sorted({other.order or 0 for other in generation.active if (other.order or 0) >= (entry.order or 0)})
+    for order in dict.fromkeys((*orders[:1], *orders[-1:])):
+        yield make_change(entry, "order", int(order) + 1)
+    settings, limit = context.settings, context.prepared.token_budget or 0
+    lines = inspection.trace(generation).budget
+    ahead = [
+        line.entry for line in lines[: next((n for n, line in enumerate(lines) if line.entry is entry), len(lines))]
+    ]
+    needed = max(context.tokens({*ahead, entry}) + 2 * len(ahead) + 20, limit + 1)
+    if settings.budget_cap and settings.budget_cap == limit:
+        yield make_change(None, "budget_cap", needed)
+    elif (
+        settings.context
+        and (share := math.ceil(100 * needed / max(settings.context - settings.response_length, 1))) <= 100
+    ):
+        yield make_change(None, "budget", share)
+
+
+def _own_words(inspection: Inspection, generation: Generation, entry: Entry) -> list[str]:
+    """Of the scanned messages: those like the entry's own words first, then those that the chat uses least."""
+    trace = inspection.trace(generation)
+    item = trace.item_of(entry)
+    parts = trace.messages(max(trace.passes[0].depth_of(item), 0))[:4] if item else []
+    names = {message.name.casefold() for message in inspection.chat.messages[-50:]} | {
+        key.casefold() for key in entry.keys
+    }
+    words = {word.casefold(): word for part in reversed(parts) for word in _WORD.findall(part.segment.text[:4000])}
+    stems = {word.casefold()[:4] for word in _WORD.findall(" ".join((entry.comment, *entry.keys)))}
+    in_content = set(_WORD.findall(entry.content.casefold()))
+    sample = inspection.chat.messages[:: max(len(inspection.chat.messages) // 200, 1)]
+    text = " ".join(message.text[:2000] for message in sample).casefold()
+    usable = [word for word in words if word not in names and word not in EVERYDAY_WORDS][:300]
+    usable.sort(key=lambda word: (word[:4] not in stems, word not in in_content, text.count(word), -len(word)))
+    return [words[word] for word in usable[:_NEW_KEYS]]
+
+
+def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
+    entry, settings = why.entry, generation.context.settings
+    hits = [hit for hit in why.hits if hit.key in entry.keys]
+    if entry.constant and entry.keys:
+        yield make_change(entry, "constant", False)
+    if any(hit.inside for hit in hits):
+        yield make_change(entry, "matchWholeWords", True)
+    if any(hit.words and hit.words != hit.key.strip() and isinstance(hit.term, PlainTerm) for hit in hits):
+        yield make_change(entry, "caseSensitive", True)
+    for timer in timers_of(generation, entry, STICKY_TIMER)[:1]:
+        if timer.start < generation.clock:
+            yield make_change(entry, "sticky", int(generation.clock - timer.start))
+            yield make_change(entry, "sticky", 0)
+    sources = [hit.part.entry for hit in hits if hit.part and hit.part.entry]
+    if sources:
+        yield make_change(entry, "excludeRecursion", True)
+        yield make_change(sources[0], "preventRecursion", True)
+    window = [part.message for part in inspection.trace(generation).messages(int(entry.scan_depth or settings.depth))]
+    found_in = [hit.part.message for hit in hits if hit.part and hit.part.message in window]
+    if nearest := min(map(window.index, found_in), default=0):
+        yield make_change(entry, "scanDepth", nearest)
+    for hit in hits:
+        if hit.part and hit.part.source in entry.extra_sources:
+            yield make_change(entry, next(name for name, own in EXTRA_SOURCES.items() if own == hit.part.source), False)
+    # Without any key it could never fire again, which is disabling it by another name.
+    if hits and (keys := {hit.key for hit in hits}) < set(entry.keys):
+        yield without_keys(entry, keys)

@@ -1,0 +1,103 @@
+"""Finds the smallest changes that bring an entry into a reply or keep it out, by trying them on the replay."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanation
+from lorebook_tui.analysis.explain.why import explain
+from lorebook_tui.analysis.inspection import Inspection, inspect
+from lorebook_tui.analysis.what_if.candidates import ways_in, ways_out
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, describe, make_change
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.text import one_line
+from lorebook_tui.replay.engine import Replay
+
+_MOST_STEPS, _MOST_TRIALS, _MOST_SUGGESTIONS = 3, 24, 5
+# A candidate is first tried on this many scans up to the reply, and only then on the whole chat.
+_RUN_UP = 16
+# No further candidate is tried on the whole chat after this many replays' worth of scans.
+_MOST_REPLAYS, _SPARE_SCANS = 0.7, 1000
+
+
+class Suggestion(NamedTuple):
+    changes: tuple[Change, ...]
+    title: str
+    effect: Effect
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}. It {self.effect.summary(self.changes)}."
+
+
+class Advice(NamedTuple):
+    suggestions: list[Suggestion]
+    # If there is none: what stands in the way, or that nothing needs to change.
+    obstacle: str = ""
+
+
+def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool, progress: Progress) -> Advice:
+    """On top of the inspection's own changes."""
+    story = inspection.story
+    entry, side = story.entries[entry_id], "in" if want_in else "out"
+
+    def why_in(trial: Inspection) -> Explanation:
+        return explain(trial, trial.generation(turn), trial.story.entries[entry_id])
+
+    def works(why: Explanation) -> bool:
+        return (why.state == ACTIVE and not why.not_inserted) if want_in else why.state == INACTIVE
+
+    first = why_in(inspection)
+    if works(first):
+        return Advice([], f"{one_line(entry.name)} is already {side}. {first.text}")
+    run_up = _run_up(inspection, turn, lambda trial: why_in(trial).reason == first.reason)
+    ways = ways_in if want_in else ways_out
+    working: list[tuple[Change, ...]] = []
+    frontier: list[tuple[tuple[Change, ...], Inspection, Explanation]] = [((), inspection, first)]
+    trials, furthest = 0, first
+    while frontier and trials < _MOST_TRIALS:
+        steps, base, why = frontier.pop(0)
+        if working and len(steps) >= len(working[0]):
+            break
+        for change in dict.fromkeys(ways(base, base.generation(turn), why)):
+            progress("Trying changes", trials := trials + 1, _MOST_TRIALS)
+            trial = inspect(run_up.story, (*steps, change), run_up)
+            after = why_in(trial)
+            if works(after):
+                working.append((*steps, change))
+            elif len(steps) + 1 < _MOST_STEPS and (after.reason, after.sentences[0]) != (why.reason, why.sentences[0]):
+                frontier.append(((*steps, change), trial, after))
+                furthest = after
+
+    def confirmed(candidates: list[tuple[Change, ...]]) -> list[Suggestion]:
+        found: list[Suggestion] = []
+        allowance = _MOST_REPLAYS * len(story.plan) + _SPARE_SCANS
+        for steps in candidates:
+            if found and allowance <= 0:
+                break
+            changes = tuple({(change.entry, change.name): change for change in steps}.values())
+            trial = Inspection(Replay(apply_changes(story, changes), inspection.replay, progress))
+            allowance -= trial.replay.work + len(story.plan) / 4
+            if works(why_in(trial)) and all(changes != other.changes for other in found):
+                title = " and ".join(describe(change, story, entry) for change in changes)
+                found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay)))
+        found.sort(key=lambda each: (each.effect.changed_replies, len(each.effect.names), len(each.changes)))
+        return found[:_MOST_SUGGESTIONS]
+
+    blunt = make_change(entry, "constant" if want_in else "disable", True)
+    found = confirmed(working) or confirmed([(blunt,)])
+    return Advice(found, "" if found else f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")
+
+
+def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:
+    """The last few scans up to a reply, if they are enough to end as the whole chat does there."""
+    story = inspection.story
+    end = next(place for place, scan in enumerate(story.plan) if scan.turn == turn) + 1
+    if end > 4 * _RUN_UP:
+        short = Inspection(Replay(replace(story, plan=story.plan[end - _RUN_UP : end], branch=None), inspection.replay))
+        if is_faithful(short):
+            return short
+    return Inspection(Replay(replace(story, plan=story.plan[:end]), inspection.replay))

@@ -1,0 +1,41 @@
+"""Stories of messages that are typed here and not saved: a line tried on a book, or a chat's next reply."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lorebook_tui.loading.chats.messages import chat_in_memory
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.story import Assumption, PlannedScan, Story
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
+
+
+def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
+    """The texts go on from the chat's end, in turns and the user's first. A generation follows each of the user's.
+
+    With no text, there is one generation at the chat's end.
+    """
+    # Messages that are hidden now are hidden from every reply to come.
+    setup = replace(story.setup, scan=replace(story.setup.scan, hidden="skip"), variables_are_current=True)
+    macros, start = Macros(setup, is_guessing=True), len(story.chat.messages)
+    awaits_reply = len(texts) % 2 == 1 or not texts
+    spoken = [expand_or_refuse(macros, text, "the typed message").text for text in texts] + [""] * awaits_reply
+    is_users = [bool(texts) and place % 2 == 0 for place in range(len(spoken))]
+    records = [
+        {"name": setup.persona.name, "is_user": True, "mes": text}
+        if is_user
+        else {"name": setup.speaker.name, "mes": text, "gen_started": "now", "extra": {"api": "typed"}}
+        for text, is_user in zip(spoken, is_users, strict=True)
+    ]
+    chat = replace(chat_in_memory(story.title, records, story.chat), awaits_reply=awaits_reply)
+    summaries = next(((m.extras.summary,) for m in reversed(story.chat.messages) if m.extras.summary), ())
+    plan = tuple(
+        PlannedScan(Turn(number, 0), setup, "normal", setup, None, story.model, summaries)
+        for number, is_user in enumerate(is_users, start)
+        if not is_user
+    )
+    assumed: tuple[Assumption, ...] = ()
+    if chat.is_group:
+        text = f"{quoted(setup.speaker.name)}, who spoke last, is taken to reply."
+        assumed = (Assumption(text, "Only SillyTavern's choice of the next speaker settles it."),)
+    return replace(story, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)

@@ -1,0 +1,270 @@
+"""The commands for working on a book. Each imports what it needs when it runs, to keep start-up short."""
+
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lorebook_tui.cli.options import (
+    AsJson,
+    BookPath,
+    ChatPath,
+    EntryName,
+    Force,
+    MessageNumber,
+    SharedFlags,
+    SwipeNumber,
+    Unfold,
+)
+from lorebook_tui.cli.output import complain, print_json, print_utf8
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import count
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.findings.finding import Finding
+    from lorebook_tui.models.entry import EntryId
+
+_BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
+
+
+class Want(StrEnum):
+    inside = "in"
+    outside = "out"
+
+
+def check(
+    flags: SharedFlags,
+    path: Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)],
+    as_json: AsJson = False,
+    unfold: Unfold = False,
+    no_chats: Annotated[bool, typer.Option("--no-chats", help="Do not replay a book's chats.")] = False,
+) -> None:
+    """List what looks wrong in a chat, a book or a user folder. Exits with 1 if there is a problem."""
+    checker = _check_folder if os.path.isdir(path) else _check_file  # noqa: PTH112 - it never raises
+    findings, subject, names = checker(path, flags, not no_chats)
+    if as_json:
+        from lorebook_tui.output.documents import check_document
+
+        print_json(check_document(findings))
+    else:
+        from lorebook_tui.output.book_reports import print_findings
+
+        print_findings(findings, subject, names, unfold)
+    if any(finding.is_problem for finding in findings):
+        raise typer.Exit(1)
+
+
+def _check_file(path: Path, flags: SharedFlags, with_chats: bool) -> tuple[list["Finding"], str, dict["EntryId", str]]:
+    from lorebook_tui.analysis.findings.check import check as check_chat
+    from lorebook_tui.analysis.findings.check import check_book, context_for
+    from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_either
+
+    with session(path, flags, open_either) as work:
+        install = work.opened.install
+        if not work.opened.is_book:
+            inspection = work.inspect()
+            subject = count(len(inspection.generations), "generation")
+            return check_chat(inspection, install, work.progress), subject, inspection.story.entry_names
+        story = apply_changes(work.opened.story, work.changes)
+        used = work.usage() if with_chats and install.folder else None
+        findings = check_book(story, context_for(story, story.setup), install, used, work.progress)
+        subject = count(len(story.entries), "entry", "entries") + (
+            f" and {count(used.chats, 'chat')}" if used and used.chats else ""
+        )
+        return findings, subject, story.entry_names
+
+
+def _check_folder(
+    path: Path, flags: SharedFlags, with_chats: bool
+) -> tuple[list["Finding"], str, dict["EntryId", str]]:
+    from lorebook_tui.analysis.findings.check import check_folder
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_folder
+
+    with session(path, flags, open_folder) as work:
+        story, used = work.opened.story, work.usage(of_every_chat=True) if with_chats else None
+        findings = check_folder(story, work.opened.install, work.changes, used, work.progress)
+        return findings, count(len(story.books), "book"), story.entry_names
+
+
+def scan(
+    flags: SharedFlags,
+    path: _BookOrChat,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT...", show_default=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try messages on a book, in turns and the user's first; or see what a chat's next reply would get."""
+    from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
+    from lorebook_tui.analysis.what_if.typed import with_typed_messages
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_either
+    from lorebook_tui.output.documents import replay_document
+
+    with session(path, flags, open_either) as work:
+        if work.opened.is_book and not texts:
+            raise InputError('give at least one message to try on the book, such as "I light the lantern."')
+        if not work.opened.is_book and len(texts or ()) > 1:
+            raise InputError("a chat takes one TEXT, the user's next message; put it in quotes")
+        inspection = work.inspect(story=with_typed_messages(work.opened.story, texts or ()))
+    if as_json:
+        print_json(replay_document(inspection, SILLYTAVERN, "sillytavern"), indent=False)
+        return
+    from lorebook_tui.output.readable import print_replay
+
+    print_replay(inspection, SILLYTAVERN)
+
+
+def usage(flags: SharedFlags, path: _BookOrChat, as_json: AsJson = False, unfold: Unfold = False) -> None:
+    """Show what each entry and key did in real play, over one chat or all of a book's."""
+    from lorebook_tui.analysis.across.usage import Usage
+    from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_either
+    from lorebook_tui.output.book_documents import usage_document
+    from lorebook_tui.replay.engine import token_warnings
+
+    with session(path, flags, open_either) as work:
+        story = apply_changes(work.opened.story, work.changes)
+        entries = [entry for entry in story.entries.values() if not work.opened.is_book or entry.book == story.title]
+        if work.opened.is_book:
+            used = work.usage()
+        else:
+            used, inspection = Usage(), work.inspect()
+            used.count(inspection.replay, work.progress, with_shared=True)
+            work.warnings.extend(token_warnings(inspection.replay, are_shown=True))
+    if as_json:
+        print_json(usage_document(used, entries))
+        return
+    from lorebook_tui.output.book_reports import print_usage
+
+    print_usage(used, entries, story.entry_names, unfold)
+
+
+def compare(
+    flags: SharedFlags,
+    old: Annotated[Path, typer.Argument(metavar="OLD", help="A lorebook.", show_default=False, readable=False)],
+    new: Annotated[Path | None, typer.Argument(metavar="NEW", help="Another version of it.", readable=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare two versions of a book, or one with --set, and show the effect on all its chats."""
+    from lorebook_tui.analysis.across.comparison import Comparison, book_difference, changed_story
+    from lorebook_tui.analysis.what_if.changes import apply_changes, parse_change
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_book
+    from lorebook_tui.output.book_documents import compare_document
+
+    if new is None and not flags.changes:
+        raise InputError("give a NEW version of the book, or changes with --set")
+    with session(old, flags._replace(changes=None), open_book) as work:
+        story, name = work.opened.story, work.opened.story.title
+        newer = changed_story(story, name, new, ())
+        changes = tuple(parse_change(text, newer) for text in flags.changes or ())
+        difference = book_difference(story.books[name], apply_changes(newer, changes).books[name])
+        effect = work.survey(partial(Comparison, name, new, changes)).effect
+    if as_json:
+        print_json(compare_document(name, difference, effect))
+        return
+    from lorebook_tui.output.book_reports import print_comparison
+
+    print_comparison(difference, effect)
+
+
+def suggest(
+    flags: SharedFlags,
+    chat: ChatPath,
+    entry: EntryName,
+    message: MessageNumber,
+    want: Annotated[Want, typer.Option("--want", help="Whether the entry should have been in or out.")],
+    swipe: SwipeNumber = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the smallest changes that bring an entry into a reply, or keep it out."""
+    from lorebook_tui.analysis.selection import require_entry, require_turn
+    from lorebook_tui.analysis.what_if.suggest import suggest as find
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.output.book_documents import suggest_document
+
+    with session(chat, flags) as work:
+        story = work.opened.story
+        wanted, turn = require_entry(story, entry).id, require_turn(story.chat, message, swipe)
+        advice = find(work.inspect(), turn, wanted, want is Want.inside, work.progress)
+    if as_json:
+        print_json(suggest_document(advice))
+        return
+    from lorebook_tui.output.book_reports import print_advice
+
+    print_advice(advice)
+
+
+def patch(
+    flags: SharedFlags,
+    book: BookPath,
+    output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a patched copy.")] = None,
+    script: Annotated[bool, typer.Option("--script", help="Print commands to paste into SillyTavern.")] = False,
+    force: Force = False,
+) -> None:
+    """Turn --set changes into steps in SillyTavern's labels, a script to paste, or a patched copy."""
+    from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, notes_on, patched_copy, script_of
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.install.guard import write_users_file
+    from lorebook_tui.loading.opening import open_book
+    from lorebook_tui.output.book_reports import print_steps
+
+    if script and output is not None:
+        raise InputError("give either -o or --script, not both")
+    with session(book, flags, open_book) as work:
+        story = work.opened.story
+        edits = edits_of(story, work.changes)
+        if not edits:
+            raise InputError(
+                "--set changes nothing that SillyTavern has" if work.changes else "give the changes with --set"
+            )
+        if output is not None:
+            write_users_file(
+                output, patched_copy(story.books[story.title], edits), work.opened.install, force=force, is_book=True
+            )
+            notes, by_hand = [HOW_TO_SWAP], [edit for edit in edits if not edit.entry or edit.entry.book != story.title]
+    if script:
+        commands, by_hand = script_of(story, edits)
+        notes = ["Paste this into SillyTavern's message box and send it."] * bool(commands)
+        # Not through a console's code page, which would spell some letters out.
+        print_utf8(commands + "\n" if commands else "")
+    elif output is None:
+        print_steps(edits)
+        return
+    for note in (*notes, *notes_on(edits)):
+        complain("note", note)
+    for edit in by_hand:
+        complain("warning", f"do this by hand: {edit.step()}", limit=10**7)
+
+
+def test(
+    flags: SharedFlags,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A TOML file of cases.", show_default=False, readable=False)
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Run saved expectations. Exits with 1 if one fails."""
+    from lorebook_tui.analysis.expectations import run_expectations
+    from lorebook_tui.cli.session import reporting, request_for
+    from lorebook_tui.output.book_documents import expectations_document
+    from lorebook_tui.output.book_reports import print_outcomes
+
+    with reporting() as (progress, warnings):
+        outcomes = run_expectations(request_for(file, flags), flags.changes or (), progress, warnings)
+    if as_json:
+        print_json(expectations_document(outcomes))
+    else:
+        print_outcomes(outcomes)
+    if any(outcome.failures for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+COMMANDS: list[Callable[..., None]] = [check, scan, usage, suggest, compare, patch, test]

@@ -1,0 +1,94 @@
+"""The JSON of the commands that work on a book. Its fields are a contract: see docs/commands.md."""
+
+from collections.abc import Collection, Sequence
+
+from lorebook_tui.analysis.across.comparison import BookDifference
+from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, HOW_IN, INSIDE, PULLS_IN, REPLIES, Usage
+from lorebook_tui.analysis.expectations import Outcome
+from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.analysis.what_if.suggest import Advice
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.output.documents import Document
+from lorebook_tui.output.json_output import FORMAT
+
+
+def _named(entry: EntryId) -> Document:
+    return {"world": entry[0], "uid": entry[1]}
+
+
+def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
+    def of_entry(entry: Entry) -> Document:
+        figures = usage.of(entry.id)
+        keys = sorted(dict.fromkeys(entry.keys), key=lambda key: -figures[HIT, key])
+        return {
+            "world": entry.book,
+            "uid": entry.uid,
+            "name": entry.name,
+            "replies": figures[REPLIES],
+            "uncertain": figures[DOUBTS],
+            "tokens": usage.tokens[entry.id],
+            "by": {reason: figures[BY, reason] for reason in HOW_IN},
+            "keys": [
+                {"key": key, "replies": figures[HIT, key], "inside": dict(usage.detail(entry.id, INSIDE, key))}
+                for key in keys
+            ],
+            "pulls_in": [_named(other) | {"replies": times} for other, times in usage.detail(entry.id, PULLS_IN)],
+            "cache_breaks": figures[CACHE_BREAKS],
+        }
+
+    return {
+        "format": FORMAT,
+        "chats": usage.chats,
+        "replies": usage.replies,
+        "tokens": sum(usage.tokens[entry.id] for entry in entries),
+        "tokens_exact": usage.is_exact,
+        "cache_breaks": usage.cache_breaks,
+        "entries": list(map(of_entry, usage.costliest_first(entries))),
+    }
+
+
+def compare_document(book: str, difference: BookDifference, effect: Effect) -> Document:
+    return {
+        "format": FORMAT,
+        "added": [entry.uid for entry in difference.added],
+        "removed": [entry.uid for entry in difference.removed],
+        "fields": [
+            {"uid": each.entry.uid, "field": each.name, "old": each.old, "new": each.new} for each in difference.fields
+        ],
+        "chats": effect.chats,
+        "replies": effect.replies,
+        "changed_replies": effect.changed_replies,
+        "tokens": {"old": effect.old_tokens[book], "new": effect.new_tokens[book]},
+        "tokens_of_all_books": {"old": effect.old_tokens.total(), "new": effect.new_tokens.total()},
+        "tokens_exact": effect.is_exact,
+        "entries": [
+            _named(entry) | {"gained": effect.gained[entry], "lost": effect.lost[entry]} for entry in effect.moved
+        ],
+    }
+
+
+def suggest_document(advice: Advice) -> Document:
+    return {
+        "format": FORMAT,
+        "suggestions": [
+            {"set": list(map(str, each.changes)), "text": each.text, "changed_replies": each.effect.changed_replies}
+            for each in advice.suggestions
+        ],
+        "text": advice.obstacle,
+    }
+
+
+def expectations_document(outcomes: Sequence[Outcome]) -> Document:
+    def failure(expected: str, why: Explanation) -> Document:
+        return _named(why.entry.id) | {"expected": expected, "state": why.state, "reason": why.reason, "text": why.text}
+
+    cases = [
+        {
+            "name": outcome.name,
+            "passed": not outcome.failures,
+            "failures": [failure(*each) for each in outcome.failures],
+        }
+        for outcome in outcomes
+    ]
+    return {"format": FORMAT, "cases": cases}

@@ -1,0 +1,129 @@
+"""The output of the commands on a book, for people."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from lorebook_tui.analysis.across.comparison import BookDifference
+from lorebook_tui.analysis.across.usage import REPLIES, Usage
+from lorebook_tui.analysis.expectations import Outcome
+from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, totals
+from lorebook_tui.analysis.what_if.changes import as_flags
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.analysis.what_if.patch import Edit, notes_on
+from lorebook_tui.analysis.what_if.suggest import Advice
+from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
+from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.output.page import Page
+from lorebook_tui.output.wording import usage_figures, usage_line
+
+# Of one kind, this many problems or notes are given in full before the rest are folded.
+_PROBLEMS_IN_FULL, _NOTES_IN_FULL = 3, 1
+_BAR_WIDTH, _MOST_ROWS = 12, 25
+
+
+def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryId, str], unfold: bool) -> None:
+    page, is_folded = Page(), False
+    for own in folded(findings):
+        first, kind = own[0], KINDS[own[0].code]
+        level = ("problem", "bold red") if first.is_problem else ("note", "bold")
+        if len(own) > (_PROBLEMS_IN_FULL if first.is_problem else _NOTES_IN_FULL) and not unfold:
+            is_folded = True
+            who = dict.fromkeys(
+                one_line(names.get(each.entry, "") if each.entry else each.book or "", 30) for each in own
+            )
+            page.line(level, f" {first.code}", (f"  {kind.title} ({len(own):,})", "dim"))
+            sample = f"{own[0].text} Also: " if first.is_problem else ""
+            page.paragraph(
+                f"{sample}{listed(list(filter(None, who))[bool(sample) :], 4)}. {kind.advice * (not sample)}".strip(),
+                "  ",
+            )
+            continue
+        for finding in own:
+            where = address(finding.entry) if finding.entry else finding.book or ""
+            page.line(level, f" {finding.code}", (f"  {one_line(where)}".rstrip(), "dim"))
+            page.paragraph(finding.text, "  ")
+            if finding.fix:
+                page.line(("  Try " + one_line(as_flags([finding.fix])), "cyan"))
+    page.line((f"{totals(findings)} in {subject}.", "bold"), " --all lists each one." * is_folded)
+    page.flush()
+
+
+def print_usage(usage: Usage, entries: Collection[Entry], names: dict[EntryId, str], unfold: bool) -> None:
+    page, ranked = Page(), usage.costliest_first(entries)
+    page.line((usage_line(usage, entries), "bold"))
+    used = [entry for entry in ranked if unfold or usage.of(entry.id)]
+    most = max((usage.tokens[entry.id] for entry in used), default=0) or 1
+    if used:
+        page.line((f"{'tokens':>9} {'':<{_BAR_WIDTH}} {'replies':>8}  entry", "dim"))
+    for entry in used if unfold else used[:_MOST_ROWS]:
+        tokens = usage.tokens[entry.id]
+        bar = "#" * math.ceil(_BAR_WIDTH * tokens / most)
+        page.line(
+            f"{tokens:>9,} ", (f"{bar:<{_BAR_WIDTH}}", "cyan"), f" {usage.of(entry.id)[REPLIES]:>8,}  ",
+            (one_line(entry.name, 50), "bold"), (f" ({one_line(entry.address)})", "dim"),
+        )  # fmt: skip
+        figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry, names)[1:]]
+        page.paragraph("; ".join(figures[:8]), " " * 10, "dim")
+    rest = [f"{count(len(used) - _MOST_ROWS, 'cheaper entry', 'cheaper entries')}"] * (
+        len(used) > _MOST_ROWS and not unfold
+    )
+    rest += [f"{len(ranked) - len(used):,} that never fired"] * (len(used) < len(ranked))
+    if rest:
+        page.line(f"Not shown: {listed(rest)}. --all lists each one.")
+    page.flush()
+
+
+def print_comparison(difference: BookDifference, effect: Effect) -> None:
+    page = Page()
+    for sign, style, entries in (("+", "green", difference.added), ("-", "red", difference.removed)):
+        for entry in entries:
+            page.line((f"{sign} {one_line(entry.name)}", style), (f" ({one_line(entry.address)})", "dim"))
+    for change in difference.fields:
+        row = ENTRY_FIELDS[change.name]
+        old, new = (one_line(row.type.label_of(value), 60) or "empty" for value in (change.old, change.new))
+        page.line((f"~ {one_line(change.entry.name)}", "bold"), f": {row.label} from {old} to {new}")
+    if not any(difference):
+        page.line("No entry differs.")
+    page.line()
+    page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
+    for entry_id in effect.moved[:_MOST_ROWS]:
+        page.line(
+            f"  {effect.gained[entry_id]:>+6,} {-effect.lost[entry_id] or '-0':>6}  {one_line(effect.names[entry_id])}"
+        )
+    if len(effect.moved) > _MOST_ROWS:
+        page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
+    page.flush()
+
+
+def print_advice(advice: Advice) -> None:
+    page = Page()
+    for number, suggestion in enumerate(advice.suggestions, 1):
+        page.line((f"{number}. {one_line(suggestion.title)}", "bold"))
+        page.paragraph(f"It {suggestion.effect.summary(suggestion.changes)}.", "   ")
+        page.line(("   " + as_flags(suggestion.changes), "cyan"))
+    if advice.obstacle:
+        page.paragraph(advice.obstacle)
+    page.flush()
+
+
+def print_steps(edits: Sequence[Edit]) -> None:
+    page = Page()
+    page.line(("In SillyTavern's World Info panel:", "bold"))
+    for number, edit in enumerate(edits, 1):
+        page.line(f"{number}. {edit.step()}")
+    for note in notes_on(edits):
+        page.paragraph(note, style="dim")
+    page.flush()
+
+
+def print_outcomes(outcomes: Sequence[Outcome]) -> None:
+    page = Page()
+    for outcome in outcomes:
+        page.line(("FAIL", "bold red") if outcome.failures else ("ok  ", "green"), f" {one_line(outcome.name)}")
+        for expected, why in outcome.failures:
+            page.paragraph(
+                f"{why.entry.name} ({why.entry.address}) should be {expected}, but is {why.state}. {why.text}", "     "
+            )
+    failed = sum(bool(outcome.failures) for outcome in outcomes)
+    page.line((f"{len(outcomes) - failed:,} of {count(len(outcomes), 'case')} passed.", "bold"))
+    page.flush()

@@ -1,0 +1,41 @@
+"""Text for a terminal or a pipe. Users' text is only ever put into segments, so nothing in it is markup."""
+
+import sys
+import textwrap
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from lorebook_tui.models.text import one_line, printable
+
+PagePiece = str | tuple[str, str]
+
+
+class Page:
+    def __init__(self) -> None:
+        self._console = Console(file=sys.stdout, highlight=False, markup=False, emoji=False)
+        self._segments: list[Segment] = []
+
+    def line(self, *pieces: PagePiece) -> None:
+        for piece in pieces:
+            text, style = (piece, "") if isinstance(piece, str) else piece
+            self._segments.append(Segment(printable(text), Style.parse(style) if style else None))
+        self._segments.append(Segment.line())
+        if len(self._segments) > 2000:
+            self.flush()
+
+    def paragraph(self, text: str, indent: str = "", style: str = "") -> None:
+        text = one_line(text, len(text))
+        width = min(self._console.width, 110)
+        wrapped = [indent + text]
+        if self._console.is_terminal:
+            wrapped = textwrap.wrap(
+                text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+            )
+        for line in wrapped:
+            self.line((line, style))
+
+    def flush(self) -> None:
+        self._console.print(Segments(self._segments), end="", crop=False)
+        self._segments = []
