@@ -10,7 +10,9 @@ from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.replay.engine import Replay
 
 RECORDINGS = Path(__file__).parent / "recordings"
-DEMO = Path(__file__).parent.parent / "sample_chats" / "saltmarsh" / "chats" / "Mira" / "story.jsonl"
+CASES = Path(__file__).parent / "cases"
+DEMO_FOLDER = Path(__file__).parent.parent / "sample_chats" / "saltmarsh"
+DEMO, DEMO_BOOK = DEMO_FOLDER / "chats" / "Mira" / "story.jsonl", DEMO_FOLDER / "worlds" / "Saltmarsh.json"
 
 
 def truth_of(name):

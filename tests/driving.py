@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from lorebook_tui.cli.launch import preferences_path
-from lorebook_tui.loading.chats.library import list_chats
+from lorebook_tui.loading.chats.library import list_files
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.launch_plan import LaunchPlan
@@ -71,7 +71,7 @@ class Driver:
 async def inspector(path, size=(120, 40), **options):
     plan = LaunchPlan(Preferences(preferences_path()), **options)
     if path.is_dir():
-        plan.folder, plan.chats = path, list_chats(path)
+        plan.folder, plan.chats = path, list_files(path)
     else:
         plan.chat = path
     async with LorebookApp(plan).run_test(size=size, notifications=True) as pilot:

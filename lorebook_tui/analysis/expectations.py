@@ -9,7 +9,7 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanat
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.selection import nearest_word, require_entry, require_turn
-from lorebook_tui.analysis.what_if.changes import parse_change
+from lorebook_tui.analysis.what_if.changes import parse_changes
 from lorebook_tui.analysis.what_if.typed import with_typed_messages
 from lorebook_tui.loading.files.json_text import read_file
 from lorebook_tui.loading.opening import Opened, Request, name_and_file, open_book, open_story
@@ -23,6 +23,7 @@ from lorebook_tui.replay.generation import Generation
 
 _CASE_FIELDS = {
     "name": str,
+    "book": str,
     "messages": list,
     "chat": str,
     "message": int,
@@ -52,14 +53,15 @@ def run_expectations(
     cases = document.get("case", [])
     if not cases or not all(isinstance(case, dict) for case in cases):
         raise InputError("it has no [[case]]", path)
-    book = path.parent / document["book"] if "book" in document else None
-    opened: dict[Path, Opened] = {}
+    opened: dict[tuple[Path, Path | None], Opened] = {}
     outcomes = []
     for number, case in enumerate(cases, 1):
         progress("Testing", number - 1, len(cases))
         name = str(case.get("name", f"case {number}"))
         where = f"case {quoted(name)}: "
         _check_fields(case, _CASE_FIELDS, path, where)
+        book_name = case.get("book", document.get("book"))
+        book = None if book_name is None else path.parent / book_name
         try:
             target = path.parent / case["chat"] if "chat" in case else book
             if ("chat" in case) == ("messages" in case) or case.get("messages") == []:
@@ -68,10 +70,10 @@ def run_expectations(
                 raise InputError('"messages" needs a "book" at the top of the file')
             if "messages" in case and {"message", "swipe"} & case.keys():
                 raise InputError('"message" and "swipe" go with "chat"')
-            if target not in opened:
-                opened[target] = _open(request, target, book, is_chat="chat" in case)
-                warnings += opened[target].story.warnings
-            outcomes.append(Outcome(name, _failures(case, opened[target].story, changes)))
+            if (target, book) not in opened:
+                opened[target, book] = _open(request, target, book, is_chat="chat" in case)
+                warnings += opened[target, book].story.warnings
+            outcomes.append(Outcome(name, _failures(case, opened[target, book].story, changes)))
         except InputError as error:
             raise InputError(f"{where}{error}", path) from None
     return outcomes
@@ -109,7 +111,7 @@ def _failures(case: dict[str, Any], story: Story, changes: Sequence[str]) -> lis
         turn = story.plan[-1].turn
     else:
         turn = require_turn(story.chat, case.get("message", -1), case.get("swipe"))
-    inspection = inspect(story, [parse_change(text, story) for text in changes])
+    inspection = inspect(story, parse_changes(changes, story))
     judged = (
         (state, explain(inspection, inspection.generation(turn), inspection.story.entries[entry]))
         for state, entry in wanted
@@ -133,7 +135,9 @@ def as_case(inspection: Inspection, generation: Generation, also: Entry | None) 
 
     if chat.is_in_memory:
         said = [message.text for message in chat.messages[: generation.turn.message]]
-        source = [f"name = {text(said[-1][:60])}", f"messages = {texts_of(said)}"]
+        book = inspection.story.books[inspection.story.title].path or Path()
+        name = said[-1][:60] if said else "no message"
+        source = [f"name = {text(name)}", f"book = {text(book.absolute().as_posix())}", f"messages = {texts_of(said)}"]
     else:
         source = [
             f"name = {text(f'{chat.path.stem} {chat.label(generation.turn)}')}",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
@@ -59,10 +60,14 @@ class Inspection:
     def guesses(self) -> Guesses:
         return self._guesses or self.make_guesses()
 
-    def make_guesses(self, progress: Progress = no_progress) -> Guesses:
+    def make_guesses(self, progress: Progress = no_progress, earlier: "Inspection | None" = None) -> Guesses:
         """Now, rather than when `guesses` is first read."""
-        self._guesses = Guesses(self.replay, progress)
+        self._guesses = Guesses(self.replay, progress, earlier._guesses if earlier else None)
         return self._guesses
+
+    @cached_property
+    def marks(self) -> dict[Turn, list[str]]:
+        return marks_of(self.story)
 
     @cached_property
     def timer_check(self) -> TimerCheck:

@@ -143,7 +143,7 @@ def usage(flags: SharedFlags, path: _BookOrChat, as_json: AsJson = False, unfold
         return
     from lorebook_tui.output.book_reports import print_usage
 
-    print_usage(used, entries, story.entry_names, unfold)
+    print_usage(used, entries, unfold)
 
 
 def compare(
@@ -154,7 +154,7 @@ def compare(
 ) -> None:
     """Compare two versions of a book, or one with --set, and show the effect on all its chats."""
     from lorebook_tui.analysis.across.comparison import Comparison, book_difference, changed_story
-    from lorebook_tui.analysis.what_if.changes import apply_changes, parse_change
+    from lorebook_tui.analysis.what_if.changes import apply_changes, parse_changes
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.opening import open_book
     from lorebook_tui.output.book_documents import compare_document
@@ -164,7 +164,7 @@ def compare(
     with session(old, flags._replace(changes=None), open_book) as work:
         story, name = work.opened.story, work.opened.story.title
         newer = changed_story(story, name, new, ())
-        changes = tuple(parse_change(text, newer) for text in flags.changes or ())
+        changes = parse_changes(flags.changes or (), newer)
         difference = book_difference(story.books[name], apply_changes(newer, changes).books[name])
         effect = work.survey(partial(Comparison, name, new, changes)).effect
     if as_json:

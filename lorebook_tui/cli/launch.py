@@ -25,6 +25,7 @@ There are no SillyTavern chats in this folder. To begin:
   lorebook-tui --demo                     look around a sample chat
   lorebook-tui path/to/SillyTavern        browse all your chats
   lorebook-tui path/to/chat.jsonl         open one chat
+  lorebook-tui path/to/book.json          open one lorebook
   lorebook-tui --help                     list the commands"""
 
 
@@ -67,8 +68,8 @@ def inspector(
 ) -> None:
     """See which lorebook entries SillyTavern sent with each reply, and why.
 
-    PATH is a chat to open, or a folder to browse: a SillyTavern install, a user folder or any folder of chats.
-    Without it, the current folder is tried, then the last one used.
+    PATH is a chat or a lorebook to open, or a folder to browse: a SillyTavern install, a user folder or any folder
+    of chats. Without it, the current folder is tried, then the last one used.
     """
     if context.invoked_subcommand:
         return
@@ -76,7 +77,7 @@ def inspector(
         raise InputError("give either PATH or --demo, not both")
     path, lorebooks = demo_chat() if demo else path, tuple(flags.lorebooks or ())
     preloader = None
-    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES:
+    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES and path.suffix == ".jsonl":
         from lorebook_tui.loading.preloading import Preloader
 
         preloader = Preloader(path, flags.data_dir, lorebooks, flags.sillytavern)
@@ -90,6 +91,8 @@ def inspector(
     plan.sillytavern = flags.sillytavern
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         plan.chat, plan.opened = path, preloader or _open_now(plan, path)
+        if demo:
+            _find_chats(plan, path.parents[2])
     elif not _find_chats(plan, path):
         print(_HOW_TO_BEGIN)
         return
@@ -99,25 +102,24 @@ def inspector(
 
 
 def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
-    from lorebook_tui.analysis.what_if.changes import parse_change
-    from lorebook_tui.loading.opening import open_story
+    from lorebook_tui.analysis.what_if.changes import parse_changes
+    from lorebook_tui.loading.opening import open_either
 
     with progress_line() as progress:
-        opened = open_story(plan.request(chat), progress=progress)
-    for text in plan.changes:
-        parse_change(text, opened.story)
+        opened = open_either(plan.request(chat), progress=progress)
+    parse_changes(plan.changes, opened.story)
     return opened
 
 
 def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
-    from lorebook_tui.loading.chats.library import list_chats
+    from lorebook_tui.loading.chats.library import list_files
 
     # The current folder may be a whole home folder, so it is searched less deeply.
     places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]
     for folder, levels in places:
-        if folder and (chats := list_chats(folder, levels)):
+        if folder and (chats := list_files(folder, levels)):
             plan.folder, plan.chats = folder, chats
             return True
     if given:
-        raise InputError("no chats here; give a SillyTavern folder, a user folder or a chat file", given)
+        raise InputError("no chats here; give a SillyTavern folder, a user folder, a chat or a book", given)
     return False

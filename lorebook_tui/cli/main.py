@@ -15,7 +15,7 @@ from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_COMMANDS = {command.__name__: command for command in (*book_commands.COMMANDS, *commands.COMMANDS)}
+_COMMANDS = {command.__name__: command for command in (*commands.COMMANDS, *book_commands.COMMANDS)}
 
 
 def _build(wanted: str) -> TyperGroup:

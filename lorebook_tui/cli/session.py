@@ -9,7 +9,7 @@ from lorebook_tui.analysis.across.survey import Counted, run_survey, survey_of
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.change_warnings import change_warnings
-from lorebook_tui.analysis.what_if.changes import Change, parse_change
+from lorebook_tui.analysis.what_if.changes import Change, parse_changes
 from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import complain, progress_line
 from lorebook_tui.loading.opening import Opened, Request, open_story
@@ -25,7 +25,7 @@ def request_for(path: Path, flags: SharedFlags) -> Request:
 class Session(NamedTuple):
     request: Request
     opened: Opened
-    changes: list[Change]
+    changes: tuple[Change, ...]
     progress: Progress
     warnings: list[str]
 
@@ -66,6 +66,4 @@ def session(
         request = request_for(path, flags)
         opened = opener(request, None, progress)
         warnings += opened.story.warnings
-        yield Session(
-            request, opened, [parse_change(text, opened.story) for text in flags.changes or ()], progress, warnings
-        )
+        yield Session(request, opened, parse_changes(flags.changes or (), opened.story), progress, warnings)

@@ -1,13 +1,13 @@
 """Reopens a chat after a save, unless the files look caught in the middle of one."""
 
-from lorebook_tui.loading.opening import Opened, Request, open_story
+from lorebook_tui.loading.opening import Opened, Request, open_either
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 
 
 def reopen(request: Request, earlier: Opened, progress: Progress = no_progress) -> Opened:
     """Raises InputError when the earlier opening is the better one to keep."""
-    opened = open_story(request, earlier, progress)
+    opened = open_either(request, earlier, progress)
     if opened.sources.lost:
         raise opened.sources.lost[0]
     chat, before = opened.story.chat, earlier.story.chat

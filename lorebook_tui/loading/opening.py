@@ -65,7 +65,8 @@ def open_book(request: Request, earlier: Opened | None = None, progress: Progres
     """The story has no messages, and the request's `path` as its first book. No book of the install is linked."""
     install = install_for(request, earlier)
     path, given = request.path, given_books(request, install)
-    book = install.book(path.stem) if install.holds_book(path) else install.given_book(path, path.stem)
+    name = next((name for name, book in given.items() if book.path == path), path.stem)
+    book = install.book(name) if install.holds_book(path) and name == path.stem else install.given_book(path, name)
     return _finished(book_story(install, book, given), install, earlier)
 
 
@@ -101,7 +102,8 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
 
 
 def open_either(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
-    return (open_story if is_chat_file(request.path) else open_book)(request, earlier, progress)
+    is_book = earlier.is_book if earlier else not is_chat_file(request.path)
+    return (open_book if is_book else open_story)(request, earlier, progress)
 
 
 def install_for(request: Request, earlier: Opened | None = None) -> Install:

@@ -8,8 +8,8 @@ class InputError(Exception):
         super().__init__(located(cause, path, line))
         self.cause = cause
         self.line = line
-        # For where there is little room.
-        self.brief = located(cause, path and Path(path.name), line)
+        # For where there is little room: the cause comes first, so that it is the name that gets cut.
+        self.brief = cause if path is None else f"{cause} ({f'line {line} of ' if line else ''}{path.name})"
 
 
 def located(cause: str, path: Path | None, line: int | None = None) -> str:

@@ -14,7 +14,7 @@ from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.text import count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import usage_figures, usage_line
+from lorebook_tui.output.wording import moved_entries, usage_figures, usage_line
 
 # Of one kind, this many problems or notes are given in full before the rest are folded.
 _PROBLEMS_IN_FULL, _NOTES_IN_FULL = 3, 1
@@ -48,7 +48,7 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
     page.flush()
 
 
-def print_usage(usage: Usage, entries: Collection[Entry], names: dict[EntryId, str], unfold: bool) -> None:
+def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     page, ranked = Page(), usage.costliest_first(entries)
     page.line((usage_line(usage, entries), "bold"))
     used = [entry for entry in ranked if unfold or usage.of(entry.id)]
@@ -62,8 +62,8 @@ def print_usage(usage: Usage, entries: Collection[Entry], names: dict[EntryId, s
             f"{tokens:>9,} ", (f"{bar:<{_BAR_WIDTH}}", "cyan"), f" {usage.of(entry.id)[REPLIES]:>8,}  ",
             (one_line(entry.name, 50), "bold"), (f" ({one_line(entry.address)})", "dim"),
         )  # fmt: skip
-        figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry, names)[1:]]
-        page.paragraph("; ".join(figures[:8]), " " * 10, "dim")
+        figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry)[1:]]
+        page.paragraph("; ".join(figures[:12]), " " * 10, "dim")
     rest = [f"{count(len(used) - _MOST_ROWS, 'cheaper entry', 'cheaper entries')}"] * (
         len(used) > _MOST_ROWS and not unfold
     )
@@ -86,10 +86,8 @@ def print_comparison(difference: BookDifference, effect: Effect) -> None:
         page.line("No entry differs.")
     page.line()
     page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
-    for entry_id in effect.moved[:_MOST_ROWS]:
-        page.line(
-            f"  {effect.gained[entry_id]:>+6,} {-effect.lost[entry_id] or '-0':>6}  {one_line(effect.names[entry_id])}"
-        )
+    for line in moved_entries(effect)[: _MOST_ROWS + 1]:
+        page.line(line)
     if len(effect.moved) > _MOST_ROWS:
         page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
     page.flush()

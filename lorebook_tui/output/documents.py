@@ -8,7 +8,6 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.extensions.auto_recap.views import countdown_json
@@ -83,7 +82,7 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
         ],
         "assumptions": list(map(str, assumptions(inspection))),
         "not_modelled": story.not_modelled,
-        "marks": [{"message": at.message, "swipe": at.swipe, "changes": new} for at, new in marks_of(story).items()],
+        "marks": [{"message": at.message, "swipe": at.swipe, "changes": new} for at, new in inspection.marks.items()],
         "generations": generations,
     }
 

@@ -6,7 +6,6 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAI
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.cells import CAME, CELL_GLYPHS, CELL_NAMES, STAYED, UNSURE, WAITING, WENT, Cell
-from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.changes import as_flags
@@ -69,10 +68,10 @@ def print_replay(inspection: Inspection, rules: RuleSet) -> None:
     _heading(page, inspection, rules)
     names = {entry: one_line(entry.name, 40) for book in inspection.story.books.values() for entry in book.entries}
     width = max(map(len, names.values()), default=0)
-    marks = marks_of(inspection.story)
+
     for generation in inspection.generations:
         page.line()
-        for news in marks.get(generation.turn, ()):
+        for news in inspection.marks.get(generation.turn, ()):
             page.line((f"[{one_line(news)}]", "cyan"))
         page.line(*_title_of(inspection, generation, rules))
         for event in rules.events_of(inspection, generation, detailed=len(inspection.generations) <= _MOST_DETAILED):

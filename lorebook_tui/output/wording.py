@@ -1,10 +1,14 @@
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
-from lorebook_tui.models.entry import Entry, EntryId, address
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.models.entry import FIELD_OF, Entry
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
 
 
@@ -32,7 +36,7 @@ def settings_line(story: Story) -> str:
     scan = story.setup.scan
     budget = scan.token_budget
     parts = [
-        f"depth {scan.depth}",
+        f"Scan Depth {scan.depth}",
         "no budget" if budget is None else f"budget {budget:,}",
         f"recursion {'on' if scan.recursive else 'off'}",
         "whole words" if scan.match_whole_words else "",
@@ -47,9 +51,10 @@ def settings_line(story: Story) -> str:
 
 
 def timers_headline(check: TimerCheck) -> str:
-    if check.verdict == MATCH:
-        return "saved timers match the replay" if check.saved else "no saved timers to check against"
-    return {DIFFER: "saved timers differ", ABSENT: "no timers saved"}.get(check.verdict, "saved timers cannot tell")
+    """Empty unless the saved timers are evidence."""
+    if check.verdict == MATCH and check.saved:
+        return "saved timers match the replay"
+    return "saved timers differ" if check.verdict == DIFFER else ""
 
 
 def timers_sentence(check: TimerCheck) -> str:
@@ -76,20 +81,53 @@ def usage_line(usage: Usage, entries: Iterable[Entry]) -> str:
     )
 
 
-def usage_figures(usage: Usage, entry: Entry, names: dict[EntryId, str]) -> list[tuple[Figure, str, int]]:
-    """What an entry did, each with its words and its number of replies."""
+class UsageFigure(NamedTuple):
+    figure: Figure
+    words: str
+    replies: int
+
+
+def usage_figures(usage: Usage, entry: Entry) -> list[UsageFigure]:
     words: dict[Figure, str] = {
-        REPLIES: "sent in",
+        REPLIES: "active",
         (BY, reasons.CONSTANT): "as a constant",
         (BY, reasons.FORCED): "by @@activate",
     }
     for key, _ in usage.detail(entry.id, HIT):
         words[HIT, key] = f"by the key {quoted(key, 30)}"
-        for word, _ in usage.detail(entry.id, INSIDE, key)[:4]:
+        for word, _ in usage.detail(entry.id, INSIDE, key)[:6]:
             words[INSIDE, key, word] = f"{quoted(key, 30)} inside {quoted(word, 30)}"
-    words |= {(BY, reasons.STICKY): "held by Sticky", (BY, reasons.RECURSION): "by recursion", DOUBTS: "uncertain in"}
+    words |= {(BY, reasons.STICKY): "held by Sticky", (BY, reasons.RECURSION): "by recursion", DOUBTS: "uncertain"}
     for other, _ in usage.detail(entry.id, PULLS_IN)[:8]:
-        words[PULLS_IN, other] = f"pulled in {one_line(names.get(other) or address(other), 30)}"
+        words[PULLS_IN, other] = f"pulled in {one_line(usage.names[other], 30)}"
     words[CACHE_BREAKS] = "broke the prompt cache"
     figures = usage.of(entry.id)
-    return [(figure, text, figures[figure]) for figure, text in words.items() if figures[figure] or figure == REPLIES]
+    return [
+        UsageFigure(figure, text, figures[figure])
+        for figure, text in words.items()
+        if figures[figure] or figure == REPLIES
+    ]
+
+
+def moved_entries(effect: Effect) -> list[str]:
+    """A table of the replies that each entry gained and lost, with its heading."""
+    rows = [
+        f"{effect.gained[entry] or '-':>8} {effect.lost[entry] or '-':>8}  {one_line(effect.names[entry])}"
+        for entry in effect.moved
+    ]
+    return [f"{'now in':>8} {'now out':>8}  entry", *rows] if rows else []
+
+
+def keys_in_words(entry: Entry) -> str:
+    keys = ", ".join(entry.keys) or "(no keys)"
+    logic = FIELD_OF["logic"].type.label_of(entry.logic)
+    return f"{keys} {logic} {', '.join(entry.secondary_keys)}" if entry.selective else keys
+
+
+def sent_tokens(inspection: Inspection, generation: Generation) -> str:
+    """As in `Probably sent: 490 of 1,000 tokens`."""
+    context = generation.context
+    cost, budget = context.cost(inspection.guesses.probably_sent(generation)), context.settings.token_budget
+    verb = "Would send" if inspection.story.is_typed else "Sent"
+    verb = f"Probably {'sends' if inspection.story.is_typed else 'sent'}" if generation.uncertain else verb
+    return f"{verb}: {'' if context.counter.is_exact else '~'}{cost:,}{f' of {budget:,}' if budget else ''} tokens"

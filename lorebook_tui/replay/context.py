@@ -131,6 +131,10 @@ class Contexts:
             context.is_momentary = bool(prepared.momentary) or any(part.is_momentary for part in context.injected)
         return self._at_moment(context, scan, moment_of(chat, scan)) if context.is_momentary else context
 
+    @property
+    def counters(self) -> list[TokenCounter]:
+        return list(self._counters.values())
+
     def counter(self, tokenizer: Tokenizer) -> TokenCounter:
         if tokenizer not in self._counters:
             self._counters[tokenizer] = TokenCounter(tokenizer, self._is_guessing)

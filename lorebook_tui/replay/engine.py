@@ -1,5 +1,7 @@
 """Replays a whole chat under SillyTavern's rules."""
 
+from collections.abc import Iterable
+
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, Story
@@ -10,6 +12,7 @@ from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.reuse import Reuse
 from lorebook_tui.replay.timers.running import Timers, any_of
 from lorebook_tui.replay.timers.stored import stored_timers
+from lorebook_tui.replay.tokens import TokenCounter
 
 
 class Replay:
@@ -71,7 +74,10 @@ class Replay:
 
 def token_warnings(replay: Replay, *, are_shown: bool = False) -> list[str]:
     """Of tokenizers that could not be read, if that mattered: near the budget, or because counts `are_shown`."""
-    counters = {g.context.counter for g in replay.generations if are_shown or is_near_budget(g)}
+    return counter_warnings({g.context.counter for g in replay.generations if are_shown or is_near_budget(g)})
+
+
+def counter_warnings(counters: Iterable[TokenCounter]) -> list[str]:
     return sorted(f"{counter.problem}; token counts are approximate" for counter in counters if counter.problem)
 
 

@@ -14,9 +14,12 @@ from lorebook_tui.replay.timers.running import Timers
 class Guesses:
     """Each roll of 50% or more wins, the heaviest member wins each draw, and variables hold their latest values."""
 
-    def __init__(self, replay: Replay, progress: Progress = no_progress) -> None:
+    def __init__(self, replay: Replay, progress: Progress = no_progress, earlier: "Guesses | None" = None) -> None:
+        """`earlier` is for another version of the same story. It saves work and changes no answer."""
         self._guessed: dict[Turn, Generation] = {}
-        contexts = Contexts(replay.story, None, guessing_with=replay.contexts.index)
+        index = replay.contexts.index
+        inherited = earlier._contexts if earlier and earlier._contexts.index is index else None
+        self._contexts: Contexts = Contexts(replay.story, inherited, guessing_with=index)
         timers: Timers = {}
         was_settled = True
         for done, real in enumerate(replay.scans):
@@ -27,12 +30,16 @@ class Guesses:
             progress("Making best guesses", done, len(replay.scans))
             if was_settled and not any(slot.doubt for slot in real.timers_before.values()):
                 timers = real.timers_before
-            context = contexts.of(replay.story.chat, real.scan, real.scan.setup)
+            context = self._contexts.of(replay.story.chat, real.scan, real.scan.setup)
             self._guessed[real.turn] = guessed = generate(real.scan, context, timers)
             timers, was_settled = real.timers if is_settled else guessed.timers, is_settled
+        self._contexts.close()
 
     def generation(self, real: Generation) -> Generation:
         return self._guessed.get(real.turn, real)
+
+    def probably_sent(self, real: Generation) -> list[Entry]:
+        return [*real.active, *(entry for entry in real.uncertain if self.is_likely(real, entry))]
 
     def is_likely(self, real: Generation, entry: Entry) -> bool:
         return entry.chance >= 50 if entry in real.plain_rolls else entry in self.generation(real).active

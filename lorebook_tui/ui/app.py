@@ -4,6 +4,7 @@ import asyncio
 import gc
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,23 +17,30 @@ from textual.filter import LineFilter, Monochrome, NoColor
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from lorebook_tui.loading.chats.library import is_chat_file
 from lorebook_tui.loading.install.user_folder import user_folder_of
-from lorebook_tui.loading.opening import Opened
+from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.loading.preloading import Preloader
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import one_line
 from lorebook_tui.replay.regex.sandbox import SANDBOX
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.insertions import remembered_changes
+from lorebook_tui.ui.dialogs.leaving import LeavingDialog
+from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.launch_plan import LaunchPlan
-from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.pages.help_page import described_bindings, help_page
+from lorebook_tui.ui.screens.book import BookScreen
 from lorebook_tui.ui.screens.browser import BrowserScreen
-from lorebook_tui.ui.screens.insertions import remembered_changes
 from lorebook_tui.ui.screens.inspector import InspectorScreen
-from lorebook_tui.ui.screens.reader import Reader
+from lorebook_tui.ui.screens.work_screen import WorkScreen
+from lorebook_tui.ui.what_ifs import WhatIfs
 from lorebook_tui.ui.widgets.scroller import Scroller
 
 DARK, LIGHT = "textual-dark", "textual-light"
@@ -47,12 +55,13 @@ class LorebookApp(App[InputError | None]):
     # Selecting would need every drawn line to be measured; terminals select with Shift held.
     ALLOW_SELECT = False
     VERTICAL_BREAKPOINTS = [(0, "short"), (30, "tall")]  # noqa: RUF012 - Textual declares it on the instance
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (110, "wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         key("question_mark,f1", "help", "Help", "This help", show=True),
         key("ctrl+p", "command_palette", "Palette", "Command palette", priority=True),
         key("ctrl+t", "switch_theme", "Theme", "Switch between the dark and the light theme"),
-        key("q", "quit", "Quit", "Quit", show=True),
-        key("ctrl+c", "quit", "Quit", "Quit", priority=True),
+        key("q", "quit_by_letter", "Quit", "Quit", show=True),
+        key("ctrl+c,ctrl+q", "quit", "Quit", "Quit", priority=True),
     ]
 
     def __init__(self, plan: LaunchPlan) -> None:
@@ -60,6 +69,7 @@ class LorebookApp(App[InputError | None]):
         super().__init__()
         self.plan = plan
         self.busy_until = 0.0
+        self.what_ifs: defaultdict[Path | None, WhatIfs] = defaultdict(WhatIfs)
         self.key_queue = KeyQueue(self)
         self._is_telling = False
         self.animation_level = "none"
@@ -84,12 +94,13 @@ class LorebookApp(App[InputError | None]):
         plan = self.plan
         self.theme_changed_signal.subscribe(self, lambda _: self._restyle())
         if plan.folder:
-            self.push_screen(BrowserScreen(plan.folder, plan.chats, self._open_chat))
-            self.remember(partial(plan.preferences.set_last_folder, plan.folder))
-        elif plan.chat:
+            self.push_screen(BrowserScreen(plan.folder, plan.chats))
+            if not plan.is_demo:
+                self.remember(partial(plan.preferences.set_last_folder, plan.folder))
+        if plan.chat:
             # Handed over, so that the first version of a followed chat can be let go.
             opened, plan.opened = plan.opened, None
-            self._open_chat(plan.chat, opened)
+            self._open(plan.request(plan.chat), opened, None, None)
             if not plan.is_demo and (folder := user_folder_of(plan.chat)):
                 self.remember(partial(plan.preferences.set_last_folder, folder))
         if plan.preferences.problem:
@@ -105,17 +116,44 @@ class LorebookApp(App[InputError | None]):
         if not self.key_queue.hold_back(event):
             await super().on_event(event)
 
-    def _open_chat(self, path: Path, opened: Opened | Preloader | None = None) -> None:
+    def open_file(self, request: Request, turn: Turn | None = None, entry: EntryId | None = None) -> None:
+        below = self.screen_stack[-2]
+        if isinstance(below, BookScreen) and below.live.request.path.absolute() == request.path.absolute():
+            below.select(entry)
+            self.pop_screen()
+        else:
+            self._open(request, None, turn, entry)
+
+    def _open(
+        self, request: Request, opened: Opened | Preloader | None, turn: Turn | None, entry: EntryId | None
+    ) -> None:
+        can_go_back = len(self.screen_stack) > 1
+
         def closed(error: InputError | None) -> None:
-            if self.plan.folder is None:
+            if not can_go_back:
                 self.exit(error)
             elif error:
                 self.tell(error.brief, is_error=True)
 
-        live = LiveChat(
-            self.plan.request(path), opened, self.plan.changes, remembered_changes(self.plan.preferences, path)
-        )
-        self.push_screen(InspectorScreen(live, has_browser=self.plan.folder is not None), closed)
+        live = LiveStory(request, opened, self.plan.changes, remembered_changes(self.plan.preferences, request.path))
+        if is_chat_file(request.path):
+            self.push_screen(InspectorScreen(live, turn, entry, can_go_back=can_go_back), closed)
+        else:
+            self.push_screen(BookScreen(live, entry, can_go_back=can_go_back), closed)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # In the browser every letter is part of the filter.
+        return action != "quit_by_letter" or not isinstance(self.screen, BrowserScreen)
+
+    async def action_quit_by_letter(self) -> None:
+        await self.action_quit()
+
+    async def action_quit(self) -> None:
+        unsaved = [change for what_ifs in self.what_ifs.values() for change in what_ifs.not_taken_out]
+        if unsaved and not isinstance(self.screen, LeavingDialog):
+            self.push_screen(LeavingDialog(unsaved))
+        else:
+            self.exit()
 
     def tell(self, text: str, *, is_error: bool = False) -> None:
         self.clear_notifications()
@@ -142,7 +180,7 @@ class LorebookApp(App[InputError | None]):
 
     def action_help(self) -> None:
         screen = self.screen
-        page = help_page(screen, screen.HELP or "", with_symbols=isinstance(screen, InspectorScreen))
+        page = help_page(screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen) else ())
         self.push_screen(Reader[None]("Help", page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

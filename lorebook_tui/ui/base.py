@@ -2,7 +2,9 @@
 
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol, cast
 
 from textual.binding import ActiveBinding, Binding
@@ -10,9 +12,13 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.worker import get_current_worker
 
-from lorebook_tui.models.progress import Progress
+from lorebook_tui.loading.opening import Request
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.progress import CHECKPOINT, Progress
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.look import Look
+from lorebook_tui.ui.what_ifs import WhatIfs
 
 _PAUSE_SECONDS = 0.005
 
@@ -22,6 +28,12 @@ class Host(Protocol):
     look: Look
     # Until then the screen is answering the user, and background work keeps out of its way.
     busy_until: float
+
+    # By user folder.
+    what_ifs: defaultdict[Path | None, WhatIfs]
+
+    def open_file(self, request: Request, turn: Turn | None = None, entry: EntryId | None = None) -> None:
+        """Shows a chat or a book over the present screen."""
 
     def tell(self, text: str, *, is_error: bool = False) -> None: ...
 
@@ -71,12 +83,22 @@ def worker_progress(host: Host, report: Callable[[str], None] | None = None) -> 
     """For the running thread worker: it reports, gives way to key presses, and stops the work when it is cancelled."""
     worker = get_current_worker()
 
-    def progress(stage: str, done: int, total: int) -> None:
+    def stop_if_cancelled() -> None:
         if worker.is_cancelled:
             raise _CancelledError
+
+    CHECKPOINT.set(stop_if_cancelled)
+
+    def progress(stage: str, done: int, total: int) -> None:
+        stop_if_cancelled()
         if report:
             report(f"{stage} {done / max(total, 1):.0%}")
         if time.monotonic() < host.busy_until:
             time.sleep(_PAUSE_SECONDS)
 
     return progress
+
+
+def copy_text(node: DOMNode, text: str, what: str) -> None:
+    node.app.copy_to_clipboard(text)
+    host_of(node).tell(f"Copied {what}, if this terminal allows it.")

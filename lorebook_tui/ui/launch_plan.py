@@ -19,10 +19,10 @@ class LaunchPlan:
     ascii_only: bool = False
     is_demo: bool = False
     sillytavern: Path | None = None
-    # Either a chat, opened already or on its way,
+    # A chat or a book, opened already or on its way,
     chat: Path | None = None
     opened: Opened | Preloader | None = None
-    # or a folder to browse.
+    # and a folder to browse. There is at least one of the two.
     folder: Path | None = None
     chats: list[ChatFile] = field(default_factory=list)
 

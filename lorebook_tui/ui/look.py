@@ -3,6 +3,7 @@
 Users' text only ever goes into segments and `Text` pieces, by way of `printable`, so nothing in it is markup.
 """
 
+import math
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
@@ -18,7 +19,7 @@ Piece = tuple[str, str]
 Line = list[Piece]
 
 STRATEGY_ICONS = {"constant": "🔵", "vectorized": "🔗", "normal": "🟢"}
-UNKNOWN_ICON, PIN, SCENE_ICON = "⚪", "📌", "📖"
+UNKNOWN_ICON, PIN, SCENE_ICON, MARK = "⚪", "📌", "📖", "»"
 _THEME_COLOURS = {
     "good": "text-success", "warn": "text-warning", "bad": "text-error", "key": "text-primary",
 }  # fmt: skip
@@ -85,3 +86,7 @@ def first_that_fit(parts: list[Line], width: int, gap: Piece = (" · ", "dim")) 
         if not line or width_of(longer) <= width:
             line = longer
     return line
+
+
+def bar(value: float, most: float, width: int) -> str:
+    return ("▇" * math.ceil(width * value / most) if most else "").ljust(width)

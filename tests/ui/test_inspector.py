@@ -7,7 +7,7 @@ from textual.events import Key
 from textual.widget import Widget
 
 from lorebook_tui.loading.preloading import Preloader
-from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.widgets.scroller import Scroller
 
 SIZES = [(120, 40), (80, 24)]
@@ -243,7 +243,7 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
 
     with monkeypatch.context() as patch:
         async with inspector(DEMO) as ui:
-            patch.setattr("lorebook_tui.ui.live_chat._prepare_for_drawing", endless)
+            patch.setattr("lorebook_tui.ui.live_story._prepare_for_drawing", endless)
             await ui.pilot.press("f5")
             await ui.wait_for("Replaying 50%")
             await ui.press("escape")
@@ -251,13 +251,13 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
             patch.undo()
             await ui.press("f5")
             assert "Cancelled" not in ui.text
-            assert not ui.app.screen.query_one(LiveChat).is_working
+            assert not ui.app.screen.query_one(LiveStory).is_working
 
 
 async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
     async with inspector(DEMO) as ui:
         expected = ui.text
-    monkeypatch.delattr("lorebook_tui.ui.live_chat.open_story")
+    monkeypatch.delattr("lorebook_tui.ui.live_story.open_story")
     async with inspector(DEMO, opened=Preloader(DEMO, None, (), None)) as ui:
         assert ui.text == expected
 

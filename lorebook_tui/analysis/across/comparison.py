@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lorebook_tui.analysis.across.survey import run_survey, survey_for_changes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.files.sources import Stamp, stamp
+from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, with_old_entries
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
@@ -71,3 +73,10 @@ class Comparison:
 
     def merge(self, other: "Comparison") -> None:
         self.effect.merge(other.effect)
+
+
+def effect_on_all_chats(
+    opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress, warnings: list[str]
+) -> Effect:
+    survey = survey_for_changes(opened, request, changes)
+    return run_survey(survey, partial(Comparison, "", None, changes), progress, warnings).effect

@@ -61,6 +61,16 @@ def survey_of(opened: Opened, request: Request, book: str | None, changes: Seque
     return Survey(request._replace(data_dir=install.folder), tuple(chats), book, tuple(changes))
 
 
+def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
+    """Over the chats of the book that is open, or else over all that the changes can reach. It applies none."""
+    books = {change.entry[0] if change.entry else None for change in changes}
+    if opened.is_book or None in books or not books:
+        return survey_of(opened, request, opened.story.title if opened.is_book else None)
+    first, *others = (survey_of(opened, request, book) for book in books)
+    chats = {chat for survey in (first, *others) for chat in survey.chats}
+    return first._replace(chats=tuple(sorted(chats)), book=None if others else first.book)
+
+
 def run_survey(survey: Survey, new_tally: Callable[[], Counted], progress: Progress, warnings: list[str]) -> Counted:
     """`new_tally` must be something that can be pickled. A chat that cannot be read is named in `warnings`."""
     size = sum((stamp(path) or (0, 0, 0))[1] for path in survey.chats)

@@ -1,5 +1,6 @@
 """What each entry and key did in real play."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,10 +39,11 @@ class Usage:
     is_exact: bool = True
     figures: dict[EntryId, Counter[Figure]] = field(default_factory=dict)
     tokens: Counter[EntryId] = field(default_factory=Counter)
+    names: dict[EntryId, str] = field(default_factory=dict)
     # By book: the replies of its chats, and those with most of the book active.
     replies_with: Counter[str] = field(default_factory=Counter)
     flooded: Counter[str] = field(default_factory=Counter)
-    # With the start of the message that was answered.
+    # Each with a few words of what it scanned.
     behind: list[tuple[Path, Turn, str]] = field(default_factory=list)
 
     def of(self, entry: EntryId) -> Counter[Figure]:
@@ -68,6 +70,7 @@ class Usage:
         for own, more in ((self.tokens, other.tokens), (self.replies_with, other.replies_with)):
             cast(Counter[Any], own).update(more)
         self.flooded.update(other.flooded)
+        self.names |= other.names
         self.behind += other.behind
 
     def count(self, replay: Replay, progress: Progress = no_progress, *, with_shared: bool = False) -> None:
@@ -100,8 +103,7 @@ class Usage:
                     (entry, each) for entry, reason in generation.active.items() for each in (REPLIES, (BY, reason))
                 ]
                 if any((entry.id, figure) == self.wanted for entry, figure in own):
-                    answered = story.chat.messages[generation.turn.message - 1].text if generation.turn.message else ""
-                    self.behind.append((story.chat.path, generation.turn, answered[:120]))
+                    self.behind.append((story.chat.path, generation.turn, _evidence(generation, self.wanted[1])))
             previous = generation
         for context, activations in sent.items():
             self.is_exact &= not activations or context.counter.is_exact
@@ -110,7 +112,17 @@ class Usage:
                 facts[entry, (BY, reason)] += times
                 self.tokens[entry.id] += times * context.cost((entry,))
         for (entry, figure), times in facts.items():
-            self.figures.setdefault(entry.id, Counter())[figure] += times
+            if entry.id not in self.figures:
+                self.figures[entry.id], self.names[entry.id] = Counter(), entry.name
+            self.figures[entry.id][figure] += times
+
+
+def _evidence(generation: Generation, figure: Figure) -> str:
+    texts = [part.segment.text for part in generation.parts_read if part.message is not None]
+    for text in texts if figure[0] in (HIT, INSIDE) else ():
+        if found := re.search(re.escape(figure[-1]), text, re.IGNORECASE):
+            return "..." * (found.start() > 20) + text[max(found.start() - 20, 0) : found.end() + 100]
+    return texts[0][:120] if texts else ""
 
 
 def _came_or_went(previous: Generation, generation: Generation) -> list[Entry]:

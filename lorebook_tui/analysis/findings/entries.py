@@ -129,9 +129,8 @@ def _constants_in_group(review: Review) -> Iterator[Finding]:
                 map(_is_conditional, (first, *others))
             )
             text = (
-                f" and {listed((quoted(other.name) for other in others), 3)} are Constant and share the "
-                f"Inclusion Group "
-                f"{quoted(name)}, so only one of them is sent. If all should be, clear that group."
+                f" shares the Inclusion Group {quoted(name)} with {listed((quoted(each.name) for each in others), 3)}. "
+                "All are Constant, but only one is sent. If all should be, clear that group."
             )
             yield about(first, text, is_problem=not is_meant, fix=make_change(first, "group", ""))
 

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,14 +13,15 @@ from lorebook_tui.analysis.selection import nearest_word, require_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import COUNT, TEXT, WORDS, Field, one_of, spell_value, texts
-from lorebook_tui.models.javascript import join_surrogates, unicode_escape
+from lorebook_tui.models.javascript import join_surrogates, trim, unicode_escape
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import listed, one_line, quoted
 
+INSERTED = Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected")
 # What --set takes besides the scan settings.
 SETTINGS = SCAN_SETTINGS | {
-    "trackers": Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected"),
+    INSERTED.name: INSERTED,
     "settings": Field("settings", one_of("then", "today"), "then", "Settings of", "then (from backups) or today"),
     "user": Field("user", TEXT, "", "Persona name", "the name that {{user}} stands for"),
 }
@@ -74,21 +75,38 @@ def quote_for_shell(text: str, is_windows: bool) -> str:
     return text if re.fullmatch(r"[A-Za-z][A-Za-z0-9_./=]*", text) else f'"{text}"'
 
 
+def parse_changes(assignments: Iterable[str], story: Story, selected: Entry | None = None) -> tuple[Change, ...]:
+    changes: list[Change] = []
+    for text in assignments:
+        change = parse_change(text, story, selected)
+        # A key is added to, or taken from, what the changes before it have left.
+        if change.field.type is WORDS and (before := [each for each in changes if each.entry == change.entry]):
+            changed = apply_changes(story, before)
+            change = parse_change(text, changed, selected and changed.entries[selected.id])
+        changes.append(change)
+    return tuple(changes)
+
+
 def parse_change(text: str, story: Story, selected: Entry | None = None) -> Change:
-    """`NAME=VALUE` for a setting, or `ENTRY.FIELD=VALUE`. With `selected`, any other bare name is its field."""
+    """`NAME=VALUE` for a setting, or `ENTRY.FIELD=VALUE`; a list also takes `+=` and `-=`.
+
+    With `selected`, any other bare name is its field.
+    """
     if text.startswith(_CODED):
         text = join_surrogates(re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text[len(_CODED) :]))
     # A book's or an entry's name may hold an equals sign too.
     refusals = []
     for at in [at for at, sign in enumerate(text) if sign == "="][:20]:
+        operator = text[at - 1] if text[:at].endswith(("+", "-")) else ""
         try:
-            entry, name = _target(text[:at], story, selected)
+            entry, name = _target(text[: at - len(operator)], story, selected)
         except InputError as error:
             refusals.append((_known(text[:at].rpartition(".")[2].strip(), ENTRY_FIELDS) is None, at, error))
             continue
         kind, value = (ENTRY_FIELDS if entry else SETTINGS)[name].type, text[at + 1 :]
         try:
-            return make_change(entry, name, kind.parse(value))
+            parsed = kind.parse(value)
+            return make_change(entry, name, _edited_list(entry, name, operator, parsed) if operator else parsed)
         except ValueError:
             raise InputError(f"{name} takes {kind.wanted}, not {quoted(value)}") from None
     if refusals:
@@ -96,10 +114,23 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
     raise InputError(f"{quoted(text)} is not NAME=VALUE, such as depth=4 or Harbor/1.sticky=6")
 
 
+def _edited_list(entry: Entry | None, name: str, operator: str, keys: Any) -> list[str]:
+    if entry is None or ENTRY_FIELDS[name].type is not WORDS:
+        raise InputError(f"{name} is not a list, so it takes = and not {operator}=")
+    present = texts(entry.fields.get(name))
+    if operator == "+":
+        return [*present, *(key for key in dict.fromkeys(keys) if key not in present)]
+    if absent := [quoted(key) for key in keys if key not in map(trim, present)]:
+        raise InputError(f"{quoted(entry.name)} has no {listed(absent, last='or')} in its {ENTRY_FIELDS[name].label}")
+    return [key for key in present if trim(key) not in keys]
+
+
 def _target(target: str, story: Story, selected: Entry | None) -> tuple[Entry | None, str]:
     owner, dot, name = target.rpartition(".")
     name = name.strip()
-    entry = require_entry(story, owner) if dot else None if _known(name, SETTINGS) else selected
+    # "depth" is the setting's own name, while the label "Scan Depth" is first of all the selected entry's.
+    is_own = _known(name, SETTINGS) is None or (name not in SETTINGS and _known(name, ENTRY_FIELDS) is not None)
+    entry = require_entry(story, owner) if dot else selected if is_own else None
     fields = ENTRY_FIELDS if entry else SETTINGS
     if known := _known(name, fields):
         return entry, known
@@ -122,8 +153,14 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
     return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 
-def _known(name: str, fields: dict[str, Any]) -> str | None:
-    names = (name, OTHER_NAMES.get(name), name.removeprefix("world_info_"))
+def describe_all(changes: Iterable[Change], story: Story) -> list[str]:
+    """Of several changes to one field, only the last counts."""
+    return [describe(change, story) for change in {(each.entry, each.name): each for each in changes}.values()]
+
+
+def _known(name: str, fields: dict[str, Field]) -> str | None:
+    labelled = (row.name for row in fields.values() if row.label.casefold() == name.casefold())
+    names = (name, OTHER_NAMES.get(name), name.removeprefix("world_info_"), *labelled)
     return next((known for known in names if known in fields), None)
 
 

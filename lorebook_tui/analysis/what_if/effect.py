@@ -98,6 +98,11 @@ class Effect:
         replies = f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')}"
         return f"changes {replies} ({self.changed_replies / self.replies:.0%}); {self.cost()}"
 
+    def brief(self) -> str:
+        old, new = self.old_tokens.total(), self.new_tokens.total()
+        share = f", tokens {(new - old) / old:+.0%}" if old and new != old else ""
+        return f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')}{share}"
+
     def cost(self) -> str:
         old, new = self.old_tokens.total(), self.new_tokens.total()
         about, share = "" if self.is_exact else "about ", f" ({(new - old) / old:+.0%})" if old else ""

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.loading.chats.messages import chat_in_memory
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.story import Assumption, PlannedScan, Story
 from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
 
 
@@ -39,3 +41,19 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
         text = f"{quoted(setup.speaker.name)}, who spoke last, is taken to reply."
         assumed = (Assumption(text, "Only SillyTavern's choice of the next speaker settles it."),)
     return replace(story, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)
+
+
+class Rehearsal:
+    """Replays what is being typed, keystroke by keystroke. Each time it takes over the work of the time before."""
+
+    def __init__(self, start: Inspection) -> None:
+        self._story = start.story
+        self._latest = start
+
+    def of(self, said: Sequence[str]) -> Inspection:
+        """`said` are the user's messages. An empty reply stands between each two."""
+        texts = [text for message in said for text in (message, "")][:-1]
+        inspection = Inspection(Replay(with_typed_messages(self._story, texts), self._latest.replay))
+        inspection.make_guesses(earlier=self._latest)
+        self._latest = inspection
+        return inspection

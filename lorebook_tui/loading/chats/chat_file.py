@@ -165,7 +165,8 @@ class _ChatReader:
         return True
 
     def _take_header(self, record: dict[str, Any]) -> None:
-        if not _HEADER_KEYS & record.keys():
+        # An older group definition holds its chat's metadata.
+        if not _HEADER_KEYS & record.keys() or {"members", "chats"} <= record.keys():
             for key, what in _OTHER_FILES.items():
                 if key in record:
                     raise InputError(f"this is {what}, not a chat; give a lorebook with --lorebook")

@@ -145,3 +145,7 @@ def read_details(path: Path, progress: Progress = no_progress) -> Details:
         parent=to_text(chat.metadata.get("main_chat")),
         has_snapshots=chat.has_snapshots,
     )
+
+
+def list_files(folder: Path, levels: int = 3) -> list[ChatFile]:
+    return [*list_chats(folder, levels), *list_books(folder)]

@@ -29,7 +29,7 @@ def write_users_file(name: str, data: bytes, install: Install, *, force: bool, i
         raise InputError("a file name cannot hold a null character")
     if not name or name.endswith(("/", os.sep, "/.", os.sep + ".")):
         raise InputError(f"{name}: this names a folder; give a file name")
-    is_replaced = os.path.isfile(path) and not _OUR_EXPORT.match(_start_of(path))  # noqa: PTH113 - it never raises
+    is_replaced = _is_someone_elses(path)
     if is_book and _is_in_sillytavern(path, install):
         raise InputError("refusing to write into SillyTavern's folders; write the copy elsewhere", path)
     if is_replaced and _is_in_sillytavern(path, install):
@@ -42,11 +42,22 @@ def write_users_file(name: str, data: bytes, install: Install, *, force: bool, i
     return path
 
 
-def _is_in_sillytavern(path: Path, install: Install) -> bool:
+def is_sillytaverns(name: str) -> bool:
+    """Whether writing here is refused, whatever the user agrees to."""
+    return _is_someone_elses(Path(name)) and _is_in_sillytavern(Path(name), None)
+
+
+def _is_someone_elses(path: Path) -> bool:
+    return os.path.isfile(path) and not _OUR_EXPORT.match(_start_of(path))  # noqa: PTH113 - it never raises
+
+
+def _is_in_sillytavern(path: Path, install: Install | None) -> bool:
     # Both as it is spelled and where its links lead.
     above = {*Path(os.path.abspath(path)).parents, *Path(os.path.realpath(path)).parents}  # noqa: PTH100
-    homes = [install.program, install.folder if install.folder and is_user_folder(install.folder) else None]
-    homes += [install.folder / name for name in _USER_FOLDER_SIGNS] if install.folder else []
+    homes = [install.program] if install else []
+    if install and install.folder:
+        homes += [install.folder] if is_user_folder(install.folder) else []
+        homes += [install.folder / name for name in _USER_FOLDER_SIGNS]
     return any(home and Path(os.path.realpath(home)) in above for home in homes) or any(
         sum(exists(folder / name) for name in _USER_FOLDER_SIGNS) >= 2
         or exists(folder / "src" / "tokenizers" / "claude.json")

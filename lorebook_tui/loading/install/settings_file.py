@@ -165,22 +165,30 @@ class SettingsFile:
         return "all" if is_set(vectors.get("enabled_for_all")) else "vectorized"
 
     def missing_places(self, api: str) -> dict[int, str]:
-        """Settings that lack the fields say nothing."""
+        """Where the settings lack the fields for this kind of API, those for the present one are the best guess."""
+        known = self._missing_places(api)
+        return (self._missing_places(self.api) or {}) if known is None else known
+
+    def _missing_places(self, api: str) -> dict[int, str] | None:
         sides = {int(Position.BEFORE_CARD): "Before", int(Position.AFTER_CARD): "After"}
         if api != "openai":
             story = dig(self._power_user, "context", "story_string")
+            if not isinstance(story, str):
+                return None
             return {
                 position: f"the Story String of the Context Template has no {{{{wi{side}}}}}"
                 for position, side in sides.items()
-                if isinstance(story, str) and not re.search(rf"(?i)\{{\{{[\s~&{{]*(wi|lore){side}[\s~]*\}}\}}", story)
+                if not re.search(rf"(?i)\{{\{{[\s~&{{]*(wi|lore){side}[\s~]*\}}\}}", story)
             }
         orders = objects(dig(self._top, "oai_settings", "prompt_order"))
         order = next((each.get("order") for each in orders if to_number(each.get("character_id")) == 100001), None)
+        if not isinstance(order, list):
+            return None
         enabled = [row.get("identifier") for row in objects(order) if is_set(row.get("enabled"))]
         return {
             position: f"World Info ({side.lower()}) is off in the prompt order of the Chat Completion preset"
             for position, side in sides.items()
-            if isinstance(order, list) and f"worldInfo{side}" not in enabled
+            if f"worldInfo{side}" not in enabled
         }
 
     def global_books(self) -> tuple[str, ...]:

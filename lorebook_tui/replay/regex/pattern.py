@@ -6,6 +6,7 @@ import time
 import regress
 
 from lorebook_tui.models.javascript import SURROGATE, join_surrogates
+from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.regex import worker
 from lorebook_tui.replay.regex.shape import Shape, shape_of
 from lorebook_tui.replay.regex.worker import Spans
@@ -130,6 +131,7 @@ class Pattern:
         # Imported here: most books never need a child process.
         from lorebook_tui.replay.regex.sandbox import SANDBOX
 
+        CHECKPOINT.get()()
         if not self.timed_out:
             started = time.monotonic()
             answer = SANDBOX.find(TIMEOUT_SECONDS if len(self._runaways) < 2 else _LATER_TIMEOUT_SECONDS, request)

@@ -2,6 +2,7 @@
 
 from operator import attrgetter
 
+from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
@@ -34,7 +35,9 @@ class Scan:
                 first.closed.add(item.free)
         courses = [first]
         finished: ScanState | None = None
+        checkpoint = CHECKPOINT.get()
         while courses:
+            checkpoint()
             state = courses.pop() if len(courses) == 1 else self._earliest(courses)
             if self._runner.trace and self._runner.trace.begin_pass(state):
                 self._wait_for(state, self._prepared.items)

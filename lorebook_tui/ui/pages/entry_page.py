@@ -4,7 +4,10 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAI
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.views.prompt import position_label, role_label
 from lorebook_tui.analysis.views.snapshot_view import SCENE, Row, SnapshotView
-from lorebook_tui.models.entry import Position
+from lorebook_tui.analysis.what_if.changes import Change, describe
+from lorebook_tui.models.entry import FIELD_OF, Position
+from lorebook_tui.models.story import Story
+from lorebook_tui.output.wording import keys_in_words
 from lorebook_tui.ui.look import PIN, Line
 
 NO_BOOKS = (
@@ -14,15 +17,27 @@ STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold", UNCERTAIN: "bold warn"}
 _VERDICTS = {ACTIVE: "Sent. ", INACTIVE: "Not sent. ", UNCERTAIN: "Uncertain. "}
 
 
+_TYPED_VERDICTS = {**_VERDICTS, ACTIVE: "Would be sent. ", INACTIVE: "Would not be sent. "}
+
+
 def explanation_of(view: SnapshotView, row: Row) -> Explanation | None:
     if view.inspection and view.generation and row.entry:
         return explain(view.inspection, view.generation, row.entry)
     return None
 
 
-def why_lines(explanation: Explanation) -> list[Line]:
-    first, *others = explanation.paragraphs()
-    lines: list[Line] = [[(_VERDICTS[explanation.state], STATE_STYLES[explanation.state]), (first, "")]]
+def why_lines(explanation: Explanation, story: Story, fix_key: str = "") -> list[Line]:
+    """`fix_key` is the key that tries the first fix."""
+
+    def spell(change: Change) -> str:
+        is_offered = fix_key and change == explanation.fixes[0]
+        return describe(change, story, explanation.entry) + (f": press {fix_key}." if is_offered else ".")
+
+    first, *others = explanation.paragraphs(spell)
+    verdict = ((_TYPED_VERDICTS if story.is_typed else _VERDICTS)[explanation.state], STATE_STYLES[explanation.state])
+    lines: list[Line] = [
+        [("Activated, not inserted. ", "bold bad") if explanation.not_inserted else verdict, (first, "")]
+    ]
     lines += [[(paragraph, "warn")] for paragraph in others]
     for hit in explanation.quotable_hits():
         before, words, after = hit.excerpt()
@@ -32,8 +47,8 @@ def why_lines(explanation: Explanation) -> list[Line]:
 
 def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) -> list[Line]:
     page = _fields(view, row)
-    if explanation:
-        page += why_lines(explanation)
+    if explanation and view.inspection:
+        page += why_lines(explanation, view.inspection.story, "a")
     elif view.source == SCENE:
         page.append([("From a later scan of the whole scene, not from any one prompt.", "dim")])
     elif view.inspection and row.entry is None:
@@ -43,17 +58,19 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) ->
 
 def _fields(view: SnapshotView, row: Row) -> list[Line]:
     shown = row.shown
-    facts = [f"{row.id[0]} uid {row.id[1]}", position_label(shown), f"depth {shown.depth}"]
-    facts.append(f"order {'-' if shown.order is None else shown.order}")
+    facts = [f"{row.id[0]} UID {row.id[1]}", position_label(shown)]
+    if row.recorded is not None or shown.position == Position.AT_DEPTH:
+        facts.append(f"Depth {shown.depth}")
+    facts.append(f"Order {'-' if shown.order is None else shown.order}")
     if shown.position == Position.AT_DEPTH:
         facts.append(f"as {role_label(shown)}")
-    keys: Line = [("Keys: ", "dim"), (", ".join(shown.keys) or "(no keys)", "key")]
-    if row.entry and row.recorded is None:
-        timed = {"cooldown": row.entry.cooldown, "delay": row.entry.delay, "group": row.entry.group}
-        facts += [f"{name} {value}" for name, value in timed.items() if value]
-        if row.entry.selective:
-            logic = {0: "and any of", 1: "and not all of", 2: "and none of", 3: "and all of"}.get(int(row.entry.logic))
-            keys += [(f" {logic or 'and'} ", "dim"), (", ".join(row.entry.secondary_keys), "key")]
+    if row.recorded is None:
+        facts += [
+            f"{FIELD_OF[name].label} {value}"
+            for name in ("cooldown", "delay", "group")
+            if (value := getattr(shown, name))
+        ]
+    keys: Line = [("Keys: ", "dim"), (keys_in_words(shown), "key")]
     if pin := view.pin(row):
         counted = f" ({pin.owner})" if pin.owner else ""
         keys.append((f"  {PIN} {pin.sentence() + counted if pin.left else f'sticky {pin.total}'}", "pin"))

@@ -3,47 +3,54 @@
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.snapshot_view import RECORDED, SCENE, SnapshotView
+from lorebook_tui.analysis.views.snapshot_view import RECORDED, REPLAYED, SCENE, SnapshotView
+from lorebook_tui.analysis.what_if.changes import describe_all
+from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count
-from lorebook_tui.output.wording import settings_line, timers_headline
-from lorebook_tui.replay.timers.saved import DIFFER, MATCH
-from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.models.text import count, listed
+from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
+from lorebook_tui.replay.timers.saved import DIFFER
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.place import Place
 
 
-def status_line(live: LiveChat, width: int) -> Line:
+def trouble_line(live: LiveStory, width: int) -> Line:
     """Whatever the user must not miss just now; empty if there is nothing."""
     if live.notice:
-        return [(clip(f"Showing the last good view. {live.notice}. F5 reloads anyway.", width), "bold warn")]
+        return [(f"Last good view: {clip(live.notice, width - 29)}. F5 reloads.", "bold warn")]
     if live.progress:
         return [(f"{live.progress}  ", "bold key"), ("Esc cancels", "dim")]
-    if live.was_cancelled:
-        return [("Cancelled; not following the files. F5 starts again.", "bold warn")]
-    inspection = live.inspection
-    if inspection and inspection.effect:
-        head: Line = [(" WHAT IF ", "whatif mark")]
-        what = str(inspection.changes[0]) if len(inspection.changes) == 1 else count(len(inspection.changes), "change")
-        summary = inspection.effect.summary(inspection.changes)
-        what = clip(what, max(26, width - 12 - len(summary)))
-        text = clip(f" {what}: {summary}", width - width_of(head))
-        return first_that_fit([[*head, (text, "whatif")], [("u undoes", "dim")]], width)
-    return []
+    return [("Cancelled; not following the files. F5 starts again.", "bold warn")] if live.was_cancelled else []
 
 
-def chat_header(live: LiveChat, width: int) -> list[Line]:
+def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -> Line:
+    head: Line = [(" WHAT IF ", "whatif mark")]
+    changes = describe_all(live.changes, live.opened.story) if live.opened else []
+    what, room = changes[0] if len(changes) == 1 else count(len(changes), "change"), width - width_of(head) - 4
+    result = where + (effect.headline() if len(what + where + effect.headline()) <= room else effect.brief())
+    if len(what + result) > room:
+        what = what.partition(": ")[2] or what
+    return [*head, (clip(f" {clip(what, max(12, room - len(result)))} → {result}", room + 4), "whatif")]
+
+
+def status_line(live: LiveStory, width: int) -> Line:
+    effect = live.inspection.effect if live.inspection else None
+    return trouble_line(live, width) or (what_if_line(live, effect, width) if effect else [])
+
+
+def chat_header(live: LiveStory, width: int) -> list[Line]:
     story, inspection = live.story, live.inspection
     if story is None:
         return [[(clip(live.request.path.name, width), "bold")], status_line(live, width)]
     sizes = f"{count(len(story.books), 'book')}, {count(len(story.entries), 'entry', 'entries')}"
     parts: list[Line] = [[(clip(story.title, 20), "bold")], [(sizes, "")]]
-    if story.warnings:
-        parts.append([(f"{count(len(story.warnings), 'warning')} (i)", "bold warn")])
-    if inspection:
-        check = inspection.timer_check
-        style = "bold bad" if check.verdict == DIFFER else "good" if check.verdict == MATCH and check.saved else "dim"
-        parts.append([(timers_headline(check), style)])
+    if live.warnings:
+        parts.append([(f"{count(len(live.warnings), 'warning')} (i)", "bold warn")])
+    if story.not_modelled:
+        parts.append([(f"not modelled: {clip(listed(story.not_modelled), 24)}", "bold warn")])
+    if inspection and (headline := timers_headline(inspection.timer_check)):
+        parts.append([(headline, "bold bad" if inspection.timer_check.verdict == DIFFER else "good")])
     names = clip(", ".join(story.books), 48)
     with_names = [parts[0], [(f"{sizes}: {names}" if names else sizes, "")], *parts[2:]]
     if width_of(first_that_fit(with_names, 10**6)) <= width:
@@ -52,7 +59,7 @@ def chat_header(live: LiveChat, width: int) -> list[Line]:
     return [top, status_line(live, width) or _settings(live, story, inspection, width)]
 
 
-def _settings(live: LiveChat, story: Story, inspection: Inspection | None, width: int) -> Line:
+def _settings(live: LiveStory, story: Story, inspection: Inspection | None, width: int) -> Line:
     line: Line = []
     if story.chat.has_states:
         line += [(f"{change.name} set to {change.value} (z) · ", "whatif") for change in live.remembered]
@@ -63,7 +70,7 @@ def _settings(live: LiveChat, story: Story, inspection: Inspection | None, width
     return [*line, (clip(settings, width - width_of(line) - len(assumed)) + assumed, "dim")]
 
 
-def panel_header(view: SnapshotView | None, place: Place, live: LiveChat, width: int) -> list[Line]:
+def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width: int) -> list[Line]:
     story, inspection = live.story, live.inspection
     if view is None or story is None:
         return []
@@ -72,11 +79,15 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveChat, width:
     else:
         chat, turn = story.chat, view.turn
         parts = [[(view.source, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
+        if view.source == REPLAYED and view.inspection and view.generation:
+            sent: Line = [(sent_tokens(view.inspection, view.generation), "bold")]
+            # Where nothing is recorded, "replayed" sets it apart from nothing.
+            parts = [*parts, sent] if chat.recorded else [sent]
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.recorded and view.generation:
             parts.append([(f"r shows {'replayed' if view.source == RECORDED else 'recorded'}", "dim")])
-        elif view.source != RECORDED:
+        elif view.source != RECORDED and chat.recorded:
             parts.append([("nothing recorded", "dim")])
     if inspection is None:
         return [first_that_fit(parts, width), [("Tokens: counting…", "dim")]]

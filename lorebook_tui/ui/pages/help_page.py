@@ -1,5 +1,6 @@
 """The help: every key of a screen, made from its bindings, and what the symbols mean."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from textual.binding import Binding
@@ -7,17 +8,20 @@ from textual.screen import Screen
 
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN
 from lorebook_tui.ui.base import keys_of
-from lorebook_tui.ui.look import PIN, SCENE_ICON, STRATEGY_ICONS, Line, fit
+from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, STRATEGY_ICONS, Line, fit
 
-SYMBOLS = (
-    ("  ".join(f"{icon} {name}" for name, icon in STRATEGY_ICONS.items()), ""),
-    (f"{PIN} 2/4 msg", "SillyTavern's sticky: 2 of 4 messages left. An exchange is 2."),
+STRATEGIES = ("  ".join(f"{icon} {name}" for name, icon in STRATEGY_ICONS.items()), "")
+CHAT_SYMBOLS = (
+    STRATEGIES,
+    (f"{PIN} 2/4 msg", "Sticky: 2 of 4 messages left. An exchange is 2."),
+    ("+  -", "New in this reply; just left"),
+    (f"4 {PIN}2", "In the list: 4 active entries, 2 of them with Sticky"),
+    ("3?  1ø", "In the list: 3 uncertain entries; 1 activated but not inserted"),
+    (MARK, "The model, persona or settings changed, or a book was saved"),
+    ("2/3  ⊘", "Chosen swipe; hidden message"),
+    ("~", "An approximate count of tokens"),
     (f"{PIN} 3/4 gen", f"{COUNTDOWN.title}: 3 of 4 generations left"),
-    ("+  -", "New in this snapshot; just left"),
-    ("!", "Recorded but not sent, or the reverse"),
-    (f"4 {PIN}2", "In the list: 4 active entries, 2 of them sticky"),
-    ("3?", "In the list: 3 uncertain entries"),
-    (f"2/3  ⊘  {SCENE_ICON}", "Chosen swipe; hidden message; end of a scene"),
+    (f"!  {SCENE_ICON}", f"With {COUNTDOWN.owner}: recorded and sent differ; end of a scene"),
 )
 
 
@@ -29,12 +33,12 @@ def described_bindings(screen: Screen[Any]) -> dict[str, list[Binding]]:
     return by_meaning
 
 
-def help_page(screen: Screen[Any], intro: str, with_symbols: bool) -> list[Line]:
+def help_page(screen: Screen[Any], intro: str, symbols: Sequence[tuple[str, str]]) -> list[Line]:
     page: list[Line] = [[(intro, "")], []] if intro else []
     for meaning, bindings in described_bindings(screen).items():
         keys = " ".join(dict.fromkeys(map(screen.app.get_key_display, bindings)))
         page.append([(fit(keys, 14), "bold key"), (meaning, "")])
-    if with_symbols:
+    if symbols:
         page += [[], [("Symbols", "bold")]]
-        page += [[(fit(symbol, 14) if meaning else symbol, "pin"), (meaning, "")] for symbol, meaning in SYMBOLS]
+        page += [[(fit(symbol, 14) if meaning else symbol, "pin"), (meaning, "")] for symbol, meaning in symbols]
     return page

@@ -1,15 +1,21 @@
-"""The pages that open over the inspector: what a replay rests on, the budgetand a comparison."""
+"""The pages that open over the inspector: what a replay rests on, the budget, comparisons and patches."""
+
+from collections.abc import Sequence
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
+from lorebook_tui.analysis.what_if.changes import Change, describe_all
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, Edit, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count
-from lorebook_tui.output.wording import book_roles, settings_line, timers_sentence
+from lorebook_tui.output.wording import book_roles, moved_entries, sent_tokens, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.truth import MAYBE, NO, YES
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Line, fit
 
 _OUTCOME_STYLES: dict[int, str] = {YES: "good", MAYBE: "warn", NO: "bad"}
@@ -23,21 +29,25 @@ def _bullets(texts: list[str] | tuple[str, ...], style: str = "") -> list[Line]:
     return [[("- ", "dim"), (text, style)] for text in texts]
 
 
-def info_page(story: Story, inspection: Inspection | None) -> list[Line]:
-    page = section("Warnings", _bullets(story.warnings, "warn")) if story.warnings else []
+def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
+    story, inspection = live.story, live.inspection
+    if story is None:
+        return []
+    page = section("Warnings", _bullets(warnings, "warn")) if warnings else []
     books = [
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
         for name, role in book_roles(story).items()
     ]
-    page += section("Books", _bullets(books))
+    is_book = story.chat.is_in_memory
+    page += [] if is_book else section("Books", _bullets(books))
     settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
         settings.append(f"Tokens: {inspection.replay.counter.description}")
     page += section("Settings", _bullets(settings))
-    if inspection:
+    if inspection and not is_book:
         page += section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
         page += section("Assumed", _bullets(list(map(str, assumptions(inspection)))))
-    return page + section("Chat", [[(str(story.chat.path), "")]])
+    return page + section("File", [[(str(live.request.path), "")]])
 
 
 def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
@@ -48,7 +58,7 @@ def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
         total = "-".join(f"{bound:,}" for bound in dict.fromkeys(row.total)) if row.total else "-"
         figures = f"{row.pass_number:>4}  {fit(row.entry.name, 24)}{row.tokens:>7,}{total:>13}  "
         table.append([(figures, ""), (row.outcome, _OUTCOME_STYLES[row.activated])])
-    intro: Line = [(f"{rule} Counts are {counter.description}.", "")]
+    intro: Line = [(f"{sent_tokens(inspection, generation)}. {rule} Counts are {counter.description}.", "")]
     page = section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
     order: list[Line] = []
     place = None
@@ -81,3 +91,43 @@ def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:
         ),
         *section(f"In both ({len(comparison.kept)})", [[(f"= {row.name}", "")] for row in comparison.kept]),
     ]
+
+
+def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warnings: list[str]) -> list[Line]:
+    page = section("Changes", _bullets(describe_all(changes, story), "whatif"))
+    if not effect.chats:
+        return [*page, [("No chat of a SillyTavern user folder uses this book.", "warn")]]
+    old, new = effect.old_tokens.total(), effect.new_tokens.total()
+    about, replies = "" if effect.is_exact else "~", max(effect.replies, 1)
+    share = f"  {(new - old) / old:+.0%}" if old else ""
+    figures: list[Line] = [
+        [
+            (
+                f"{effect.changed_replies:,} of {effect.replies:,} replies change "
+                f"({effect.changed_replies / replies:.0%})",
+                "bold",
+            )
+        ],
+        [(f"{'':<22}{'before':>12}{'after':>12}", "dim")],
+    ]
+    for label, per in (("Lore tokens a reply", replies), ("Lore tokens in all", 1)):
+        before, after = (f"{about}{tokens / per:,.0f}" for tokens in (old, new))
+        figures.append([(f"{label:<22}{before:>12}{after:>12}", ""), (share, "bold")])
+    page += section(f"In {count(effect.chats, 'chat')}", figures)
+    page += section("Replies, by entry", [[(row, "")] for row in moved_entries(effect)], "No entry comes or goes.")
+    return page + (section("Warnings", _bullets(list(dict.fromkeys(warnings)), "warn")) if warnings else [])
+
+
+def take_out_page(edits: Sequence[Edit], script: str, by_hand: Sequence[Edit]) -> list[Line]:
+    if not edits:
+        return [[("SillyTavern's files already are as these changes would make them.", "good")]]
+    page: list[Line] = []
+    if script:
+        how: Line = [("Press c to copy it. Paste it into SillyTavern's message box, and send.", "dim")]
+        rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in by_hand]
+        page += section("A script", [how, [(script, "whatif")], *rest])
+    steps = [[(f"{number}. {edit.step()}", "")] for number, edit in enumerate(edits, 1)]
+    page += section(f"{'Or by' if script else 'By'} hand, in the World Info panel", steps)
+    if any(edit.entry for edit in edits):
+        page += section("Or a patched copy of the book (b)", [[(HOW_TO_SWAP, "dim")]])
+    return page + [[(note, "warn")] for note in notes_on(edits)]

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,27 +8,24 @@ from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import Screen
 
-from lorebook_tui.loading.chats.library import ChatFile, list_chats, read_details
+from lorebook_tui.loading.chats.library import ChatFile, list_files, read_book_details, read_details
 from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
-from lorebook_tui.ui.look import Line, clip, first_that_fit
+from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
-# Until a filter is begun these are keys, not text.
-_KEYS_WHILE_EMPTY = ("q", "j", "k", "?")
-
 
 class BrowserScreen(Screen[None]):
-    HELP = "Type to filter by character, file name or last line. To begin a filter with q, j or k, press / first."
+    HELP = "Type to filter by character, file name or last line."
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "open", "Open", "Open the chat", show=True),
-        key("slash", "begin_filter", "Filter", "Begin a filter; any other letter does too", show=True),
+        key("enter", "open", "Open", "Open the chat or book", show=True),
         key("escape", "clear", "Clear filter", "Clear the filter", show=True),
-        key("up,k", "move(-1)", "Up", "Up one row"),
-        key("down,j", "move(1)", "Down", "Down one row"),
+        key("ctrl+q", "app.quit", "Quit", "Quit", show=True, priority=True),
+        key("up", "move(-1)", "Up", "Up one row"),
+        key("down", "move(1)", "Down", "Down one row"),
         key("pageup", "page(-1)", "Page up", "Up one page"),
         key("pagedown", "page(1)", "Page down", "Down one page"),
         key("home", "edge(-1)", "First", "To the first row"),
@@ -39,12 +35,12 @@ class BrowserScreen(Screen[None]):
     class Changed(Message):
         """The worker has listed the folder again, or has finished."""
 
-    def __init__(self, folder: Path, chats: list[ChatFile], open_chat: Callable[[Path], None]) -> None:
+    def __init__(self, folder: Path, chats: list[ChatFile]) -> None:
         super().__init__()
         self._folder = folder
         self._chats = chats
-        self._open_chat = open_chat
-        self._filter: str | None = None
+
+        self._filter = ""
         self._has_moved = False
         self._has_left = False
         self._is_reading = False
@@ -60,7 +56,7 @@ class BrowserScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         yield self._header
         with Vertical(classes="pane") as box:
-            box.border_title = "Chats"
+            box.border_title = "Chats and lorebooks"
             yield self._list
         yield self._detail
         yield KeyBar()
@@ -71,6 +67,7 @@ class BrowserScreen(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self._is_reading = True
+        self._header.redraw()
         run_in_background(self, self._read_details)
 
     def on_screen_suspend(self) -> None:
@@ -81,14 +78,16 @@ class BrowserScreen(Screen[None]):
         progress = worker_progress(host_of(self))
         if self._has_left:
             known = {(chat.path, chat.modified): chat for chat in self._chats}
-            self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_chats(self._folder)]
+            self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_files(self._folder)]
             self.post_message(self.Changed())
         for chat in sorted(self._chats, key=lambda chat: -chat.modified):
             # What the user is looking at goes first.
             for wanted in (*self._in_view, chat):
                 if wanted.details is None:
                     progress("Reading", 0, 1)
-                    wanted.details = read_details(wanted.path, progress)
+                    wanted.details = (
+                        read_book_details(wanted.path) if wanted.is_book else read_details(wanted.path, progress)
+                    )
         self._is_reading = False
         self.post_message(self.Changed())
 
@@ -102,7 +101,7 @@ class BrowserScreen(Screen[None]):
             self._show_selected()
 
     def _arrange(self) -> None:
-        words = (self._filter or "").casefold().split()
+        words = self._filter.casefold().split()
 
         def matches(chat: ChatFile) -> bool:
             text = f"{chat.owner} {chat.path.stem} {chat.details.last_line if chat.details else ''}".casefold()
@@ -117,11 +116,12 @@ class BrowserScreen(Screen[None]):
         self._header.redraw()
         chat = self._list.selected
         if chat is None:
-            self._detail.show([[("No chat matches.", "dim")]])
+            self._detail.show([[("Nothing matches.", "dim")]])
             return
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:
-            facts = [date_text(chat.date), count(details.messages, "message")]
+            size = count(details.messages, *(("entry", "entries") if chat.is_book else ("message",)))
+            facts = [date_text(chat.date), size]
             facts += ["has snapshots"] * details.has_snapshots + [f"branch of {details.parent}"] * bool(details.parent)
             page += (
                 [[(details.problem, "bad")]]
@@ -132,32 +132,36 @@ class BrowserScreen(Screen[None]):
 
     def _draw_header(self, width: int) -> list[Line]:
         unread = sum(chat.details is None for chat in self._chats) if self._is_reading else 0
-        total = count(len(self._chats), "chat")
+        books = sum(chat.is_book for chat in self._chats)
+        total = count(len(self._chats) - books, "chat") + f" and {count(books, 'book')}" * bool(books)
+        kept = sum(len(what_ifs.changes) for what_ifs in host_of(self).what_ifs.values())
         parts: list[Line] = [
             [(f"{self._shown:,} of {total}" if self._filter else total, "bold")],
+            [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],
             [(f"reading {unread:,} more", "key")] if unread else [],
         ]
         top = first_that_fit(parts, width)
-        typed: Line = [("Type to filter; press / first if it begins with q, j or k", "dim")]
-        if self._filter is not None:
+        typed: Line = [("Type to filter", "dim")]
+        if self._filter:
             typed = [("Filter: ", "dim"), (clip(self._filter, width - 10), "bold"), (" ", "mark")]
-        return [[*top, (clip(f" · {self._folder.absolute()}", width - 36), "dim")], typed]
+        return [[*top, (clip(f" · {self._folder.absolute()}", width - width_of(top)), "dim")], typed]
 
     def on_key(self, event: events.Key) -> None:
         typed = event.character if event.is_printable and event.character else ""
         if event.key == "backspace":
-            self._set_filter((self._filter or "")[:-1] or None)
-        elif typed and (self._filter is not None or typed not in (*_KEYS_WHILE_EMPTY, "/")):
-            self._set_filter((self._filter or "") + typed)
+            self._set_filter(self._filter[:-1])
+        elif typed and (self._filter or typed != "?"):
+            # A slash begins a search in many programs, and is in no file's name.
+            self._set_filter((self._filter + typed).removeprefix("/"))
         else:
             return
         event.stop()
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
-        self._set_filter((self._filter or "") + event.text.strip())
+        self._set_filter(self._filter + event.text.strip())
 
-    def _set_filter(self, text: str | None) -> None:
+    def _set_filter(self, text: str) -> None:
         self._filter = text
         self._has_moved = False
         self._arrange()
@@ -172,13 +176,10 @@ class BrowserScreen(Screen[None]):
     def action_open(self) -> None:
         if chat := self._list.selected:
             self._has_moved = self._has_left = True
-            self._open_chat(chat.path)
-
-    def action_begin_filter(self) -> None:
-        self._set_filter("")
+            host_of(self).open_file(host_of(self).plan.request(chat.path))
 
     def action_clear(self) -> None:
-        self._set_filter(None)
+        self._set_filter("")
 
     def action_move(self, rows: int) -> None:
         self._list.action_move(rows)

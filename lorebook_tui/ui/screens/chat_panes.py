@@ -1,10 +1,7 @@
 """The inspector's panes and what they show. The keys that act on them are in `inspector`."""
 
-from functools import partial
-
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.selection import last_reply
@@ -14,15 +11,14 @@ from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import host_of
-from lorebook_tui.ui.live_chat import LiveChat
-from lorebook_tui.ui.look import clip
+from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import MARK
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, entry_page, explanation_of
 from lorebook_tui.ui.pages.headers import chat_header, panel_header
 from lorebook_tui.ui.pages.message_page import message_page, message_title, step_page
 from lorebook_tui.ui.place import Place, view_at
-from lorebook_tui.ui.screens.reader import set_title
+from lorebook_tui.ui.screens.work_screen import WorkScreen
 from lorebook_tui.ui.widgets.entry_list import EntryList
 from lorebook_tui.ui.widgets.framed import Box
 from lorebook_tui.ui.widgets.key_bar import KeyBar
@@ -30,7 +26,6 @@ from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.message_list import MessageList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
-_NOTICE_DELAY_SECONDS = 0.15
 _NO_DATA = "No lorebook data for this message."
 _WHY_NO_DATA = {
     Kind.GREETING: "A greeting is not generated.",
@@ -38,23 +33,27 @@ _WHY_NO_DATA = {
     Kind.NARRATOR: "A narrator line is scanned, not generated.",
     Kind.COMMENT: "A comment is not scanned or generated.",
     Kind.NOTICE: "A notice is not generated.",
+    Kind.PICTURE: "A picture is not a reply.",
+    Kind.TOOL_CALL: "A tool call is not a reply.",
     Kind.REPLY: "A command inserted it.",
 }
 
 
-class ChatPanes(Screen[InputError | None]):
-    """Owns the user's place. Dismissed with the error if the chat cannot be opened."""
+class ChatPanes(WorkScreen):
+    """Owns the user's place."""
 
     AUTO_FOCUS = "#messages"
 
-    def __init__(self, live: LiveChat) -> None:
-        super().__init__()
-        self.live = live
+    def __init__(self, live: LiveStory, turn: Turn | None, entry: EntryId | None, can_go_back: bool) -> None:
+        super().__init__(live, can_go_back)
+        self._start_at = turn
         self.place = Place()
+        self.explanation: Explanation | None = None
         self.view: SnapshotView | None = None
         self.search = ""
         self.messages = MessageList("messages")
         self.entries = EntryList("entries")
+        self.entries.wanted = entry
         self.messages.when_moved, self.entries.when_moved = self._message_picked, self._entry_picked
         self.message_pane = TextPane("message")
         self.entry_pane = TextPane("entry")
@@ -80,38 +79,32 @@ class ChatPanes(Screen[InputError | None]):
                     yield self._totals
                     yield self.entries
                 yield self.entry_pane
-        yield KeyBar()
+        yield KeyBar(2)
 
     def on_mount(self) -> None:
         self.live.updated.subscribe(self, lambda _: self._take_update())
         self.live.status_changed.subscribe(self, lambda _: self._header.redraw())
         self._take_update()
 
-    def on_live_chat_failed(self, failure: LiveChat.Failed) -> None:
-        while self.app.screen is not self:
-            self.app.pop_screen()
-        self.dismiss(failure.error)
-
     def _take_update(self) -> None:
         story, before = self.live.story, self._shown
         if story is None:
             return
         self._shown = story
-        if before is None or (before.chat is not story.chat and self._is_at_end(before.chat)):
+        if before is None and self._start_at:
+            self.place = Place(*self._start_at)
+            self.entries.focus()
+        elif before is None or (before.chat is not story.chat and self._is_at_end(before.chat)):
             self.place = Place(last_reply(story.chat) or max(len(story.chat.messages) - 1, 0))
         if before is not None and before.altered != story.altered:
             self.messages.source = None
-        if new := [warning for warning in story.warnings if before is None or warning not in before.warnings]:
-            more = f" ({count(len(new) - 1, 'more warning')}: press i)" if len(new) > 1 else ""
-            folder = self.live.opened.user_folder if self.live.opened else None
-            text = clip(new[0].replace(str(folder), "…") if folder else new[0], 240) + more
-            # After the chat has been drawn, which a notice would hold up.
-            self.set_timer(_NOTICE_DELAY_SECONDS, partial(host_of(self).tell, text, is_error=True))
+        self.warn_of_new(self.live.warnings)
         self.place = self.place.within(story.chat)
         self.messages.show(story, self.live.inspection, self.place)
         self._header.redraw()
         self.show_place(keep_scroll=True)
         self.refresh_bindings()
+        self.redrawn.publish(None)
 
     def _is_at_end(self, chat: Chat) -> bool:
         return self.place.message >= (last_reply(chat) or len(chat.messages) - 1)
@@ -166,10 +159,14 @@ class ChatPanes(Screen[InputError | None]):
             self.entry_pane.show(entry_page(self.view, row, explanation), keep_place=keep_scroll)
         else:
             self.entry_pane.show([[(NO_BOOKS, "warn")]] if story and not story.books else [])
+        self.explanation = explanation
         set_title(self.entry_pane, row.name if row else "")
         if story and story.chat.messages:
             set_title(self.message_pane, message_title(story.chat, self.place))
             page = message_page(story.chat, self.place, self.search, explanation)
+            marks = self.live.inspection.marks if self.live.inspection else {}
+            for swipe in range(len(story.chat.messages[self.place.message].swipes)):
+                page[:0] = [[(f"{MARK} {news}", "warn")] for news in marks.get(Turn(self.place.message, swipe), ())]
             self.message_pane.show(page, keep_place=keep_scroll)
 
     def _show_step(self) -> None:

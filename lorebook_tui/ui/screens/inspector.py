@@ -1,61 +1,70 @@
 """The inspector's keys."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from textual import on
 from textual.binding import BindingType
 
+from lorebook_tui.analysis.expectations import as_case
+from lorebook_tui.analysis.explain.explanation import ACTIVE
+from lorebook_tui.analysis.findings.check import check
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import message_number
 from lorebook_tui.analysis.views.snapshot_view import RECORDED, REPLAYED
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import quoted
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.dialogs.findings import FindingsDialog
+from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
+from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt
+from lorebook_tui.ui.dialogs.reader import show_case
+from lorebook_tui.ui.dialogs.suggestions import SuggestionsDialog
+from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages import reports
+from lorebook_tui.ui.pages.help_page import CHAT_SYMBOLS
 from lorebook_tui.ui.pages.message_page import message_title
 from lorebook_tui.ui.place import Place, search_from, view_at
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
-from lorebook_tui.ui.screens.findings import FindingsDialog
-from lorebook_tui.ui.screens.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.screens.playback import Playback
-from lorebook_tui.ui.screens.prompts import ExportPrompt, Prompt
-from lorebook_tui.ui.screens.reader import Reader
 from lorebook_tui.ui.screens.timeline import TimelineScreen
-from lorebook_tui.ui.screens.what_if import WhatIfDialog
+from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, RELOAD_KEY, TYPING_KEY
 from lorebook_tui.ui.widgets.row_list import RowList
 
 
 class InspectorScreen(ChatPanes):
     HELP = (
         "Pick a message to see its lorebook entries, then Tab to an entry to see why it was in or out. "
-        "Findings (c) lists what looks wrong, and What if (w) tries a change against the whole chat."
+        "If it should have been otherwise, s suggests changes. Findings (c) lists what looks wrong, "
+        "What if (w) tries any change, and B opens the entry's book with what it cost in all chats."
     )
+    SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = CHAT_SYMBOLS
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("backspace", "leave", "Chats", "Back to the list of chats", show=True, key_display="esc"),
-        key("u", "undo", "Undo", "Undo the last what-if change", show=True),
-        key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
-        key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
-        key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
-        key("e", "export", "Export", "Export this snapshot as JSON", show=True),
-        key("space", "play", "Play", "Play or pause the generations", show=True),
-        key("slash", "search", "Search", "Search the messages", show=True),
-        key(
-            "r",
-            "switch_source",
-            "Recorded/replayed",
-            "Switch between the recorded and the replayed snapshot",
-            show=True,
-        ),
+        BACK_KEY,
+        *CHANGE_KEYS,
         key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
-        key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
+        key("s", "suggest", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
+        key("B", "book", "Book", "Open this entry's book, with what it cost in all chats", show=True),
+        key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
+        key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
+        key("f", "filter", "Filter", "Filter the entries", show=True),
         key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
+        key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
+        TYPING_KEY,
+        key("e", "export", "Export", "Export this snapshot as JSON", show=True),
+        key("slash", "search", "Search", "Search the messages", show=True),
+        key("space", "play", "Play", "Play or pause the generations", show=True),
+        key("r", "switch_source", "Recorded/replayed", "Switch between the recorded and the replayed", show=True),
         INSERTIONS_KEY,
         key("i", "info", "Info", "Books, settings, warnings and assumptions", show=True),
+        key("a", "try_fix", "Try the fix", "Try the change that the explanation names"),
+        key("y", "copy_case", "Test case", "Copy this reply as a test case"),
+        key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
         key("comma", "step(-1)", "Step back", "Step back one generation"),
@@ -63,52 +72,40 @@ class InspectorScreen(ChatPanes):
         key("n", "search_again(1)", "Next match", "Next search match"),
         key("N", "search_again(-1)", "Last match", "Previous search match"),
         key("colon,number_sign", "jump", "Go to", "Go to a message number"),
-        key("f", "filter", "Filter", "Filter the entries"),
         key("o", "read", "Read", "Read the message or entry on a full page"),
         key("W", "watch", "Watch", "Watch the selected entry in the message list"),
         key("left_square_bracket", "change(-1)", "Last change", "To the watched entry's previous change"),
         key("right_square_bracket", "change(1)", "Next change", "To the watched entry's next change"),
         key("m", "mark", "Mark", "Mark this message"),
         key("d", "compare", "Compare", "Compare this message with the marked one"),
-        key("f5", "reload", "Reload", "Reload the files as they are"),
+        RELOAD_KEY,
         key("escape", "back", "Back", "Cancel, stop playback, clear the filter, or go back"),
     ]
 
-    def __init__(self, live: LiveChat, *, has_browser: bool) -> None:
-        super().__init__(live)
-        self._has_browser = has_browser
+    def __init__(self, live: LiveStory, turn: Turn | None, entry: EntryId | None, *, can_go_back: bool) -> None:
+        super().__init__(live, turn, entry, can_go_back)
         self._playback = Playback(self)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"leave": self._has_browser, "undo": bool(self.live.changes)}.get(action, True)
+        chat = self.live.story.chat if self.live.story else None
+        # The keys for an extension are offered only in a chat that has its data.
+        if action in ("switch_source", "insertions"):
+            return chat is not None and (chat.has_states if action == "insertions" else bool(chat.recorded))
+        return super().check_action(action, parameters)
 
     @property
     def _entry_id(self) -> EntryId | None:
         row = self.entries.selected
         return row.id if row and row.entry else None
 
-    def _tell(self, text: str) -> None:
-        host_of(self).tell(text)
-
-    def _replayed(self) -> Inspection | None:
-        if self.live.inspection is None:
-            self._tell("The replay is not ready yet.")
-        return self.live.inspection
-
-    def _read(self, title: str, page: list[Line]) -> None:
-        self.app.push_screen(Reader[None](title, page))
-
-    def action_leave(self) -> None:
-        self.dismiss(None)
-
     def action_back(self) -> None:
         if self.has_class("stepping"):
             self._playback.close()
         elif self.entries.filter:
             self._set_filter("")
-        elif self.live.progress and (self.live.inspection or not self._has_browser):
+        elif self.live.progress and (self.live.inspection or not self.can_go_back):
             self.live.cancel()
-        elif self._has_browser:
+        elif self.can_go_back:
             self.action_leave()
         else:
             self.search = ""
@@ -120,9 +117,6 @@ class InspectorScreen(ChatPanes):
         shown = [pane for pane in panes if pane.display]
         current = next((index for index, pane in enumerate(shown) if pane.has_focus), -direction)
         shown[(current + direction) % len(shown)].focus()
-
-    def action_reload(self) -> None:
-        self.live.reload()
 
     def action_swipe(self, direction: int) -> None:
         story = self.live.story
@@ -138,8 +132,8 @@ class InspectorScreen(ChatPanes):
             self.messages.source = REPLAYED if view.source == RECORDED else RECORDED
             self.messages.redraw()
             self.show_place()
-        elif self._replayed():
-            self._tell("This message does not have both a recorded and a replayed snapshot.")
+        elif self.replayed():
+            self.tell("This message does not have both a recorded and a replayed snapshot.")
 
     def action_search(self) -> None:
         def accept(text: str) -> None:
@@ -162,7 +156,7 @@ class InspectorScreen(ChatPanes):
         try:
             self._find(direction)
         except InputError as error:
-            self._tell(str(error))
+            self.tell(str(error))
 
     def action_jump(self) -> None:
         def accept(text: str) -> None:
@@ -189,30 +183,40 @@ class InspectorScreen(ChatPanes):
 
     @on(RowList.Chosen, "#entries")
     def action_read(self) -> None:
-        story, row = self.live.story, self.entries.selected
-        if row and self.focused in (self.entries, self.entry_pane):
-            self._read(row.name, self.entry_pane.page)
-        elif story and story.chat.messages:
-            self._read(message_title(story.chat, self.place), self.message_pane.page)
+        is_entry = self.entries.selected and self.focused in (self.entries, self.entry_pane)
+
+        def draw() -> tuple[str, list[Line]]:
+            story, row = self.live.story, self.entries.selected
+            if is_entry and row:
+                return row.name, self.entry_pane.page
+            return (
+                (message_title(story.chat, self.place), self.message_pane.page)
+                if story and story.chat.messages
+                else ("", [])
+            )
+
+        if self.live.story and self.live.story.chat.messages:
+            self.read(draw)
 
     def action_export(self) -> None:
         if self.live.story and self.live.opened and self.view:
             self.app.push_screen(ExportPrompt(self.live.story, self.view, self.live.opened))
         else:
-            self._tell("There is no snapshot here to export.")
+            self.tell("There is no snapshot here to export.")
 
     def action_info(self) -> None:
-        if story := self.live.story:
-            self._read("What this replay rests on", reports.info_page(story, self.live.inspection))
+        self.read(lambda: ("What this replay rests on", reports.info_page(self.live, self.live.warnings)))
 
     def action_budget(self) -> None:
-        if inspection := self._replayed():
-            generation = self.view.generation if self.view else None
-            if generation is None:
-                self._tell("This message has no generation.")
-            else:
-                title = f"Budget and prompt - {inspection.chat.label(generation.turn)}"
-                self._read(title, reports.budget_page(inspection, generation))
+        def draw() -> tuple[str, list[Line]]:
+            view = self.view
+            if view is None or view.inspection is None or view.generation is None:
+                return "Budget and prompt", [[("This message has no generation.", "dim")]]
+            title = f"Budget and prompt - {view.inspection.chat.label(view.turn)}"
+            return title, reports.budget_page(view.inspection, view.generation)
+
+        if self.replayed():
+            self.read(draw)
 
     def action_insertions(self) -> None:
         if self.live.story and self.live.story.chat.messages:
@@ -230,8 +234,12 @@ class InspectorScreen(ChatPanes):
             if finding:
                 self._show_entry_at(finding.turns[0] if finding.turns else None, finding.entry)
 
-        if inspection := self._replayed():
-            self.app.push_screen(FindingsDialog(self.live, inspection), arrive)
+        def find(progress: Progress) -> list[Finding]:
+            assert self.live.inspection and self.live.opened
+            return check(self.live.inspection, self.live.opened.install, progress)
+
+        if self.replayed():
+            self.app.push_screen(FindingsDialog(self.live, self.redrawn, find), arrive)
 
     def _show_entry_at(self, turn: Turn | None, entry: EntryId | None) -> None:
         self._set_filter("")
@@ -245,10 +253,40 @@ class InspectorScreen(ChatPanes):
     def action_what_if(self) -> None:
         if self.live.story:
             self.entries.wanted = self._entry_id or self.entries.wanted
-            self.app.push_screen(WhatIfDialog(self.live, self._entry_id))
+            self.app.push_screen(WhatIfDialog(self.live, [self._entry_id] if self._entry_id else []))
 
-    def action_undo(self) -> None:
-        self.live.undo()
+    def action_try_fix(self) -> None:
+        if self.explanation and self.explanation.fixes:
+            self.entries.wanted = self._entry_id
+            self.live.add_changes(self.explanation.fixes[:1])
+        else:
+            self.tell("This explanation names no change to try. Press s for suggestions.")
+
+    def action_suggest(self) -> None:
+        if self.view and self.explanation:
+            self.entries.wanted = entry_id = self.explanation.entry.id
+            want_in = self.explanation.state != ACTIVE or bool(self.explanation.not_inserted)
+            self.app.push_screen(SuggestionsDialog(self.live, self.view.turn, entry_id, want_in))
+        elif self.replayed():
+            self.tell("Pick a reply and one of its entries first.")
+
+    def action_book(self) -> None:
+        story, opened, entry_id = self.live.story, self.live.opened, self._entry_id
+        if story and opened:
+            book = story.books.get(entry_id[0] if entry_id else next(iter(story.books), ""))
+            if book is None or book.path is None:
+                self.tell("There is no book file to open here.")
+                return
+            request = self.live.request._replace(path=book.path, data_dir=opened.user_folder)
+            # Until the user picks an entry, the book opens at its costliest.
+            host_of(self).open_file(request, entry=self.entries.wanted and entry_id)
+
+    def action_copy_case(self) -> None:
+        view, row = self.view, self.entries.selected
+        if view and view.inspection and view.generation:
+            show_case(self, as_case(view.inspection, view.generation, row.entry if row else None))
+        else:
+            self.tell("This message has no generation.")
 
     def action_play(self) -> None:
         self._playback.toggle()
@@ -266,20 +304,22 @@ class InspectorScreen(ChatPanes):
         self.messages.marked = None if self.messages.marked == self.place else self.place
         self.messages.redraw()
         if self.messages.marked:
-            self._tell(f"Marked #{self.place.message}. Go to another message and press d to compare.")
+            self.tell(f"Marked #{self.place.message}. Go to another message and press d to compare.")
 
     def action_compare(self) -> None:
+        if self.messages.marked is None:
+            self.tell("Mark a message with m first.")
+        else:
+            self.read(self._comparison)
+
+    def _comparison(self) -> tuple[str, list[Line]]:
         story, marked = self.live.story, self.messages.marked
-        if story is None or marked is None:
-            self._tell("Mark a message with m first.")
-            return
+        assert story and marked
         try:
             old = view_at(marked.within(story.chat), story, self.live.inspection, self.messages.source)
         except InputError as error:
-            self._tell(str(error))
-            return
+            return "Compare", [[(str(error), "warn")]]
         if old is None or self.view is None:
-            self._tell("Both messages need a snapshot or a generation.")
-            return
+            return "Compare", [[("Both messages need a snapshot or a generation.", "warn")]]
         ends = (f"{story.chat.label(view.turn)} ({view.source})" for view in (old, self.view))
-        self._read("From " + " to ".join(ends), reports.compare_page(old, self.view))
+        return "From " + " to ".join(ends), reports.compare_page(old, self.view)

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 
-from textual.content import Content
 from textual.timer import Timer
 
 from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import entry_cells, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.ui.base import host_of
+from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
 
@@ -76,7 +76,7 @@ class Playback:
         watched = row.id if row and row.id != panes.messages.watched else None
         panes.messages.watched = watched
         panes.entries.wanted = watched or panes.entries.wanted
-        panes.messages.border_subtitle = Content(f"{clip(row.name, 16)} · [ ] jump") if row and watched else None
+        set_title(panes.messages, f"{clip(row.name, 16)} · [ ] jump" if row and watched else "Messages")
         panes.messages.redraw()
 
     def jump_to_change(self, direction: int) -> None:

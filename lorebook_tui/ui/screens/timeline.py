@@ -19,13 +19,13 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import count
 from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
 from lorebook_tui.ui.cells import cell_piece
-from lorebook_tui.ui.live_chat import LiveChat
-from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
+from lorebook_tui.ui.dialogs.prompts import Prompt
+from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import MARK, Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, why_lines
 from lorebook_tui.ui.pages.headers import status_line
-from lorebook_tui.ui.screens.prompts import Prompt
-from lorebook_tui.ui.screens.reader import set_title
-from lorebook_tui.ui.screens.what_if import WhatIfDialog
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.text_pane import TextPane
@@ -46,7 +46,8 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     HELP = (
         "Each row is an entry and each column a generation. The pane below says why the cell under the cursor is so. "
-        "The token bars rise to the chat's peak, which is shown over the budget, and turn red within 10% of the budget."
+        "The bars are each reply's lore tokens. They rise to the chat's peak, and turn red within 10% of the budget. "
+        f"{MARK} marks where the model, the persona or the settings changed, or a book was last saved."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "go", "Go there", "Go to this message and entry", show=True, priority=True),
@@ -68,7 +69,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
     class Built(Message):
         timeline: Timeline
 
-    def __init__(self, live: LiveChat, turn: Turn | None, entry_id: EntryId | None) -> None:
+    def __init__(self, live: LiveStory, turn: Turn | None, entry_id: EntryId | None) -> None:
         super().__init__()
         self._live = live
         self._start_at = turn
@@ -81,7 +82,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._grid = TimelineGrid()
         self._grid.when_moved = self._show_cell
         self._header = Lines(self._draw_header, 1, "header")
-        self._ruler = Lines(self._grid.head, 2)
+        self._ruler = Lines(self._grid.head, None)
         self._legend = Lines(self._draw_legend, None, "legend")
         self._reason = TextPane(id="reason")
         self._reason.add_class("pane")
@@ -100,6 +101,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._live.updated.subscribe(self, lambda _: self._build())
         self.set_interval(0.2, self._header.redraw)
         self._build()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "rules" or bool(self._live.story and self._live.story.chat.has_snapshots)
 
     def _build(self) -> None:
         if self._live.inspection:
@@ -152,14 +156,17 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             else [],
             [(clip(f"filter: {self._filter}", 24), "warn")] if self._filter else [],
             [(f"{grid.span} per column", "key")] if grid.span > 1 else [],
+            [(f"budget {budget:,}", "")] if (budget := grid.timeline.inspection.story.setup.scan.token_budget) else [],
             [(f"by {self._sort}", "dim")],
             [(count(len(grid.timeline.tokens), "generation"), "dim")],
         ]
         return [first_that_fit(parts, width)]
 
     def _draw_legend(self, width: int) -> list[Line]:
-        unused = {Cell.IDLE, Cell.RENEWED, *(() if self._live.changes else (Cell.GAINED, Cell.LOST))}
-        cells = _COUNTDOWN_CELLS if self._rules == COUNTDOWN else [cell for cell in CELL_NAMES if cell not in unused]
+        shown = set().union(*(lane.cells for lane in self._grid.timeline.lanes)) if self._grid.timeline else set()
+        cells = (
+            _COUNTDOWN_CELLS if self._rules == COUNTDOWN else [cell for cell in CELL_NAMES if cell and cell in shown]
+        )
         items = [[cell_piece(cell), (f" {CELL_NAMES[cell].removeprefix('what-if ')}  ", "dim")] for cell in cells]
         lines: list[Line] = [[]]
         for item in items:
@@ -181,11 +188,15 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._entry_id = lane.entry.id
         inspection, position = timeline.inspection, grid.focus_position()
         generation, cell = inspection.generations[position], Cell(lane.cells[position])
-        about = "" if generation.context.counter.is_exact else "~"
-        tokens = f"{about}{timeline.tokens[position]:,} tokens in all"
-        where = f"{inspection.chat.label(generation.turn)}: {CELL_NAMES[cell]} · {tokens}"
-        set_title(self._reason, f"{clip(lane.entry.name, 22)} at {where}")
-        page = why_lines(explain(inspection, generation, lane.entry))
+        set_title(
+            self._reason, f"{clip(lane.entry.name, 30)} at {inspection.chat.label(generation.turn)}: {CELL_NAMES[cell]}"
+        )
+        context = generation.context
+        about = "" if context.counter.is_exact else "~"
+        own, together = f"{about}{context.tokens([lane.entry]):,}", f"{about}{timeline.tokens[position]:,}"
+        self._reason.border_subtitle = f"this entry {own} tokens · all lore in this reply {together}"
+        page = why_lines(explain(inspection, generation, lane.entry), inspection.story)
+        page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
         if timeline.rules == COUNTDOWN:
             counter = COUNTDOWN.detail(inspection, generation, lane.entry, cell)
             listed = "does not list it" if cell is Cell.IDLE else f"lists it, with {counter}" if counter else "lists it"
@@ -241,7 +252,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         )
 
     def action_what_if(self) -> None:
-        self.app.push_screen(WhatIfDialog(self._live, self._entry_id))
+        self.app.push_screen(WhatIfDialog(self._live, [self._entry_id] if self._entry_id else []))
 
     def action_undo(self) -> None:
         self._live.undo()

@@ -1,6 +1,7 @@
 import time
 
 from lorebook_tui.loading.chats.library import ChatFile
+from lorebook_tui.models.text import count
 from lorebook_tui.ui.look import Line, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -13,7 +14,7 @@ def date_text(moment: float) -> str:
 
 
 class ChatList(RowList, can_focus=False):
-    """Chats under their character or group, newest first."""
+    """Chats under their character or group, newest first, and then the books."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,7 +27,9 @@ class ChatList(RowList, can_focus=False):
 
     def show(self, chats: list[ChatFile], keep: ChatFile | None) -> None:
         by_owner: dict[str, list[ChatFile]] = {}
-        for chat in sorted(chats, key=lambda chat: (chat.date, chat.modified, chat.path.name), reverse=True):
+        for chat in sorted(
+            chats, key=lambda chat: (not chat.is_book, chat.date, chat.modified, chat.path.name), reverse=True
+        ):
             by_owner.setdefault(chat.owner, []).append(chat)
         self._rows = []
         for owner, own in by_owner.items():
@@ -46,11 +49,12 @@ class ChatList(RowList, can_focus=False):
         if isinstance(chat, str):
             return [(clip(chat, width), "bold key")]
         details = chat.details
-        length = "…" if details is None else "" if details.problem else f"{details.messages:,} msg"
+        unit = ("entry", "entries") if chat.is_book else ("msg", "msg")
+        length = "…" if details is None else "" if details.problem else count(details.messages, *unit)
         line: Line = [
             (f" {date_text(chat.date):<16} ", "dim"),
             (fit(chat.path.stem.removeprefix(f"{chat.path.parent.name} - "), max(20, width * 3 // 10)), "bold"),
-            (f"{length:>11} ", ""),
+            (f"{length:>13} ", ""),
             ("snap " if details and details.has_snapshots else "     ", "pin"),
         ]
         if details and details.parent:

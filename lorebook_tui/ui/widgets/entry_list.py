@@ -4,6 +4,7 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAI
 from lorebook_tui.analysis.explain.why import label
 from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.replay import reasons
 from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, Line, Piece, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -29,7 +30,9 @@ class EntryList(RowList):
         # The entry that the cursor stays on from one message to the next, once the user has picked one.
         self.wanted: EntryId | None = None
         self._empty_text: list[str] = []
-        self._rows: list[Line | tuple[int, Row]] = []
+        # A number alone stands for that many entries which only similarity may have added.
+        self._rows: list[Line | tuple[int, Row] | int] = []
+        self._shows_searched = False
 
     @property
     def selected(self) -> Row | None:
@@ -75,15 +78,34 @@ class EntryList(RowList):
                 heading.append(breakdown)
             else:
                 self._rows.append([breakdown])
-        self._rows += numbered
+        doubts = self.view.generation.uncertain if self.view and self.view.generation and section == UNCERTAIN else {}
+        searched = {row.id for row in rows if row.entry and doubts.get(row.entry) == reasons.VECTOR} if doubts else ()
+        if len(searched) > 1 and not (words or self._shows_searched or self.wanted in searched):
+            self._rows += [*(pair for pair in numbered if pair[1].id not in searched), len(searched)]
+        else:
+            self._rows += numbered
+
+    def action_choose(self) -> None:
+        if self._rows and isinstance(self._rows[self.cursor], int):
+            self._shows_searched, cursor = True, self.cursor
+            self.lay_out()
+            self.put_cursor(cursor)
+            self.when_moved()
+        else:
+            super().action_choose()
 
     def is_selectable(self, index: int) -> bool:
-        return isinstance(self._rows[index], tuple)
+        return not isinstance(self._rows[index], list)
 
     def draw_row(self, index: int, width: int) -> Line:
         listed = self._rows[index]
         if isinstance(listed, list):
             return listed
+        if isinstance(listed, int):
+            return [
+                (f" {STRATEGY_ICONS['vectorized']} ", ""),
+                (clip(f"{listed:,} by similarity: enter lists them", width - 4), "warn"),
+            ]
         assert self.view
         number, row = listed
         sign = (
@@ -116,9 +138,14 @@ class EntryList(RowList):
             return "! not recorded" if is_narrow else "! sent, not recorded", "bold bad"
         if not (view.inspection and view.generation and row.entry):
             return "", "dim"
+        if row.entry in view.generation.active and view.generation.context.why_not_inserted(row.entry):
+            return "ø not inserted", "bold bad"
         shift = view.inspection.effect and view.inspection.effect.by_turn.get(view.turn)
         if view.source == REPLAYED and shift and row.id in shift.gained | shift.lost:
             return f"what-if {'adds' if row.id in shift.gained else 'removes'}", "whatif"
         if view.source != REPLAYED and view.inspection.story.altered:
             return "", "dim"
-        return label(view.inspection, view.generation, row.entry), "warn" if row.section == UNCERTAIN else "dim"
+        words = label(view.inspection, view.generation, row.entry)
+        if row.section == UNCERTAIN:
+            return words.partition(":")[0] if is_narrow else words, "warn"
+        return words, "dim"

@@ -1,5 +1,7 @@
 from bisect import bisect_left
 
+from rich.cells import cell_len
+
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.cells import Cell
 from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
@@ -8,9 +10,16 @@ from lorebook_tui.models.chat import Kind, Message, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
 from lorebook_tui.ui.cells import cell_piece
-from lorebook_tui.ui.look import PIN, SCENE_ICON, Line, fit, width_of
+from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, Line, fit, width_of
 from lorebook_tui.ui.place import Place, source_for
 from lorebook_tui.ui.widgets.row_list import RowList
+
+# For the figures at the end of a reply's row; the longest that fits is shown.
+_LEGENDS = (
+    f"n/n swipe · n? uncertain · n active · {PIN} sticky",
+    f"n/n swipe  n? unsure  n active  {PIN} sticky",
+    f"n? unsure n active {PIN}sticky",
+)
 
 
 class MessageList(RowList):
@@ -33,6 +42,10 @@ class MessageList(RowList):
         self._scene_rows = [number + before + 1 for before, number in enumerate(self._scenes)]
         self.set_rows(len(story.chat.messages) + len(self._scenes), self.row_of(place))
 
+    def resized(self, is_width_new: bool) -> None:
+        super().resized(is_width_new)
+        self.border_subtitle = next((text for text in _LEGENDS if cell_len(text) <= self.row_width - 1), None)
+
     def row_of(self, place: Place) -> int:
         return place.message + bisect_left(self._scenes, place.message) + place.on_scene
 
@@ -52,7 +65,10 @@ class MessageList(RowList):
             name = fit(f"{SCENE_ICON} {message.scene.name or 'Scene break'}", width - digits - 1 - len(tail))
             return [(" " * (digits + 1) + name, "bold key"), (tail, "dim")]
         is_marked = self.marked is not None and self.marked.message == message.number
-        head: Line = [(f"{message.number:>{digits}}", "dim"), ("⚑" if is_marked else " ", "whatif")]
+        marks = self._inspection.marks if self._inspection else {}
+        is_news = bool(marks) and any(Turn(message.number, swipe) in marks for swipe in range(len(message.swipes)))
+        sign = ("⚑", "whatif") if is_marked else (MARK if is_news else " ", "bold warn")
+        head: Line = [(f"{message.number:>{digits}}", "dim"), sign]
         speaker_style = "dim" if message.hidden else "key" if message.is_user else "bold"
         head.append((fit(message.name, 5 if width < 40 else 8) + " ", speaker_style))
         badges = self._badges(message, width)
@@ -91,6 +107,8 @@ class MessageList(RowList):
                 inspection.recorded_not_sent(generation) or inspection.sent_not_recorded(generation)
             ):
                 badges.append((" !", "bold bad"))
+            if unplaced := sum(bool(generation.context.why_not_inserted(entry)) for entry in generation.active):
+                badges.append((f" {unplaced}ø", "bold bad"))
             if generation.uncertain:
                 badges.append((f" {len(generation.uncertain)}?", "warn"))
         pins = sum(entry.sticky > 0 for entry in entries)

@@ -8,7 +8,7 @@ from lorebook_tui.analysis.views.cells import Cell
 from lorebook_tui.analysis.views.timeline import Lane, Timeline
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.cells import cell_piece
-from lorebook_tui.ui.look import Line, fit
+from lorebook_tui.ui.look import MARK, Line, fit
 from lorebook_tui.ui.widgets.row_list import RowList
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -145,7 +145,7 @@ class TimelineGrid(RowList):
         limit = inspection.story.setup.scan.token_budget
         peak = self.timeline.peak_tokens
         ruler = ""
-        bars: Line = [(fit(f" Tokens {peak:,}/{f'{limit:,}' if limit else 'any'}", self._name_width + 2), "dim")]
+        bars: Line = [(fit(f" Tokens, peak {peak:,}", self._name_width + 2), "dim")]
         for column, start in enumerate(self._starts()):
             turn = inspection.generations[start].turn
             if len(ruler) <= column * step and (step > 1 or column % 8 == 0):
@@ -164,4 +164,9 @@ class TimelineGrid(RowList):
         here = (self.position // self.span - self._first) * step
         ruler = ruler.ljust(here + 1)
         numbers = [(ruler[:here], "dim"), (ruler[here], "mark"), (ruler[here + 1 :], "dim")]
-        return [[(fit(" Reply", self._name_width + 2), "dim"), *numbers], bars]
+        lines = [[(fit(" Reply", self._name_width + 2), "dim"), *numbers], bars]
+        if inspection.marks:
+            marked = {inspection.positions[turn] // self.span for turn in inspection.marks}
+            signs = "".join((MARK if start // self.span in marked else "").ljust(step) for start in self._starts())
+            lines.append([(fit(" Setup changed", self._name_width + 2), "dim"), (signs, "bold warn")])
+        return lines

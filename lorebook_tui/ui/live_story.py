@@ -1,6 +1,7 @@
-"""An open chat: loads and replays it in the background, follows its files, and holds the what-if changes."""
+"""An open chat or book: loads and replays it in the background, follows its files, and applies the what-ifs."""
 
 import time
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,15 +11,18 @@ from textual.signal import Signal
 from textual.widget import Widget
 
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_change
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
+from lorebook_tui.analysis.what_if.patch import Edit, edits_of
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.follow import reopen
-from lorebook_tui.loading.opening import Opened, Request, open_story
+from lorebook_tui.loading.opening import Opened, Request, open_either
 from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
+from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of, run_in_background, worker_progress
+from lorebook_tui.ui.what_ifs import WhatIfs
 
 _POLL_SECONDS = 0.2
 # Work and trouble that pass within this time are not shown, so following does not flicker.
@@ -36,14 +40,14 @@ class JobResult(Message):
     error: InputError | None = None
 
 
-class LiveChat(Widget):
+class LiveStory(Widget):
     """It draws nothing. Screens read its attributes and subscribe to its signals."""
 
-    DEFAULT_CSS = "LiveChat { display: none; }"
+    DEFAULT_CSS = "LiveStory { display: none; }"
 
     @dataclass
     class Failed(Message):
-        """The chat could not be opened at all."""
+        """The file could not be opened at all."""
 
         error: InputError
 
@@ -82,6 +86,16 @@ class LiveChat(Widget):
         return self.inspection.story if self.inspection else self.opened.story if self.opened else None
 
     @property
+    def edits(self) -> list[Edit]:
+        """What the changes come to in SillyTavern."""
+        return edits_of(self.opened.story, self.changes) if self.opened else []
+
+    @property
+    def warnings(self) -> list[str]:
+        counters = self.inspection.replay.contexts.counters if self.inspection else []
+        return [*(self.story.warnings if self.story else ()), *counter_warnings(counters)]
+
+    @property
     def progress(self) -> str:
         if not self.is_working or (self.inspection and time.monotonic() - self._started < _QUIET_SECONDS):
             return ""
@@ -98,12 +112,27 @@ class LiveChat(Widget):
             self._parse_flags(self.opened.story)
         self._start(_KEEP if self.opened else _AFRESH)
 
-    def set_changes(self, changes: tuple[Change, ...]) -> None:
-        self.changes = changes
+    @property
+    def what_ifs(self) -> WhatIfs:
+        return host_of(self).what_ifs[self.opened.user_folder if self.opened else None]
+
+    def add_changes(self, changes: Iterable[Change]) -> None:
+        self.what_ifs.add(changes)
+        self._start(_KEEP)
+
+    def discard_changes(self, unwanted: Container[Change]) -> None:
+        self.what_ifs.discard(unwanted)
         self._start(_KEEP)
 
     def undo(self) -> None:
-        self.set_changes(self.changes[:-1])
+        if self.opened:
+            self.what_ifs.undo(self.opened.story)
+            self._start(_KEEP)
+
+    def catch_up(self) -> None:
+        """With changes that were made on another screen."""
+        if self.opened and self.what_ifs.for_story(self.opened.story) != self.changes:
+            self._start(_KEEP)
 
     def reload(self) -> None:
         """Take the files as they are, even if they look damaged."""
@@ -115,13 +144,17 @@ class LiveChat(Widget):
         self.is_working = False
         self.was_cancelled = True
         if self.inspection:
+            self.what_ifs.discard(set(self.changes) - set(self.inspection.changes))
             self.changes = self.inspection.changes
         self._publish_status()
 
     def _parse_flags(self, story: Story) -> None:
         flags, self._unparsed = self._unparsed, ()
         try:
-            self.changes += tuple(parse_change(text, story) for text in flags)
+            for change in parse_changes(flags, story):
+                self.what_ifs.add([change])
+                self.what_ifs.taken_out.add(change)
+            host_of(self).plan.changes = ()
         except InputError as error:
             self.post_message(self.Failed(error))
 
@@ -141,6 +174,7 @@ class LiveChat(Widget):
         self._job += 1
         self.is_working, self.was_cancelled = True, False
         self._started = time.monotonic()
+        self.changes = self.what_ifs.for_story(self.opened.story) if self.opened else ()
         stamps = self.opened.sources.current_stamps() if self.opened and mode != _KEEP else None
         work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.remembered)
         self._stamps_at_start = stamps
@@ -163,13 +197,13 @@ class LiveChat(Widget):
             if opened is None:
                 preloader, self._preloader = self._preloader, None
                 opened = preloader.result(progress) if preloader else None
-                self.post_message(JobResult(job, opened or open_story(self.request, progress=progress)))
+                self.post_message(JobResult(job, opened or open_either(self.request, progress=progress)))
                 return
             if mode != _KEEP:
-                opened = (reopen if mode == _FOLLOW else open_story)(self.request, opened, progress)
+                opened = (reopen if mode == _FOLLOW else open_either)(self.request, opened, progress)
             base = self._with_remembered(opened.story, remembered)
             inspection = inspect(base, changes, earlier, progress, compare=True)
-            _prepare_for_drawing(inspection, progress)
+            _prepare_for_drawing(inspection, earlier, progress)
             self.post_message(JobResult(job, opened, inspection=inspection))
         except InputError as error:
             self.post_message(JobResult(job, error=error))
@@ -199,15 +233,20 @@ class LiveChat(Widget):
             if result.inspection is None:
                 self._parse_flags(result.opened.story)
                 self._start(_KEEP)
+            elif self.changes:
+                edited = {(edit.entry and edit.entry.id, edit.field.name) for edit in self.edits}
+                self.what_ifs.taken_out.update(each for each in self.changes if (each.entry, each.name) not in edited)
             self.updated.publish(None)
         self._publish_status()
 
 
-def _prepare_for_drawing(inspection: Inspection, progress: Progress) -> None:
+def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, progress: Progress) -> None:
     """Work out here what would otherwise hold up the first key press."""
-    for done, entry in enumerate(inspection.story.entries.values()):
-        progress("Counting tokens", done, len(inspection.story.entries))
-        inspection.replay.counter.count(entry.content)
-    _ = inspection.timer_check, inspection.positions, inspection.effect
+    for generation in inspection.generations[-1:]:
+        for done, entry in enumerate(inspection.story.entries.values()):
+            progress("Counting tokens", done, len(inspection.story.entries))
+            generation.context.tokens([entry])
+    _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks
+    inspection.make_guesses(progress, earlier)
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

@@ -10,13 +10,13 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
-from lorebook_tui.loading.install.user_folder import exists
+from lorebook_tui.loading.install.guard import is_sillytaverns
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.output.export import export_document, write_export
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.screens.reader import Dialog
+from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 
@@ -62,37 +62,48 @@ class Prompt(Dialog[None]):
             self.dismiss(None)
 
 
-class ExportPrompt(Prompt):
+class SavePrompt(Prompt):
+    """`write` gets the name, and whether the user has agreed to write over that file."""
+
+    def __init__(self, title: str, name: str, write: Callable[[str, bool], object]) -> None:
+        self._write = write
+        self._warned_about: str | None = None
+        super().__init__(title, f"Enter writes it, in {Path.cwd()}", self._save, name)
+
+    def _save(self, text: str) -> None:
+        # Windows puts quotes around a copied path.
+        name = os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111 - unlike Path.expanduser, it never raises
+        if not name:
+            raise InputError("Give a file name.")
+        is_agreed, self._warned_about = name == self._warned_about, name
+        if not is_agreed and os.path.isfile(name) and not is_sillytaverns(name):  # noqa: PTH113 - it never raises
+            raise InputError("That file exists. Enter again replaces it.")
+        self._write(name, is_agreed)
+        host_of(self).tell(f"Saved as {Path(name).absolute()}")
+
+
+class ExportPrompt(SavePrompt):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("ctrl+n", "toggle_text", "With or without text", "Leave out content, names and keys", show=True)
     ]
 
     def __init__(self, story: Story, view: SnapshotView, opened: Opened) -> None:
+        def write(name: str, force: bool) -> None:
+            write_export(export_document(story, view, with_text=self._with_text), name, opened, force=force)
+
         kind = SCENE if view.source == SCENE else "snapshot"
         name = f"{kind}-{view.turn.message}{f'-swipe-{view.turn.swipe}' if view.turn.swipe else ''}.json"
-        self._story, self._view, self._opened = story, view, opened
         self._with_text = True
-        self._warned_about: Path | None = None
-        super().__init__(
-            f"Export the {view.source} snapshot of #{view.turn.message}", self._describe(), self._write, name
-        )
+        super().__init__(f"Export the {view.source} snapshot of #{view.turn.message}", name, write)
 
-    def _describe(self) -> str:
-        return f"Enter writes it {'with' if self._with_text else 'WITHOUT'} content, names and keys, in {Path.cwd()}"
+    def on_mount(self) -> None:
+        self._describe()
+
+    def _describe(self) -> None:
+        text = "with" if self._with_text else "WITHOUT"
+        self._hint = f"Enter writes it {text} content, names and keys, in {Path.cwd()}"
+        self.say(self._hint, "dim")
 
     def action_toggle_text(self) -> None:
         self._with_text = not self._with_text
-        self._hint = self._describe()
-        self.say(self._hint, "dim")
-
-    def _write(self, text: str) -> None:
-        # Windows puts quotes around a copied path.
-        name = text.strip().strip('"')
-        if not name:
-            raise InputError("Give a file name.")
-        path = Path(os.path.expanduser(name))  # noqa: PTH111 - unlike Path.expanduser, it never raises
-        if exists(path) and path.is_file() and path != self._warned_about and not self._opened.sources.includes(path):
-            self._warned_about = path
-            raise InputError("That file exists. Enter again replaces it.")
-        write_export(export_document(self._story, self._view, with_text=self._with_text), str(path), self._opened)
-        host_of(self).tell(f"Exported to {path.absolute()}")
+        self._describe()

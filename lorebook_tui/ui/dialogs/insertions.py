@@ -16,11 +16,11 @@ from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.live_chat import LiveChat
+from lorebook_tui.ui.dialogs.reader import Reader, set_title
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages.reports import section
 from lorebook_tui.ui.place import Place
-from lorebook_tui.ui.screens.reader import Reader, set_title
 
 _PREFERENCE = "tracker_counts"
 INSERTIONS_KEY = key("z", "insertions", "Trackers", "zTracker snapshots, and how many are injected", show=True)
@@ -43,7 +43,7 @@ class InsertionsDialog(Reader[Place]):
         key("z", "close", "Close", "Close"),
     ]
 
-    def __init__(self, live: LiveChat, place: Place) -> None:
+    def __init__(self, live: LiveStory, place: Place) -> None:
         super().__init__("Trackers", [])
         self._live = live
         self._place = place
@@ -60,7 +60,7 @@ class InsertionsDialog(Reader[Place]):
         host, live = host_of(self), self._live
         host.remember(partial(host.plan.preferences.set_count_for, _PREFERENCE, live.request.path, count))
         live.remembered = remembered_changes(host.plan.preferences, live.request.path)
-        live.set_changes(tuple(change for change in live.changes if change.name != "trackers"))
+        live.discard_changes([change for change in live.changes if change.name == "trackers"])
 
     def on_mount(self) -> None:
         self._live.updated.subscribe(self, lambda _: self._show())

@@ -1,13 +1,16 @@
+from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.dom import DOMNode
 from textual.screen import ModalScreen
+from textual.signal import Signal
 from textual.widget import Widget
 
-from lorebook_tui.ui.base import key
+from lorebook_tui.ui.base import copy_text, key
 from lorebook_tui.ui.look import Line, clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.text_pane import TextPane
@@ -54,3 +57,26 @@ class Reader(Dialog[T]):
 
     def body(self) -> ComposeResult:
         yield self.pane
+
+
+class FollowingReader(Reader[None]):
+    """Draws its title and page again whenever the signal says that the files have changed."""
+
+    def __init__(self, changed: Signal[None], draw: Callable[[], tuple[str, list[Line]]]) -> None:
+        super().__init__(*draw())
+        self._changed = changed
+        self._draw = draw
+
+    def on_mount(self) -> None:
+        self._changed.subscribe(self, lambda _: self._show())
+
+    def _show(self) -> None:
+        title, page = self._draw()
+        set_title(self.box, title)
+        self.pane.show(page, keep_place=True)
+
+
+def show_case(node: DOMNode, case: str) -> None:
+    copy_text(node, case, "the test case")
+    hint = "Paste this into a .toml file, and run it with: lorebook-tui test FILE"
+    node.app.push_screen(Reader[None]("As a test case", [[(hint, "dim")], [], [(case, "")]]))

@@ -1,0 +1,74 @@
+"""What the book screen shows: a book's entries with their sizes and findings, and who pulls in whom."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lorebook_tui.analysis.across.usage import REPLIES, Usage
+from lorebook_tui.analysis.findings.check import check_book, context_for
+from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.views.pull_graph import Pull, PullGraph
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
+
+_TREE_LEVELS, _TREE_ROWS = 4, 40
+
+
+class TreeRow(NamedTuple):
+    level: int
+    pull: Pull
+
+
+class BookView:
+    def __init__(self, story: Story, install: Install, usage: Usage | None, progress: Progress) -> None:
+        self.story = story
+        self.usage = usage
+        self.entries = story.books[story.title].entries
+        self.context = context = context_for(story, story.setup)
+        self.findings = check_book(story, context, install, usage, progress)
+        self.findings_of: dict[EntryId | None, list[Finding]] = {}
+        for finding in self.findings:
+            self.findings_of.setdefault(finding.entry, []).append(finding)
+        self.sizes: dict[Entry, int] = {}
+        for done, entry in enumerate(self.entries):
+            progress("Counting tokens", done, len(self.entries))
+            self.sizes[entry] = context.tokens([entry])
+        enabled = [entry for entry in self.entries if not entry.disabled]
+        self.book_tokens = sum(self.sizes[entry] for entry in enabled)
+        self.constant_tokens = sum(self.sizes[entry] for entry in enabled if entry.constant)
+        self.highest_cost = max(map(self.cost, self.entries), default=0)
+        self._graph = PullGraph(context)
+
+    def cost(self, entry: Entry) -> int:
+        """The tokens that it took in all the book's chats."""
+        return self.usage.tokens[entry.id] if self.usage else 0
+
+    def replies(self, entry: Entry) -> int:
+        return self.usage.of(entry.id)[REPLIES] if self.usage else 0
+
+    def severity(self, entry: Entry) -> int:
+        """2 with a problem, 1 with only notes."""
+        return max((1 + finding.is_problem for finding in self.findings_of.get(entry.id, ())), default=0)
+
+    def tree(self, root: Entry, *, downwards: bool) -> tuple[list[TreeRow], int]:
+        """What an entry pulls in, or what pulls it in, each at its nearest; and how many direct links are left out."""
+        links_of = self._graph.pulled_in_by if downwards else self._graph.pullers_of
+        below: dict[Entry, list[Pull]] = {}
+        seen, queue, left_out = {root}, [(root, 0)], 0
+        for entry, level in queue:
+            if len(seen) > _TREE_ROWS:
+                break
+            new = sorted((pull for pull in links_of(entry) if pull.entry not in seen), key=lambda p: bool(p.hindrance))
+            below[entry] = new[: _TREE_ROWS + 1 - len(seen)]
+            left_out += len(new) - len(below[entry]) if entry is root else 0
+            seen.update(pull.entry for pull in below[entry])
+            if level + 1 < _TREE_LEVELS:
+                queue += [(pull.entry, level + 1) for pull in below[entry] if not pull.hindrance]
+
+        def rows(entry: Entry, level: int) -> Iterator[TreeRow]:
+            for pull in below.get(entry, ()):
+                yield TreeRow(level, pull)
+                yield from rows(pull.entry, level + 1)
+
+        return list(rows(root, 0)), left_out

@@ -1,0 +1,51 @@
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from lorebook_tui.analysis.across.comparison import effect_on_all_chats
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.ui.dialogs.reader import Reader
+from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
+from lorebook_tui.ui.job import Job
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.pages.reports import effect_page
+
+
+class AllChatsDialog(Reader[None]):
+    """The what-if changes, run over every chat that they reach."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [TAKE_OUT_KEY]
+
+    def __init__(self, live: LiveStory) -> None:
+        super().__init__("What if, on all chats", [])
+        self._live = live
+        self._warnings: list[str] = []
+        self._job: Job[Effect] = Job(self._take, self._show_status)
+
+    def body(self) -> ComposeResult:
+        yield self._job
+        yield self.pane
+
+    def on_mount(self) -> None:
+        self._live.updated.subscribe(self, lambda _: self._start())
+        self._start()
+
+    def _start(self) -> None:
+        live, self._warnings = self._live, []
+        if live.opened:
+            self._job.start(
+                partial(effect_on_all_chats, live.opened, live.request, live.changes, warnings=self._warnings)
+            )
+
+    def _show_status(self) -> None:
+        if self._job.status:
+            self.pane.show([self._job.status])
+
+    def _take(self, effect: Effect) -> None:
+        if opened := self._live.opened:
+            self.pane.show(effect_page(opened.story, self._live.changes, effect, self._warnings))
+
+    def action_take_out(self) -> None:
+        self.app.push_screen(TakeOutDialog(self._live))

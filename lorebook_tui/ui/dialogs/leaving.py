@@ -1,0 +1,28 @@
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.binding import BindingType
+
+from lorebook_tui.analysis.what_if.changes import Change, as_flags
+from lorebook_tui.models.text import count
+from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.reader import Reader
+from lorebook_tui.ui.look import Line
+
+
+class LeavingDialog(Reader[None]):
+    """Asks before what-if changes are lost."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape,n", "close", "Stay", "Go back", show=True),
+        key("q,y", "app.quit", "Quit and lose them", "Quit and lose the changes", show=True),
+    ]
+
+    def __init__(self, changes: Sequence[Change]) -> None:
+        page: list[Line] = [
+            [(f"{count(len(changes), 'what-if change')} never went to SillyTavern, and will be lost.", "bold warn")],
+            [("To keep them, press Esc, then p in the book or in one of its chats.", "")],
+            [],
+            [("Or start with these flags next time: ", "dim"), (as_flags(changes), "key")],
+        ]
+        super().__init__("Quit?", page)

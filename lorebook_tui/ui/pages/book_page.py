@@ -1,0 +1,68 @@
+"""The lines above the book screen, and one entry of a book: findings, usage, links, fields and content."""
+
+from lorebook_tui.analysis.findings.finding import totals
+from lorebook_tui.analysis.views.book_view import BookView
+from lorebook_tui.analysis.views.prompt import position_label
+from lorebook_tui.analysis.what_if.changes import Change, describe
+from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Position
+from lorebook_tui.models.text import count, quoted
+from lorebook_tui.output.wording import UsageFigure, keys_in_words, usage_figures
+from lorebook_tui.ui.look import Line, bar, clip, first_that_fit
+from lorebook_tui.ui.widgets.choice_list import Choice
+
+# Where a line leads: a fix to try, a figure's replies, or another entry.
+Target = Change | Entry | UsageFigure
+_BAR_WIDTH, _LONGEST_CONTENT = 10, 4000
+# These have lines of their own, or are switched with another field.
+_NOT_LISTED = ("key", "keysecondary", "content", "comment", "selective", "useProbability", "depth", "role")
+
+
+def book_header(view: BookView, width: int) -> Line:
+    about, budget = "" if view.context.counter.is_exact else "~", view.context.settings.token_budget
+    problems = any(finding.is_problem for finding in view.findings)
+    parts: list[Line] = [
+        [(clip(view.story.title, 24), "bold")],
+        [(f"{count(len(view.entries), 'entry', 'entries')}, {about}{view.book_tokens:,} tokens", "")],
+        [(f"constants {about}{view.constant_tokens:,}", "")],
+        [(f"{totals(view.findings)} (c)", "bold bad" if problems else "warn" if view.findings else "good")],
+        [("no budget" if budget is None else f"budget {budget:,}", "dim")],
+    ]
+    return first_that_fit(parts, width)
+
+
+def entry_details(view: BookView, entry: Entry) -> list[Choice[Target]]:
+    rows: list[Choice[Target]] = [([(f"Keys: {keys_in_words(entry)}", "key")], None)]
+    for finding in view.findings_of.get(entry.id, [])[:12]:
+        rows.append(([(finding.text, "bad" if finding.is_problem else "warn")], finding.fix))
+        if finding.fix:
+            rows.append(([(f"Try {describe(finding.fix, view.story, entry)} (a)", "bold key")], finding.fix))
+    if view.usage and view.usage.replies:
+        rows += _heading(f"Of {count(view.usage.replies, 'reply', 'replies')}", "enter lists them")
+        for figure in usage_figures(view.usage, entry):
+            line = [(f"{figure.replies:>6,} ", ""), (bar(figure.replies, view.usage.replies, _BAR_WIDTH), "key")]
+            rows.append(([*line, (f" {figure.words}", "")], figure))
+    for title, downwards in (("Pulls in", True), ("Pulled in by", False)):
+        tree, left_out = view.tree(entry, downwards=downwards)
+        rows += _heading(title, "enter goes there" if tree else "nothing")
+        for level, pull in tree:
+            line = [(f"{'  ' * level}↳ ", "dim"), (clip(pull.entry.name, 30), "dim" if pull.hindrance else "bold")]
+            line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" * bool(pull.hindrance), "warn")]
+            rows.append((line, pull.entry))
+        rows += [([(f"and {left_out:,} more", "dim")], None)] if left_out else []
+    rows += [*_heading("Fields", f"UID {entry.uid}"), ([(" · ".join(_fields(entry)), "")], None)]
+    return [*rows, *_heading("Content", ""), ([(entry.content[:_LONGEST_CONTENT] or "(none)", "")], None)]
+
+
+def _heading(title: str, note: str) -> list[Choice[Target]]:
+    return [([], None), ([(title, "bold"), (f"  {note}", "dim")], None)]
+
+
+def _fields(entry: Entry) -> list[str]:
+    """Position and Order, and whatever is not as in a new entry."""
+    found = [position_label(entry) + f" {entry.depth}" * (entry.position == Position.AT_DEPTH)]
+    for row in ENTRY_FIELDS.values():
+        value = entry.fields.get(row.name)
+        is_usual = row.name != "order" and row.type.read(value) == row.type.read(row.default)
+        if value is not None and not is_usual and row.name not in ("position", *_NOT_LISTED):
+            found.append(f"{row.label} {row.type.label_of(value)}")
+    return found

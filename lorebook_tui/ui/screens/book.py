@@ -1,0 +1,297 @@
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal, Vertical
+
+from lorebook_tui.analysis.across.comparison import effect_on_all_chats
+from lorebook_tui.analysis.across.survey import run_survey, survey_of
+from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.views.book_view import BookView
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.text import count
+from lorebook_tui.output.wording import usage_line
+from lorebook_tui.replay.engine import counter_warnings
+from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.findings import FindingsDialog
+from lorebook_tui.ui.dialogs.prompts import Prompt
+from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.dialogs.replies import RepliesDialog
+from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
+from lorebook_tui.ui.job import Job
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import Line, clip
+from lorebook_tui.ui.pages.book_page import Target, book_header, entry_details
+from lorebook_tui.ui.pages.headers import trouble_line, what_if_line
+from lorebook_tui.ui.pages.help_page import STRATEGIES
+from lorebook_tui.ui.pages.reports import info_page
+from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, RELOAD_KEY, TYPING_KEY, WorkScreen
+from lorebook_tui.ui.widgets.book_table import BookTable
+from lorebook_tui.ui.widgets.choice_list import ChoiceList
+from lorebook_tui.ui.widgets.key_bar import KeyBar
+from lorebook_tui.ui.widgets.lines import Lines
+from lorebook_tui.ui.widgets.row_list import RowList
+
+_SORTS: dict[str, Callable[[BookView, Entry], Any]] = {
+    "costliest first": lambda view, entry: (-view.cost(entry), -view.sizes[entry]),
+    "findings first": lambda view, entry: -view.severity(entry),
+    "longest first": lambda view, entry: -view.sizes[entry],
+    "most active first": lambda view, entry: -view.replies(entry),
+    "by Order": lambda view, entry: -(entry.order or 0),
+    "by name": lambda view, entry: entry.name.casefold(),
+    "as in the file": lambda view, entry: 0,
+}
+
+
+class Played(NamedTuple):
+    """What the book did in its chats, with the what-if changes; and what those do."""
+
+    usage: Usage
+    effect: Effect | None
+    warnings: list[str]
+
+
+class BookScreen(WorkScreen):
+    AUTO_FOCUS = "#book"
+    HELP = (
+        "Each row is an entry: its length in tokens, the replies that it was active in over all the book's chats, and "
+        "the tokens that this took in all. Tab goes to its details, where Enter on a figure lists those replies. "
+        "A cache break is a reply whose lore before the chat history differs from the last reply's."
+    )
+    SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = (
+        STRATEGIES,
+        ("!  ·", "It has a problem; it has a note"),
+        ("✓", "Marked, for changing several entries at once"),
+        ("~", "An approximate count of tokens"),
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        BACK_KEY,
+        *CHANGE_KEYS,
+        key("a", "try_fix", "Try the fix", "Apply the fix for this entry's finding as a what-if", show=True),
+        key("tab,shift+tab", "pane", "Details", "Between the entries and the details", show=True),
+        TYPING_KEY,
+        key("c", "findings", "Findings", "Findings: what looks wrong in this book", show=True),
+        key("w", "what_if", "What if", "What if: change this entry, the marked ones or a setting", show=True),
+        key("s", "sort", "Sort", "Sort by cost, findings, length, activity, Order or name", show=True),
+        key("f,slash", "filter", "Filter", "Filter the entries", show=True),
+        key("space", "mark", "Mark", "Mark this entry, to change several at once", show=True),
+        key("asterisk", "mark_all", "Mark all", "Mark all the entries shown, or none"),
+        key("i", "info", "Info", "Settings and warnings", show=True),
+        RELOAD_KEY,
+        key("escape", "back", "Back", "Cancel, clear the filter or the marks, or go back"),
+    ]
+
+    def __init__(self, live: LiveStory, entry: EntryId | None, *, can_go_back: bool) -> None:
+        super().__init__(live, can_go_back)
+        self._wanted = entry
+        self._sort = next(iter(_SORTS))
+        self._filter = ""
+        self._played: Played | None = None
+        self._was_cancelled = False
+        self._header = Lines(self._draw_header, 2, "header")
+        self._table = BookTable("book")
+        self._table.when_moved = self._entry_picked
+        self._columns = Lines(self._table.head, 1)
+        self._frame = Vertical(classes="pane", id="book-frame")
+        self._details: ChoiceList[Target] = ChoiceList("details")
+        self._details.add_class("pane")
+        self._details.when_moved = self.refresh_bindings
+        self._checking: Job[BookView] = Job(self._take_view, self._header.redraw)
+        self._surveying: Job[Played] = Job(self._take_played, self._header.redraw)
+
+    def compose(self) -> ComposeResult:
+        yield from (self.live, self._checking, self._surveying, self._header)
+        with Horizontal(id="book-panes"):
+            with self._frame:
+                yield self._columns
+                yield self._table
+            yield self._details
+        yield KeyBar(2)
+
+    def on_mount(self) -> None:
+        self.live.updated.subscribe(self, lambda _: self._take_update())
+        self.live.status_changed.subscribe(self, lambda _: self._header.redraw())
+        self._take_update()
+
+    @property
+    def _warnings(self) -> list[str]:
+        counters = [self._table.view.context.counter] if self._table.view else []
+        found = [*self.live.warnings, *counter_warnings(counters), *(self._played.warnings if self._played else ())]
+        return list(dict.fromkeys(found))
+
+    def _take_update(self) -> None:
+        live, opened, changes = self.live, self.live.opened, self.live.changes
+        if opened is None or live.inspection is None:
+            return
+
+        def survey(progress: Progress) -> Played:
+            warnings: list[str] = []
+            usage = run_survey(survey_of(opened, live.request, opened.story.title, changes), Usage, progress, warnings)
+            effect = effect_on_all_chats(opened, live.request, changes, progress, []) if changes else None
+            return Played(usage, effect, warnings)
+
+        self._check()
+        self._was_cancelled = False
+        self._surveying.start(survey)
+
+    def _check(self) -> None:
+        if self.live.story and self.live.opened:
+            usage = self._played.usage if self._played else None
+            self._checking.start(partial(BookView, self.live.story, self.live.opened.install, usage))
+
+    def _take_played(self, played: Played) -> None:
+        self._played = played
+        self._check()
+
+    def _take_view(self, view: BookView) -> None:
+        self._arrange(view)
+        self.warn_of_new(self._warnings)
+        self.redrawn.publish(None)
+
+    def _arrange(self, view: BookView | None) -> None:
+        if view is None:
+            return
+        words = self._filter.casefold().split()
+        entries = [entry for entry in view.entries if not words or entry.has_words(words)]
+        self._table.show(view, sorted(entries, key=partial(_SORTS[self._sort], view)), self._wanted, self.live.changes)
+        sort = "longest first" if self._sort == "costliest first" and not view.highest_cost else self._sort
+        set_title(self._frame, f"Entries, {sort}")
+        self._frame.border_subtitle = f"{len(entries):,} match · esc clears" if words else None
+        self._columns.redraw()
+        self._show_entry()
+
+    def _show_entry(self) -> None:
+        view, entry = self._table.view, self._table.selected
+        set_title(self._details, entry.name if entry else "")
+        if view and entry:
+            self._details.show(entry_details(view, entry))
+        elif view:
+            self._details.show(
+                [([("No entry matches." if view.entries else "This book has no entries.", "dim")], None)]
+            )
+        self.refresh_bindings()
+
+    def _entry_picked(self) -> None:
+        self._wanted = self._table.selected.id if self._table.selected else None
+        self._show_entry()
+
+    def select(self, entry: EntryId | None) -> None:
+        self._wanted, self._filter = entry or self._wanted, ""
+        self._arrange(self._table.view)
+        self._table.focus()
+
+    def _draw_header(self, width: int) -> list[Line]:
+        live, view, played = self.live, self._table.view, self._played
+        top = book_header(view, width) if view else [(clip(live.request.path.name, width), "bold")]
+        status = trouble_line(live, width) or self._surveying.status or ([] if view else self._checking.status)
+        if status or self._checking.problem:
+            return [top, status or self._checking.status]
+        if self._was_cancelled:
+            return [top, [("Cancelled; the chats were not replayed. F5 starts again.", "bold warn")]]
+        if played and played.effect and live.changes:
+            return [
+                top,
+                what_if_line(live, played.effect, width, f"in {count(played.effect.chats, 'chat')}, "),
+            ]
+        return [top, [(clip(usage_line(played.usage, view.entries), width), "dim")] if played and view else []]
+
+    @property
+    def _fix(self) -> Change | None:
+        view, entry = self._table.view, self._table.selected
+        if isinstance(self._details.selected, Change):
+            return self._details.selected
+        findings = view.findings_of.get(entry.id, ()) if view and entry else ()
+        return next((finding.fix for finding in findings if finding.fix), None)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._fix is not None if action == "try_fix" else super().check_action(action, parameters)
+
+    def action_try_fix(self) -> None:
+        if fix := self._fix:
+            self._entry_picked()
+            self.live.add_changes([fix])
+
+    @on(RowList.Chosen, "#book")
+    def action_pane(self) -> None:
+        (self._details if self._table.has_focus else self._table).focus()
+
+    @on(RowList.Chosen, "#details")
+    def _follow_link(self) -> None:
+        live, entry, target = self.live, self._table.selected, self._details.selected
+        if isinstance(target, Entry):
+            self.select(target.id)
+        elif isinstance(target, Change):
+            self.action_try_fix()
+        elif target and entry and live.opened:
+
+            def arrive(reply: tuple[Path, Turn] | None) -> None:
+                if reply:
+                    host_of(self).open_file(survey.request._replace(path=reply[0]), reply[1], entry.id)
+
+            self._wanted = entry.id
+            survey = survey_of(live.opened, live.request, entry.book, live.changes)
+            self.app.push_screen(
+                RepliesDialog(f"{entry.name}: {target.words}", survey, entry.id, target.figure), arrive
+            )
+
+    def action_back(self) -> None:
+        if self._surveying.progress and self._table.view:
+            self._was_cancelled = True
+            self._surveying.cancel()
+        elif self._details.has_focus:
+            self._table.focus()
+        elif self._filter or self._table.marked:
+            self._table.marked = set()
+            self.select(None)
+        elif self.can_go_back:
+            self.action_leave()
+
+    def action_findings(self) -> None:
+        def find(progress: Progress) -> list[Finding]:
+            return self._table.view.findings if self._table.view else []
+
+        if self._table.view:
+            dialog = FindingsDialog(self.live, self.redrawn, find)
+            self.app.push_screen(dialog, lambda finding: self.select(finding.entry) if finding else None)
+
+    def action_what_if(self) -> None:
+        if view := self._table.view:
+            self._entry_picked()
+            marked = [entry.id for entry in view.entries if entry.id in self._table.marked]
+            self.app.push_screen(WhatIfDialog(self.live, marked or ([self._wanted] if self._wanted else [])))
+
+    def action_sort(self) -> None:
+        names = list(_SORTS)
+        self._sort, self._wanted = names[(names.index(self._sort) + 1) % len(names)], None
+        self._arrange(self._table.view)
+
+    def action_filter(self) -> None:
+        def apply(text: str) -> None:
+            self._filter = text.strip()
+            self._arrange(self._table.view)
+
+        hint = "By name, key or content. Empty shows all."
+        self.app.push_screen(Prompt("Filter entries", hint, apply, self._filter, apply))
+
+    def action_mark(self) -> None:
+        if entry := self._table.selected:
+            self._table.marked ^= {entry.id}
+            self._table.redraw()
+            self._table.action_move(1)
+
+    def action_mark_all(self) -> None:
+        shown = {entry.id for entry in self._table.entries}
+        self._table.marked = set() if shown <= self._table.marked else self._table.marked | shown
+        self._table.redraw()
+
+    def action_info(self) -> None:
+        self.read(lambda: ("What this rests on", info_page(self.live, self._warnings)))

@@ -1,0 +1,102 @@
+"""What the chat's screen and the book's have in common: the open file, and the keys that act on what-if changes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar
+
+from textual.screen import Screen
+from textual.signal import Signal
+
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import count
+from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
+from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
+from lorebook_tui.ui.dialogs.reader import FollowingReader
+from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import Line, clip
+from lorebook_tui.ui.widgets.key_bar import KeyBar
+
+BACK_KEY = key("backspace", "leave", "Back", "Back to the screen before", show=True, key_display="esc")
+CHANGE_KEYS = [
+    key("u", "undo", "Undo", "Undo the last what-if change", show=True),
+    key("A", "all_chats", "All chats", "Run the what-if changes on all chats", show=True),
+    TAKE_OUT_KEY,
+]
+TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see what it would fire", show=True)
+RELOAD_KEY = key("f5", "reload", "Reload", "Reload the files as they are")
+_NOTICE_DELAY_SECONDS = 0.15
+
+
+class WorkScreen(Screen[InputError | None]):
+    """Dismissed with the error if its file cannot be opened."""
+
+    # For the help: each sign, and what it means.
+    SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = ()
+
+    def __init__(self, live: LiveStory, can_go_back: bool) -> None:
+        super().__init__()
+        self.live = live
+        self.can_go_back = can_go_back
+        # Given once the screen shows a new version of the files, for the dialogs above it.
+        self.redrawn: Signal[None] = Signal(self, "redrawn")
+        self._warned: list[str] = []
+
+    def on_screen_resume(self) -> None:
+        self.live.catch_up()
+        self.query_one(KeyBar).redraw()
+
+    def on_screen_suspend(self) -> None:
+        for key_bar in self.query(KeyBar):
+            key_bar.redraw()
+
+    def on_live_story_failed(self, failure: LiveStory.Failed) -> None:
+        while self.app.screen is not self:
+            self.app.pop_screen()
+        self.dismiss(failure.error)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("undo", "all_chats", "take_out"):
+            return bool(self.live.changes)
+        return action != "leave" or self.can_go_back
+
+    def tell(self, text: str) -> None:
+        host_of(self).tell(text)
+
+    def warn_of_new(self, warnings: list[str]) -> None:
+        new, self._warned = [warning for warning in warnings if warning not in self._warned], warnings
+        if new:
+            more = f" ({count(len(new) - 1, 'more warning')}: press i)" if len(new) > 1 else ""
+            folder = self.live.opened.user_folder if self.live.opened else None
+            text = clip(new[0].replace(str(folder), "…") if folder else new[0], 240) + more
+            # After the screen has been drawn, which a notice would hold up.
+            self.set_timer(_NOTICE_DELAY_SECONDS, partial(host_of(self).tell, text, is_error=True))
+
+    def replayed(self) -> Inspection | None:
+        if self.live.inspection is None:
+            self.tell("The replay is not ready yet.")
+        return self.live.inspection
+
+    def read(self, draw: Callable[[], tuple[str, list[Line]]]) -> None:
+        self.app.push_screen(FollowingReader(self.redrawn, draw))
+
+    def action_leave(self) -> None:
+        self.dismiss(None)
+
+    def action_reload(self) -> None:
+        self.live.reload()
+
+    def action_undo(self) -> None:
+        self.live.undo()
+
+    def action_all_chats(self) -> None:
+        self.app.push_screen(AllChatsDialog(self.live))
+
+    def action_take_out(self) -> None:
+        self.app.push_screen(TakeOutDialog(self.live))
+
+    def action_try_message(self) -> None:
+        if self.replayed():
+            self.app.push_screen(NextMessageDialog(self.live))

@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from rich.text import Text
+
+from lorebook_tui.models.text import printable
+from lorebook_tui.ui.look import Line, clip, width_of
+from lorebook_tui.ui.widgets.row_list import RowList
+
+T = TypeVar("T")
+# A line, and what choosing it gives. A line of one piece is wrapped; an empty one is skipped by the cursor.
+Choice = tuple[Line, T | None]
+
+
+class ChoiceList(RowList, Generic[T]):
+    """Lines of which some lead somewhere. Their text need not be safe yet."""
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id)
+        self._choices: Sequence[Choice[T]] = []
+        self._rows: list[Choice[T]] = []
+
+    @property
+    def selected(self) -> T | None:
+        return self._rows[self.cursor][1] if self.cursor < len(self._rows) else None
+
+    def show(self, choices: Sequence[Choice[T]], *, keep_place: bool = False) -> None:
+        self._choices, self._rows = choices, []
+        for line, target in choices:
+            if len(line) == 1 and 2 < self.row_width <= 2 * len(line[0][0]) + 1:
+                (text, style), width = line[0], self.row_width - 1
+                wrapped = Text(printable(text)).wrap(self.app.console, width, overflow="fold")
+                self._rows += [([(part.plain, style)], target) for part in wrapped]
+            else:
+                self._rows.append((line, target))
+        if not keep_place:
+            self.top = self.cursor = 0
+        self.set_rows(len(self._rows), self.cursor)
+
+    def resized(self, is_width_new: bool) -> None:
+        if is_width_new:
+            self.show(self._choices, keep_place=True)
+        super().resized(is_width_new)
+
+    def is_selectable(self, index: int) -> bool:
+        return bool(self._rows[index][0])
+
+    def draw_row(self, index: int, width: int) -> Line:
+        line: Line = []
+        for text, style in self._rows[index][0]:
+            line.append((clip(text, width - width_of(line)), style))
+        return line
