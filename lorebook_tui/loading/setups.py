@@ -72,6 +72,7 @@ class SetupMaker:
             summary_template=settings.summary_template(),
             injects=self._injects,
             vector_search=settings.vector_search(),
+            tag_names=install.settings.tag_names,
             inserter=tracker_settings(settings, self._chat),
         )
 

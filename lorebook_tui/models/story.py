@@ -77,6 +77,8 @@ class Setup:
     vector_search: str
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
+    # By id. Only for wording.
+    tag_names: dict[str, str] = field(default_factory=dict, compare=False)
     # True for the next reply alone.
     variables_are_current: bool = False
     inserter: Inserter | None = None

@@ -36,7 +36,7 @@ def test_a_replayed_export_has_thirteen_fields_and_three_lists(cli):
     exported = cli("export", DEMO, "-m", 22, "--source", "replayed").json
     assert (exported["source"], exported["stored_on"], exported["uncertainLorebookEntries"]) == ("replayed", None, [])
     assert uids(exported["activeLorebookEntries"]) == [6, 0, 21]
-    assert len(exported["inactiveLorebookEntries"]) == 9
+    assert len(exported["inactiveLorebookEntries"]) == 10
     assert {tuple(item) for item in exported["inactiveLorebookEntries"]} == {SNAPSHOT_FIELDS}
 
 
@@ -147,7 +147,7 @@ def test_what_if_changes_the_replay_and_not_the_files(cli, tmp_path):
         *range(16, 28, 2)
     ]
     assert replay["saved_timers"] == "unknown"
-    assert "active in 3 more replies, +" in cli("replay", chat, *flags).out
+    assert "active in 3 more replies" in cli("replay", chat, *flags).out
     assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
 
 
@@ -155,7 +155,7 @@ def test_a_what_if_summary_counts_what_is_pushed_out(cli, tmp_path):
     entries = [entry(0, "bell", order=200, content="x" * 32), entry(1, constant=True, content="y" * 15)]
     chat = user_folder(tmp_path, entries, exchanges("A bell.", "On.", "On."), {"budget_cap": 12})
     assert (
-        "active in 2 more replies, +10 tokens; pushes out 1 entry"
+        "(+50%); Entry 0 active in 2 more replies; pushes out Entry 1 (2)"
         in cli("replay", chat, "--set", "Harbor/0.sticky=5").out
     )
 
@@ -173,7 +173,7 @@ def test_the_readable_replay_tells_what_came_stayed_and_went(cli):
     ]  # fmt: skip
     life = cli("replay", DEMO, "--entry", "The Teeth", "--ascii").out
     assert life.isascii()
-    assert all(term in life for term in ("triggered", "held by sticky", "recorded, not sent"))
+    assert all(term in life for term in ("by key", "held by sticky", "recorded, not sent"))
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ def cells(ui, name):
 @pytest.mark.parametrize("size", [(120, 40), (80, 24)])
 async def test_from_a_stale_record_to_a_longer_sticky(size):
     async with inspector(DEMO, size) as ui:
-        assert "c Findings" in ui.lines[-1]
-        await ui.press("c")
+        assert "c Findings" in ui.text
+        await ui.press("c", "enter", "down")
         assert "The Drowned Lantern is recorded at #8, #10, #30 and #32 but left the prompt" in ui.prose("#finding")
         await ui.press("enter")
         assert "Message #8" in ui.text
@@ -24,11 +24,11 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         await ui.press("tab", "enter")
         assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
         await ui.press("escape")
-        assert "w What if" in ui.lines[-1]
+        assert "w What if" in ui.text
         await ui.press("w")
         assert "What if" in ui.text
         await ui.enter("8")
-        assert "active in 4 more replies, +610 tokens" in ui.prose("#outcome")
+        assert "changes 4 of 16 replies (25%); lore per reply 134 to 164 tokens (+23%)" in ui.prose("#outcome")
         assert "Replies that change: #8, #10, #30 and #32" in ui.prose("#outcome")
         await ui.press("escape")
         assert "WHAT IF" in ui.lines[1]
@@ -36,7 +36,6 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         assert "what-if adds" in ui.text
         await ui.press("t")
         assert "+ adds" in ui.text
-        assert "x removes" in ui.text
         await ui.press("escape", "u")
         assert "WHAT IF" not in ui.text
 
@@ -45,7 +44,7 @@ async def test_changes_stack_are_checked_and_can_be_copied():
     async with inspector(DEMO, changes=("depth=3",)) as ui:
         await ui.press("w")
         await ui.enter("depth=1")
-        assert "--set depth=3 --set depth=1" in ui.prose("#outcome")
+        assert ui.prose("#outcome").endswith(" Scan Depth 1")
         await ui.press("ctrl+z")
         await ui.enter("stiky=4")
         assert "the nearest is sticky" in ui.prose("#outcome")
@@ -59,8 +58,8 @@ async def test_changes_stack_are_checked_and_can_be_copied():
 
 async def test_a_findings_fix_can_be_tried():
     async with inspector(DEMO) as ui:
-        await ui.press("c", *["down"] * 5, "a")
-        assert "Saltmarsh/5.sticky=5: active in 2 more replies" in ui.lines[1]
+        await ui.press("c", "down", "a")
+        assert "The Gull and Kettle: Sticky 5 → changes 2 of 16 replies" in ui.lines[1]
 
 
 async def test_the_timeline():

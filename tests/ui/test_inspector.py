@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from builders import DEMO, entry, exchanges, recording, reply, user, user_folder, write
@@ -20,7 +21,7 @@ async def test_it_opens_on_the_last_reply_with_every_part_of_the_viewer(size):
         for words in (
             "Lorebook Snapshot - Message #32", "recorded on #31", "Tokens: active 117", "total 211",
             "✓ Active Entries (2)", "🔵 1 constant, 🟢 1 normal", "○ Inactive Entries (7)", "📌 2/4 gen", "not sent",
-            "Saltmarsh uid 0, ↑Char, depth 4, order 10", "(no keys)", "Saltmarsh is a fishing town", "? Help",
+            "Saltmarsh UID 0, ↑Char, Depth 4, Order 10", "(no keys)", "Saltmarsh is a fishing town", "? Help",
         ):  # fmt: skip
             assert words in ui.text
         assert "<setting_lore" not in ui.text
@@ -32,7 +33,7 @@ async def test_r_switches_source_and_rows_are_marked():
         assert "📌 5/6 gen" in ui.row("The Teeth")
         assert "+🟢" in ui.row("3. Smugglers' cave")
         await ui.press("r")
-        assert "replayed · r shows recorded" in ui.text
+        assert re.search(r"replayed · Sent: \d+ of 7,950 tokens · r shows recorded", ui.text)
         assert "📌 4/4 msg" in ui.row("1. Smugglers' cave")
         assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "recorded, not sent"))
 
@@ -86,7 +87,7 @@ async def test_keys_that_arrive_together_act_in_turn():
         for key in ["slash", *"lantern", "enter", "enter", "f", "enter", "enter", "escape", "r"]:
             ui.app.post_message(Key(key, key if len(key) == 1 else None))
         await ui.settle()
-        assert all(words in ui.text for words in ("Message #3 ", "replayed · for #4"))
+        assert all(words in ui.text for words in ("Message #3 ", "tokens · for #4"))
 
 
 async def test_the_mouse_picks_rows_and_presses_footer_keys():
@@ -94,8 +95,8 @@ async def test_the_mouse_picks_rows_and_presses_footer_keys():
         await ui.pilot.click(offset=(20, ui.lines.index(ui.row("Crates are stacked"))))
         await ui.settle()
         assert "Message #22" in ui.text
-        await ui.pilot.click(offset=(ui.lines[-1].index("Timeline"), 39))
-        await ui.wait_for("/7,950")
+        await ui.pilot.click(offset=(ui.lines[-2].index("Timeline"), 38))
+        await ui.wait_for("Tokens, peak")
 
 
 async def test_a_long_message_is_readable_to_its_end(tmp_path):
@@ -170,7 +171,7 @@ async def test_users_text_stays_text_on_every_screen(tmp_path):
     entries = [entry(0, HOSTILE, comment=HOSTILE, content=HOSTILE, sticky=1)]
     chat = user_folder(tmp_path, entries, [tracked, user(HOSTILE), tracked], card={"extensions": {"world": HOSTILE}})
     async with inspector(chat) as ui:
-        for key in "Wtwcbzio":
+        for key in "WtwcbziosxB":
             await ui.press(key)
             assert "[bold]x[/red]" in ui.text
             assert "\x1b" not in ui.text
@@ -197,7 +198,7 @@ async def test_no_key_fails_on_a_chat_with_next_to_nothing_in_it(tmp_path, messa
     ]
     async with inspector(user_folder(tmp_path, [], messages), (80, 24)) as ui:
         await ui.pilot.press(*keys, "escape")
-        for key in "cbzioew":
+        for key in "cbzioewsxyaB":
             await ui.press(key, "down", "escape")
         await ui.press("t", "right", "minus", "0", "right_square_bracket", "r", "enter", "escape")
         assert "Messages" in ui.text
@@ -237,7 +238,7 @@ async def test_the_tracker_override_replays_and_is_remembered():
 
 
 async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
-    def endless(inspection, progress):
+    def endless(inspection, earlier, progress):
         while True:
             progress("Replaying", 1, 2)
 
@@ -257,7 +258,7 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
 async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
     async with inspector(DEMO) as ui:
         expected = ui.text
-    monkeypatch.delattr("lorebook_tui.ui.live_story.open_story")
+    monkeypatch.delattr("lorebook_tui.ui.live_story.open_either")
     async with inspector(DEMO, opened=Preloader(DEMO, None, (), None)) as ui:
         assert ui.text == expected
 

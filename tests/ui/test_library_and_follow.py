@@ -45,8 +45,8 @@ async def test_the_browser_lists_filters_opens_and_comes_back(library):
         assert "smithy" not in ui.text
         await ui.press("enter")
         assert "Active Entries (0)" in ui.text
-        await ui.press("escape", "escape", "end", "enter")
-        await ui.wait_for("broken.jsonl: the file is empty")
+        await ui.press("escape", "escape", "end", "up", "enter")
+        await ui.wait_for("the file is empty (broken.jsonl)")
         assert "Chats" in ui.text
 
 
@@ -62,7 +62,7 @@ async def test_without_a_path_the_last_folder_is_used(cli, library, tmp_path_fac
     shutil.copy(recording("delay"), elsewhere)
     cli()
     assert [(plan.folder.resolve(), len(plan.chats)) for plan in plans] == [
-        (library.resolve(), 4),
+        (library.resolve(), 5),
         (elsewhere.resolve(), 1),
     ]
 
@@ -89,11 +89,11 @@ async def test_a_damaged_file_keeps_the_last_good_view_with_a_notice(tmp_path):
     chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("On.", "A bell."))
     async with inspector(chat) as ui:
         chat.unlink()
-        await ui.wait_for("last good view")
+        await ui.wait_for("Last good view")
         assert all(words in ui.text for words in ("Message #4", "Active Entries (1)", "no such file"))
         save(chat, exchanges("On."))
         await ui.wait_for("Message #2")
-        assert "last good view" not in ui.text
+        assert "Last good view" not in ui.text
 
 
 @pytest.mark.parametrize(

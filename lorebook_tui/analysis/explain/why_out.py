@@ -57,7 +57,9 @@ def _trigger(case: Case, out: Explanation) -> None:
 def _character(case: Case, out: Explanation) -> None:
     rule = case.entry.character_filter
     assert rule
-    who = listed([*map(quoted, rule.names), *(["certain tags"] if rule.tags else [])], last="or")
+    known = case.trace.context.setup.tag_names
+    tags = [f"the tag {quoted(known[tag])}" if tag in known else "a tag that this install lacks" for tag in rule.tags]
+    who = listed([*map(quoted, rule.names), *dict.fromkeys(tags)], last="or")
     speaker = quoted(case.trace.context.setup.speaker.card_stem)
     out.say(
         f"Its character filter {'excludes' if rule.excludes else 'allows only'} {who}, and the speaker is {speaker}."

@@ -32,9 +32,8 @@ def _unknown_filters(review: Review) -> Iterator[Finding]:
     install = review.install
     for entry in (item.entry for item in review.items if install.settings.exists):
         if rule := entry.character_filter:
-            tags = install.settings.tag_ids() if rule.tags else set()
             unknown = [f"the card {quoted(name)}" for name in rule.names if name not in install.card_stems]
-            unknown += [f"the tag {quoted(tag)}" for tag in rule.tags if tag not in tags]
+            unknown += [f"the tag {quoted(tag)}" for tag in rule.tags if tag not in install.settings.tag_names]
             if unknown:
                 yield about(
                     entry,

@@ -84,12 +84,18 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
             if works(why_in(trial)) and all(changes != other.changes for other in found):
                 title = " and ".join(describe(change, story, entry) for change in changes)
                 found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay)))
-        found.sort(key=lambda each: (each.effect.changed_replies, len(each.effect.names), len(each.changes)))
+        found.sort(key=_side_effects)
         return found[:_MOST_SUGGESTIONS]
 
     blunt = make_change(entry, "constant" if want_in else "disable", True)
     found = confirmed(working) or confirmed([(blunt,)])
     return Advice(found, "" if found else f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")
+
+
+def _side_effects(suggestion: Suggestion) -> tuple[int, ...]:
+    # A setting reaches every other book too.
+    settings = sum(change.entry is None for change in suggestion.changes)
+    return suggestion.effect.changed_replies, len(suggestion.effect.names), settings, len(suggestion.changes)
 
 
 def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:

@@ -209,10 +209,12 @@ class SettingsFile:
         files = {**as_object(self._power_user.get("persona_descriptions")), to_text(self._top.get("user_avatar")): None}
         return list(map(self.persona_in, files))
 
-    def tag_ids(self) -> set[str]:
+    @cached_property
+    def tag_names(self) -> dict[str, str]:
+        """By id."""
         if isinstance(self._top.get("tags"), list):
-            return {to_text(tag.get("id")) for tag in objects(self._top["tags"])}
-        return {tag for tags in as_object(self._top.get("tag_map")).values() for tag in texts(tags)}
+            return {to_text(tag.get("id")): to_text(tag.get("name")) for tag in objects(self._top["tags"])}
+        return {tag: tag for tags in as_object(self._top.get("tag_map")).values() for tag in texts(tags)}
 
     def tags(self, card_file: str) -> tuple[str, ...] | None:
         tags = dig(self._top, "tag_map", card_file)

@@ -33,7 +33,7 @@ def book_header(view: BookView, width: int) -> Line:
 def entry_details(view: BookView, entry: Entry) -> list[Choice[Target]]:
     rows: list[Choice[Target]] = [([(f"Keys: {keys_in_words(entry)}", "key")], None)]
     for finding in view.findings_of.get(entry.id, [])[:12]:
-        rows.append(([(finding.text, "bad" if finding.is_problem else "warn")], finding.fix))
+        rows.append(([(finding.text, "bad" if finding.is_problem else "warn")], None))
         if finding.fix:
             rows.append(([(f"Try {describe(finding.fix, view.story, entry)} (a)", "bold key")], finding.fix))
     if view.usage and view.usage.replies:

@@ -8,7 +8,7 @@ from lorebook_tui.ui.look import Line, clip, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
 T = TypeVar("T")
-# A line, and what choosing it gives. A line of one piece is wrapped; an empty one is skipped by the cursor.
+# A line, and what choosing it gives. A line of one piece is wrapped.
 Choice = tuple[Line, T | None]
 
 
@@ -19,6 +19,7 @@ class ChoiceList(RowList, Generic[T]):
         super().__init__(id)
         self._choices: Sequence[Choice[T]] = []
         self._rows: list[Choice[T]] = []
+        self._last_choice = -1
 
     @property
     def selected(self) -> T | None:
@@ -33,9 +34,22 @@ class ChoiceList(RowList, Generic[T]):
                 self._rows += [([(part.plain, style)], target) for part in wrapped]
             else:
                 self._rows.append((line, target))
+        self._last_choice = max((at for at, row in enumerate(self._rows) if row[1] is not None), default=-1)
         if not keep_place:
             self.top = self.cursor = 0
         self.set_rows(len(self._rows), self.cursor)
+        self.scroll_to_row(self.top if keep_place else 0)
+
+    def action_move(self, rows: int) -> None:
+        """The lines of one choice are one stop."""
+        step, index = 1 if rows > 0 else -1, self.cursor + rows
+        while self.selected is not None and 0 <= index < self.row_count and self._rows[index][1] is self.selected:
+            index += step
+        while 0 < index < self.row_count and not self.is_selectable(index):
+            index += step
+        super().action_move(index - self.cursor)
+        if index <= 0:
+            self.scroll_to_row(0)
 
     def resized(self, is_width_new: bool) -> None:
         if is_width_new:
@@ -43,7 +57,9 @@ class ChoiceList(RowList, Generic[T]):
         super().resized(is_width_new)
 
     def is_selectable(self, index: int) -> bool:
-        return bool(self._rows[index][0])
+        line, target = self._rows[index]
+        # Text between choices is passed over. After the last one, the cursor is the only way to scroll.
+        return target is not None or (bool(line) and index > self._last_choice)
 
     def draw_row(self, index: int, width: int) -> Line:
         line: Line = []

@@ -1,0 +1,110 @@
+import pytest
+from builders import entry, exchanges, user_folder, write, write_book
+
+
+def findings(cli, path, *flags):
+    return {(each["code"], each["severity"]) for each in cli("check", path, "--json", *flags).json["findings"]}
+
+
+def installed(root, entries, messages=(), **options):
+    user_folder(root, entries, messages, **options)
+    return root / "worlds" / "Harbor.json"
+
+
+PLANTED = [
+    ("no_keys", [entry(0)]),
+    ("empty_content", [entry(0, "bell", content=" ")]),
+    ("cannot_fire", [entry(0, "bell", probability=0, useProbability=True)]),
+    ("cannot_fire", [entry(0, "bell", scanDepth=0)]),
+    ("cannot_fire", [entry(0, "bell", keysecondary=["Bell"], selective=True, selectiveLogic=2)]),
+    ("cannot_fire", [entry(0, "bell", excludeRecursion=True, delayUntilRecursion=True), entry(1, "gull")]),
+    ("cannot_fire", [entry(0, "bell", delayUntilRecursion=True), entry(1, "gull", preventRecursion=True)]),
+    ("joined_keys", [entry(0, "龙，虎")]),
+    ("unknown_macro", [entry(0, "bell", content="Hello {{usr}}.")]),
+    ("not_inserted", [entry(0, "bell", position=7)]),
+    ("all_disabled", [entry(0, "bell", disable=True)]),
+    ("constants_in_group", [entry(uid, constant=True, group="g") for uid in range(2)]),
+    ("unknown_filter", [entry(0, "bell", characterFilter={"names": ["Gone"], "tags": []})]),
+    ("text_for_switch", [entry(0, "bell", preventRecursion="false")]),
+    ("bad_regex", [entry(0, "/(oops/")]),
+]
+NOTES = [
+    ("shared_key", [entry(0, "bell"), entry(1, "Bell")]),
+    ("duplicate_entry", [entry(0, "bell", content="Same."), entry(1, "gull", content="Same.")]),
+    ("common_key", [entry(0, "the")]),
+    ("lookalike_key", [entry(0, "king’s")]),
+    ("long_entry", [entry(0, "bell", content="word " * 900)]),
+    ("unknown_macro", [entry(0, "bell", content="{{weatherOfSomeExtension}}")]),
+    ("constants_in_group", [entry(uid, constant=True, group="g", groupWeight=uid + 1) for uid in range(2)]),
+    ("flood", [entry(uid, f"k{uid}", content=f"k{uid + 1}") for uid in range(20)]),
+]
+
+
+@pytest.mark.parametrize(("code", "entries"), PLANTED)
+def test_a_planted_mistake_is_the_one_problem(cli, tmp_path, code, entries):
+    assert findings(cli, installed(tmp_path, entries)) == {(code, "problem")}
+
+
+@pytest.mark.parametrize(("code", "entries"), NOTES)
+def test_what_may_be_meant_is_a_note(cli, tmp_path, code, entries):
+    assert findings(cli, installed(tmp_path, entries)) == {(code, "note")}
+
+
+@pytest.mark.parametrize(("code", "entries"), PLANTED + NOTES)
+def test_a_findings_fix_mends_it(cli, tmp_path, code, entries):
+    book = installed(tmp_path, entries)
+    fixes = [each["set"] for each in cli("check", book, "--json").json["findings"] if each["set"]]
+    left = {found for found, _ in findings(cli, book, *(f"--set={fix}" for fix in fixes))}
+    assert left == (set() if fixes else {code})
+
+
+def test_headings_drafts_and_automations_are_sound(cli, tmp_path):
+    entries = [
+        entry(0, content="", comment="Places"),
+        entry(1, content="-----", comment="== People =="),
+        entry(2, disable=True),
+        entry(3, vectorized=True),
+        entry(4, "bell", content="", automationId="ring"),
+        entry(5, "gull", group="birds"),
+        entry(6, "gull", group="birds", content="{{char}} and {{random::a::b}}"),
+    ]
+    assert findings(cli, installed(tmp_path, entries)) == set()
+
+
+def test_constants_over_the_budget(cli, tmp_path):
+    book = installed(tmp_path, [entry(0, constant=True, content="x" * 70)], scan={"budget_cap": 20})
+    assert ("constants_over_budget", "problem") in findings(cli, book)
+    assert ("constants_over_budget", "problem") not in findings(cli, book, "--set", "budget_cap=30")
+
+
+def test_chats_feed_the_notes_on_keys(cli, tmp_path):
+    entries = [entry(0, "ore", matchWholeWords=False), entry(1, "never seen"), entry(2, "night")]
+    book = installed(tmp_path, entries, exchanges(*["To the shore."] * 12))
+    assert {code for code, _ in findings(cli, book)} == {"key_inside_word", "common_key", "never_fired"}
+    common = [each["uid"] for each in cli("check", book, "--json").json["findings"] if each["code"] == "common_key"]
+    assert common == [0]
+
+
+def test_links_are_checked_in_a_folder(cli, tmp_path):
+    embedded = {"entries": [{"keys": ["bell"], "content": "An older text."}]}
+    installed(tmp_path, [entry(0, "bell")], card={"extensions": {"world": "Harbor"}, "character_book": embedded})
+    write_book(tmp_path / "worlds" / "Stray.json", [entry(0, "gull")])
+    assert findings(cli, tmp_path) == {("unlinked_book", "note"), ("card_book_differs", "note")}
+
+
+def test_findings_of_one_kind_fold_but_json_lists_each(cli, tmp_path):
+    book = write_book(tmp_path / "Book.json", [entry(uid) for uid in range(30)])
+    assert len(cli("check", book).out.splitlines()) == 3
+    assert cli("check", book, "--all").out.count("problem no_keys") == 30
+    assert len(cli("check", book, "--json").json["findings"]) == 30
+
+
+def test_an_empty_book_is_sound(cli, tmp_path):
+    assert "0 problems, 0 notes in 0 entries" in cli("check", write_book(tmp_path / "Book.json", [])).out
+
+
+@pytest.mark.parametrize(
+    "content", [b"plain words", {"name": "x"}, {"members": [], "chats": [], "chat_metadata": {}}, b"\x89PNG\0"]
+)
+def test_a_file_that_is_no_book_is_refused_by_name(cli, tmp_path, content):
+    assert "other.json" in cli("check", write(tmp_path / "other.json", content)).refusal()

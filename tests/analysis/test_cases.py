@@ -1,0 +1,80 @@
+"""Situations that people reported, each rebuilt as a small user folder."""
+
+import pytest
+from builders import CASES, entry, exchanges, reply, user, user_folder
+
+
+def chat_of(case):
+    return CASES / case / "chats" / "Mira" / "c.jsonl"
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "message", "state", "reason", "words"),
+    [
+        ("inject-scan", "Cellar", 2, "uncertain", "injected", "/inject"),
+        ("model-speaks-first", "Always", 0, "active", "constant", ""),
+        ("only-at-depth-works", "Lantern", 2, "active", "key", "World Info (before) is off in the prompt order"),
+        ("note-position-off", "Lantern", 2, "active", "key", "Author's Note, which is off"),
+        ("renamed-card-book", "Lantern", 2, "inactive", "not_listed", 'links "Harbor", which is missing'),
+        ("extra-book-detached", "Lantern", 2, "inactive", "not_listed", "that card is gone"),
+        ("foreign-tag-id", "Lantern", 2, "inactive", "character", "a tag that this install lacks"),
+        ("substring-false-hit", "Ore", 2, "active", "key", '"shore"; Whole Words would stop it'),
+        ("key-only-in-note", "Festival", 2, "inactive", "no_match", "Author's Note, which is not scanned"),
+        ("regex-strip", "Cellar", 2, "inactive", "no_match", 'in #0, but the regex script "Hide status" removes it'),
+    ],
+)
+def test_why_names_the_cause(cli, case, name, message, state, reason, words):
+    why = cli("why", chat_of(case), name, "-m", message, "--json").json
+    assert (why["state"], why["reason"]) == (state, reason)
+    assert words in why["text"]
+
+
+@pytest.mark.parametrize(
+    ("case", "code"),
+    [
+        ("only-at-depth-works", "not_inserted"),
+        ("note-position-off", "not_inserted"),
+        ("renamed-card-book", "missing_book"),
+        ("foreign-tag-id", "unknown_filter"),
+        ("all-disabled", "all_disabled"),
+        ("constants-in-group", "constants_in_group"),
+    ],
+)
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_check_finds_the_problem(cli, case, code, whole_folder):
+    # Whether the Author's Note is on is a matter of each chat.
+    result = cli("check", CASES / case if whole_folder and case != "note-position-off" else chat_of(case), "--json")
+    assert result.status == 1
+    assert {finding["code"] for finding in result.json["findings"] if finding["severity"] == "problem"} == {code}
+
+
+def test_an_entry_without_a_place_is_marked_in_every_document(cli):
+    chat = chat_of("only-at-depth-works")
+    active = cli("replay", chat, "--json").json["generations"][0]["active"]
+    assert [item.get("inserted", True) for item in active] == [False, True]
+    assert cli("export", chat, "-m", 2).json["reasons"][0]["inserted"] is False
+    assert cli("why", chat, "Lantern", "-m", 2, "--json").json["inserted"] is False
+
+
+def test_warnings_are_printed_before_a_refusal(cli):
+    result = cli("why", chat_of("renamed-card-book"), "Nothing", "-m", 2)
+    assert "there is no entry" in result.refusal()
+    assert 'without the lorebook "Harbor"' in result.err
+
+
+@pytest.mark.parametrize(
+    ("messages", "options", "words"),
+    [
+        (exchanges("On."), {"card": {"description": "A bell."}}, "card description"),
+        (exchanges("On."), {"card": {"mes_example": "A bell."}}, "example dialogue"),
+        (exchanges("On."), {"settings": {"power_user": {"persona_description": "A bell."}}}, "persona description"),
+        ([reply(extra={"reasoning": "A bell."}), user("On."), reply()], {}, "reasoning of #0"),
+        ([reply(), reply("A bell.", is_system=True, extra={"type": "comment"}), user("On."), reply()], {}, "is in #1"),
+        (exchanges("A bell.", *["On."] * 30), {}, "last seen in #1"),
+        (exchanges("The king’s bel"), {}, "another apostrophe"),
+    ],
+)
+def test_a_key_that_is_there_but_not_scanned_is_a_near_miss(cli, tmp_path, messages, options, words):
+    chat = user_folder(tmp_path, [entry(0, "bell", "king's")], messages, **options)
+    (miss,) = cli("why", chat, "Harbor/0", "-m", -1, "--json").json["near_misses"]
+    assert words in miss["text"]
