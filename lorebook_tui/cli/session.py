@@ -31,6 +31,9 @@ class Session(NamedTuple):
 
     def inspect(self, *, compare: bool = False, story: Story | None = None) -> Inspection:
         inspection = inspect(story or self.opened.story, self.changes, progress=self.progress, compare=compare)
+        # Taking a replay apart takes a twentieth of a command's time. A cycle outlives the process.
+        cycle: list[object] = [inspection]
+        cycle.append(cycle)
         self.warnings.extend((*change_warnings(inspection), *token_warnings(inspection.replay)))
         return inspection
 

@@ -108,6 +108,8 @@ class Contexts:
 
     def forget_messages(self) -> None:
         """Before going on to another chat. The entries stay indexed."""
+        for base in self._setups.values():
+            base.prepared.hits.clear()
         self.index.keep_only(text.part.segment for base in self._setups.values() for text in base.prepared.expanded)
 
     def __iter__(self) -> Iterator[ScanContext]:

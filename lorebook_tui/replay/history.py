@@ -1,5 +1,6 @@
 """The messages that a generation scans."""
 
+import weakref
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import islice
@@ -39,6 +40,19 @@ class HistoryRules(NamedTuple):
         )
 
 
+class _PlainParts(dict[int, Part]):
+    """Messages as they are scanned when nothing rewrites them, by their place in the history."""
+
+    def __init__(self, history: "History") -> None:
+        self._history = weakref.ref(history)
+
+    def __missing__(self, place: int) -> Part:
+        history = self._history()
+        assert history
+        part = self[place] = history.build(history.messages[place], (), None, ())
+        return part
+
+
 class History:
     """One chat's messages, from which each generation's window is cut."""
 
@@ -52,6 +66,7 @@ class History:
         self._index = index
         self._numbers = [message.number for message in self.messages]
         self._parts: dict[object, Part] = {}
+        self._plain_parts = _PlainParts(self)
 
     def length_before(self, number: int) -> int:
         return bisect_left(self._numbers, number)
@@ -60,6 +75,13 @@ class History:
         return self._insertions.within(length) if self._insertions else {}
 
     def newest_first(
+        self, scripts: tuple[Script, ...], length: int, inserted: dict[int, list[Insertion]]
+    ) -> Iterator[Part]:
+        if scripts or inserted or self._rules.reasoning:
+            return self._rewritten(scripts, length, inserted)
+        return map(self._plain_parts.__getitem__, range(length - 1, -1, -1))
+
+    def _rewritten(
         self, scripts: tuple[Script, ...], length: int, inserted: dict[int, list[Insertion]]
     ) -> Iterator[Part]:
         reasoning_left = self._rules.reasoning.most if self._rules.reasoning else 0
@@ -82,12 +104,13 @@ class History:
             ):
                 on_reasoning = tuple([script for script in scripts if script.applies(Placement.REASONING, depth)])
                 reasoning_left -= 1
-            is_plain = not on_text and not appended and on_reasoning is None
-            key = place if is_plain else (place, on_text, on_reasoning, appended)
-            part = self._parts.get(key)
-            if part is None:
-                part = self._parts[key] = self._build(message, on_text, on_reasoning, appended)
-            yield part
+            if not on_text and not appended and on_reasoning is None:
+                yield self._plain_parts[place]
+                continue
+            key = (place, on_text, on_reasoning, appended)
+            if key not in self._parts:
+                self._parts[key] = self.build(message, on_text, on_reasoning, appended)
+            yield self._parts[key]
 
     def inserted_part(self, insertion: Insertion) -> Part:
         segment = self._index.segment(self._named(insertion.name, insertion.text))
@@ -95,7 +118,7 @@ class History:
             return Part(segment, insertion.kind, insertion.source)
         return Part(self._index.segment(""), insertion.kind, insertion.source, possible=(segment,))
 
-    def _build(
+    def build(
         self, message: Message, on_text: tuple[Script, ...], on_reasoning: tuple[Script, ...] | None,
         appended: tuple[Insertion, ...],
     ) -> Part:  # fmt: skip

@@ -5,10 +5,10 @@ import time
 
 import regress
 
-from lorebook_tui.models.javascript import SURROGATE, join_surrogates
+from lorebook_tui.models.javascript import SURROGATE, join_surrogates, utf16
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.regex import worker
-from lorebook_tui.replay.regex.shape import Shape, shape_of
+from lorebook_tui.replay.regex.shape import Shape, most_steps, shape_of
 from lorebook_tui.replay.regex.worker import Spans
 
 LONGEST_PATTERN = 10_000
@@ -17,7 +17,9 @@ TIMEOUT_SECONDS = 1.0
 _LATER_TIMEOUT_SECONDS = 0.2
 # A pattern that is merely slow is cut off too, once it has used this much more than its calls allow.
 _SPARE_SECONDS, _SECONDS_PER_CALL = 3.0, 0.004
-_STEPS_WITHOUT_SANDBOX = 5e7
+# The bound on steps is rarely near the truth, so a pattern also goes to the child once it has proved slow.
+_STEPS_WITHOUT_SANDBOX, _SECONDS_WITHOUT_SANDBOX = 1e9, 0.1
+_LENGTH_STEP = 1024
 _MOST_REMEMBERED = 100_000
 
 SLASHED = re.compile(r"/(.+)/([gimsuy]*)", re.DOTALL)
@@ -46,6 +48,11 @@ def split_key(key: str) -> tuple[str, str]:
     return found[1], found[2]
 
 
+def _is_plain(text: str) -> bool:
+    """Whether it has neither surrogates nor characters that take two."""
+    return text.isascii() or len(text.encode("utf-16", "ignore")) - 2 == 2 * len(text) == len(utf16(text))
+
+
 def _split_astral(text: str) -> str:
     def pair(match: re.Match[str]) -> str:
         code = ord(match[0]) - 0x10000
@@ -68,6 +75,7 @@ class Pattern:
         self._runaways = runaways
         self._native_flags = "".join(flag for flag in flags if flag in "imsu")
         self._spare_seconds = _SPARE_SECONDS
+        self._spare_seconds_here = _SECONDS_WITHOUT_SANDBOX
         self._answers: dict[tuple[int, int, bool, tuple[int | str, ...]], list[Spans]] = {}
         self.timed_out = len(source) > LONGEST_PATTERN
         if "u" not in flags:
@@ -81,9 +89,14 @@ class Pattern:
                 raise BadRegexError(str(error).lower()) from None
             self.shape = shape_of(self.source, flags)
 
+    def is_in(self, text: str) -> bool:
+        """Raises RegexTimeoutError."""
+        pieces = text.split("\x01") if self.shape.stays_between_markers else (text,)
+        return any(self.find(self.units(piece), piece) for piece in pieces if self.shape.allows(piece))
+
     def units(self, text: str) -> str:
         """The text as the pattern sees it: without `u`, an emoji is two units."""
-        return text if "u" in self.flags or text.isascii() else _split_astral(text)
+        return text if "u" in self.flags or _is_plain(text) else _split_astral(text)
 
     def search(self, text: str) -> tuple[int, int] | None:
         """The first match, in offsets of `text`. Raises RegexTimeoutError."""
@@ -99,7 +112,7 @@ class Pattern:
         """Matches with the groups asked for, in offsets of `units`. Raises RegexTimeoutError."""
         if not self.shape.allows(text):
             return []
-        native = units if units.isascii() else _shift_surrogates(units)
+        native = units if _is_plain(units) else _shift_surrogates(units)
         matches = self._run(native, every, groups)
         if matches and not native.isascii():
             matches = _in_characters(matches, native.encode())
@@ -117,8 +130,13 @@ class Pattern:
 
     def _run(self, text: str, every: bool, groups: tuple[int | str, ...]) -> list[Spans]:
         request = (self._native, self._native_flags, text, every, groups)
-        if self.shape.cost * (len(text) + 1) <= _STEPS_WITHOUT_SANDBOX:
-            return worker.find(*request)
+        length = (len(text) // _LENGTH_STEP + 1) * _LENGTH_STEP
+        is_trusted = self._spare_seconds_here > 0 and len(self.source) <= LONGEST_PATTERN
+        if is_trusted and most_steps(self.source, self.flags, length) <= _STEPS_WITHOUT_SANDBOX:
+            started = time.perf_counter()
+            matches = worker.find(*request)
+            self._spare_seconds_here -= max(time.perf_counter() - started - _SECONDS_PER_CALL, 0)
+            return matches
         # Remembered, so that a generation explained after a cut-off reads as it did when replayed.
         question = (hash(text), len(text), every, groups)
         if question not in self._answers:

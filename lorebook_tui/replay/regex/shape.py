@@ -16,12 +16,11 @@ _BACKREFERENCE = re.compile(r"\\(\d|k<)")
 
 
 class Shape(NamedTuple):
-    # Every match holds one of these, case-folded. Empty if no such text is known.
+    # A text with a match holds one of these, case-folded. Empty if no such text is known.
     needles: tuple[str, ...] = ()
-    # Every match holds one text from each of these; `needles` is the most telling of them.
+    # It also holds one text from each of these; `needles` is the most telling of them.
     required: tuple[tuple[str, ...], ...] = ()
-    # A bound on the steps taken at each position of a text.
-    cost: float = math.inf
+
     crosses_lines: bool = True
     # It can match the marker that stands before each scanned part, and so run from one part into the next.
     sees_marker: bool = True
@@ -32,16 +31,24 @@ class Shape(NamedTuple):
     # It matches in a joined text exactly when it matches in one of the parts.
     is_local: bool = False
 
+    # No match is empty, takes in the marker or looks past it, so the texts between markers can be searched apart.
+    stays_between_markers: bool = False
+
     def allows(self, text: str) -> bool:
         """False only if nothing in the text can match."""
         if not self.needles:
             return True
-        folded = text.casefold()
+        folded = _folded(text)
         return all(any(needle in folded for needle in needles) for needles in self.required or (self.needles,))
+
+
+# Many patterns in a row look at the same few texts.
+_folded = functools.lru_cache(maxsize=32)(str.casefold)
 
 
 class _Piece(NamedTuple):
     needles: tuple[str, ...]
+    # How many ways it can match from one position, its shortest match, and the most steps that one way takes.
     ways: float
     shortest: float
     longest: float
@@ -49,23 +56,35 @@ class _Piece(NamedTuple):
 
 
 def shape_of(source: str, flags: str) -> Shape:
-    reader = _Reader(source, flags)
+    reader = _Reader(source, flags, 0)
     try:
         piece = reader.alternatives()
     except (RecursionError, OverflowError):
         return Shape()
     watches_end = "$" in reader.anchors or (reader.looks_ahead and reader.crosses_lines)
+    watches_context = bool(reader.anchors) or reader.looks_around or "y" in flags
     is_contained = not (reader.crosses_lines or reader.sees_marker or reader.anchors or "y" in flags)
     return Shape(
         needles=tuple(dict.fromkeys(needle.casefold() for needle in piece.needles)),
         required=tuple(tuple(needle.casefold() for needle in needles) for needles in piece.required if needles),
         sees_marker=reader.sees_marker,
-        watches_context=bool(reader.anchors) or reader.looks_around or "y" in flags,
-        cost=piece.ways * (piece.longest + 1),
+        watches_context=watches_context,
+        stays_between_markers=not (reader.sees_marker or watches_context) and piece.shortest > 0,
         crosses_lines=reader.crosses_lines or "y" in flags,
         watches_end=watches_end,
         is_local=is_contained and piece.shortest > 0,
     )
+
+
+@functools.lru_cache(maxsize=4096)
+def most_steps(source: str, flags: str, length: int) -> float:
+    """A bound on the work of one search in a text of at most this length."""
+    try:
+        piece = _Reader(source, flags, length).alternatives(is_last=True)
+    except (RecursionError, OverflowError):
+        return math.inf
+    starts_once = source.startswith("^") and "m" not in flags and "|" not in source and source[1:2] not in "*?{"
+    return piece.ways * (piece.longest + 1) * (1 if starts_once else length + 1)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -77,7 +96,9 @@ def _can_match(atom: str, flags: str, character: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, source: str, flags: str) -> None:
+    def __init__(self, source: str, flags: str, length: int) -> None:
+        """`length` is that of the longest text, which no repeat can go beyond."""
+        self._length = length
         self._source = source
         self._flags = "".join(flag for flag in flags if flag in "isu")
         self._token = _UNICODE_TOKEN if "u" in flags else _TOKEN
@@ -85,11 +106,12 @@ class _Reader:
         self.crosses_lines = self.sees_marker = self.looks_ahead = self.looks_around = False
         self.anchors: set[str] = set()
 
-    def alternatives(self) -> _Piece:
-        options = [self._sequence()]
+    def alternatives(self, is_last: bool = False) -> _Piece:
+        """`is_last`: nothing follows that could fail and send the search back into these."""
+        options = [self._sequence(is_last)]
         while self._source.startswith("|", self._at):
             self._at += 1
-            options.append(self._sequence())
+            options.append(self._sequence(is_last))
         if len(options) == 1:
             return options[0]
         all_known = all(option.needles for option in options)
@@ -100,7 +122,7 @@ class _Reader:
             max(option.longest for option in options),
         )
 
-    def _sequence(self) -> _Piece:
+    def _sequence(self, is_last: bool) -> _Piece:
         required: list[tuple[str, ...]] = []
         run = ""
         ways, shortest, longest = 1.0, 0.0, 0.0
@@ -115,9 +137,14 @@ class _Reader:
             if not literal or (least, most) != (1, 1):
                 required.append((run,) if run else ())
                 run = ""
-            ways *= (most - least + 1) * piece.ways ** max(most, 1)
             shortest += piece.shortest * least
-            longest += piece.longest * most if piece.longest and most else 0
+            most = min(most, least + self._length)
+            if is_last and piece.ways == 1 and self._source[self._at : self._at + 1] in ("", "|"):
+                # Once it gets this far with its least, the search is over.
+                most = least
+            ways *= (most - least + 1) * piece.ways ** max(most, 1)
+            # Each repeat beyond the least is one of the ways, so it is counted already.
+            longest += piece.longest * min(most, least + 1)
         required.append((run,) if run else ())
         best = max(required, key=lambda needles: min(map(len, needles), default=0))
         return _Piece(best, ways, shortest, longest, tuple(required))
@@ -141,7 +168,7 @@ class _Reader:
             return self._group(token)
         if _BACKREFERENCE.match(token):
             self.crosses_lines = self.sees_marker = True
-            return _Piece((), math.inf, 0, math.inf)
+            return _Piece((), 1, 0, self._length)
         self.crosses_lines |= _can_match(token, self._flags, "\n")
         self.sees_marker |= _can_match(token, self._flags, "\x01")
         return _Piece((), 1, 1, 1)
@@ -154,7 +181,9 @@ class _Reader:
         if opening.endswith(("=", "!")):
             self.looks_around = True
             self.looks_ahead |= "<" not in opening
-            return _Piece((), inner.ways, 0, inner.longest)
+            # The text must hold what is looked for, and the search never comes back to look another way.
+            needles, steps = inner.needles if opening.endswith("=") else (), inner.ways * (inner.longest + 1)
+            return _Piece(needles, 1, 0, steps)
         return inner
 
 

@@ -1,18 +1,12 @@
 """The token budget of one generation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
-
-
-def _claim(timed: TimedEntry) -> object:
-    """What an uncertain entry's tokens are booked under. Of one group's members only one can get in by key."""
-    item = timed.item
-    return item.entry.group if not timed.sticky and item.groups == (item.entry.group,) else item
 
 
 def _weights(text: ExpandedEntry, counter: TokenCounter) -> tuple[float, float]:
@@ -34,6 +28,11 @@ class Carried:
         self.possible: dict[TimedEntry, None] = {}
         # Of every candidate so far. While even this many bytes fit, nothing needs counting.
         self.most_bytes = 0
+
+    def copy(self) -> "Carried":
+        twin = Carried()
+        twin.sure, twin.possible, twin.most_bytes = self.sure, self.possible.copy(), self.most_bytes
+        return twin
 
     def either(self, other: "Carried") -> "Carried":
         merged = Carried()
@@ -60,8 +59,7 @@ class Tally:
         weights = [text.weights or _weights(text, counter) for text in self._carried]
         most = sum([weight[1] for weight in weights])
         if carried.possible:
-            sure = set(carried.sure)
-            most += sum(self._raise_claim(timed) for timed in carried.possible if timed.item not in sure)
+            most += self._book_claims(carried.possible, set(carried.sure))
         self._carried_least = counter.least(sum([weight[0] for weight in weights]))
         self._carried_most = counter.most(most)
         if self._claims:
@@ -79,7 +77,10 @@ class Tally:
             self._most += most
             self._added.append(text)
         else:
-            self._most += self._raise_claim(timed)
+            booked = self._claims.get(timed.claim, 0)
+            if most > booked:
+                self._claims[timed.claim] = most
+                self._most += most - booked
             self._is_certain = False
         highest = max(lowest, self._carried_most + counter.most(self._most))
         self.total = (lowest, highest)
@@ -90,11 +91,19 @@ class Tally:
             return self._count_whole_texts(self._limit)
         return overflows
 
-    def _raise_claim(self, timed: TimedEntry) -> float:
-        key, weight = _claim(timed), _weights(self._expanded[timed.item.rank], self._counter)[1]
-        growth = max(0, weight - self._claims.get(key, 0))
-        self._claims[key] = self._claims.get(key, 0) + growth
-        return growth
+    def _book_claims(self, possible: Iterable[TimedEntry], sure: set[PreparedEntry]) -> float:
+        claims, expanded = self._claims, self._expanded
+        for timed in possible:
+            if timed.item not in sure:
+                text = expanded[timed.item.rank]
+                most = (text.weights or _weights(text, self._counter))[1]
+                if most > claims.get(timed.claim, -1):
+                    claims[timed.claim] = most
+        return sum(claims.values())
+
+    @property
+    def may_be_full(self) -> bool:
+        return self._limit is not None and self.total[1] >= self._limit
 
     def recount(self) -> Callable[[], int] | None:
         """A function that gives the exact total as it stands now, if there is one. Calling it is slow."""

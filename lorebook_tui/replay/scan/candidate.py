@@ -26,7 +26,9 @@ class Candidate:
         return other
 
     def limit(self, truth: Truth, doubt: str) -> None:
-        self.chance = min(self.chance, truth)
-        self.presence = min(self.presence, truth)
-        if truth == MAYBE:
-            self.doubt = self.doubt or doubt
+        if truth < self.chance:
+            self.chance = truth
+        if truth < self.presence:
+            self.presence = truth
+        if truth == MAYBE and not self.doubt:
+            self.doubt = doubt

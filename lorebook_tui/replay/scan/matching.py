@@ -6,7 +6,7 @@ from lorebook_tui.models.entry import Logic
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.history import Window
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry, TimedEntry
 from lorebook_tui.replay.text.parts import Part, joined
 from lorebook_tui.replay.text.pieces import find_in_pieces
 from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
@@ -17,6 +17,7 @@ KeyResult = tuple[Truth, str | None]
 _FOUND: KeyResult = (YES, None)
 _MISSING: KeyResult = (NO, None)
 _ASKS_FOR_ANY, _ASKS_FOR_ALL = {Logic.ANY, Logic.NONE}, {Logic.ALL, Logic.NOT_ALL}
+_READ_AHEAD = 16
 _WANTS_THEM = {Logic.ANY, Logic.ALL}
 
 
@@ -38,11 +39,20 @@ class RecursionTexts:
         self.hinted: set[PreparedEntry] = set()
 
     def copy(self) -> "RecursionTexts":
-        return self.either(self)
+        twin = RecursionTexts()
+        twin.parts, twin.batches, twin.is_exact, twin.exists = (
+            self.parts.copy(),
+            self.batches,
+            self.is_exact,
+            self.exists,
+        )
+        twin.sure, twin.possible, twin.hinted = self.sure.copy(), self.possible.copy(), self.hinted.copy()
+        return twin
 
     def either(self, other: "RecursionTexts") -> "RecursionTexts":
         merged = RecursionTexts()
-        merged.parts = {part: bool(self.parts.get(part) and other.parts.get(part)) for part in self.parts | other.parts}
+        merged.parts = self.parts | other.parts
+        merged.parts.update((part, False) for part, _ in self.parts.items() ^ other.parts.items())
         merged.batches = self.batches
         merged.is_exact = self.is_exact and other.is_exact and self.batches == other.batches
         merged.exists = self.exists if self.exists == other.exists else MAYBE
@@ -60,8 +70,8 @@ class Matcher:
         self.prepared = context.prepared
         self._expanded = context.expanded
         self.window = window
-        # Every text that was looked at, so that a later replay can tell whether an edit matters here.
-        self.parts_read: list[Part] = []
+        self._depth_read = 0
+        self._fed: list[Part] = []
         # How far back each entry's nearest primary key is.
         self._nearest: dict[PreparedEntry, int] = {}
         self._hinted: set[PreparedEntry] = set()
@@ -71,36 +81,61 @@ class Matcher:
     def read(self, first: int, last: int) -> list[PreparedEntry]:
         """Take in the history between two depths, and give the entries that it may concern."""
         last = min(last, MAX_DEPTH)
+        self._depth_read = max(self._depth_read, last)
         parts = list(enumerate(self.window.reach(last)[first:last], first))
         if first == 0:
             parts += [(0, note) for note in self.context.injected]
         concerned: list[PreparedEntry] = []
-        nearest = self._nearest
+        nearest, known = self._nearest, self.prepared.hits.get
         for depth, part in parts:
-            sure, hinted = self.prepared.hits_in(part)
+            sure, hinted = known(part) or self.prepared.hits_in(part)
             for item in sure:
                 if item not in nearest or nearest[item] > depth:
                     nearest[item] = depth
-            self._hinted.update(hinted)
-            self.parts_read.append(part)
-            concerned += sure + hinted
+            concerned += sure
+            if hinted:
+                self._hinted.update(hinted)
+                concerned += hinted
         return concerned
+
+    def skip_old_news(self, depth: int, furthest: int, closed: set[TimedEntry]) -> int:
+        """From `depth` on, the first depth whose message concerns an entry that is not closed; at most `furthest`."""
+        last, known = min(furthest, MAX_DEPTH, self.window.clock), self.prepared.hits.get
+        while depth < last:
+            end = min(depth + _READ_AHEAD, last)
+            for part in self.window.reach(end)[depth:end]:
+                sure, hinted = known(part) or self.prepared.hits_in(part)
+                for item in sure + hinted if hinted else sure:
+                    if item.free not in closed:
+                        return depth
+                depth += 1
+            depth = end
+        return max(depth, furthest)
+
+    @property
+    def parts_read(self) -> list[Part]:
+        """Every text that was looked at, so that a later replay can tell whether an edit matters here."""
+        return [*self.window.parts[: self._depth_read], *self.context.injected, *self._fed]
 
     def feed(self, recursion: RecursionTexts, parts: list[Part], is_sure: bool) -> list[PreparedEntry]:
         """Take in entries' texts, and give the entries that they may concern."""
-        known = self.prepared.hits_in_entries
+        known = self.prepared.hits.get
         found: list[PreparedEntry] = []
         hinted: list[PreparedEntry] = []
         for part in parts:
-            hits = known.get(part) or self.prepared.hits_in(part)
-            found += hits.sure
-            hinted += hits.hinted
+            sure, perhaps = known(part) or self.prepared.hits_in(part)
+            found += sure
+            hinted += perhaps
             if is_sure or part not in recursion.parts:
                 recursion.parts[part] = is_sure
-        self.parts_read += parts
+        self._fed += parts
         (recursion.sure if is_sure else recursion.possible).update(found)
-        recursion.hinted.update(hinted)
+        if hinted:
+            recursion.hinted.update(hinted)
         return found + hinted
+
+    def has_sure_key(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> bool:
+        return self._nearest.get(item, depth) < depth or (recursion is not None and item in recursion.sure)
 
     def may_match_later(self, item: PreparedEntry, recursion: RecursionTexts) -> bool:
         """Whether a later pass could find a key in text that has already been taken in."""

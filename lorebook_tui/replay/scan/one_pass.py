@@ -43,9 +43,12 @@ class PassRunner:
         self._settings = matcher.context.settings
         self.has_split_timers = sum(map(len, held.values())) > len(held)
         self._removals: dict[Candidate, Removal] = {}
+        # By group, as a pass begins: its entries that are active, surely or possibly.
+        self._holders: dict[str, list[TimedEntry]] | None = None
+        self._split = {item for item, states in held.items() if len(states) > 1} if self.has_split_timers else ()
 
     def is_split(self, item: PreparedEntry) -> bool:
-        return self.has_split_timers and len(self.held.get(item, ())) > 1
+        return item in self._split
 
     def is_active(self, item: PreparedEntry, state: ScanState) -> bool:
         return all(map(state.active.__contains__, self.held.get(item, item.untimed)))
@@ -54,10 +57,13 @@ class PassRunner:
         recursion = None if state.kind == WIDENING else state.recursion
         candidates = self._find_candidates(state, recursion)
         state.passes += 1
-        state.idle = 0 if candidates else state.idle + 1
+        state.idle = 0 if candidates or state.dormant else state.idle + 1
         if not self.matcher.prepared.has_groups:
             return self._admit(candidates, state)
         contested = groups_with_a_winner(candidates)
+        for name in {timed.entry.group for timed in state.dormant} if contested else ():
+            contested.pop(name, None)
+        self._holders = None
         fresh = [members for name, members in contested.items() if self._holder(name, state)[0] == NO]
         result = self._admit(self._settle_groups(candidates, state, recursion), state)
         if result.overflow != NO:
@@ -68,16 +74,28 @@ class PassRunner:
     def _find_candidates(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
         candidates = []
         state.waiting -= state.closed
+        if state.dormant:
+            # Only a key that is now sure can teach more about one.
+            awoken = {
+                t for t in state.waiting & state.dormant if self.matcher.has_sure_key(t.item, state.depth, recursion)
+            }
+            state.dormant -= awoken
+            state.waiting -= state.dormant
         is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
+        match, depth = self.matcher.match, state.depth
         for timed in sorted(state.waiting, key=_PLACE):
-            truth, reason, doubt = self._judge(timed, state, recursion)
+            truth, reason, doubt = (
+                match(timed.item, depth, recursion)
+                if timed.goes_by_keys
+                else timed.verdict or self._judge(timed, state, recursion)
+            )
             if truth != NO:
                 candidate = Candidate(timed, truth, reason, doubt)
                 if is_doubtful:
                     if timed in state.perhaps_closed:
                         candidate.limit(MAYBE, reasons.DEPENDS)
                     candidate.is_new = timed not in state.doubts
-                    if not candidate.is_new or self.is_split(timed.item):
+                    if not candidate.is_new or timed.item in self._split:
                         candidate.presence = MAYBE
                 candidates.append(candidate)
                 continue
@@ -108,6 +126,16 @@ class PassRunner:
         self, timed: TimedEntry, state: ScanState, recursion: RecursionTexts | None
     ) -> tuple[Truth, str, str | None]:
         item, entry = timed.item, timed.entry
+        verdict = self._judge_without_keys(timed, state)
+        if not (
+            entry.triggers or entry.delay or entry.recursion_level or entry.exclude_recursion or item.missing_until >= 0
+        ):
+            # Nothing about this pass or generation has had a say.
+            timed.verdict, timed.goes_by_keys = verdict, verdict is None
+        return verdict or self.matcher.match(item, state.depth, recursion)
+
+    def _judge_without_keys(self, timed: TimedEntry, state: ScanState) -> tuple[Truth, str, None] | None:
+        item, entry = timed.item, timed.entry
         if obstacle := self.obstacle(timed):
             return NO, obstacle, None
         if not timed.sticky:
@@ -125,12 +153,15 @@ class PassRunner:
             return YES, reasons.CONSTANT, None
         if timed.sticky:
             return YES, reasons.STICKY, None
-        if not entry.keys:
-            return NO, reasons.NO_KEYS, None
-        return self.matcher.match(item, state.depth, recursion)
+        return None if entry.keys else (NO, reasons.NO_KEYS, None)
 
     def _holder(self, name: str, state: ScanState) -> tuple[Truth, Entry | None]:
-        holding = [timed for timed in (*state.active, *state.doubts) if timed.entry.group == name]
+        if self._holders is None:
+            self._holders = {}
+            for timed in (*state.active, *state.doubts):
+                if timed.entry.group:
+                    self._holders.setdefault(timed.entry.group, []).append(timed)
+        holding = self._holders.get(name, ())
         if sure := next((timed for timed in holding if self.is_active(timed.item, state)), None):
             return YES, sure.entry
         return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
@@ -156,46 +187,53 @@ class PassRunner:
         limit, expanded = context.prepared.token_budget, context.expanded
         state.carried.most_bytes += sum([expanded[candidate.timed.item.rank].most_bytes for candidate in candidates])
         tally = None
-        if candidates and (
+        if (candidates or state.dormant) and (
             self.trace or (limit and state.carried.most_bytes >= context.counter.most_bytes_within(limit))
         ):
             tally = Tally(context, state.carried, state.recursion.is_exact)
         overflow: Truth = YES if state.overflowed else NO
         feeders, at_risk = [], []
+        active, closed, doubts, trace = state.active, state.closed, state.doubts, self.trace
         for candidate in candidates:
             timed = candidate.timed
-            entry = timed.entry
+            entry, wins = timed.entry, timed.wins
             skipped = NO if entry.ignore_budget else overflow
-            chance, presence = candidate.chance, candidate.presence
-            wins = YES if timed.item.chance >= 100 or timed.sticky else MAYBE if timed.item.chance > 0 else NO
             overflows: Truth = NO
-            is_counted = tally is not None and skipped != YES and wins != NO
-            if tally and is_counted:
-                overflows = tally.add(timed, presence if wins == YES else min(presence, wins))
+            if tally and skipped != YES and wins != NO:
+                presence = candidate.presence if wins == YES else MAYBE
+                overflows = tally.add(timed, presence)
                 if entry.ignore_budget:
                     overflows = NO
-                elif overflows != NO:
-                    overflow = max(overflow, min(presence, wins, overflows))
-            if chance == wins == YES and skipped == overflows == NO:
+                elif overflows > overflow:
+                    overflow = max(overflow, min(presence, overflows))
+            if candidate.chance == wins == YES and not (skipped or overflows):
                 activated: Truth = YES
-                state.activate(timed, candidate.reason)
+                active[timed] = candidate.reason
+                closed.add(timed)
+                if doubts:
+                    doubts.pop(timed, None)
             else:
-                activated = self._fall_short(candidate, state, wins, max(skipped, overflows), skipped)
-                if activated == MAYBE and chance == wins == YES:
+                activated = self._fall_short(
+                    candidate, state, wins, skipped if skipped > overflows else overflows, skipped
+                )
+                if activated == MAYBE and candidate.chance == wins == YES:
                     at_risk.append(candidate)
                 # An entry that was skipped never rolls, so it feeds recursion too.
-                candidate.limit(max(wins, skipped), reasons.PROBABILITY)
+                if wins != YES:
+                    candidate.limit(max(wins, skipped), reasons.PROBABILITY)
                 candidate.skipped = skipped
             if candidate.chance != NO and not entry.prevent_recursion:
                 feeders.append(candidate)
             if timed.item.twins and activated != NO:
                 self._shut_out_twins(timed.item, state, activated)
-            if self.trace and tally:
-                self._note(self.trace, candidate, state, activated)
-                total, during = tally.total if is_counted else None, self.trace.passes[-1]
-                self.trace.budget.append(
-                    BudgetLine(entry, during, total, activated, overflows, skipped, tally.recount())
+            if trace and tally:
+                self._note(trace, candidate, state, activated)
+                total = tally.total if skipped != YES and wins != NO else None
+                trace.budget.append(
+                    BudgetLine(entry, trace.passes[-1], total, activated, overflows, skipped, tally.recount())
                 )
+        if state.dormant and tally and tally.may_be_full:
+            overflow = max(overflow, MAYBE)
         return PassResult(feeders, overflow, at_risk)
 
     @staticmethod

@@ -5,7 +5,7 @@ from operator import attrgetter
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
@@ -21,6 +21,9 @@ class Scan:
         self._prepared = runner.matcher.prepared
         self._settings = runner.matcher.context.settings
         self._expanded = runner.matcher.context.expanded
+        # The greatest depth from which minimum activations can go one deeper.
+        clock, deepest = runner.matcher.window.clock, self._settings.min_activations_depth_max
+        self._furthest = min(clock, deepest) if deepest > 0 else clock
 
     def run(self) -> ScanState:
         first = ScanState(self._settings.depth)
@@ -43,7 +46,9 @@ class Scan:
                 self._wait_for(state, self._prepared.items)
             for later in self._after_pass(state):
                 if later.kind == DONE:
-                    finished = finished.either(later) if finished else later
+                    if finished:
+                        finished.take_in_outcome(later)
+                    finished = finished or later
                 else:
                     courses.append(later)
         assert finished is not None
@@ -59,7 +64,7 @@ class Scan:
         courses.sort(key=point, reverse=True)
         state = courses.pop()
         while courses and point(courses[-1]) == point(state):
-            state = state.either(courses.pop())
+            state.take_in(courses.pop())
         return state
 
     @staticmethod
@@ -122,10 +127,10 @@ class Scan:
         if not state.overflowed:
             if settings.recursive:
                 surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
-                recurses = between(surely, bool(feeders))
+                recurses = YES if surely else MAYBE if feeders or state.dormant else NO
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.recursion.exists)
-            if recurses != YES and settings.min_activations > 0 and self._can_widen(state.depth):
+            if recurses != YES and settings.min_activations > 0 and state.depth <= self._furthest:
                 widens = self._too_few(state)
         steps = [RECURSING] if recurses != NO else []
         if recurses != YES and widens != NO:
@@ -138,11 +143,9 @@ class Scan:
             return [DONE]
         return steps
 
-    def _can_widen(self, depth: int) -> bool:
-        deepest = self._settings.min_activations_depth_max
-        return depth <= self._matcher.window.clock and not 0 < deepest < depth
-
     def _too_few(self, state: ScanState) -> Truth:
+        if len(state.active) + len(state.doubts) < self._settings.min_activations:
+            return YES
         sure = {timed.entry for timed in state.active if self._runner.is_active(timed.item, state)}
         fewest = len({entry.timer_key for entry in sure}) + len(state.won - {entry.group for entry in sure})
         possible = {timed.entry.timer_key for timed in (*state.active, *state.doubts)}
@@ -159,15 +162,25 @@ class Scan:
         """Go one message deeper, and on past any whose pass would find no candidate, unless passes are limited."""
         # After three idle passes, these have failed in a widening pass and in any recursion pass that follows one.
         stalled = set(state.waiting) if state.idle >= 3 else set()
+        is_unlimited = not self._settings.max_recursion_steps
+        state.waiting -= state.closed
         while True:
+            if is_unlimited and not state.waiting and not state.dormant and state.depth > 0:
+                state.depth = self._matcher.skip_old_news(state.depth, self._furthest, state.closed)
             state.depth += 1
             if 0 < state.depth <= MAX_DEPTH:
                 self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
             state.waiting -= state.closed
-            if self._settings.max_recursion_steps or not self._can_widen(state.depth) or not state.waiting <= stalled:
+            if not is_unlimited or state.dormant or state.depth > self._furthest or not state.waiting <= stalled:
                 return
             if any(self._matcher.could_change(timed.item, state.depth) for timed in state.waiting):
                 return
+
+    def _can_lie_dormant(self, timed: TimedEntry, state: ScanState) -> bool:
+        item, text = timed.item, self._expanded[timed.item.rank]
+        is_simple = text.unexpanded is text.part and not (item.twins or item.entry.selective or timed.sticky)
+        is_open = timed in state.doubts and timed not in state.closed
+        return is_simple and is_open and self._prepared.has_simple_groups and not (item.groups and item.uses_scoring)
 
     def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""
@@ -193,6 +206,9 @@ class Scan:
                 recursion.is_exact = False
             if feeder.presence != YES or not has_text:
                 carried.possible[feeder.timed] = None
+                if chance == MAYBE and self._can_lie_dormant(feeder.timed, state):
+                    state.dormant.add(feeder.timed)
+                    state.waiting.discard(feeder.timed)
         if has_text:
             carried.sure = certain + carried.sure
         if sure:

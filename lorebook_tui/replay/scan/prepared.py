@@ -15,8 +15,10 @@ from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
 from lorebook_tui.replay.tokens import byte_length
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 MAX_DEPTH = 1000
+_MOST_HITS_KEPT = 4 * MAX_DEPTH
 _NOT_STICKY = 1 << 40
 # What a macro of unknown value may add beyond the words that we know it could hold.
 _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
@@ -25,7 +27,7 @@ _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
 class TimedEntry:
     """An entry in one state of its timers. An entry whose timers are uncertain is scanned once for each state."""
 
-    __slots__ = ("cooling", "entry", "item", "place", "sticky")
+    __slots__ = ("claim", "cooling", "entry", "goes_by_keys", "item", "place", "sticky", "verdict", "wins")
 
     def __init__(self, item: "PreparedEntry", sticky: bool, cooling: bool) -> None:
         self.item = item
@@ -34,6 +36,13 @@ class TimedEntry:
         self.cooling = cooling
         # Candidates are ordered sticky first, then as listed.
         self.place = (0 if sticky else _NOT_STICKY) + item.rank * 2 + cooling
+        # What its tokens are booked under if it is uncertain. Of one group's members only one can get in by key.
+        self.claim = self.entry.group if not sticky and item.groups == (self.entry.group,) else item.rank
+        # Whether it wins its roll.
+        self.wins = YES if item.chance >= 100 or sticky else MAYBE if item.chance > 0 else NO
+        # What the first pass to judge it has found to hold for every other: a verdict, or that only its keys decide.
+        self.verdict: tuple[Truth, str, None] | None = None
+        self.goes_by_keys = False
 
 
 class KeyHits(NamedTuple):
@@ -144,8 +153,10 @@ class PreparedEntries:
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
+        self.has_simple_groups = all(item.groups in ((), (item.entry.group,)) for item in self.items)
         self.token_budget = setup.scan.token_budget
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)
+        self.hits: dict[Part, KeyHits] = {}
         self.by_term: dict[Term, list[PreparedEntry]] = {}
         self.by_timer_key: dict[str, list[PreparedEntry]] = {}
         for item, expanded in zip(self.items, self.expanded, strict=True):
@@ -174,12 +185,15 @@ class PreparedEntries:
                 item.is_unindexed |= part in self.expanded[item.rank].card_parts
         return [item for item in self.items if item.entry.constant or item.is_forced or item.is_unindexed]
 
-    @functools.cached_property
-    def hits_in_entries(self) -> dict[Part, KeyHits]:
-        """`hits_in` for every entry's text."""
-        return {part: self.hits_in(part) for text in self.expanded for part in {text.part, text.unexpanded}}
-
     def hits_in(self, part: Part) -> KeyHits:
+        hits = self.hits.get(part)
+        if hits is None:
+            if len(self.hits) > _MOST_HITS_KEPT + 2 * len(self.items):
+                self.hits.clear()
+            hits = self.hits[part] = self._find_hits(part)
+        return hits
+
+    def _find_hits(self, part: Part) -> KeyHits:
         segment, by_term = self.index.sweep(part.segment), self.by_term.get
         sure: list[PreparedEntry] = []
         for term in segment.sure:

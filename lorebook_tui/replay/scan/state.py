@@ -13,22 +13,8 @@ class ScanState:
     """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
 
     __slots__ = (
-        "active",
-        "carried",
-        "closed",
-        "cut",
-        "depth",
-        "doubts",
-        "idle",
-        "kind",
-        "level",
-        "overflowed",
-        "passes",
-        "perhaps_closed",
-        "plain_rolls",
-        "recursion",
-        "waiting",
-        "won",
+        "active", "carried", "closed", "cut", "depth", "dormant", "doubts", "idle", "kind", "level", "overflowed",
+        "passes", "perhaps_closed", "plain_rolls", "recursion", "waiting", "won",
     )  # fmt: skip
 
     def __init__(self, depth: int) -> None:
@@ -49,6 +35,9 @@ class ScanState:
         self.waiting: set[TimedEntry] = set()
         self.closed: set[TimedEntry] = set()
         self.perhaps_closed: set[TimedEntry] = set()
+        # Possibly active, and possibly feeding recursion, already. Judging them again would teach nothing, so passes
+        # only allow for their being candidates once more.
+        self.dormant: set[TimedEntry] = set()
         # Groups that surely have an active member, though perhaps not which.
         self.won: set[str] = set()
         # Nothing but their own roll decides these.
@@ -71,31 +60,33 @@ class ScanState:
         )  # fmt: skip
 
     def copy(self) -> "ScanState":
-        return self.either(self)
+        twin = ScanState.__new__(ScanState)
+        for name in self.__slots__:
+            value = getattr(self, name)
+            setattr(twin, name, value if isinstance(value, int | str) else value.copy())
+        return twin
 
-    def either(self, other: "ScanState") -> "ScanState":
-        """A state that allows for both."""
-        merged = ScanState(self.depth)
-        merged.kind, merged.level, merged.passes, merged.overflowed = (
-            self.kind,
-            self.level,
-            self.passes,
-            self.overflowed,
-        )
-        merged.active = {timed: reason for timed, reason in self.active.items() if timed in other.active}
+    def take_in_outcome(self, other: "ScanState") -> None:
+        """Allow for what another course has activated and cut."""
         doubt = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
-        in_one = [timed for timed in (*self.active, *other.active) if timed not in merged.active]
-        merged.doubts = dict.fromkeys(in_one, doubt) | other.doubts | self.doubts
-        merged.cut = other.cut | self.cut
-        merged.closed = self.closed & other.closed
-        merged.waiting = (self.waiting | other.waiting | self.closed | other.closed) - merged.closed
-        out_in_one = (self.closed - other.closed - self.active.keys()) | (
-            other.closed - self.closed - other.active.keys()
-        )
-        merged.perhaps_closed = self.perhaps_closed | other.perhaps_closed | out_in_one
-        merged.idle = min(self.idle, other.idle)
-        merged.plain_rolls = self.plain_rolls & other.plain_rolls
-        merged.won = self.won & other.won
-        merged.recursion = self.recursion.either(other.recursion)
-        merged.carried = self.carried.either(other.carried)
-        return merged
+        in_one = [timed for timed in self.active if timed not in other.active]
+        in_one += [timed for timed in other.active if timed not in self.active]
+        self.active = {timed: reason for timed, reason in self.active.items() if timed in other.active}
+        self.doubts = dict.fromkeys(in_one, doubt) | other.doubts | self.doubts
+        self.cut = other.cut | self.cut
+        self.plain_rolls &= other.plain_rolls
+
+    def take_in(self, other: "ScanState") -> None:
+        """Allow for another course that stands at the same point."""
+        self.perhaps_closed |= other.perhaps_closed
+        for one, another in ((self, other), (other, self)):
+            self.perhaps_closed |= one.closed - another.closed - one.active.keys()
+        self.waiting |= other.waiting | self.closed | other.closed | (self.dormant ^ other.dormant)
+        self.dormant &= other.dormant
+        self.closed &= other.closed
+        self.waiting -= self.closed
+        self.take_in_outcome(other)
+        self.idle = min(self.idle, other.idle)
+        self.won &= other.won
+        self.recursion = self.recursion.either(other.recursion)
+        self.carried = self.carried.either(other.carried)

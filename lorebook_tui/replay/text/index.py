@@ -3,33 +3,36 @@
 import threading
 from collections.abc import Iterable
 
-import ahocorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from lorebook_tui.replay.regex.pattern import BadRegexError, Pattern, split_key
 from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, YES
+
+# The quickest kind of automaton takes some hundred bytes for each byte of its needles.
+_MOST_BYTES_FOR_A_TABLE = 60_000
 
 
 class _Batch:
     """Terms that were added together. A what-if adds a small batch, and leaves the work on the others standing."""
 
     def __init__(self, terms: Iterable[Term]) -> None:
-        self._without_needles: list[Term] = []
-        self._by_needle: dict[str, list[Term]] = {}
+        self._without_needles: dict[Term, None] = {}
+        by_needle: dict[bytes, dict[Term, None]] = {}
         for term in terms:
             for needle in term.needles:
-                self._by_needle.setdefault(needle, []).append(term)
+                by_needle.setdefault(needle.encode("utf-8", "surrogatepass"), {})[term] = None
             if term.is_local and not term.needles:
-                self._without_needles.append(term)
-        self._automaton = ahocorasick.Automaton()
-        for needle, sharing in self._by_needle.items():
-            self._automaton.add_word(needle, dict.fromkeys(sharing))
-        self._automaton.make_automaton()
+                self._without_needles[term] = None
+        self._sharing = list(by_needle.values())
+        is_small = sum(map(len, by_needle)) <= _MOST_BYTES_FOR_A_TABLE
+        kind = Implementation.DFA if is_small else Implementation.ContiguousNFA
+        self._find = BytesAhoCorasick(list(by_needle), implementation=kind).find_matches_as_indexes
 
-    def suspects(self, folded: str) -> dict[Term, None]:
-        found = dict.fromkeys(self._without_needles)
-        for _, terms in self._automaton.iter(folded) if self._by_needle else ():
-            found.update(terms)
+    def suspects(self, folded: bytes) -> dict[Term, None]:
+        found = self._without_needles.copy()
+        for needle, _, _ in self._find(folded, True):
+            found |= self._sharing[needle]
         return found
 
 
@@ -90,10 +93,11 @@ class KeyIndex:
         return segment
 
     def _sweep(self, segment: Segment) -> None:
-        folded = segment.text.casefold()
+        folded = segment.fold()
         sure, hinted = [], []
         for batch in self._batches[segment.batches_done :]:
             for term in batch.suspects(folded):
+                # What a term requires besides its needles may be in another text.
                 truth = term.test(segment) if term.is_local else MAYBE
                 if truth == YES:
                     sure.append(term)

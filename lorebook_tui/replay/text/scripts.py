@@ -77,7 +77,7 @@ class Script:
             added += len(replacement.text)
             if added > _LONGEST_RESULT:
                 raise RunawayScriptError
-        return Expansion(join_surrogates("".join(pieces) + units[done:]), tuple(unknown))
+        return Expansion(join_surrogates("".join(pieces) + units[done:]), tuple(unknown)) if pieces else Expansion(text)
 
     def _replacement(self, captured: dict[int | str, str]) -> Expansion:
         def fill(reference: re.Match[str]) -> str:

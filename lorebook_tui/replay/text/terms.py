@@ -13,6 +13,7 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # SillyTavern's word boundaries know only ASCII.
 WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
+_ASCII = bytes(range(128))
 _SEPARATORS = re.compile("[\n\x01]")
 
 
@@ -35,6 +36,16 @@ class Segment:
         if self._lowered is None:
             self._lowered = self.text.lower()
         return self._lowered
+
+    def fold(self) -> bytes:
+        """The text case-folded, in UTF-8. Bytes are many times quicker to put in lower case, where that is enough."""
+        encoded = self.text.encode("utf-8", "surrogatepass")
+        others = encoded.translate(None, _ASCII).decode("utf-8", "surrogatepass")
+        if not others == others.casefold() == others.lower():
+            return self.text.casefold().encode("utf-8", "surrogatepass")
+        folded = encoded.lower()
+        self._lowered = folded.decode("utf-8", "surrogatepass")
+        return folded
 
     def holds(self, term: "Term") -> Truth:
         truth = self._found.get(term)
@@ -128,7 +139,7 @@ class RegexTerm(Term):
 
     def test(self, segment: Segment) -> Truth:
         try:
-            return NO if self.pattern.search(segment.text) is None else YES
+            return YES if self.pattern.is_in(segment.text) else NO
         except RegexTimeoutError:
             return MAYBE
 
