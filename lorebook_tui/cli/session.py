@@ -3,12 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from lorebook_tui.analysis.across.survey import Counted, run_survey, survey_of
-from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.change_warnings import change_warnings
 from lorebook_tui.analysis.what_if.changes import Change, parse_changes
 from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import complain, progress_line
@@ -16,6 +13,10 @@ from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import token_warnings
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.across.survey import Counted
+    from lorebook_tui.analysis.across.usage import Usage
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
@@ -34,17 +35,24 @@ class Session(NamedTuple):
         # Taking a replay apart takes a twentieth of a command's time. A cycle outlives the process.
         cycle: list[object] = [inspection]
         cycle.append(cycle)
-        self.warnings.extend((*change_warnings(inspection), *token_warnings(inspection.replay)))
+        if self.changes:
+            from lorebook_tui.analysis.what_if.change_warnings import change_warnings
+
+            self.warnings.extend(change_warnings(inspection))
+        self.warnings.extend(token_warnings(inspection.replay))
         return inspection
 
-    def survey(self, new_tally: Callable[[], Counted], *, of_every_chat: bool = False) -> Counted:
+    def survey(self, new_tally: Callable[[], "Counted"], *, of_every_chat: bool = False) -> "Counted":
         """Over the chats of the book that is open."""
+        from lorebook_tui.analysis.across.survey import run_survey, survey_of
+
         if self.opened.user_folder is None:
             self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
         survey = survey_of(self.opened, self.request, None if of_every_chat else self.opened.story.title, self.changes)
         return run_survey(survey, new_tally, self.progress, self.warnings)
 
-    def usage(self, *, of_every_chat: bool = False) -> Usage:
+    def usage(self, *, of_every_chat: bool = False) -> "Usage":
+        from lorebook_tui.analysis.across.usage import Usage
 
         return self.survey(Usage, of_every_chat=of_every_chat)
 

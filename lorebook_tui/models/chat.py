@@ -93,12 +93,12 @@ class Message:
     swipes: tuple[Swipe, ...]
     chosen: int
     # What an extension has noted about the scene, by its module.
-    states: dict[str, Any] | None
-    scene: Scene | None
-    branches: tuple[str, ...]
+    states: dict[str, Any] | None = None
+    scene: Scene | None = None
+    branches: tuple[str, ...] = ()
     # The file name of the persona that sent a user's message, if it says.
-    persona: str
-    extras: Extras
+    persona: str = ""
+    extras: Extras = NO_EXTRAS
 
     @property
     def is_user(self) -> bool:

@@ -102,6 +102,7 @@ class Entry:
     decorators: tuple[str, ...]
     has_sticky: bool
     has_cooldown: bool
+    is_timed: bool
     chance: float
     extra_sources: tuple[str, ...]
 
@@ -173,6 +174,7 @@ class Entry:
         # The text "0" is set too, and starts a timer of no length.
         self.has_sticky = bool(get("sticky")) and to_number(get("sticky")) is not None
         self.has_cooldown = bool(get("cooldown")) and to_number(get("cooldown")) is not None
+        self.is_timed = self.has_sticky or self.has_cooldown
         self.chance = self.probability if self.uses_probability else 100
         self.extra_sources = tuple([source for switch, source in EXTRA_SOURCES.items() if is_set(get(switch))])
 

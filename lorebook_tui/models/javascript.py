@@ -101,3 +101,7 @@ def join_surrogates(text: str) -> str:
 
 def unicode_escape(character: str) -> str:
     return "".join(f"\\u{unit}" for unit in character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split())
+
+
+def utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")

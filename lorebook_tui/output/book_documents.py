@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from lorebook_tui.analysis.across.comparison import BookDifference
-from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, HOW_IN, INSIDE, PULLS_IN, REPLIES, Usage
+from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Usage
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.what_if.effect import Effect
@@ -11,6 +11,7 @@ from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.output.documents import Document
 from lorebook_tui.output.json_output import FORMAT
+from lorebook_tui.replay.reasons import HOW_IN
 
 
 def _named(entry: EntryId) -> Document:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
-from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
@@ -17,6 +16,9 @@ from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.findings.finding import Finding
 
 Document = dict[str, Any]
 
@@ -115,7 +117,7 @@ def why_document(turn: Turn, explanation: Explanation) -> Document:
     }
 
 
-def check_document(findings: Sequence[Finding]) -> Document:
+def check_document(findings: Sequence["Finding"]) -> Document:
     return {
         "format": FORMAT,
         "findings": [

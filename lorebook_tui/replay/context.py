@@ -9,14 +9,17 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry, Position
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import PlannedScan, Setup, Story
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.placement import why_no_place_now
+from lorebook_tui.replay.scan.candidate import SureCandidates
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.text.scripts import Script, run_scripts
+from lorebook_tui.replay.timers.table import TimerTable
 from lorebook_tui.replay.tokens import TokenCounter
 
 
@@ -24,6 +27,7 @@ from lorebook_tui.replay.tokens import TokenCounter
 class ScanContext:
     setup: Setup
     prepared: PreparedEntries
+    timer_table: TimerTable
     macros: Macros
     counter: TokenCounter
     scripts: tuple[Script, ...]
@@ -37,7 +41,12 @@ class ScanContext:
     circumstances: Hashable
     # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
     is_momentary: bool = False
+    # By reason.
+    sure_candidates: dict[str, SureCandidates] = field(init=False)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.sure_candidates = {reason: SureCandidates(reason, self.expanded) for reason in reasons.HOW_IN}
 
     @property
     def settings(self) -> ScanSettings:
@@ -83,6 +92,7 @@ class _PreparedSetup(NamedTuple):
     scripts: tuple[Script, ...]
     books: list[tuple[Entry, ...]]
     prepared: PreparedEntries
+    timer_table: TimerTable
 
 
 class Contexts:
@@ -126,8 +136,8 @@ class Contexts:
             base = self._prepare(setup)
             prepared, history = base.prepared, self._history(chat, HistoryRules.of(setup, base.macros))
             context = self._made[key] = ScanContext(
-                setup, prepared, prepared.macros, self.counter(setup.tokenizer), base.scripts, history, (),
-                prepared.expanded, is_note_due, circumstances,
+                setup, prepared, base.timer_table, prepared.macros, self.counter(setup.tokenizer), base.scripts,
+                history, (), prepared.expanded, is_note_due, circumstances,
             )  # fmt: skip
             context.injected = self._injected(scan, context)
             context.is_momentary = bool(prepared.momentary) or any(part.is_momentary for part in context.injected)
@@ -177,4 +187,4 @@ class Contexts:
         scripts = twin.scripts if twin else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
 
         prepared = PreparedEntries(setup, self._books, macros, self.index, twin.prepared if twin else None)
-        return _PreparedSetup(setup, macros, scripts, books, prepared)
+        return _PreparedSetup(setup, macros, scripts, books, prepared, TimerTable(prepared))

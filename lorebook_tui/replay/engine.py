@@ -10,8 +10,8 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.reuse import Reuse
-from lorebook_tui.replay.timers.running import Timers, any_of
 from lorebook_tui.replay.timers.stored import stored_timers
+from lorebook_tui.replay.timers.table import Timers, any_of
 from lorebook_tui.replay.tokens import TokenCounter
 
 
@@ -47,7 +47,7 @@ class Replay:
         plan, chat = self.story.plan, self.story.chat
         first_own_turn = self.story.branch.first_own_turn if self.story.branch else None
         generations = []
-        timers = stored_timers(self.story) if self.story.is_typed else {}
+        timers = stored_timers(self.story) if self.story.is_typed else Timers()
         for done, scan in enumerate(plan):
             progress("Replaying", done, len(plan))
             if scan.turn == first_own_turn:
@@ -62,7 +62,7 @@ class Replay:
         branch = self.story.branch
         assert branch and branch.parent
         wanted = set(branch.copied_after)
-        timers: Timers = {}
+        timers = Timers()
         possible = [timers] if None in wanted else []
         for done, scan in enumerate(branch.plan):
             progress("Replaying the parent chat", done, len(branch.plan))

@@ -9,7 +9,8 @@ from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.text.parts import Part
-from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, Timers, any_of, holds
+from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, holds
+from lorebook_tui.replay.timers.table import Timers, any_of
 
 
 @dataclass(slots=True, eq=False)
@@ -59,13 +60,12 @@ class Generation:
 
     def slot(self, entry: Entry) -> Slot:
         """The entry's timers once this generation is over."""
-        return self.timers.get(entry.timer_key, IDLE_SLOT)
+        return self.timers.slot(entry.timer_key)
 
     def cooling(self) -> list[Entry]:
-        timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.values())
+        timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.from_now.values())
         return [timer.owner for timer in timers if timer and self.is_cooling(timer.owner)]
 
     def is_cooling(self, entry: Entry) -> bool:
-        return entry not in self.active and all(
-            holds(state, entry) == (False, True) for state in self.slot(entry).states
-        )
+        states = self.timers.from_now.get(entry.timer_key, IDLE_SLOT).states
+        return entry not in self.active and all(holds(state, entry) == (False, True) for state in states)

@@ -8,7 +8,7 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
-from lorebook_tui.replay.timers.running import Timers
+from lorebook_tui.replay.timers.table import Timers
 
 
 class Guesses:
@@ -20,15 +20,15 @@ class Guesses:
         index = replay.contexts.index
         inherited = earlier._contexts if earlier and earlier._contexts.index is index else None
         self._contexts: Contexts = Contexts(replay.story, inherited, guessing_with=index)
-        timers: Timers = {}
+        timers = Timers()
         was_settled = True
         for done, real in enumerate(replay.scans):
-            is_settled = not any(slot.doubt for slot in real.timers.values())
+            is_settled = not real.timers.has_doubt
             if is_settled and all(doubt == reasons.VECTOR for doubt in real.uncertain.values()):
                 timers, was_settled = real.timers, True
                 continue
             progress("Making best guesses", done, len(replay.scans))
-            if was_settled and not any(slot.doubt for slot in real.timers_before.values()):
+            if was_settled and not real.timers_before.has_doubt:
                 timers = real.timers_before
             context = self._contexts.of(replay.story.chat, real.scan, real.scan.setup)
             self._guessed[real.turn] = guessed = generate(real.scan, context, timers)

@@ -40,6 +40,9 @@ class HistoryRules(NamedTuple):
         )
 
 
+_SWEPT_TOGETHER = 256
+
+
 class _PlainParts(dict[int, Part]):
     """Messages as they are scanned when nothing rewrites them, by their place in the history."""
 
@@ -49,8 +52,13 @@ class _PlainParts(dict[int, Part]):
     def __missing__(self, place: int) -> Part:
         history = self._history()
         assert history
-        part = self[place] = history.build(history.messages[place], (), None, ())
-        return part
+        # Sweeping many in a row keeps the automaton in the processor's cache.
+        for own in range(place, min(place + _SWEPT_TOGETHER, len(history.messages))):
+            if own in self:
+                break
+            part = self[own] = history.build(history.messages[own], (), None, ())
+            history.index.sweep(part.segment)
+        return self[place]
 
 
 class History:
@@ -63,7 +71,7 @@ class History:
             self.messages = [message for message in self.messages if message.kind is not Kind.TOOL_CALL]
         self._rules = rules
         self._insertions = rules.inserter.into(self.messages) if rules.inserter else None
-        self._index = index
+        self.index = index
         self._numbers = [message.number for message in self.messages]
         self._parts: dict[object, Part] = {}
         self._plain_parts = _PlainParts(self)
@@ -113,10 +121,10 @@ class History:
             yield self._parts[key]
 
     def inserted_part(self, insertion: Insertion) -> Part:
-        segment = self._index.segment(self._named(insertion.name, insertion.text))
+        segment = self.index.segment(self._named(insertion.name, insertion.text))
         if insertion.is_known:
             return Part(segment, insertion.kind, insertion.source)
-        return Part(self._index.segment(""), insertion.kind, insertion.source, possible=(segment,))
+        return Part(self.index.segment(""), insertion.kind, insertion.source, possible=(segment,))
 
     def build(
         self, message: Message, on_text: tuple[Script, ...], on_reasoning: tuple[Script, ...] | None,
@@ -143,7 +151,7 @@ class History:
             else:
                 possible.append(insertion.text)
         name = self._insertions.scanned_name(message) if self._insertions else message.name
-        segment, others = self._index.segment(self._named(name, text)), tuple(map(self._index.segment, possible))
+        segment, others = self.index.segment(self._named(name, text)), tuple(map(self.index.segment, possible))
         return Part(segment, MESSAGE, message.number, None, others, doubt, tuple(additions))
 
     def _named(self, name: str, text: str) -> str:

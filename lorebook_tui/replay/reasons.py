@@ -55,5 +55,6 @@ SETTINGS = _row("settings", doubt="settings changed")
 VECTOR = _row("vector", doubt="by similarity")
 DEPENDS = _row("depends", doubt="depends on another")
 
+HOW_IN = (CONSTANT, FORCED, KEY, STICKY, RECURSION)
 STAGE = {code: number for number, code in enumerate(REASONS)}
 FINAL = frozenset(code for code, reason in REASONS.items() if reason.is_final)

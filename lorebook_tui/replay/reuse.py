@@ -7,7 +7,7 @@ from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.scan.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
-from lorebook_tui.replay.timers.running import Timers
+from lorebook_tui.replay.timers.table import Timers
 
 
 class Reuse:

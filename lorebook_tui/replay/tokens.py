@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.javascript import SURROGATE, utf16
+from lorebook_tui.models.javascript import SURROGATE, utf8, utf16
 from lorebook_tui.models.settings import Tokenizer
 
 _BYTES_PER_TOKEN = 3.35
@@ -26,7 +26,7 @@ _MOST_REMEMBERED = 50_000
 
 
 def byte_length(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+    return len(text) if text.isascii() else len(utf8(text))
 
 
 def _count_with_table(table: str, text: str) -> int:

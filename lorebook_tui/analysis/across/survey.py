@@ -1,10 +1,8 @@
 """Replays many chats one after another, and keeps only what a tally counts."""
 
 import os
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -17,7 +15,6 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay, token_warnings
-from lorebook_tui.replay.generation import Generation
 
 # Below this many bytes of chat for each process, starting it costs more than it saves.
 _BYTES_PER_PROCESS = 4 * limits.MEGABYTE
@@ -109,15 +106,3 @@ def _reports(survey: Survey, new_tally: Callable[[], Tally], progress: Progress 
             tally, warnings = None, [f"{error}; the chat {quoted(path.stem)} was skipped"]
         install.sources.forget("chat", "parent", "attachment")
         yield _Report(tally, warnings)
-
-
-def counted_replies(replay: Replay, with_shared: bool = False) -> tuple[Generation | None, list[Generation]]:
-    """Each reply's chosen swipe, less those that a branch shares with its parent; and the last of those."""
-    story = replay.story
-    messages = story.chat.messages
-    chosen = [g for g in replay.generations if g.turn.swipe == messages[g.turn.message].chosen]
-    if with_shared or story.branch is None or story.branch.parent is None:
-        return None, chosen
-    first = story.branch.first_own_turn
-    shared = bisect_left(chosen, first, key=attrgetter("turn")) if first else len(chosen)
-    return chosen[shared - 1] if shared else None, chosen[shared:]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from lorebook_tui.analysis.across.survey import counted_replies
+from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.explain.evidence import enclosing_word
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
@@ -21,7 +21,6 @@ from lorebook_tui.replay.scan.prepared import MAX_DEPTH, ExpandedEntry
 from lorebook_tui.replay.text.terms import Segment, Term
 from lorebook_tui.replay.truth import YES
 
-HOW_IN = (reasons.CONSTANT, reasons.FORCED, reasons.KEY, reasons.STICKY, reasons.RECURSION)
 # One thing that is counted of an entry: REPLIES, DOUBTS, CACHE_BREAKS, (BY, reason), (HIT, key), (INSIDE, key, word)
 # or (PULLS_IN, entry id).
 Figure = tuple[Any, ...]

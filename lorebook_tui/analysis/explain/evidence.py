@@ -61,7 +61,7 @@ class Hit(NamedTuple):
 def enclosing_word(term: Term, segment: Segment) -> str | None:
     if not isinstance(term, PlainTerm):
         return None
-    text, word = segment.text if term.case_sensitive else segment.lowered, None
+    text, word = segment.text if term.case_sensitive else segment.text.lower(), None
     for start, end in term.occurrences(text):
         first, last = start, end
         while first and _is_spaced_letter(text[first - 1]) and _is_spaced_letter(text[start]):

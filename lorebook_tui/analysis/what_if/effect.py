@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lorebook_tui.analysis.across.survey import counted_replies
+from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId

@@ -60,25 +60,15 @@ class MessageBuilder:
         swipes, chosen = self._swipes(record, extra, kind, number, source)
         if kind is Kind.GREETING and any(swipe.generated for swipe in swipes):
             kind = Kind.REPLY
-        links = (*texts(extra.get("branches")), to_text(extra.get("bookmark_link"))) if extra else ()
-        message = Message(
-            number=number,
-            name=to_text(record.get("name")),
-            text=swipes[chosen].text,
-            kind=kind,
-            hidden=hidden,
-            scanned=scanned,
-            avatar=avatar,
-            swipes=swipes,
-            chosen=chosen,
-            states=trackers_in(extra) if extra else None,
-            scene=self._finder.scene(record, number, source) if extra else None,
-            branches=tuple(filter(None, links)),
-            persona=_persona_file(to_text(record["force_avatar"]))
-            if kind is Kind.USER and "force_avatar" in record
-            else "",
-            extras=_extras(record, extra) if extra or "tracker" in record else NO_EXTRAS,
-        )
+
+        name = to_text(record.get("name"))
+        message = Message(number, name, swipes[chosen].text, kind, hidden, scanned, avatar, swipes, chosen)
+        if extra or "tracker" in record:
+            message.states, message.extras = trackers_in(extra), _extras(record, extra)
+            message.scene = self._finder.scene(record, number, source)
+            message.branches = tuple(filter(None, (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))))
+        if kind is Kind.USER and "force_avatar" in record:
+            message.persona = _persona_file(to_text(record["force_avatar"]))
         self.keep(message)
         return message
 
@@ -114,12 +104,12 @@ class MessageBuilder:
         swipes = []
         for index, text in enumerate(stored):
             info = as_object(infos[index]) if index < len(infos) else {}
-            own_extra = as_object(info.get("extra"))
+            own_extra = as_object(info.get("extra")) if info else info
             snapshot = None
             # The chosen swipe's copy can lag behind the message itself.
-            if index == chosen and holds_snapshot(extra):
+            if index == chosen and extra and holds_snapshot(extra):
                 snapshot = self._finder.in_extra(record, "extra", number, source)
-            if snapshot is None and holds_snapshot(own_extra):
+            if snapshot is None and own_extra and holds_snapshot(own_extra):
                 snapshot = self._finder.in_extra(record, index, number, source)
             if index == chosen:
                 text, info, own_extra = record.get("mes"), record, extra

@@ -1,14 +1,15 @@
-from lorebook_tui.replay.scan.prepared import TimedEntry
-from lorebook_tui.replay.truth import MAYBE, NO, Truth
+from lorebook_tui.replay.scan.prepared import ExpandedEntry, TimedEntry
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 
 class Candidate:
     """An entry that a pass wants to activate, on its way through groups, dice and budget."""
 
-    __slots__ = ("chance", "doubt", "is_new", "presence", "reason", "skipped", "timed")
+    __slots__ = ("chance", "doubt", "is_new", "is_shared", "presence", "reason", "skipped", "text", "timed")
 
-    def __init__(self, timed: TimedEntry, chance: Truth, reason: str, doubt: str | None) -> None:
+    def __init__(self, timed: TimedEntry, text: ExpandedEntry, chance: Truth, reason: str, doubt: str | None) -> None:
         self.timed = timed
+        self.text = text
         self.reason = reason
         self.doubt = doubt
         # Whether it is a candidate, given that its timers are in this state and that it is not active already.
@@ -19,9 +20,11 @@ class Candidate:
         self.is_new = True
         # The budget had overflowed before its turn, so its macros were never expanded.
         self.skipped: Truth = NO
+        # It is one of `SureCandidates`, and must not be changed.
+        self.is_shared = False
 
     def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
-        other = Candidate(self.timed, chance, self.reason, self.doubt)
+        other = Candidate(self.timed, self.text, chance, self.reason, self.doubt)
         other.presence, other.skipped = presence, self.skipped
         return other
 
@@ -32,3 +35,16 @@ class Candidate:
             self.presence = truth
         if truth == MAYBE and not self.doubt:
             self.doubt = doubt
+
+
+class SureCandidates(dict[TimedEntry, Candidate]):
+    """Candidates for one reason that only the budget can stop. A long chat meets the same ones again and again."""
+
+    def __init__(self, reason: str, expanded: list[ExpandedEntry]) -> None:
+        self._expanded = expanded
+        self._reason = reason
+
+    def __missing__(self, timed: TimedEntry) -> Candidate:
+        candidate = self[timed] = Candidate(timed, self._expanded[timed.item.rank], YES, self._reason, None)
+        candidate.is_shared = True
+        return candidate

@@ -16,6 +16,7 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 KeyResult = tuple[Truth, str | None]
 _FOUND: KeyResult = (YES, None)
 _MISSING: KeyResult = (NO, None)
+_BY_KEY = (YES, reasons.KEY, None)
 _ASKS_FOR_ANY, _ASKS_FOR_ALL = {Logic.ANY, Logic.NONE}, {Logic.ALL, Logic.NOT_ALL}
 _READ_AHEAD = 16
 _WANTS_THEM = {Logic.ANY, Logic.ALL}
@@ -76,26 +77,26 @@ class Matcher:
         self._nearest: dict[PreparedEntry, int] = {}
         self._hinted: set[PreparedEntry] = set()
         self._fixed_parts: dict[tuple[int, tuple[Part, ...]], tuple[Part, ...]] = {}
+        self._secondary_in_chat: dict[tuple[PreparedEntry, int], KeyResult] = {}
         self._whole_texts: dict[tuple[Part, ...], Segment] = {}
 
-    def read(self, first: int, last: int) -> list[PreparedEntry]:
+    def read(self, first: int, last: int) -> list[TimedEntry]:
         """Take in the history between two depths, and give the entries that it may concern."""
         last = min(last, MAX_DEPTH)
         self._depth_read = max(self._depth_read, last)
         parts = list(enumerate(self.window.reach(last)[first:last], first))
         if first == 0:
             parts += [(0, note) for note in self.context.injected]
-        concerned: list[PreparedEntry] = []
+        concerned: list[TimedEntry] = []
         nearest, known = self._nearest, self.prepared.hits.get
         for depth, part in parts:
-            sure, hinted = known(part) or self.prepared.hits_in(part)
+            sure, hinted, both = known(part) or self.prepared.hits_in(part)
             for item in sure:
                 if item not in nearest or nearest[item] > depth:
                     nearest[item] = depth
-            concerned += sure
+            concerned += both
             if hinted:
                 self._hinted.update(hinted)
-                concerned += hinted
         return concerned
 
     def skip_old_news(self, depth: int, furthest: int, closed: set[TimedEntry]) -> int:
@@ -104,10 +105,8 @@ class Matcher:
         while depth < last:
             end = min(depth + _READ_AHEAD, last)
             for part in self.window.reach(end)[depth:end]:
-                sure, hinted = known(part) or self.prepared.hits_in(part)
-                for item in sure + hinted if hinted else sure:
-                    if item.free not in closed:
-                        return depth
+                if not closed.issuperset((known(part) or self.prepared.hits_in(part))[2]):
+                    return depth
                 depth += 1
             depth = end
         return max(depth, furthest)
@@ -117,25 +116,30 @@ class Matcher:
         """Every text that was looked at, so that a later replay can tell whether an edit matters here."""
         return [*self.window.parts[: self._depth_read], *self.context.injected, *self._fed]
 
-    def feed(self, recursion: RecursionTexts, parts: list[Part], is_sure: bool) -> list[PreparedEntry]:
+    def feed(self, recursion: RecursionTexts, parts: list[Part], is_sure: bool) -> list[TimedEntry]:
         """Take in entries' texts, and give the entries that they may concern."""
-        known = self.prepared.hits.get
-        found: list[PreparedEntry] = []
-        hinted: list[PreparedEntry] = []
+        known, fed = self.prepared.hits, recursion.parts
+        found = recursion.sure if is_sure else recursion.possible
+        concerned: list[TimedEntry] = []
         for part in parts:
-            sure, perhaps = known(part) or self.prepared.hits_in(part)
-            found += sure
-            hinted += perhaps
-            if is_sure or part not in recursion.parts:
-                recursion.parts[part] = is_sure
+            sure, hinted, both = known.get(part) or self.prepared.hits_in(part)
+            if both:
+                concerned += both
+                found.update(sure)
+                if hinted:
+                    recursion.hinted.update(hinted)
+            if is_sure or part not in fed:
+                fed[part] = is_sure
         self._fed += parts
-        (recursion.sure if is_sure else recursion.possible).update(found)
-        if hinted:
-            recursion.hinted.update(hinted)
-        return found + hinted
+        return concerned
 
     def has_sure_key(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> bool:
         return self._nearest.get(item, depth) < depth or (recursion is not None and item in recursion.sure)
+
+    def is_barred(self, item: PreparedEntry, depth: int) -> bool:
+        """Whether the chat alone has secondary keys that rule the entry out."""
+        holds, _ = self._secondary(item, depth if item.own_depth is None else item.own_depth, None)
+        return holds == NO and self._stays_found(item, holds)
 
     def may_match_later(self, item: PreparedEntry, recursion: RecursionTexts) -> bool:
         """Whether a later pass could find a key in text that has already been taken in."""
@@ -164,6 +168,8 @@ class Matcher:
         truth: Truth = NO
         doubt = None
         in_chat = self._nearest.get(item, depth) < depth
+        if in_chat and not item.entry.selective:
+            return _BY_KEY
         if in_chat or (recursion is not None and depth > 0 and item in recursion.sure):
             truth = YES
         elif recursion is not None and depth > 0 and item in recursion.possible:
@@ -216,6 +222,20 @@ class Matcher:
         return best
 
     def _secondary(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
+        in_chat = self._secondary_in_chat.get((item, depth))
+        if in_chat is None:
+            in_chat = self._secondary_in_chat[item, depth] = self._apply_logic(item, depth, None)
+        if recursion is None or not recursion.parts or self._stays_found(item, in_chat[0]):
+            return in_chat
+        return self._apply_logic(item, depth, recursion)
+
+    def _stays_found(self, item: PreparedEntry, holds: Truth) -> bool:
+        """Whether that answer is due to secondary keys being found, which more text cannot undo."""
+        return (
+            holds == (YES if item.entry.logic in _WANTS_THEM else NO) and self._expanded[item.rank].is_secondary_local
+        )
+
+    def _apply_logic(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
         logic = item.entry.logic
         if logic in _ASKS_FOR_ANY:
             truth, doubt = self._any(self._expanded[item.rank].secondary, item, depth, recursion)

@@ -1,7 +1,7 @@
 """One pass of a scan: candidates, then groups, then dice and budget."""
 
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import PlannedScan
@@ -18,7 +18,8 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 _PLACE = attrgetter("place")
 
 
-class PassResult(NamedTuple):
+@dataclass(slots=True)
+class PassResult:
     # The candidates that survived groups and dice, and do not prevent recursion.
     feeders: list[Candidate]
     overflow: Truth
@@ -26,6 +27,8 @@ class PassResult(NamedTuple):
     at_risk: list[Candidate]
     # A group's draw leaves open which member feeds recursion, but not that one does.
     has_drawn_feeder: bool = False
+    # Nothing is in doubt about any of the feeders.
+    are_sure: bool = False
 
 
 class PassRunner:
@@ -43,6 +46,7 @@ class PassRunner:
         self._settings = matcher.context.settings
         self.has_split_timers = sum(map(len, held.values())) > len(held)
         self._removals: dict[Candidate, Removal] = {}
+        self._are_all_shared = False
         # By group, as a pass begins: its entries that are active, surely or possibly.
         self._holders: dict[str, list[TimedEntry]] | None = None
         self._split = {item for item, states in held.items() if len(states) > 1} if self.has_split_timers else ()
@@ -58,7 +62,7 @@ class PassRunner:
         candidates = self._find_candidates(state, recursion)
         state.passes += 1
         state.idle = 0 if candidates or state.dormant else state.idle + 1
-        if not self.matcher.prepared.has_groups:
+        if not self.matcher.prepared.has_groups or not candidates:
             return self._admit(candidates, state)
         contested = groups_with_a_winner(candidates)
         for name in {timed.entry.group for timed in state.dormant} if contested else ():
@@ -69,11 +73,12 @@ class PassRunner:
         if result.overflow != NO:
             return result
         state.won.update(contested)
-        return result._replace(has_drawn_feeder=any(not any(m.prevent_recursion for m in own) for own in fresh))
+        result.has_drawn_feeder = any(not any(member.prevent_recursion for member in own) for own in fresh)
+        return result
 
     def _find_candidates(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
         candidates = []
-        state.waiting -= state.closed
+        state.waiting = state.waiting - state.closed
         if state.dormant:
             # Only a key that is now sure can teach more about one.
             awoken = {
@@ -82,15 +87,21 @@ class PassRunner:
             state.dormant -= awoken
             state.waiting -= state.dormant
         is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
-        match, depth = self.matcher.match, state.depth
+        match, depth, prepared = self.matcher.match, state.depth, self.matcher.prepared
+        can_share = not (is_doubtful or prepared.has_twins or not prepared.has_simple_groups)
+        shared, self._are_all_shared = self._context.sure_candidates, True
         for timed in sorted(state.waiting, key=_PLACE):
             truth, reason, doubt = (
                 match(timed.item, depth, recursion)
                 if timed.goes_by_keys
                 else timed.verdict or self._judge(timed, state, recursion)
             )
+            if truth == YES and can_share and timed.is_unopposed:
+                candidates.append(shared[reason][timed])
+                continue
             if truth != NO:
-                candidate = Candidate(timed, truth, reason, doubt)
+                self._are_all_shared = False
+                candidate = Candidate(timed, self._context.expanded[timed.item.rank], truth, reason, doubt)
                 if is_doubtful:
                     if timed in state.perhaps_closed:
                         candidate.limit(MAYBE, reasons.DEPENDS)
@@ -101,7 +112,7 @@ class PassRunner:
                 continue
             if self.trace:
                 self.trace.decide(timed.entry, NO, reason)
-            if reason in reasons.FINAL:
+            if reason in reasons.FINAL or (reason == reasons.SECONDARY and self.matcher.is_barred(timed.item, depth)):
                 state.closed.add(timed)
             elif reason == reasons.NO_MATCH and not self.matcher.may_match_later(timed.item, state.recursion):
                 state.waiting.remove(timed)
@@ -184,16 +195,27 @@ class PassRunner:
 
     def _admit(self, candidates: list[Candidate], state: ScanState) -> PassResult:
         context = self._context
-        limit, expanded = context.prepared.token_budget, context.expanded
-        state.carried.most_bytes += sum([expanded[candidate.timed.item.rank].most_bytes for candidate in candidates])
+        limit = context.prepared.token_budget
+        state.carried.most_bytes += sum([candidate.text.most_bytes for candidate in candidates])
         tally = None
         if (candidates or state.dormant) and (
             self.trace or (limit and state.carried.most_bytes >= context.counter.most_bytes_within(limit))
         ):
             tally = Tally(context, state.carried, state.recursion.is_exact)
-        overflow: Truth = YES if state.overflowed else NO
-        feeders, at_risk = [], []
         active, closed, doubts, trace = state.active, state.closed, state.doubts, self.trace
+        feeders: list[Candidate] = []
+        at_risk: list[Candidate] = []
+        if self._are_all_shared and tally is None and not state.overflowed:
+            # With no rival, roll or budget in their way, there is nothing to weigh.
+            for candidate in candidates:
+                timed = candidate.timed
+                active[timed] = candidate.reason
+                if not timed.entry.prevent_recursion:
+                    feeders.append(candidate)
+            closed.update(active)
+            return PassResult(feeders, NO, at_risk, False, True)
+        overflow: Truth = YES if state.overflowed else NO
+
         for candidate in candidates:
             timed = candidate.timed
             entry, wins = timed.entry, timed.wins
@@ -213,6 +235,7 @@ class PassRunner:
                 if doubts:
                     doubts.pop(timed, None)
             else:
+                candidate = candidate.with_odds(YES, YES) if candidate.is_shared else candidate
                 activated = self._fall_short(
                     candidate, state, wins, skipped if skipped > overflows else overflows, skipped
                 )

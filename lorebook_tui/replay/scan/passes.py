@@ -11,6 +11,7 @@ from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 
 _NEXT_LEVEL = "next level"
+
 _FREE, _PRESENCE = attrgetter("free"), attrgetter("presence")
 
 
@@ -26,13 +27,13 @@ class Scan:
         self._furthest = min(clock, deepest) if deepest > 0 else clock
 
     def run(self) -> ScanState:
-        first = ScanState(self._settings.depth)
+        first, trace = ScanState(self._settings.depth), self._runner.trace
         self._wait_for(first, self._prepared.always_scanned)
-        self._wait_for(first, self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
+        first.waiting.update(self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
         # An entry with a timer is scanned in the states that it can be in, which may not include the free one.
         for item, timed_states in self._runner.held.items():
             for timed in timed_states:
-                if timed.sticky or self._runner.trace:
+                if timed.sticky or trace:
                     first.waiting.add(timed)
             if item.free not in timed_states:
                 first.closed.add(item.free)
@@ -42,7 +43,7 @@ class Scan:
         while courses:
             checkpoint()
             state = courses.pop() if len(courses) == 1 else self._earliest(courses)
-            if self._runner.trace and self._runner.trace.begin_pass(state):
+            if trace and trace.begin_pass(state):
                 self._wait_for(state, self._prepared.items)
             for later in self._after_pass(state):
                 if later.kind == DONE:
@@ -76,36 +77,38 @@ class Scan:
         before = state.size() if state.kind == RECURSING and not state.recursion.is_exact else None
         result = self._runner.run(state)
         successors = []
-        for branch in self._by_overflow(state, result):
-            feeders = self._certainty_of(result.feeders, branch)
+        state.overflowed = result.overflow != NO
+        for branch in (self._within_budget(state, result), state) if result.overflow == MAYBE else (state,):
+            feeders = self._certainty_of(result.feeders, branch) if self._runner.has_split_timers else result.feeders
             steps = self._next_steps(branch, feeders, result.has_drawn_feeder)
-            if steps != [DONE]:
-                self._feed(branch, feeders)
+            if steps[0] != DONE:
+                self._feed(branch, feeders, result.are_sure)
                 repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
                 if repeats and not self._settings.max_recursion_steps:
                     del steps[0]
             for step in steps:
                 later = branch if step == steps[-1] else branch.copy()
-                self._take(later, step)
+                later.kind = RECURSING if step == _NEXT_LEVEL else step
+                if step == _NEXT_LEVEL:
+                    later.level += 1
+                elif step == WIDENING:
+                    self._widen(later)
                 successors.append(later)
         return successors
 
     @staticmethod
-    def _by_overflow(state: ScanState, result: PassResult) -> list[ScanState]:
-        if result.overflow != MAYBE:
-            state.overflowed = result.overflow == YES
-            return [state]
+    def _within_budget(state: ScanState, result: PassResult) -> ScanState:
+        """The course in which a possible overflow did not happen."""
         within = state.copy()
+        within.overflowed = False
         for candidate in result.at_risk:
             within.activate(candidate.timed, candidate.reason)
-        state.overflowed = True
-        return [within, state]
+        return within
 
     def _certainty_of(self, feeders: list[Candidate], state: ScanState) -> list[Candidate]:
         """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""
         runner = self._runner
-        if not runner.has_split_timers:
-            return feeders
+
         now = {feeder.timed for feeder in feeders if feeder.is_new}
         settled: dict[PreparedEntry, Candidate] = {}
         unsettled = []
@@ -151,13 +154,6 @@ class Scan:
         possible = {timed.entry.timer_key for timed in (*state.active, *state.doubts)}
         return between(len(possible) < self._settings.min_activations, fewest < self._settings.min_activations)
 
-    def _take(self, state: ScanState, step: str) -> None:
-        state.kind = RECURSING if step == _NEXT_LEVEL else step
-        if step == _NEXT_LEVEL:
-            state.level += 1
-        elif step == WIDENING:
-            self._widen(state)
-
     def _widen(self, state: ScanState) -> None:
         """Go one message deeper, and on past any whose pass would find no candidate, unless passes are limited."""
         # After three idle passes, these have failed in a widening pass and in any recursion pass that follows one.
@@ -169,7 +165,7 @@ class Scan:
                 state.depth = self._matcher.skip_old_news(state.depth, self._furthest, state.closed)
             state.depth += 1
             if 0 < state.depth <= MAX_DEPTH:
-                self._wait_for(state, self._matcher.read(state.depth - 1, state.depth))
+                state.waiting.update(self._matcher.read(state.depth - 1, state.depth))
             state.waiting -= state.closed
             if not is_unlimited or state.dormant or state.depth > self._furthest or not state.waiting <= stalled:
                 return
@@ -182,21 +178,24 @@ class Scan:
         is_open = timed in state.doubts and timed not in state.closed
         return is_simple and is_open and self._prepared.has_simple_groups and not (item.groups and item.uses_scoring)
 
-    def _feed(self, state: ScanState, feeders: list[Candidate]) -> None:
+    def _feed(self, state: ScanState, feeders: list[Candidate], are_sure: bool) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""
         recursion, carried = state.recursion, state.carried
+        expanded = self._expanded
         certain = [feeder.timed.item for feeder in feeders if feeder.presence == YES]
         if len(certain) < len(feeders):
             recursion.is_exact = False
         # Joined by newlines, the contents are empty only if they are a single empty one.
-        has_text = len(certain) > 1 or any(self._expanded[item.rank].part.segment.text for item in certain)
+        has_text = len(certain) > 1 or bool(certain and expanded[certain[0].rank].part.segment.text)
         if not has_text and len(certain) == len(feeders):
             return
         recursion.exists = YES if has_text else max(recursion.exists, MAYBE)
         sure: list[Part] = []
         possible: list[Part] = []
+        if are_sure and has_text:
+            sure, feeders = [feeder.text.part for feeder in feeders], []
         for feeder in feeders:
-            text, chance, skipped = self._expanded[feeder.timed.item.rank], feeder.chance, feeder.skipped
+            text, chance, skipped = feeder.text, feeder.chance, feeder.skipped
             if skipped == NO or text.unexpanded is text.part:
                 (sure if chance == YES else possible).append(text.part)
             elif skipped == YES:
@@ -213,6 +212,6 @@ class Scan:
             carried.sure = certain + carried.sure
         if sure:
             recursion.batches += (sure,)
-            self._wait_for(state, self._matcher.feed(recursion, sure, is_sure=True))
+            state.waiting.update(self._matcher.feed(recursion, sure, True))
         if possible:
-            self._wait_for(state, self._matcher.feed(recursion, possible, is_sure=False))
+            state.waiting.update(self._matcher.feed(recursion, possible, False))

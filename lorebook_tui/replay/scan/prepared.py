@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterable
 from itertools import chain, product
-from typing import NamedTuple
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
@@ -27,7 +26,18 @@ _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
 class TimedEntry:
     """An entry in one state of its timers. An entry whose timers are uncertain is scanned once for each state."""
 
-    __slots__ = ("claim", "cooling", "entry", "goes_by_keys", "item", "place", "sticky", "verdict", "wins")
+    __slots__ = (
+        "claim",
+        "cooling",
+        "entry",
+        "goes_by_keys",
+        "is_unopposed",
+        "item",
+        "place",
+        "sticky",
+        "verdict",
+        "wins",
+    )
 
     def __init__(self, item: "PreparedEntry", sticky: bool, cooling: bool) -> None:
         self.item = item
@@ -40,24 +50,23 @@ class TimedEntry:
         self.claim = self.entry.group if not sticky and item.groups == (self.entry.group,) else item.rank
         # Whether it wins its roll.
         self.wins = YES if item.chance >= 100 or sticky else MAYBE if item.chance > 0 else NO
+
+        self.is_unopposed = self.wins == YES and not item.groups
         # What the first pass to judge it has found to hold for every other: a verdict, or that only its keys decide.
         self.verdict: tuple[Truth, str, None] | None = None
         self.goes_by_keys = False
 
 
-class KeyHits(NamedTuple):
-    """The entries with a primary key in a text, and those that may have one."""
-
-    sure: list["PreparedEntry"]
-    hinted: list["PreparedEntry"]
+# The entries with a primary key in a text, those that may have one, and both together with no timer running.
+KeyHits = tuple[list["PreparedEntry"], list["PreparedEntry"], list[TimedEntry]]
 
 
 class ExpandedEntry:
     """An entry's keys and texts with their macros expanded."""
 
     __slots__ = (
-        "card_parts", "is_momentary", "longest_text", "most_bytes", "part", "primary", "secondary", "sent",
-        "unexpanded", "weights",
+        "card_parts", "is_momentary", "is_secondary_local", "longest_text", "most_bytes", "part", "primary",
+        "secondary", "sent", "unexpanded", "weights",
     )  # fmt: skip
 
     def __init__(self, item: "PreparedEntry", macros: Macros, index: KeyIndex, card_parts: dict[str, Part]) -> None:
@@ -78,6 +87,7 @@ class ExpandedEntry:
         self.is_momentary = False
         self.primary = tuple(map(term, entry.keys))
         self.secondary = tuple(map(term, entry.secondary_keys))
+        self.is_secondary_local = all(term.is_local for term in self.secondary)
         self.card_parts = tuple([card_parts[name] for name in entry.extra_sources if name in card_parts])
         self.part = self.unexpanded = part_of(index, expand(item.content), ENTRY, entry)
         self.is_momentary |= any(part.is_momentary for part in self.card_parts)
@@ -181,7 +191,7 @@ class PreparedEntries:
     def always_scanned(self) -> list[PreparedEntry]:
         """Entries that can activate with no key in the chat."""
         for part in self.card_parts.values():
-            for item in chain(*self.hits_in(part)):
+            for item in chain(*self.hits_in(part)[:2]):
                 item.is_unindexed |= part in self.expanded[item.rank].card_parts
         return [item for item in self.items if item.entry.constant or item.is_forced or item.is_unindexed]
 
@@ -199,9 +209,10 @@ class PreparedEntries:
         for term in segment.sure:
             sure += by_term(term, ())
         if not (segment.hinted or part.possible):
-            return KeyHits(sure, [])
+            return sure, [], [item.free for item in sure]
         terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]
-        return KeyHits(sure, [item for term in (*segment.hinted, *terms) for item in by_term(term, ())])
+        hinted = [item for term in (*segment.hinted, *terms) for item in by_term(term, ())]
+        return sure, hinted, [item.free for item in sure + hinted]
 
     def expanded_with(self, macros: Macros) -> list[ExpandedEntry]:
         """For macros that know the moment."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
+from lorebook_tui.models.javascript import utf8
 from lorebook_tui.replay.regex.pattern import BadRegexError, Pattern, split_key
 from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, YES
@@ -21,7 +22,7 @@ class _Batch:
         by_needle: dict[bytes, dict[Term, None]] = {}
         for term in terms:
             for needle in term.needles:
-                by_needle.setdefault(needle.encode("utf-8", "surrogatepass"), {})[term] = None
+                by_needle.setdefault(utf8(needle), {})[term] = None
             if term.is_local and not term.needles:
                 self._without_needles[term] = None
         self._sharing = list(by_needle.values())
@@ -97,7 +98,6 @@ class KeyIndex:
         sure, hinted = [], []
         for batch in self._batches[segment.batches_done :]:
             for term in batch.suspects(folded):
-                # What a term requires besides its needles may be in another text.
                 truth = term.test(segment) if term.is_local else MAYBE
                 if truth == YES:
                     sure.append(term)

@@ -4,8 +4,9 @@ import re
 import string
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from typing import AnyStr
 
-from lorebook_tui.models.javascript import WHITE_SPACE
+from lorebook_tui.models.javascript import WHITE_SPACE, utf8
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.regex.pattern import Pattern, RegexTimeoutError
 from lorebook_tui.replay.regex.shape import Shape
@@ -13,6 +14,8 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # SillyTavern's word boundaries know only ASCII.
 WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
+_IN_A_WORD = WORD_CHARACTERS | set(map(utf8, WORD_CHARACTERS))
+_SPACES = frozenset(WHITE_SPACE)
 _ASCII = bytes(range(128))
 _SEPARATORS = re.compile("[\n\x01]")
 
@@ -20,32 +23,30 @@ _SEPARATORS = re.compile("[\n\x01]")
 class Segment:
     """One piece of scanned text, such as a message or an entry's content, with what was found in it."""
 
-    __slots__ = ("_found", "_lowered", "batches_done", "hinted", "sure", "text")
+    __slots__ = ("_found", "batches_done", "hinted", "lowered", "sure", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._lowered: str | None = None
+        # In UTF-8. It is empty until it is needed.
+        self.lowered = b""
         self._found: dict[Term, Truth] = {}
         # Filled in by the key index: primary keys that are here, and ones that need a closer look.
         self.sure: tuple[Term, ...] = ()
         self.hinted: tuple[Term, ...] = ()
         self.batches_done = 0
 
-    @property
-    def lowered(self) -> str:
-        if self._lowered is None:
-            self._lowered = self.text.lower()
-        return self._lowered
+    def lower(self) -> bytes:
+        self.lowered = utf8(self.text.lower())
+        return self.lowered
 
     def fold(self) -> bytes:
         """The text case-folded, in UTF-8. Bytes are many times quicker to put in lower case, where that is enough."""
-        encoded = self.text.encode("utf-8", "surrogatepass")
+        encoded = utf8(self.text)
         others = encoded.translate(None, _ASCII).decode("utf-8", "surrogatepass")
         if not others == others.casefold() == others.lower():
-            return self.text.casefold().encode("utf-8", "surrogatepass")
-        folded = encoded.lower()
-        self._lowered = folded.decode("utf-8", "surrogatepass")
-        return folded
+            return utf8(self.text.casefold())
+        self.lowered = encoded.lower()
+        return self.lowered
 
     def holds(self, term: "Term") -> Truth:
         truth = self._found.get(term)
@@ -91,18 +92,21 @@ class PlainTerm(Term):
     def __init__(self, key: str, case_sensitive: bool, whole_words: bool) -> None:
         self.key = key
         self.case_sensitive = case_sensitive
-        self.whole_words = whole_words and not any(character in WHITE_SPACE for character in key)
+        self.whole_words = whole_words and _SPACES.isdisjoint(key)
         self._wanted = key if case_sensitive else key.lower()
+        self._encoded = utf8(self._wanted)
         pieces = _SEPARATORS.split(key)
         needles = tuple(filter(None, [max(pieces, key=len).casefold()]))
         super().__init__(Shape(needles, watches_end=False, is_local=len(pieces) == 1))
 
     def test(self, segment: Segment) -> Truth:
-        return YES if self._find(segment.text if self.case_sensitive else segment.lowered) >= 0 else NO
+        if self.case_sensitive:
+            return YES if self._find(self._wanted, segment.text) >= 0 else NO
+        return YES if self._find(self._encoded, segment.lowered or segment.lower()) >= 0 else NO
 
     def locate(self, text: str) -> tuple[int, int] | None:
         searched = text if self.case_sensitive else text.lower()
-        start = self._find(searched)
+        start = self._find(self._wanted, searched)
         if start < 0:
             return None
         end = start + len(self._wanted)
@@ -112,12 +116,11 @@ class PlainTerm(Term):
         origins = [index for index, character in enumerate(text) for _ in character.lower()]
         return origins[start], origins[end - 1] + 1
 
-    def _find(self, text: str) -> int:
-        wanted = self._wanted
+    def _find(self, wanted: AnyStr, text: AnyStr) -> int:
         start = text.find(wanted)
         while self.whole_words and start >= 0:
             end = start + len(wanted)
-            if text[start - 1 : start] not in WORD_CHARACTERS and text[end : end + 1] not in WORD_CHARACTERS:
+            if text[start - 1 : start] not in _IN_A_WORD and text[end : end + 1] not in _IN_A_WORD:
                 break
             start = text.find(wanted, start + 1)
         return start

@@ -1,7 +1,6 @@
-"""Sticky and cooldown timers."""
+"""The rules of one entry's sticky and cooldown timers."""
 
-import math
-from collections.abc import Callable, Container
+from collections.abc import Container, Iterable
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ class Timer(NamedTuple):
     spread: float = 0
 
 
-# The sticky timer and the cooldown timer of one book and uid. Plain tuples: a long chat makes very many.
+# The sticky timer and the cooldown timer of one book and uid.
 State = tuple[Timer | None, Timer | None]
 STICKY_TIMER, COOLDOWN_TIMER = 0, 1
 
@@ -39,11 +38,18 @@ class Slot:
         # Why there is more than one.
         self.doubt = doubt
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Slot) and self.states == other.states and self.doubt == other.doubt
+    def shifted(self, messages: int) -> "Slot":
+        if self is IDLE_SLOT or not messages:
+            return self
+
+        def later(timer: Timer | None) -> Timer | None:
+            return timer and Timer(
+                timer.owner, timer.start + messages, timer.end + messages, timer.protected, timer.spread
+            )
+
+        return Slot(tuple([(later(sticky), later(cooldown)) for sticky, cooldown in self.states]), self.doubt)
 
 
-Timers = dict[str, Slot]
 IDLE: State = (None, None)
 IDLE_SLOT = Slot((IDLE,))
 _COOLDOWN_OF = itemgetter(COOLDOWN_TIMER)
@@ -56,22 +62,8 @@ def holds(state: State, entry: Entry) -> tuple[bool, bool]:
     return sticky is not None and sticky.owner is entry, cooldown is not None and cooldown.owner is entry
 
 
-def advance(timers: Timers, clock: int, listed: Container[Entry]) -> Timers:
+def advanced(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
     """The timers as a scan at this clock finds them."""
-    advanced = {}
-    for key, slot in timers.items():
-        for sticky, cooldown in slot.states:
-            if (sticky and not sticky.start + sticky.spread < clock < sticky.end) or (
-                cooldown and not cooldown.start + cooldown.spread < clock < cooldown.end
-            ):
-                slot = _advance(slot, clock, listed)
-                break
-        if slot is not IDLE_SLOT:
-            advanced[key] = slot
-    return advanced
-
-
-def _advance(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
     states: list[State] = []
     for sticky, cooldown in slot.states:
         for left, has_ended in _fates(sticky, clock) if sticky else _NO_TIMER:
@@ -80,7 +72,7 @@ def _advance(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
                 continue
             for cooling, _ in _fates(cooldown, clock) if cooldown else _NO_TIMER:
                 states.append((left, cooling))
-    return _slot(states, slot.doubt)
+    return slot_of(states, slot.doubt)
 
 
 def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
@@ -94,7 +86,7 @@ def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
     over = 0
     if spread >= 0 and clock >= end:
         fates += _ENDED
-        over = math.floor(clock - end) + 1
+        over = int(clock - end) + 1
     if not fates:
         return ((timer, False),)
     if over <= spread:
@@ -102,49 +94,27 @@ def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
     return fates
 
 
-def start(timers: Timers, entry: Entry, clock: int) -> None:
-    """For an entry that was activated whatever the state of its timers."""
-    slot = timers.get(entry.timer_key)
-    if slot is None:
-        timers[entry.timer_key] = Slot((_started(IDLE, entry, clock),))
-        return
-    for sticky, cooldown in slot.states:
-        if (entry.has_sticky and not sticky) or (entry.has_cooldown and not cooldown):
-            timers[entry.timer_key] = _slot([_started(state, entry, clock) for state in slot.states], slot.doubt)
-            return
-
-
-def perhaps_start(timers: Timers, entry: Entry, clock: int, activated: Callable[[State], Truth], doubt: str) -> None:
-    """For an uncertain entry. `activated` tells what the scan did with it in each state of its timers."""
+def started(slot: Slot, entry: Entry, activated: Iterable[Truth], doubt: str | None) -> Slot:
+    """At clock 0. `activated` tells what the scan did with the entry in each state of its timers."""
     states = []
-    for state in timers.get(entry.timer_key, IDLE_SLOT).states:
-        truth = activated(state)
+    for state, truth in zip(slot.states, activated, strict=False):
         if truth != YES:
             states.append(state)
         if truth != NO:
-            states.append(_started(state, entry, clock))
-    timers[entry.timer_key] = _slot(states, doubt)
+            states.append(_started(state, entry))
+    return slot_of(states, doubt)
 
 
-def _started(state: State, entry: Entry, clock: int) -> State:
+def _started(state: State, entry: Entry) -> State:
     """An activated entry gets the timers that it does not have yet. A running timer is never renewed."""
     sticky, cooldown = state
     return (
-        sticky or (Timer(entry, clock, clock + entry.sticky) if entry.has_sticky else None),
-        cooldown or (Timer(entry, clock, clock + entry.cooldown) if entry.has_cooldown else None),
+        sticky or (Timer(entry, 0, entry.sticky) if entry.has_sticky else None),
+        cooldown or (Timer(entry, 0, entry.cooldown) if entry.has_cooldown else None),
     )
 
 
-def any_of(alternatives: list[Timers]) -> Timers:
-    """Timers that may be any one of several."""
-    keys = dict.fromkeys(key for timers in alternatives for key in timers)
-    return {
-        key: _slot([state for timers in alternatives for state in timers.get(key, IDLE_SLOT).states], None)
-        for key in keys
-    }
-
-
-def _slot(states: list[State], doubt: str | None) -> Slot:
+def slot_of(states: list[State], doubt: str | None) -> Slot:
     if states == [IDLE]:
         return IDLE_SLOT
     if len(states) > 1:

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.models.javascript import is_set, to_number
 from lorebook_tui.replay.engine import Replay
-from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, Timer
+from lorebook_tui.replay.timers.running import Slot, Timer
 from lorebook_tui.replay.timers.stored import entry_hash, stored_tables
+from lorebook_tui.replay.timers.table import Timers
 
 MATCH, DIFFER, ABSENT, UNKNOWN = "match", "differ", "absent", "unknown"
 
@@ -38,11 +39,11 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(UNKNOWN, why_unknown="this branch has no reply of its own, so its timers are its parent's")
     if tables is None:
         return TimerCheck(ABSENT)
-    ours = replay.scans[-1].timers if replay.scans else {}
+    ours = replay.scans[-1].timers if replay.scans else Timers()
     mismatches = []
-    for key in dict.fromkeys([*tables[0], *tables[1], *ours]):
+    for key in dict.fromkeys([*tables[0], *tables[1], *ours.from_now]):
         saved = tuple(record if isinstance(record := table.get(key), dict) else None for table in tables)
-        slot = ours.get(key, IDLE_SLOT)
+        slot = ours.slot(key)
         on_time = [state for state in slot.states if all(map(_same_times, state, saved))]
         if not any(all(_same_hash(replay, *pair) for pair in zip(state, saved, strict=True)) for state in on_time):
             mismatches.append(Mismatch(key, saved, slot, bool(on_time)))
@@ -56,7 +57,7 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(UNKNOWN, total, why_unknown="they differ only for entries that similarity can add")
     if mismatches:
         return TimerCheck(DIFFER, total, tuple(mismatches))
-    if any(slot.doubt for slot in ours.values()):
+    if ours.has_doubt:
         return TimerCheck(UNKNOWN, total, why_unknown="they fit the replay, but hang on something uncertain")
     return TimerCheck(MATCH, total)
 

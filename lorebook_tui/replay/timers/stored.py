@@ -9,7 +9,8 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
 from lorebook_tui.models.story import Setup, Story
-from lorebook_tui.replay.timers.running import Slot, Timer, Timers
+from lorebook_tui.replay.timers.running import Slot, Timer
+from lorebook_tui.replay.timers.table import Timers
 
 TABLES = ("sticky", "cooldown")
 
@@ -58,8 +59,9 @@ def stored_timers(story: Story) -> Timers:
         owner = entry if is_own else Entry(entry.book, entry.uid, {})
         return Timer(owner, start, end, is_set(record.get("protected")))
 
-    return {
-        key: Slot(((timer(key, tables[0].get(key)), timer(key, tables[1].get(key))),))
+    states = {
+        key: (timer(key, tables[0].get(key)), timer(key, tables[1].get(key)))
         for key in chain(*tables)
         if key in entries
     }
+    return Timers({key: Slot((state,)) for key, state in states.items() if any(state)})
