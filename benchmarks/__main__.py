@@ -1,73 +1,77 @@
 """Measures every speed target, each beside its baseline from the same run, and prints a Markdown table."""
 
 import compileall
+import io
 import json
 import os
 import platform
 import statistics
 import subprocess
 import sys
+import tarfile
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from benchmarks import switches, workloads
+from benchmarks import hard_workloads, switches, workloads
+from benchmarks.hard_workloads import write_hard_book, write_hard_workload
+from benchmarks.timing import RUNS, command, first_paint, in_turns, latency, memory, probe, python, ratio, whole_process
+from benchmarks.workloads import Author
 
-RUNS = 7
+ROOT = Path(__file__).parent.parent
+FIRST_RELEASE = "3aeaf22"
+# As multiples of `plain`.
+HARD_TARGETS = {"lookahead": 4, "dice": 8, "minact": 4, "regex": 2.5, "scripts": 2.5, "tight": 4}
 BARE_PARSE = "import sys, orjson\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 
 
-def python(*arguments: object) -> subprocess.CompletedProcess[bytes]:
-    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, check=False, timeout=600)
-    if done.returncode:
-        raise SystemExit(done.stderr.decode(errors="replace"))
-    return done
+def first_release(folder: Path) -> Path:
+    """Its package, beside the one library that it needs and we no longer do."""
+    archive = subprocess.run(
+        ["git", "archive", FIRST_RELEASE, "lorebook_tui"], cwd=ROOT, capture_output=True, check=True
+    )
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    python("-m", "pip", "install", "--quiet", "--target", folder, "pyahocorasick")
+    compileall.compile_dir(folder, quiet=1)
+    return folder
 
 
-def probe(name: str, *arguments: object) -> Any:
-    return json.loads(python("-m", f"benchmarks.{name}_probe", *arguments).stdout)
+def hard_books(folder: Path) -> None:
+    replays = {
+        shape: command("replay", write_hard_workload(shape, folder / shape), "--json")
+        for shape in hard_workloads.SHAPES
+    }
+    times = dict(zip(replays, in_turns(*replays.values(), runs=11), strict=True))
+    for shape, most in HARD_TARGETS.items():
+        has_tokenizer = ", real tokenizer" * (shape == "tight" and "LOREBOOK_TUI_SILLYTAVERN" in os.environ)
+        ratio(f"`replay {shape}`{has_tokenizer}", times[shape], "`plain`", times["plain"], most)
+    longer = command("replay", write_hard_workload("minact", folder / "minact 10", 5001), "--json")
+    ours, once = in_turns(longer, replays["minact"], runs=3)
+    ratio("`replay minact` at scale 10", ours, "scale 1", once, 12)
 
 
-def whole_process(*arguments: object) -> Callable[[], float]:
-    def run() -> float:
-        started = time.perf_counter()
-        subprocess.run(
-            [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True
-        )
-        return time.perf_counter() - started
-
-    return run
-
-
-def first_paint(*arguments: object) -> Callable[[], float]:
-    def run() -> float:
-        started = time.time()
-        return float(probe("screen", *arguments)) - started
-
-    return run
-
-
-def in_turns(*works: Callable[[], float], runs: int = RUNS) -> list[float]:
-    """Medians. Taking turns spreads a noisy moment over the figure and its baseline alike."""
-    rounds = [[work() for work in works] for _ in range(runs)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-
-def row(work: str, figure: str, baseline: str, result: str, target: str, is_met: bool) -> None:
-    print(f"| {work} | {figure} | {baseline} | {result} | {target} | {'yes' if is_met else 'NO'} |", flush=True)
-
-
-def ratio(work: str, seconds: float, baseline_name: str, baseline: float, most: float) -> None:
-    share = seconds / baseline
-    row(work, f"{seconds:.3g} s", f"{baseline_name}, {baseline:.3g} s", f"{share:.2f}x", f"{most}x", share <= most)
-
-
-def memory(work: str, most: int, *command: object) -> None:
-    peak = float(python("-m", "benchmarks.memory_probe", *command).stderr.splitlines()[-1])
-    row(f"{work}, peak memory", f"{peak:.0f} MB", "", "", f"{most} MB", peak <= most)
+def books(folder: Path, long: Path) -> None:
+    small, large = (
+        write_hard_book("plain", folder / f"{size}.json", Author(2 * size), size) for size in (2000, 20_000)
+    )
+    version, once, tenfold = in_turns(command("--version"), command("check", small), command("check", large))
+    ratio("`check BOOK`, 2,000 entries", once, "`--version`", version, 8)
+    ratio("The same on 20,000", tenfold, "2,000", once, 10)
+    write_hard_workload("plain", folder / "many", chats=200)
+    usage = ("usage", folder / "many" / "worlds" / "Atlas.json", "--json")
+    replay = command("replay", write_hard_workload("plain", folder / "plain 10", 5001), "--json")
+    ours, one_chat = in_turns(command(*usage), replay, runs=3)
+    ratio("`usage` on 200 chats of 500 messages, per 2,500 replies", ours / 20, "`plain` at scale 10", one_chat, 1)
+    memory("`usage`, with its child processes", 200, *usage)
+    last = json.loads(python("-m", "lorebook_tui", "replay", long, "--json").stdout)["generations"][-1]["active"]
+    by_key = next(entry["uid"] for entry in last if entry["reason"] == "key")
+    absent = next(uid for uid in range(500) if all(entry["uid"] != uid for entry in last))
+    for want, uid in (("in", absent), ("out", by_key)):
+        suggest = command("suggest", long, f"Atlas/{uid}", "-m", -1, "--want", want)
+        ours, once = in_turns(suggest, command("replay", long, "--json"))
+        ratio(f"`suggest long --want {want}`", ours, "`replay`", once, 3)
 
 
 def commands(long: Path, heavy: Path, longer: Path) -> None:
@@ -77,8 +81,9 @@ def commands(long: Path, heavy: Path, longer: Path) -> None:
     if answer != (workloads.ACTIVATIONS, workloads.CHECKSUM):
         raise SystemExit(f"the replay of long differs from SillyTavern's: {answer}")
     on_long = whole_process("-m", "lorebook_tui", *replay)
-    ours, bare = in_turns(on_long, whole_process("-c", BARE_PARSE, long))
-    ratio("`replay long --json`", ours, "bare parse", bare, 15)
+    released = whole_process("-m", "lorebook_tui", *replay, folder=first_release(long.parents[3] / "release"))
+    ours, theirs = in_turns(on_long, released, runs=3 * RUNS)
+    ratio("`replay long --json`", ours, "first release", theirs, 0.65)
     memory("`replay long --json`", 150, *replay)
     ours, once = in_turns(whole_process("-m", "lorebook_tui", "replay", longer, "--json"), on_long, runs=3)
     ratio("The same at scale 10", ours, "scale 1", once, 12)
@@ -93,8 +98,7 @@ def screens(long: Path, heavy: Path) -> None:
     ratio("Opening `long`, to the message list", on_long, "bare Textual app", bare, 3)
     for name, chat in (("long", long), ("heavy", heavy)):
         for where, times in probe("screen", "keys", chat).items():
-            slow = sorted(times)[int(0.95 * (len(times) - 1) + 0.5)] * 1000
-            row(f"Key to repaint, `{name}`, {where}", f"{slow:.0f} ms", "", f"95% of {len(times)}", "50 ms", slow <= 50)
+            latency(f"Key to repaint, `{name}`, {where}", times)
 
 
 def incremental(long: Path) -> None:
@@ -131,8 +135,8 @@ def speed_ups(long: Path, heavy: Path) -> None:
 
 def main() -> None:
     # An installed package has its bytecode; a clone may not.
-    compileall.compile_dir(Path(__file__).parent.parent / "lorebook_tui", quiet=1)
-    parts = sys.argv[1:] or ["commands", "screens", "incremental", "speed-ups"]
+    compileall.compile_dir(ROOT / "lorebook_tui", quiet=1)
+    parts = sys.argv[1:] or ["commands", "hard", "books", "screens", "incremental", "speed-ups"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["LOREBOOK_TUI_CONFIG"] = scratch
@@ -141,6 +145,10 @@ def main() -> None:
         print("| Work | Measured | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
         if "commands" in parts:
             commands(long, heavy, workloads.write_workload("long", folder / "longer", scale=10))
+        if "hard" in parts:
+            hard_books(folder)
+        if "books" in parts:
+            books(folder, long)
         if "screens" in parts:
             screens(long, heavy)
         if "speed-ups" in parts:

@@ -39,7 +39,10 @@ def bare() -> None:
 def probe(mode: str, plan: "LaunchPlan") -> None:
     import asyncio
 
+    from textual.events import Key
+
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
+    from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
     from lorebook_tui.ui.screens.inspector import InspectorScreen
 
     waiting: list[tuple[Callable[[], object], asyncio.Future[float]]] = []
@@ -64,7 +67,7 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
     async def press(key: str, state: Callable[[], object]) -> float:
         before, started = state(), time.time()
         repainted = painted(lambda: state() != before)
-        app.simulate_key(key)
+        app.post_message(Key("space" if key == " " else key, key if len(key) == 1 else None))
         seconds = await asyncio.wait_for(repainted, 10) - started
         await asyncio.sleep(_PAUSE_SECONDS)
         return seconds
@@ -83,6 +86,11 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         keys = ["down"] * 3 + ["left"] * 5 + ["shift+left", "pagedown", "right", "pageup"]
         for number in range(_PRESSES):
             times["timeline"].append(await press(keys[number % len(keys)], lambda: reason.border_title))
+        await pilot.press("escape", "x")
+        box = app.screen
+        assert isinstance(box, NextMessageDialog) and screen.live.story
+        words = " ".join(entry.keys[-1] for entry in screen.live.story.entries.values())[:_PRESSES]
+        times["typing a message"] = [await press(key, lambda: id(box.entries.view)) for key in words]
         return times
 
     async def drive(pilot: "Pilot[Any]") -> None:

@@ -35,28 +35,30 @@ def checksum(active_uids: Iterable[Iterable[Any]]) -> tuple[int, str]:
     return sum(map(len, rows)), hashlib.sha256(text.encode()).hexdigest()
 
 
-class _Author:
-    def __init__(self, size: int) -> None:
+class Author:
+    def __init__(self, keys: int) -> None:
         self.rng = random.Random(7)
-        self._size = size
+
         self._plain = _PLAIN.split()
-        names = ["".join(parts).title() for parts in itertools.product(_SYLLABLES.split(), repeat=3)]
+        names = [
+            "".join(parts).title() for parts in itertools.product(_SYLLABLES.split(), repeat=3 if keys <= 4096 else 4)
+        ]
         self.rng.shuffle(names)
-        self._keys = names[: size * 4]
-        self._popularity = list(itertools.accumulate(1 / (rank + 20) for rank in range(len(self._keys))))
+        self.keys = names[:keys]
+        self._popularity = list(itertools.accumulate(1 / (rank + 20) for rank in range(len(self.keys))))
 
     def text(self, words: int, mentions: int) -> str:
         rng = self.rng
-        parts = rng.choices(self._plain, k=words) + rng.choices(self._keys, cum_weights=self._popularity, k=mentions)
+        parts = rng.choices(self._plain, k=words) + rng.choices(self.keys, cum_weights=self._popularity, k=mentions)
         rng.shuffle(parts)
         return " ".join(parts) + "."
 
     def entry(self, uid: int) -> dict[str, Any]:
-        rng, own = self.rng, self._keys[uid :: self._size]
+        rng, own = self.rng, self.keys[uid :: len(self.keys) // 4]
         if uid % 25 == 3:
             own[0] = f"/\\b{own[0]}s?\\b/i"
         return {
-            "uid": uid, "key": own, "comment": f"{self._keys[uid]} ({uid})",
+            "uid": uid, "key": own, "comment": f"{self.keys[uid]} ({uid})",
             "content": self.text(100, rng.choice([0, 0, 1, 2])),
             "keysecondary": rng.sample(self._plain[-20:], 2) if uid % 10 == 1 else [], "selective": True,
             "selectiveLogic": uid % 4, "constant": uid % 100 == 99, "vectorized": False, "disable": uid % 50 == 7,
@@ -72,42 +74,52 @@ class _Author:
         return message if is_user else message | {"swipes": [text], "swipe_id": 0, "swipe_info": [{"extra": {}}]}
 
 
-def _line(record: dict[str, Any]) -> str:
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+def write_json(path: Path, value: Any) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value, indent=4), encoding="utf-8")
+    return path
+
+
+def write_chat(path: Path, messages: Iterable[dict[str, Any]]) -> Path:
+    header = {"chat_metadata": {"world_info": "Atlas"}, "user_name": "unused", "character_name": "unused"}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8", newline="") as out:
+        out.write(json.dumps(header))
+        for message in messages:
+            out.write("\n" + json.dumps(message, ensure_ascii=False, separators=(",", ":")))
+    return path
+
+
+def usual_settings() -> dict[str, Any]:
+    scan = {"depth": 4, "budget": 25, "include_names": True, "recursive": True, "match_whole_words": True}
+    lore: dict[str, Any] = {f"world_info_{name}": value for name, value in scan.items()}
+    return {
+        "username": "Wren", "main_api": "textgenerationwebui", "max_context": 32768, "amount_gen": 200,
+        "power_user": {"tokenizer": 0}, "world_info_settings": lore | {"world_info": {"globalSelect": []}},
+    }  # fmt: skip
 
 
 def write_workload(shape: str, folder: Path, scale: float = 1) -> Path:
     """Returns the path of the chat. `scale` multiplies the number of messages."""
     turns, size = SHAPES[shape]
-    author = _Author(size)
+    author = Author(4 * size)
     entries = [author.entry(uid) for uid in range(size)]
     copies = [
         {field: entry[field] for field in _COPIED_FIELDS.split()}
         | {"world": "Atlas", "strategy": "constant" if entry["constant"] else "normal"}
         for entry in entries
     ]
-    scan = {"depth": 4, "budget": 25, "include_names": True, "recursive": True, "match_whole_words": True}
-    lore: dict[str, Any] = {f"world_info_{name}": value for name, value in scan.items()}
-    lore["world_info"] = {"globalSelect": []}
-    settings = {
-        "username": "Wren", "main_api": "textgenerationwebui", "max_context": 32768, "amount_gen": 200,
-        "power_user": {"tokenizer": 0}, "world_info_settings": lore,
-    }  # fmt: skip
-    chat = folder / "chats" / "Mira" / f"{shape}.jsonl"
-    chat.parent.mkdir(parents=True, exist_ok=True)
-    (folder / "worlds").mkdir(exist_ok=True)
-    book = json.dumps({"entries": dict(enumerate(entries))}, indent=4)
-    (folder / "worlds" / "Atlas.json").write_text(book, encoding="utf-8")
-    (folder / "settings.json").write_text(json.dumps(settings, indent=4), encoding="utf-8")
-    with chat.open("w", encoding="utf-8", newline="") as out:
-        out.write(_line({"chat_metadata": {"world_info": "Atlas"}, "user_name": "unused", "character_name": "unused"}))
-        for index in range(int(turns * scale) * 2 + 1):
-            message = author.message(is_user=index % 2 == 1)
-            if shape == "heavy" and message["is_user"]:
-                active = set(author.rng.sample(range(size), 20))
-                message["extra"] = {
-                    "activeLorebookEntries": [copy for copy in copies if copy["uid"] in active],
-                    "inactiveLorebookEntries": [copy for copy in copies if copy["uid"] not in active],
-                }
-            out.write("\n" + _line(message))
-    return chat
+    write_json(folder / "worlds" / "Atlas.json", {"entries": dict(enumerate(entries))})
+    write_json(folder / "settings.json", usual_settings())
+
+    def message(number: int) -> dict[str, Any]:
+        record = author.message(is_user=number % 2 == 1)
+        if shape == "heavy" and record["is_user"]:
+            active = set(author.rng.sample(range(size), 20))
+            record["extra"] = {
+                "activeLorebookEntries": [copy for copy in copies if copy["uid"] in active],
+                "inactiveLorebookEntries": [copy for copy in copies if copy["uid"] not in active],
+            }
+        return record
+
+    return write_chat(folder / "chats" / "Mira" / f"{shape}.jsonl", map(message, range(int(turns * scale) * 2 + 1)))

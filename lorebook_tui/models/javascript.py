@@ -22,7 +22,8 @@ def is_set(value: Any) -> bool:
 
 
 def trim(text: str) -> str:
-    return text.strip(WHITE_SPACE)
+    # `strip` is slow to set up for so many characters.
+    return text.strip(WHITE_SPACE) if text[:1] in WHITE_SPACE or text[-1] in WHITE_SPACE else text
 
 
 def to_number(value: Any) -> float | None:

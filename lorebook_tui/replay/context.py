@@ -1,5 +1,6 @@
 """What one scan reads, as one value. Generations with equal contexts share one."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -43,10 +44,14 @@ class ScanContext:
     is_momentary: bool = False
     # By reason.
     sure_candidates: dict[str, SureCandidates] = field(init=False)
+    # While candidates have fewer bytes than this between them, nothing needs counting.
+    bytes_that_fit: float = field(init=False)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         self.sure_candidates = {reason: SureCandidates(reason, self.expanded) for reason in reasons.HOW_IN}
+        limit = self.prepared.token_budget
+        self.bytes_that_fit = self.counter.most_bytes_within(limit) if limit else math.inf
 
     @property
     def settings(self) -> ScanSettings:

@@ -3,7 +3,7 @@
 import weakref
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Kind, Message
@@ -40,7 +40,7 @@ class HistoryRules(NamedTuple):
         )
 
 
-_SWEPT_TOGETHER = 256
+_SWEPT_TOGETHER = 64
 
 
 class _PlainParts(dict[int, Part]):
@@ -53,12 +53,14 @@ class _PlainParts(dict[int, Part]):
         history = self._history()
         assert history
         # Sweeping many in a row keeps the automaton in the processor's cache.
-        for own in range(place, min(place + _SWEPT_TOGETHER, len(history.messages))):
-            if own in self:
-                break
-            part = self[own] = history.build(history.messages[own], (), None, ())
-            history.index.sweep(part.segment)
-        return self[place]
+        end = min(place + _SWEPT_TOGETHER, len(history.messages))
+        parts = {
+            own: history.build(history.messages[own], (), None, ())
+            for own in takewhile(lambda at: at not in self, range(place, end))
+        }
+        history.index.sweep_all([part.segment for part in parts.values()])
+        self.update(parts)
+        return parts[place]
 
 
 class History:

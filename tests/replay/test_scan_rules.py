@@ -82,7 +82,9 @@ def test_a_runaway_regex_is_cut_off_once(tmp_path, monkeypatch):
 def test_dice_on_a_long_chat_keep_a_bounded_state(tmp_path):
     entries = [entry(uid, "bell", sticky=400, cooldown=30, **DICE) for uid in range(3)] + [entry(9, "bell", sticky=3)]
     replay = replay_of(user_folder(tmp_path, entries, exchanges(*["A bell."] * 300)))
-    assert max(len(slot.states) for generation in replay.generations for slot in generation.timers.values()) <= 6
+    assert (
+        max(len(slot.states) for generation in replay.generations for slot in generation.timers.from_now.values()) <= 6
+    )
     assert active_uids(replay) == [[9]] * 300
 
 

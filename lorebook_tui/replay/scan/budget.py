@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
@@ -24,9 +25,9 @@ class Carried:
 
     def __init__(self) -> None:
         # Newest pass first, as in the text itself.
-        self.sure: list[PreparedEntry] = []
+        self.sure: list[Candidate] = []
         self.possible: dict[TimedEntry, None] = {}
-        # Of every candidate so far. While even this many bytes fit, nothing needs counting.
+        # Of every candidate so far.
         self.most_bytes = 0
 
     def copy(self) -> "Carried":
@@ -36,9 +37,10 @@ class Carried:
 
     def either(self, other: "Carried") -> "Carried":
         merged = Carried()
-        in_both = set(self.sure).intersection(other.sure)
-        merged.sure = [item for item in self.sure if item in in_both]
-        in_one = (item.in_state[True, False][0] for item in (*self.sure, *other.sure) if item not in in_both)
+        in_both = {each.timed.item for each in self.sure} & {each.timed.item for each in other.sure}
+        merged.sure = [each for each in self.sure if each.timed.item in in_both]
+        items = (each.timed.item for each in (*self.sure, *other.sure))
+        in_one = (item.in_state[True, False][0] for item in items if item not in in_both)
         merged.possible = self.possible | other.possible | dict.fromkeys(in_one)
         merged.most_bytes = max(self.most_bytes, other.most_bytes)
         return merged
@@ -51,7 +53,7 @@ class Tally:
         self._limit = context.prepared.token_budget
         self._counter = counter = context.counter
         self._expanded = context.expanded
-        self._carried = [context.expanded[item.rank] for item in carried.sure]
+        self._carried = [candidate.text for candidate in carried.sure]
         self._added: list[ExpandedEntry] = []
         self._is_certain = order_is_known and not carried.possible
         self._claims: dict[object, float] = {}
@@ -59,7 +61,7 @@ class Tally:
         weights = [text.weights or _weights(text, counter) for text in self._carried]
         most = sum([weight[1] for weight in weights])
         if carried.possible:
-            most += self._book_claims(carried.possible, set(carried.sure))
+            most += self._book_claims(carried.possible, {candidate.timed.item for candidate in carried.sure})
         self._carried_least = counter.least(sum([weight[0] for weight in weights]))
         self._carried_most = counter.most(most)
         if self._claims:

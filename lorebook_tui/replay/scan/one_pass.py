@@ -59,9 +59,12 @@ class PassRunner:
 
     def run(self, state: ScanState) -> PassResult:
         recursion = None if state.kind == WIDENING else state.recursion
-        candidates = self._find_candidates(state, recursion)
+        state.waiting = state.waiting - state.closed
+        candidates = self._find_candidates(state, recursion) if state.waiting else []
         state.passes += 1
         state.idle = 0 if candidates or state.dormant else state.idle + 1
+        if not candidates and not state.dormant:
+            return PassResult([], YES if state.overflowed else NO, [])
         if not self.matcher.prepared.has_groups or not candidates:
             return self._admit(candidates, state)
         contested = groups_with_a_winner(candidates)
@@ -78,7 +81,6 @@ class PassRunner:
 
     def _find_candidates(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
         candidates = []
-        state.waiting = state.waiting - state.closed
         if state.dormant:
             # Only a key that is now sure can teach more about one.
             awoken = {
@@ -195,17 +197,14 @@ class PassRunner:
 
     def _admit(self, candidates: list[Candidate], state: ScanState) -> PassResult:
         context = self._context
-        limit = context.prepared.token_budget
         state.carried.most_bytes += sum([candidate.text.most_bytes for candidate in candidates])
         tally = None
-        if (candidates or state.dormant) and (
-            self.trace or (limit and state.carried.most_bytes >= context.counter.most_bytes_within(limit))
-        ):
+        if self.trace or state.carried.most_bytes >= context.bytes_that_fit:
             tally = Tally(context, state.carried, state.recursion.is_exact)
         active, closed, doubts, trace = state.active, state.closed, state.doubts, self.trace
         feeders: list[Candidate] = []
         at_risk: list[Candidate] = []
-        if self._are_all_shared and tally is None and not state.overflowed:
+        if self._are_all_shared and not state.dormant and tally is None and not state.overflowed:
             # With no rival, roll or budget in their way, there is nothing to weigh.
             for candidate in candidates:
                 timed = candidate.timed

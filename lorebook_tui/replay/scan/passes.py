@@ -129,7 +129,9 @@ class Scan:
         widens: Truth = NO
         if not state.overflowed:
             if settings.recursive:
-                surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
+                surely = (
+                    feeders and (feeders[0].presence == YES or YES in map(_PRESENCE, feeders))
+                ) or has_drawn_feeder
                 recurses = YES if surely else MAYBE if feeders or state.dormant else NO
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.recursion.exists)
@@ -181,12 +183,11 @@ class Scan:
     def _feed(self, state: ScanState, feeders: list[Candidate], are_sure: bool) -> None:
         """The feeders' contents become one more recursion text, and are carried into the budget."""
         recursion, carried = state.recursion, state.carried
-        expanded = self._expanded
-        certain = [feeder.timed.item for feeder in feeders if feeder.presence == YES]
+        certain = feeders if are_sure else [feeder for feeder in feeders if feeder.presence == YES]
         if len(certain) < len(feeders):
             recursion.is_exact = False
         # Joined by newlines, the contents are empty only if they are a single empty one.
-        has_text = len(certain) > 1 or bool(certain and expanded[certain[0].rank].part.segment.text)
+        has_text = len(certain) > 1 or bool(certain and certain[0].text.part.segment.text)
         if not has_text and len(certain) == len(feeders):
             return
         recursion.exists = YES if has_text else max(recursion.exists, MAYBE)

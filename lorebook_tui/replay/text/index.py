@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from itertools import accumulate
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -30,10 +31,15 @@ class _Batch:
         kind = Implementation.DFA if is_small else Implementation.ContiguousNFA
         self._find = BytesAhoCorasick(list(by_needle), implementation=kind).find_matches_as_indexes
 
-    def suspects(self, folded: bytes) -> dict[Term, None]:
-        found = self._without_needles.copy()
-        for needle, _, _ in self._find(folded, True):
-            found |= self._sharing[needle]
+    def suspects(self, folded: list[bytes]) -> list[dict[Term, None]]:
+        """For each text. One search of them all is quicker than one for each."""
+        found = [self._without_needles.copy() for _ in folded]
+        ends, place = list(accumulate(len(text) + 1 for text in folded)), 0
+        # No needle holds this byte, which UTF-8 does not use.
+        for needle, _, end in self._find(b"\xff".join(folded), True):
+            while end > ends[place]:
+                place += 1
+            found[place] |= self._sharing[needle]
         return found
 
 
@@ -89,23 +95,26 @@ class KeyIndex:
     def sweep(self, segment: Segment) -> Segment:
         """Bring the segment's `sure` and `hinted` up to date."""
         if segment.batches_done < len(self._batches):
-            with self._lock:
-                self._sweep(segment)
+            self.sweep_all([segment])
         return segment
 
-    def _sweep(self, segment: Segment) -> None:
-        folded = segment.fold()
-        sure, hinted = [], []
-        for batch in self._batches[segment.batches_done :]:
-            for term in batch.suspects(folded):
-                truth = term.test(segment) if term.is_local else MAYBE
-                if truth == YES:
-                    sure.append(term)
-                elif truth == MAYBE:
-                    hinted.append(term)
-        segment.sure += tuple(sure)
-        segment.hinted += tuple(hinted)
-        segment.batches_done = len(self._batches)
+    def sweep_all(self, segments: list[Segment]) -> None:
+        with self._lock:
+            for number, batch in enumerate(self._batches):
+                due = [segment for segment in dict.fromkeys(segments) if segment.batches_done == number]
+                for segment, terms in zip(
+                    due, batch.suspects([each.fold() for each in due]) if due else (), strict=True
+                ):
+                    sure, hinted = [], []
+                    for term in terms:
+                        truth = term.test(segment) if term.is_local else MAYBE
+                        if truth == YES:
+                            sure.append(term)
+                        elif truth == MAYBE:
+                            hinted.append(term)
+                    segment.sure += tuple(sure)
+                    segment.hinted += tuple(hinted)
+                    segment.batches_done += 1
 
     def keep_only(self, segments: Iterable[Segment]) -> None:
         self._segments = {segment.text: segment for segment in segments}
