@@ -1,4 +1,4 @@
-"""Redraws the screenshots in the README from the demo. Run with `python .ci/dev.py screenshots`."""
+"""Redraws the screenshots in the docs from the demo. Run with `python .ci/dev.py screenshots`."""
 
 import asyncio
 import re
@@ -6,22 +6,28 @@ import tempfile
 from pathlib import Path
 
 from lorebook_tui.cli.launch import demo_chat
+from lorebook_tui.loading.chats.library import list_files
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.launch_plan import LaunchPlan
 
 # The terminal's size, and the keys that lead to each picture.
 SHOTS = {
-    "inspector": ((120, 30), ["colon", "2", "2", "enter", "tab", "down"]),
+    "book": ((120, 28), ["B"]),
+    "inspector": ((120, 30), ["escape", *"storm", "enter", "colon", "1", "0", "enter", "tab", "down"]),
     "timeline": ((120, 26), ["colon", "2", "2", "enter", "tab", "down", "t"]),
 }
 
 
 async def shoot(size: tuple[int, int], keys: list[str], preferences: Path) -> str:
-    app = LorebookApp(LaunchPlan(Preferences(preferences), is_demo=True, chat=demo_chat()))
+    folder = demo_chat().parents[2]
+    plan = LaunchPlan(Preferences(preferences), is_demo=True, chat=demo_chat(), folder=folder, chats=list_files(folder))
+    app = LorebookApp(plan)
     async with app.run_test(size=size) as pilot:
         await pilot.pause(2)
-        await pilot.press(*keys)
+        for key in keys:
+            await pilot.press(key)
+            await pilot.pause(0.3)
         await pilot.pause(1)
         # Without the web fonts, the picture needs no network.
         return re.sub(r"@font-face \{.*?\}", "", app.export_screenshot(title="lorebook-tui --demo"), flags=re.DOTALL)

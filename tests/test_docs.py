@@ -16,12 +16,13 @@ COMMANDS = [line for text in PAGES.values() for line in re.findall(r"(?m)^lorebo
 def test_the_commands_in_the_docs_run(cli, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = cli(*(ROOT / word if word.startswith("sample_chats") else word for word in shlex.split(command)))
-    assert (result.status, result.err) == (int(command.startswith("check")), "")
+    assert result.status == 0
+    assert all(line.startswith("note: ") for line in result.err.splitlines())
     assert result.out or list(tmp_path.iterdir())
 
 
 def test_links_lead_somewhere():
-    links = [path.parent / link for path, text in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text)]
+    links = [path.parent / link for path, text in PAGES.items() for link in re.findall(r"\]\((?!https:)([^)#]+)", text)]
     assert links
     assert [link for link in links if not link.exists()] == []
 

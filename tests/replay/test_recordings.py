@@ -72,7 +72,7 @@ def test_timers_agree_after_every_generation(name):
     replay = replay_of(recording(name))
     for ours, real in zip(replay.generations, kept_generations(truth_of(name)), strict=True):
         for which, table in enumerate(TABLES):
-            timers = {key: slot.states[0][which] for key, slot in ours.timers.items() if slot.states[0][which]}
+            timers = {key: timer for key in ours.timers.from_now if (timer := ours.timers.slot(key).states[0][which])}
             assert real["timers"][table] == {
                 key: {
                     "hash": entry_hash(timer.owner, replay.story.setup),
