@@ -62,7 +62,7 @@ class Position(IntEnum):
 
 
 _POSITION = menu("↑Char", "↓Char", "↑AN", "↓AN", "@D", "↑EM", "↓EM", "Outlet")._replace(
-    read=lambda value: value if type(value) is int and 0 <= value <= Position.OUTLET else None
+    read=lambda value: int(value) if type(value) in (int, float) and value in range(len(Position)) else None
 )
 _FILTER = FieldType('null, or JSON such as {"names": ["Mira"]}', _character_filter, _filter_as_typed)
 _LOGIC, _ROLE = menu("AND ANY", "NOT ALL", "NOT ANY", "AND ALL"), menu("system", "user", "assistant")

@@ -194,6 +194,10 @@ class Story:
                 changed[id(setup)] = change(setup)
             return changed[id(setup)]
 
+        parents = self.branch.plan if self.branch else ()
+        if not parents and all(once(setup) == setup for setup in self.setups):
+            return self
+
         def of_scan(scan: PlannedScan) -> PlannedScan:
             turn, setup, trigger, today, other, *rest = scan
             return PlannedScan._make((turn, once(setup), trigger, once(today), other and once(other), *rest))

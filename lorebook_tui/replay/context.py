@@ -10,11 +10,9 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry, Position
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import PlannedScan, Setup, Story
-from lorebook_tui.replay import reasons
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.placement import why_no_place_now
-from lorebook_tui.replay.scan.candidate import SureCandidates
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
@@ -42,14 +40,15 @@ class ScanContext:
     circumstances: Hashable
     # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
     is_momentary: bool = False
-    # By reason.
-    sure_candidates: dict[str, SureCandidates] = field(init=False)
+    # An entry's text is the same in every scan, and only its own group can remove a candidate.
+    can_share_candidates: bool = field(init=False)
     # While candidates have fewer bytes than this between them, nothing needs counting.
     bytes_that_fit: float = field(init=False)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.sure_candidates = {reason: SureCandidates(reason, self.expanded) for reason in reasons.HOW_IN}
+        prepared = self.prepared
+        self.can_share_candidates = prepared.has_simple_groups and not (prepared.has_twins or prepared.momentary)
         limit = self.prepared.token_budget
         self.bytes_that_fit = self.counter.most_bytes_within(limit) if limit else math.inf
 

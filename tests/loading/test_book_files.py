@@ -5,7 +5,7 @@ import json
 import zipfile
 
 import pytest
-from builders import entry, exchanges, png, story_of, user_folder, write
+from builders import entry, exchanges, png, story_of, user_folder, write, write_book
 
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.files import limits
@@ -140,3 +140,10 @@ def test_limits(cli, tmp_path, monkeypatch, limit, name):
     refusal = cli("replay", chat, "--lorebook", write(tmp_path / name, SHAPES[name])).refusal()
     assert name in refusal
     assert "limit" in refusal
+
+
+def test_a_position_may_be_written_with_a_point_but_not_as_text(tmp_path):
+    warnings = []
+    book = read_any_book(write_book(tmp_path / "Book.json", [entry(0, position=1.0), entry(1, position="1")]), warnings)
+    assert [each.position for each in book.entries] == [1, None]
+    assert "never inserted" in " ".join(warnings)

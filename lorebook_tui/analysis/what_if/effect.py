@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.what_if.changes import Change
@@ -37,6 +39,26 @@ def shift_between(old: Generation, new: Generation) -> Shift | None:
     return Shift(frozenset(after - before), frozenset(before - after - doubtful), frozenset(unsettled))
 
 
+# One replay is compared with many others while changes are tried.
+_TOTALS: WeakKeyDictionary[Replay, dict[bool, tuple[Counter[str], bool]]] = WeakKeyDictionary()
+
+
+def _tokens_sent(replay: Replay, with_shared: bool) -> tuple[Counter[str], bool]:
+    """By book, and whether that is exact."""
+    known = _TOTALS.setdefault(replay, {})
+    if with_shared not in known:
+        sent: dict[ScanContext, list[dict[Entry, str]]] = {}
+        for generation in counted_replies(replay, with_shared)[1]:
+            if generation.active:
+                sent.setdefault(generation.context, []).append(generation.active)
+        tokens: Counter[str] = Counter()
+        for context, lists in sent.items():
+            for entry, times in Counter(chain.from_iterable(lists)).items():
+                tokens[entry.book] += times * context.cost((entry,))
+        known[with_shared] = tokens, all(context.counter.is_exact for context in sent)
+    return known[with_shared]
+
+
 @dataclass
 class Effect:
     chats: int = 0
@@ -58,17 +80,11 @@ class Effect:
         for old, new in zip(before.generations, after.generations, strict=True):
             if shift := shift_between(old, new):
                 self.by_turn[new.turn] = shift
+        counted = counted_replies(after, with_shared)[1]
         for replay, tokens in ((before, self.old_tokens), (after, self.new_tokens)):
-            counted = counted_replies(replay, with_shared)[1]
-            sent: dict[ScanContext, Counter[Entry]] = {}
-            for generation in counted:
-                if generation.context not in sent:
-                    sent[generation.context] = Counter()
-                sent[generation.context].update(generation.active.keys())
-            for context, entries in sent.items():
-                self.is_exact &= not entries or context.counter.is_exact
-                for entry, times in entries.items():
-                    tokens[entry.book] += times * context.cost((entry,))
+            by_book, is_exact = _tokens_sent(replay, with_shared)
+            tokens.update(by_book)
+            self.is_exact &= is_exact
         self.replies += len(counted)
         for shift in filter(None, (self.by_turn.get(generation.turn) for generation in counted)):
             self.changed_replies += 1

@@ -78,6 +78,8 @@ def _oddities(fields: dict[str, Any]) -> Iterator[str]:
         family = ENTRY_FIELDS[name].type.family
         if family == "list" and not isinstance(value, list):
             yield f'"{name}" is not a list, so it never matches'
+        elif name == "position" and isinstance(value, str):
+            yield '"position" is text and not a number, so the entry is never inserted'
         elif family == "number" and type(value) is not int and to_number(value) is None:
             yield f'"{name}" is not a number and was ignored'
         elif family == "switch" and isinstance(value, str) and value.lower() != "true":

@@ -1,5 +1,5 @@
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, TimedEntry
-from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+from lorebook_tui.replay.truth import MAYBE, NO, Truth
 
 
 class Candidate:
@@ -20,7 +20,7 @@ class Candidate:
         self.is_new = True
         # The budget had overflowed before its turn, so its macros were never expanded.
         self.skipped: Truth = NO
-        # It is one of `SureCandidates`, and must not be changed.
+        # Only the budget can stop it. It serves many scans, and must not be changed.
         self.is_shared = False
 
     def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
@@ -35,16 +35,3 @@ class Candidate:
             self.presence = truth
         if truth == MAYBE and not self.doubt:
             self.doubt = doubt
-
-
-class SureCandidates(dict[TimedEntry, Candidate]):
-    """Candidates for one reason that only the budget can stop. A long chat meets the same ones again and again."""
-
-    def __init__(self, reason: str, expanded: list[ExpandedEntry]) -> None:
-        self._expanded = expanded
-        self._reason = reason
-
-    def __missing__(self, timed: TimedEntry) -> Candidate:
-        candidate = self[timed] = Candidate(timed, self._expanded[timed.item.rank], YES, self._reason, None)
-        candidate.is_shared = True
-        return candidate

@@ -16,7 +16,7 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 KeyResult = tuple[Truth, str | None]
 _FOUND: KeyResult = (YES, None)
 _MISSING: KeyResult = (NO, None)
-_BY_KEY = (YES, reasons.KEY, None)
+_BY_KEY, _BY_RECURSION = (YES, reasons.KEY, None), (YES, reasons.RECURSION, None)
 _ASKS_FOR_ANY, _ASKS_FOR_ALL = {Logic.ANY, Logic.NONE}, {Logic.ALL, Logic.NOT_ALL}
 _READ_AHEAD = 16
 _WANTS_THEM = {Logic.ANY, Logic.ALL}
@@ -171,6 +171,8 @@ class Matcher:
         if in_chat and not item.entry.selective:
             return _BY_KEY
         if in_chat or (recursion is not None and depth > 0 and item in recursion.sure):
+            if not (item.entry.selective or item.is_unindexed or item in self._hinted):
+                return _BY_RECURSION
             truth = YES
         elif recursion is not None and depth > 0 and item in recursion.possible:
             truth, doubt = MAYBE, reasons.DEPENDS

@@ -1,6 +1,7 @@
 """One pass of a scan: candidates, then groups, then dice and budget."""
 
 from dataclasses import dataclass
+from itertools import chain
 from operator import attrgetter
 
 from lorebook_tui.models.entry import Entry
@@ -12,6 +13,7 @@ from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settl
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
+from lorebook_tui.replay.timers.table import Held
 from lorebook_tui.replay.trace import BudgetLine, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
@@ -34,22 +36,28 @@ class PassResult:
 class PassRunner:
     """Runs the passes of one generation."""
 
-    def __init__(self, matcher: Matcher, held: dict[PreparedEntry, tuple[TimedEntry, ...]], scan: PlannedScan) -> None:
+    def __init__(self, matcher: Matcher, held: Held, scan: PlannedScan) -> None:
         self.matcher = matcher
         # The states that entries with timers can be in.
-        self.held = held
+        self.held = held.states
         self.trace: Trace | None = None
+        self._timers = held
         self._trigger = scan.trigger
         self._message = scan.turn.message
         self._context = matcher.context
         self._clock = matcher.window.clock
         self._settings = matcher.context.settings
-        self.has_split_timers = sum(map(len, held.values())) > len(held)
+        self.has_split_timers = bool(held.split)
         self._removals: dict[Candidate, Removal] = {}
         self._are_all_shared = False
         # By group, as a pass begins: its entries that are active, surely or possibly.
         self._holders: dict[str, list[TimedEntry]] | None = None
-        self._split = {item for item, states in held.items() if len(states) > 1} if self.has_split_timers else ()
+        self._split = set(held.split)
+
+    def begin(self, state: ScanState) -> None:
+        """An entry with a timer is scanned in the states that it can be in, which may not include the free one."""
+        state.waiting.update(chain(*self.held.values()) if self.trace else self._timers.sticky)
+        state.closed.update(self._timers.ruled_out)
 
     def is_split(self, item: PreparedEntry) -> bool:
         return item in self._split
@@ -89,17 +97,20 @@ class PassRunner:
             state.dormant -= awoken
             state.waiting -= state.dormant
         is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
-        match, depth, prepared = self.matcher.match, state.depth, self.matcher.prepared
-        can_share = not (is_doubtful or prepared.has_twins or not prepared.has_simple_groups)
-        shared, self._are_all_shared = self._context.sure_candidates, True
+        match, depth = self.matcher.match, state.depth
+        can_share = self._context.can_share_candidates and not is_doubtful
+        self._are_all_shared = True
         for timed in sorted(state.waiting, key=_PLACE):
+            if can_share and timed.standing:
+                candidates.append(timed.standing)
+                continue
             truth, reason, doubt = (
                 match(timed.item, depth, recursion)
                 if timed.goes_by_keys
                 else timed.verdict or self._judge(timed, state, recursion)
             )
             if truth == YES and can_share and timed.is_unopposed:
-                candidates.append(shared[reason][timed])
+                candidates.append(timed.shared.get(reason) or self._share(timed, reason))
                 continue
             if truth != NO:
                 self._are_all_shared = False
@@ -119,6 +130,13 @@ class PassRunner:
             elif reason == reasons.NO_MATCH and not self.matcher.may_match_later(timed.item, state.recursion):
                 state.waiting.remove(timed)
         return candidates
+
+    def _share(self, timed: TimedEntry, reason: str) -> Candidate:
+        """A long chat meets the same sure candidates again and again."""
+        candidate = timed.shared[reason] = Candidate(timed, self._context.expanded[timed.item.rank], YES, reason, None)
+        candidate.is_shared = True
+        timed.standing = candidate if timed.verdict else None
+        return candidate
 
     def obstacle(self, timed: TimedEntry) -> str | None:
         """What keeps an entry out of the whole scan, whatever its keys."""

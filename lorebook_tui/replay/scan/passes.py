@@ -30,13 +30,7 @@ class Scan:
         first, trace = ScanState(self._settings.depth), self._runner.trace
         self._wait_for(first, self._prepared.always_scanned)
         first.waiting.update(self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
-        # An entry with a timer is scanned in the states that it can be in, which may not include the free one.
-        for item, timed_states in self._runner.held.items():
-            for timed in timed_states:
-                if timed.sticky or trace:
-                    first.waiting.add(timed)
-            if item.free not in timed_states:
-                first.closed.add(item.free)
+        self._runner.begin(first)
         courses = [first]
         finished: ScanState | None = None
         checkpoint = CHECKPOINT.get()

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from itertools import chain, product
+from typing import TYPE_CHECKING
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
@@ -15,6 +16,9 @@ from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
 from lorebook_tui.replay.tokens import byte_length
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+if TYPE_CHECKING:
+    from lorebook_tui.replay.scan.candidate import Candidate
 
 MAX_DEPTH = 1000
 _MOST_HITS_KEPT = 4 * MAX_DEPTH
@@ -34,6 +38,8 @@ class TimedEntry:
         "is_unopposed",
         "item",
         "place",
+        "shared",
+        "standing",
         "sticky",
         "verdict",
         "wins",
@@ -55,6 +61,9 @@ class TimedEntry:
         # What the first pass to judge it has found to hold for every other: a verdict, or that only its keys decide.
         self.verdict: tuple[Truth, str, None] | None = None
         self.goes_by_keys = False
+        # Its sure candidates by reason, and the one that it always is, if so.
+        self.shared: dict[str, Candidate] = {}
+        self.standing: Candidate | None = None
 
 
 # The entries with a primary key in a text, those that may have one, and both together with no timer running.

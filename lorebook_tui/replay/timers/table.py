@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import chain, repeat
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.scan.prepared import PreparedEntries, PreparedEntry, TimedEntry
@@ -13,8 +13,18 @@ from lorebook_tui.replay.truth import YES, Truth
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 _MOST_REMEMBERED = 50_000
-# An entry, and the states of its timers in which it is scanned.
-Holding = tuple[PreparedEntry, tuple[TimedEntry, ...]]
+
+
+class Held(NamedTuple):
+    """What timers mean for a scan."""
+
+    # For each entry with a timer, the states in which it is scanned.
+    states: dict[PreparedEntry, tuple[TimedEntry, ...]]
+    sticky: list[TimedEntry]
+    # The free states of those that are surely not free.
+    ruled_out: list[TimedEntry]
+    # Those that are scanned in more than one state.
+    split: list[PreparedEntry]
 
 
 class Timers:
@@ -84,9 +94,12 @@ class TimerTable:
             activated = (truth_in[item.in_state[holds(state, entry)][0]] for state in slot.states)
             return one_of_its_kind(started(slot, entry, activated, doubt))
 
-        def holdings(slot: Slot) -> list[Holding]:
+        def holdings(slot: Slot) -> Held:
             key = next((timer.owner.timer_key for timer in chain(*slot.states) if timer), "")
-            return [(item, _scanned_states(slot, item)) for item in by_key.get(key, ())]
+            states = {item: _scanned_states(slot, item) for item in by_key.get(key, ())}
+            sticky = [timed for timed in chain(*states.values()) if timed.sticky]
+            ruled_out = [item.free for item, own in states.items() if item.free not in own]
+            return Held(states, sticky, ruled_out, [item for item, own in states.items() if len(own) > 1])
 
         self._after = _Memo(after)
         self._start_surely = _Memo(start_surely)
@@ -97,8 +110,14 @@ class TimerTable:
         after = self._after[clock - timers.clock]
         return Timers({key: now for key, was in timers.from_now.items() if (now := after[was]) is not IDLE_SLOT}, clock)
 
-    def held(self, timers: Timers) -> dict[PreparedEntry, tuple[TimedEntry, ...]]:
-        return dict(chain.from_iterable(map(self._holdings.__getitem__, timers.from_now.values())))
+    def held(self, timers: Timers) -> Held:
+        held = states, sticky, ruled_out, split = Held({}, [], [], [])
+        for own in map(self._holdings.__getitem__, timers.from_now.values()):
+            states |= own[0]
+            sticky += own[1]
+            ruled_out += own[2]
+            split += own[3]
+        return held
 
     def start(self, timers: Timers, entries: Iterable[Entry]) -> None:
         """For entries that were activated whatever the state of their timers."""
