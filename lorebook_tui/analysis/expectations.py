@@ -47,7 +47,7 @@ def run_expectations(
     path = request.path
     try:
         document = tomllib.loads(read_file(path).decode("utf-8-sig", "replace"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"not valid TOML ({error})", path) from None
     _check_fields(document, {"book": str, "case": list}, path, "")
     cases = document.get("case", [])

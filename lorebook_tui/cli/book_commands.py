@@ -185,15 +185,25 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Find the smallest changes that bring an entry into a reply, or keep it out."""
-    from lorebook_tui.analysis.selection import require_entry, require_turn
+    from lorebook_tui.analysis.selection import NoSuchEntryError, require_entry, require_turn
+    from lorebook_tui.analysis.what_if.suggest import Advice
     from lorebook_tui.analysis.what_if.suggest import suggest as find
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.book_documents import suggest_document
 
     with session(chat, flags) as work:
         story = work.opened.story
-        wanted, turn = require_entry(story, entry).id, require_turn(story.chat, message, swipe)
-        advice = find(work.inspect(), turn, wanted, want is Want.inside, work.progress)
+        turn = require_turn(story.chat, message, swipe)
+        try:
+            wanted = require_entry(story, entry).id
+        except NoSuchEntryError:
+            from lorebook_tui.analysis.explain.unlinked import explain_elsewhere
+
+            if (explanation := explain_elsewhere(work.opened, entry)) is None:
+                raise
+            advice = Advice([], explanation.text)
+        else:
+            advice = find(work.inspect(), turn, wanted, want is Want.inside, work.progress)
     if as_json:
         print_json(suggest_document(advice))
         return
@@ -210,7 +220,14 @@ def patch(
     force: Force = False,
 ) -> None:
     """Turn --set changes into steps in SillyTavern's labels, a script to paste, or a patched copy."""
-    from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, notes_on, patched_copy, script_of
+    from lorebook_tui.analysis.what_if.patch import (
+        HOW_TO_SWAP,
+        edits_of,
+        notes_on,
+        patched_copy,
+        script_of,
+        unpatchable,
+    )
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.install.guard import write_users_file
     from lorebook_tui.loading.opening import open_book
@@ -220,6 +237,8 @@ def patch(
         raise InputError("give either -o or --script, not both")
     with session(book, flags, open_book) as work:
         story = work.opened.story
+        for obstacle in unpatchable(story, work.changes).values():
+            raise InputError(obstacle)
         edits = edits_of(story, work.changes)
         if not edits:
             raise InputError(

@@ -49,6 +49,12 @@ class Session(NamedTuple):
         if self.opened.user_folder is None:
             self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
         survey = survey_of(self.opened, self.request, None if of_every_chat else self.opened.story.title, self.changes)
+        if self.opened.user_folder and not (
+            survey.chats or of_every_chat or self.opened.install.holds_book(self.request.path)
+        ):
+            self.warnings.append(
+                "no chat links a book of this name; to put it in one's place, use --lorebook NAME=FILE"
+            )
         return run_survey(survey, new_tally, self.progress, self.warnings)
 
     def usage(self, *, of_every_chat: bool = False) -> "Usage":

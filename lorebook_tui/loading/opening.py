@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.extensions.memory_books import written_during
-from lorebook_tui.loading.books.links import BookLinker, without_books
+from lorebook_tui.loading.books.links import BookLinker, warn_of_doubling, without_books
 from lorebook_tui.loading.chats.attachments import with_attached_files
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
@@ -64,9 +64,15 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
 def open_book(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """The story has no messages, and the request's `path` as its first book. No book of the install is linked."""
     install = install_for(request, earlier)
+    if request.path.suffix.lower() == ".jsonl":
+        raise InputError("this is a chat, not a lorebook", request.path)
     path, given = request.path, given_books(request, install)
     name = next((name for name, book in given.items() if book.path == path), path.stem)
     book = install.book(name) if install.holds_book(path) and name == path.stem else install.given_book(path, name)
+    for other in given.values():
+        if other.name != name and other.name not in install.book_names:
+            warn_of_doubling(other, book, install.sources.warnings)
+    install.sources.warnings += install.links.problems
     return _finished(book_story(install, book, given), install, earlier)
 
 
@@ -84,11 +90,14 @@ def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
 
 def open_folder(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """The story has no messages, and every book of the user folder that can be read."""
-    if not user_folders_in(request.data_dir or request.path):
+    if not user_folders_in(request.path):
         raise InputError(
             "this is not a SillyTavern user folder: it has no settings.json, worlds or characters", request.path
         )
-    install = install_for(request._replace(data_dir=request.data_dir or request.path), earlier)
+    if request.data_dir and request.data_dir.resolve() != request.path.resolve():
+        raise InputError("give either a FOLDER or --data-dir, not both")
+    install = install_for(request._replace(data_dir=request.path), earlier)
+    install.sources.warnings += install.links.problems
     books = {}
     for done, name in enumerate(install.book_names):
         progress("Reading books", done, len(install.book_names))

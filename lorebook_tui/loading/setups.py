@@ -28,6 +28,7 @@ class SetupMaker:
         }
         injects = objects(list(as_object(chat.metadata.get("script_injects")).values()))
         self._injects = tuple(to_text(inject.get("value")) for inject in injects if is_set(inject.get("scan")))
+        self._unscanned = tuple(to_text(inject.get("value")) for inject in injects if not is_set(inject.get("scan")))
         self._made: dict[Hashable, Setup] = {}
         self._distinct: list[Setup] = []
 
@@ -72,6 +73,7 @@ class SetupMaker:
             summary_template=settings.summary_template(),
             injects=self._injects,
             vector_search=settings.vector_search(),
+            unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
             inserter=tracker_settings(settings, self._chat),
         )

@@ -15,6 +15,7 @@ from lorebook_tui.models.field_types import (
     WORDS,
     Field,
     FieldType,
+    choice_of,
     fields_of,
     menu,
     or_global,
@@ -66,6 +67,7 @@ _POSITION = menu("↑Char", "↓Char", "↑AN", "↓AN", "@D", "↑EM", "↓EM",
 )
 _FILTER = FieldType('null, or JSON such as {"names": ["Mira"]}', _character_filter, _filter_as_typed)
 _LOGIC, _ROLE = menu("AND ANY", "NOT ALL", "NOT ANY", "AND ALL"), menu("system", "user", "assistant")
+_TRIGGERS = choice_of("normal", "continue", "impersonate", "swipe", "regenerate", "quiet")
 _OWN_SWITCH, _OWN_DEPTH = or_global(SWITCH), or_global(whole(0, 1000, absent=None))
 _ORDER, _WEIGHT, _DEPTH = whole(-(10**9), absent=None), whole(0, absent=100), whole(0, absent=4)
 # How a card's entry spells a field that it keeps under `extensions`.
@@ -136,7 +138,7 @@ class Entry:
     group_scoring: bool | None = _row(
         "useGroupScoring", _OWN_SWITCH, None, "Group Scoring", "its group goes by keys found", _SNAKE)
     triggers: tuple[str, ...] = _row(
-        "triggers", WORDS, [], "Filter to Generation Triggers", "such as normal, swipe", _SAME)
+        "triggers", _TRIGGERS, [], "Filter to Generation Triggers", "such as normal, swipe", _SAME)
     character_filter: CharacterFilter | None = _row(
         "characterFilter", _FILTER, None, "Filter to Characters or Tags", "null lifts the filter")
     selective: bool = _row("selective", SWITCH, True, "Selective", "the Optional Filter counts")

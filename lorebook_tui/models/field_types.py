@@ -3,10 +3,11 @@
 import contextlib
 import dataclasses
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lorebook_tui.models.javascript import is_set, looks_like_regex, stringify, to_number, to_text
+from lorebook_tui.models.javascript import is_set, stringify, to_number, to_text
 from lorebook_tui.models.text import listed
 
 
@@ -105,18 +106,35 @@ def _switch(value: Any, text: str) -> bool:
     return word in ("true", "on")
 
 
+def _text(value: Any, text: str) -> str:
+    return "" if value is None else value if isinstance(value, str) else text
+
+
+# A comma within a regular expression does not end it.
+_WORD = re.compile(r"\s*/(?:\\.|[^/\\])+/[a-z]*\s*(?=,|\Z)|[^,]+", re.DOTALL)
+
+
 def _words(value: Any, text: str) -> list[str]:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return value
     if isinstance(value, list | dict):
         raise ValueError
-    text = value if isinstance(value, str) else text
-    return [text] if looks_like_regex(text) else [word.strip() for word in text.split(",") if word.strip()]
+    text = _text(value, text)
+    return [word.strip() for word in _WORD.findall(text) if word.strip()]
+
+
+def choice_of(*choices: str) -> FieldType:
+    """A list of some of these."""
+
+    def convert(value: Any, text: str) -> list[str]:
+        return [choices[choices.index(word)] for word in _words(value, text)]
+
+    return WORDS._replace(wanted=f"some of {listed(choices)}", convert=convert)
 
 
 COUNT, PERCENT = whole(0), whole(0, 100)
 SWITCH = FieldType("true or false", is_set, _switch, ((True, "on"), (False, "off")), "switch")
-TEXT = FieldType("text", to_text, lambda value, text: value if isinstance(value, str) else text)
+TEXT = FieldType("text", to_text, _text)
 WORDS = FieldType("words separated by commas, or a JSON list of texts", texts, _words, family="list")
 DURATION = COUNT._replace(convert=lambda value, text: COUNT.convert(0 if value is None else value, text))
 LEVEL = FieldType(

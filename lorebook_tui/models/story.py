@@ -77,7 +77,8 @@ class Setup:
     vector_search: str
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
-    # By id. Only for wording.
+    # These two are only for explanations. Tags go by id.
+    unscanned_injects: tuple[str, ...] = field(default=(), compare=False)
     tag_names: dict[str, str] = field(default_factory=dict, compare=False)
     # True for the next reply alone.
     variables_are_current: bool = False

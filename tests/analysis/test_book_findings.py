@@ -108,3 +108,24 @@ def test_an_empty_book_is_sound(cli, tmp_path):
 )
 def test_a_file_that_is_no_book_is_refused_by_name(cli, tmp_path, content):
     assert "other.json" in cli("check", write(tmp_path / "other.json", content)).refusal()
+
+
+def test_what_another_book_or_letter_case_lets_fire_is_no_problem(cli, tmp_path):
+    barred = {"keysecondary": ["rose"], "selective": True, "selectiveLogic": 2, "preventRecursion": True}
+    book = installed(
+        tmp_path, [entry(0, "bell", delayUntilRecursion=True), entry(1, "Rose", caseSensitive=True, **barred)]
+    )
+    write_book(tmp_path / "worlds" / "Feeder.json", [entry(0, "gull", content="A bell.")])
+    assert findings(cli, book) == set()
+
+
+def test_a_linked_book_that_cannot_be_read_is_a_problem(cli, tmp_path):
+    write(installed(tmp_path, []), b"{")
+    assert findings(cli, tmp_path) == {("missing_book", "problem")}
+
+
+def test_a_card_that_cannot_be_read_is_named_and_leaves_links_open(cli, tmp_path):
+    installed(tmp_path, [entry(0, "bell")], metadata={"world_info": ""})
+    write(tmp_path / "characters" / "Mira.png", b"\x89PNG")
+    result = cli("check", tmp_path, "--json")
+    assert (result.json["findings"], "Mira.png" in result.err) == ([], True)

@@ -72,9 +72,12 @@ def test_warnings_are_printed_before_a_refusal(cli):
         ([reply(), reply("A bell.", is_system=True, extra={"type": "comment"}), user("On."), reply()], {}, "is in #1"),
         (exchanges("A bell.", *["On."] * 30), {}, "last seen in #1"),
         (exchanges("The king’s bel"), {}, "another apostrophe"),
+        (exchanges("The old\xa0mill"), {}, "another kind of space"),
+        (exchanges("On."), {"card": {"system_prompt": "A bell."}}, "main prompt"),
+        (exchanges("On."), {"metadata": {"script_injects": {"a": {"value": "A bell.", "scan": False}}}}, "scan=true"),
     ],
 )
 def test_a_key_that_is_there_but_not_scanned_is_a_near_miss(cli, tmp_path, messages, options, words):
-    chat = user_folder(tmp_path, [entry(0, "bell", "king's")], messages, **options)
+    chat = user_folder(tmp_path, [entry(0, "bell", "king's", "old mill")], messages, **options)
     (miss,) = cli("why", chat, "Harbor/0", "-m", -1, "--json").json["near_misses"]
     assert words in miss["text"]

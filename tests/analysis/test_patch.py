@@ -3,9 +3,11 @@ import random
 import re
 
 import pytest
-from builders import entry, user_folder, write
+from builders import entry, user_folder, write, write_book
 
+from lorebook_tui.analysis.what_if.changes import parse_change
 from lorebook_tui.analysis.what_if.patch import list_for_script, quoted_for_script
+from lorebook_tui.loading.opening import Request, open_book
 
 PIECES = ["\\", '"', "{", "}", "{{char}}", "|", "||", " | /echo x", "\n", " ", "a", "é", "😀", ":}", "<", ",", "'", "]"]
 
@@ -80,3 +82,29 @@ def test_no_copy_is_written_into_sillytaverns_folders(cli, book, name):
     before = book.read_bytes()
     assert "refusing" in cli("patch", book, "--set", "Harbor/0.sticky=4", "-o", book.parent / name, "--force").refusal()
     assert [path.read_bytes() for path in book.parent.iterdir()] == [before]
+
+
+def test_entries_that_share_a_uid_are_not_patched_but_are_compared(cli, tmp_path):
+    old, new = (
+        write_book(tmp_path / f"{n}.json", [entry(0, comment="A", order=n), entry(0, comment="B")]) for n in (1, 2)
+    )
+    assert "its own uid" in cli("patch", old, "--set", "1/0.order=5").refusal()
+    assert cli("compare", old, new, "--json").json["fields"] == [{"uid": 0, "field": "order", "old": 1, "new": 2}]
+
+
+@pytest.mark.parametrize(
+    ("change", "value"),
+    [
+        ("keysecondary=null", []),
+        ("group=null", ""),
+        ("key+=/a{1,2}/i, b", ["bell", "/a{1,2}/i", "b"]),
+        ("key=/a/,/b/", ["/a/", "/b/"]),
+    ],
+)
+def test_values_are_read_as_meant(book, change, value):
+    assert parse_change(f"Harbor/0.{change}", open_book(Request(book)).story).parsed == value
+
+
+def test_a_step_names_only_the_keys_that_come_and_go(cli, book):
+    assert 'in Primary Keywords, add "wick".' in cli("patch", book, "--set", "Harbor/0.key+=wick").out
+    assert "some of normal" in cli("patch", book, "--set", "Harbor/0.triggers=swpie").refusal()

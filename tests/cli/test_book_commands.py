@@ -89,6 +89,21 @@ def test_a_second_version_added_beside_its_book_gets_a_warning(cli, book, tmp_pa
     assert "NAME=FILE" in cli("replay", chat, "--json", "--lorebook", copy).err
     replaced = cli("replay", chat, "--json", "--lorebook", f"Harbor={copy}")
     assert (active(replaced.json)[0], replaced.err) == ([0, 1], "")
+    assert "NAME=FILE" in cli("usage", book, "--lorebook", copy).err
+    assert "NAME=FILE" in cli("usage", copy, "--data-dir", book.parents[1]).err
+
+
+def test_a_link_in_another_letter_case_counts(cli, book):
+    write_chat(book.parents[1] / "chats" / "Mira" / "lower.jsonl", exchanges("A lantern."), world_info="harbor")
+    usage = cli("usage", book, "--json").json
+    assert (usage["chats"], next(each["replies"] for each in usage["entries"] if each["uid"] == 2)) == (4, 3)
+
+
+def test_suggest_says_that_an_entrys_book_is_not_linked(cli, book):
+    advice = cli(
+        "suggest", book.parents[1] / "chats" / "Mira" / "other.jsonl", "Ore", "-m", 2, "--want", "in", "--json"
+    )
+    assert "but not to this chat" in advice.json["text"]
 
 
 def test_a_what_if_counts_tokens_on_the_chosen_swipes_only(cli, tmp_path):
@@ -108,6 +123,16 @@ def test_a_what_if_counts_tokens_on_the_chosen_swipes_only(cli, tmp_path):
         ([entry(0, "lamp", comment="Lantern")], ["I light the lantern."], {}, "in", "key=lamp,lantern"),
         ([entry(0, "bell"), entry(1, "gull", content="A bell.")], ["A gull."], {}, "out", "excludeRecursion=true"),
         ([entry(0, "bell", order=1), entry(1, "bell")], ["A bell."], {"budget_cap": 4}, "in", "ignoreBudget=true"),
+        ([entry(0, "bell")], ["A bell.", "On.", "On."], {"min_activations": 1}, "out", "scanDepth=2"),
+        ([entry(0, "bell"), entry(1, "bell", order=9)], ["A bell."], {"budget_cap": 4}, "out", "order=8"),
+        ([entry(0, "bell")], ["A bell.", "A bell."], {}, "out", "cooldown=3"),
+        (
+            [entry(0, "bell", keysecondary=["dark", "fog"], selective=True, selectiveLogic=2)],
+            ["A dark bell."],
+            {},
+            "in",
+            "keysecondary=fog",
+        ),
         ([entry(0, constant=True)], ["On."], {}, "out", "disable=true"),
     ],
 )

@@ -94,3 +94,9 @@ def test_a_copied_flag_stays_text_and_reads_back(chat, is_windows):
 def test_a_book_with_an_odd_name_can_be_addressed(cli, tmp_path, name):
     book = write_book(tmp_path / f"{name}.json", [entry(0, "bell")])
     assert cli("compare", book, "--set", f"{name}/0.sticky=4", "--json").json["fields"][0]["new"] == 4
+
+
+def test_a_detour_in_the_path_changes_nothing(cli, chat):
+    target = write(chat.parents[2] / "secrets.json", b"{}")
+    assert "refusing" in cli("export", chat, "-m", 2, "-o", target.parent / "nope" / ".." / target.name).refusal()
+    assert target.read_bytes() == b"{}"

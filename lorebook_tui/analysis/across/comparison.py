@@ -1,5 +1,6 @@
 """Two versions of a book: the fields that differ, and the effect on its chats."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -12,7 +13,7 @@ from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.files.sources import Stamp, stamp
 from lorebook_tui.loading.opening import Opened, Request
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, with_old_entries
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Uid, with_old_entries
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
@@ -31,8 +32,18 @@ class BookDifference(NamedTuple):
     fields: list[FieldChange]
 
 
+def _by_uid(book: Book) -> dict[tuple[Uid, int], Entry]:
+    """Entries that share a uid are told apart by their turn."""
+    turns: Counter[Uid] = Counter()
+    found = {}
+    for entry in book.entries:
+        turns[entry.id[1]] += 1
+        found[entry.id[1], turns[entry.id[1]]] = entry
+    return found
+
+
 def book_difference(old: Book, new: Book) -> BookDifference:
-    before, after = ({entry.id[1]: entry for entry in book.entries} for book in (old, new))
+    before, after = _by_uid(old), _by_uid(new)
     fields = [
         FieldChange(entry, name, before[uid].fields.get(name), entry.fields.get(name))
         for uid, entry in after.items()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from lorebook_tui.analysis.across.processes import in_child_processes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.loading.books.links import with_book_called
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
@@ -95,6 +96,8 @@ def _reports(survey: Survey, new_tally: Callable[[], Tally], progress: Progress 
         try:
             story = story_in(install, survey.request._replace(path=path), progress)
             warnings = list(story.chat.warnings)
+            if survey.book:
+                story = with_book_called(story, survey.book, partial(install.book, survey.book))
             if survey.book is None or survey.book in story.books:
                 if replay:
                     replay.contexts.forget_messages()

@@ -18,7 +18,12 @@ from lorebook_tui.replay.text.terms import WORD_CHARACTERS, PlainTerm, RegexTerm
 from lorebook_tui.replay.trace import Trace
 from lorebook_tui.replay.truth import YES
 
-_APOSTROPHES = "'\u2019\u2018\u02bc`"
+# Characters that look alike, by what to call them.
+_LOOKALIKES = {
+    "apostrophe": "'\u2019\u2018\u02bc`",
+    "kind of quotes": '"\u201c\u201d',
+    "kind of space": " \xa0\u2009\u202f\u3000",
+}
 
 
 class NearMiss(NamedTuple):
@@ -77,12 +82,22 @@ def _spelling(
             yield NearMiss(f"{hit.place} has {quoted(hit.words)}, which {quoted(key)} misses only by case.", hit, fix)
     if not isinstance(term, PlainTerm):
         return
-    for other in _APOSTROPHES if any(mark in term.key for mark in _APOSTROPHES) else "":
-        respelled = re.sub(f"[{_APOSTROPHES}]", other, term.key)
-        if respelled != term.key and (
+    kinds = {kind: signs for kind, signs in _LOOKALIKES.items() if any(sign in term.key for sign in signs)}
+    either = {sign: f"[{signs}]" for signs in kinds.values() for sign in signs}
+    loose = (
+        re.compile("".join(either.get(sign) or re.escape(sign) for sign in term.key), re.IGNORECASE) if kinds else None
+    )
+    for found in filter(None, (loose.search(part.segment.text) for part in scanned)) if loose else ():
+        respelled = "".join(new if old in either else old for old, new in zip(term.key, found[0], strict=True))
+        differing = [
+            kind
+            for kind, signs in kinds.items()
+            if any(a in signs and a != b for a, b in zip(term.key, respelled, strict=True))
+        ]
+        if differing and (
             hit := locate(key, index.term(respelled, term.case_sensitive, term.whole_words), scanned, YES)
         ):
-            text = f"{hit.place} has {quoted(hit.words)}, with another apostrophe than {quoted(key)}."
+            text = f"{hit.place} has {quoted(hit.words)}, with another {differing[0]} than {quoted(key)}."
             name, keys = ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
             yield NearMiss(text, hit, make_change(entry, name, [*keys, respelled]))
     if term.case_sensitive and (hit := locate(key, index.term(term.key, False, term.whole_words), scanned, YES)):

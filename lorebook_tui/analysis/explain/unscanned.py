@@ -8,7 +8,7 @@ from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import EXTRA_SOURCES
 from lorebook_tui.models.settings import Placement
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.injected import SUMMARY
+from lorebook_tui.replay.injected import INJECT, SUMMARY
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.text.macro_syntax import MacroLimitError
 from lorebook_tui.replay.text.parts import AUTHORS_NOTE, MESSAGE, Part
@@ -86,6 +86,9 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
         add(note, AUTHORS_NOTE, None, "is in the Author's Note, which is off or not due this turn")
     switches = {source: switch for switch, source in EXTRA_SOURCES.items()}
     for source, text in setup.texts.items():
+        # The first message is in the chat, if it was used.
+        if source in ("first message", "card version"):
+            continue
         if source in switches:
             add(
                 expanded(text),
@@ -96,8 +99,10 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
                 switches[source],
                 True,
             )
-        elif source == "example dialogue":
-            add(expanded(text), source, None, "is in the card's example dialogue, which is never scanned")
+        else:
+            add(expanded(text), source, None, f"is in the card's {source}, a field that is never scanned")
+    for text in setup.unscanned_injects:
+        add(expanded(text), INJECT, None, "is in the text of an /inject that lacks scan=true")
     for summary in scan.summaries[:1] if setup.summary_template is None else ():
         add(summary, SUMMARY, None, "is in the summary, but Summarize's Include in World Info Scanning is off")
     length = context.history.length_before(oldest)

@@ -46,13 +46,16 @@ def _empty_content(review: Review) -> Iterator[Finding]:
 def _cannot_fire(review: Review) -> Iterator[Finding]:
     settings, levels = review.context.settings, review.context.prepared.levels
     can_feed = any(not item.entry.prevent_recursion and not item.entry.recursion_level for item in review.enabled)
+    # Any other book of the folder may be scanned beside this one.
+    can_feed |= review.is_alone and any(name not in review.setup.book_names for name in review.install.book_names)
     # A second level opens a recursion pass by itself.
     recursion_comes = settings.max_recursion_steps != 1 and (len(levels) > 1 or (settings.recursive and can_feed))
     for item in review.items:
         entry = item.entry
         needs_keys = not (entry.constant or item.is_forced or review.can_be_searched(entry)) and any(entry.keys)
         depth = item.own_depth if item.own_depth is not None else settings.depth or settings.min_activations
-        filter_keys = {trim(key).lower() for key in entry.secondary_keys} if entry.selective else set()
+        as_matched = trim if item.case_sensitive else lambda key: trim(key).lower()
+        filter_keys = set(map(as_matched, entry.secondary_keys)) if entry.selective else set()
         if entry.chance <= 0:
             cause, name, value = "its Trigger % is 0. Raise it", "probability", cast(Any, 100)
         elif entry.recursion_level and entry.exclude_recursion and settings.recursive:
@@ -71,10 +74,10 @@ def _cannot_fire(review: Review) -> Iterator[Finding]:
             )
         elif entry.selective and entry.logic in (Logic.ANY, Logic.ALL) and not any(entry.secondary_keys):
             cause, name, value = "its Optional Filter holds only an empty key. Clear it", "keysecondary", []
-        elif entry.logic == Logic.NONE and all(trim(key).lower() in filter_keys for key in entry.keys if key):
+        elif entry.logic == Logic.NONE and all(as_matched(key) in filter_keys for key in entry.keys if key):
             cause = "each of its Primary Keywords is in its Optional Filter too, with Logic NOT ANY. Take them out"
-            own = {trim(key).lower() for key in entry.keys}
-            name, value = "keysecondary", [key for key in entry.secondary_keys if trim(key).lower() not in own]
+            own = set(map(as_matched, entry.keys))
+            name, value = "keysecondary", [key for key in entry.secondary_keys if as_matched(key) not in own]
         else:
             continue
         yield about(entry, f" can never fire: {cause}.", fix=make_change(entry, name, value))

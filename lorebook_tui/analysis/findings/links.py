@@ -9,6 +9,7 @@ from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books
 from lorebook_tui.analysis.findings.finding import Finders, Finding
 from lorebook_tui.analysis.findings.review import Review, about, in_book
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, listed, quoted
 
@@ -45,7 +46,7 @@ def _unknown_filters(review: Review) -> Iterator[Finding]:
 @in_book("unlinked_book", 510, "Book that nothing links", "Link it to a card, a chat or a persona, or make it global.")
 def _unlinked_books(review: Review) -> Iterator[Finding]:
     install = review.install
-    for book in review.books if review.is_alone else ():
+    for book in review.books if review.is_alone and not install.links.problems else ():
         if review.is_installed(book) and not any(link.is_live for link in install.links.to(book.name)):
             dead = missing_books(install, (link.book for link in install.links.every_link if link.is_live))
             text = f"{quoted(book.name)} is never scanned: {why_unused(book.name, install, dead)}."
@@ -79,6 +80,13 @@ in_links: Finders[LinkedNames] = Finders()
 @in_links("missing_book", 15, "Linked book is missing", "Link the right book again.")
 def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
     install = linked.install
+    for name in dict.fromkeys(linked.names):
+        try:
+            if name in install.book_names:
+                install.book(name)
+        except InputError as error:
+            text = f"{quoted(name)} is linked but cannot be read: {error.brief}. Restore it from a copy, or unlink it."
+            yield Finding(None, (), text, book=name)
     for name in missing_books(install, linked.names) if install.folder else ():
         owners = listed((link.owner for link in install.links.every_link if link.book == name and link.is_live), 3)
         renamed = likely_renamed(name, install)

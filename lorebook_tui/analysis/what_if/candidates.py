@@ -34,6 +34,9 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
         yield make_change(entry, "position", int(Position.AT_DEPTH))
         return
     yield from (miss.fix for miss in why.near_misses if miss.fix)
+    barring = {hit.key for hit in why.hits} & set(entry.secondary_keys)
+    if why.reason == reasons.SECONDARY and barring:
+        yield make_change(entry, "keysecondary", [key for key in entry.secondary_keys if key not in barring])
     if why.reason == reasons.BUDGET:
         yield from _room(inspection, generation, entry)
     for name, value in _LIFTS.get(why.reason, {}).items():
@@ -112,9 +115,25 @@ def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -
     found_in = [hit.part.message for hit in hits if hit.part and hit.part.message in window]
     if nearest := min(map(window.index, found_in), default=0):
         yield make_change(entry, "scanDepth", nearest)
+    if settings.min_activations and entry.scan_depth is None:
+        # With a depth of its own, it is not looked for further back.
+        yield make_change(entry, "scanDepth", settings.depth)
+    yield from _give_way(inspection, generation, entry)
     for hit in hits:
         if hit.part and hit.part.source in entry.extra_sources:
             yield make_change(entry, next(name for name, own in EXTRA_SOURCES.items() if own == hit.part.source), False)
     # Without any key it could never fire again, which is disabling it by another name.
     if hits and (keys := {hit.key for hit in hits}) < set(entry.keys):
         yield without_keys(entry, keys)
+
+
+def _give_way(inspection: Inspection, generation: Generation, entry: Entry) -> Iterator[Change]:
+    """To a rival for its group or the budget, or to a cooldown from its last activation."""
+    if entry.group and entry.group_override:
+        yield make_change(entry, "groupOverride", False)
+    if rivals := [other.order for other in generation.cut if other.order is not None]:
+        yield make_change(entry, "order", int(min(rivals)) - 1)
+    position = inspection.positions[generation.turn]
+    earlier = reversed(inspection.generations[max(position - 3, 0) : position])
+    if last := next((each for each in earlier if entry in each.active and each.clock < generation.clock), None):
+        yield make_change(entry, "cooldown", generation.clock - last.clock + 1)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lorebook_tui.analysis.selection import nearest_word, require_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.field_types import COUNT, TEXT, WORDS, Field, one_of, spell_value, texts
+from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value, texts
 from lorebook_tui.models.javascript import join_surrogates, trim, unicode_escape
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
@@ -80,7 +80,7 @@ def parse_changes(assignments: Iterable[str], story: Story, selected: Entry | No
     for text in assignments:
         change = parse_change(text, story, selected)
         # A key is added to, or taken from, what the changes before it have left.
-        if change.field.type is WORDS and (before := [each for each in changes if each.entry == change.entry]):
+        if change.field.type.family == "list" and (before := [each for each in changes if each.entry == change.entry]):
             changed = apply_changes(story, before)
             change = parse_change(text, changed, selected and changed.entries[selected.id])
         changes.append(change)
@@ -115,7 +115,7 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
 
 
 def _edited_list(entry: Entry | None, name: str, operator: str, keys: Any) -> list[str]:
-    if entry is None or ENTRY_FIELDS[name].type is not WORDS:
+    if entry is None or ENTRY_FIELDS[name].type.family != "list":
         raise InputError(f"{name} is not a list, so it takes = and not {operator}=")
     present = texts(entry.fields.get(name))
     if operator == "+":
@@ -140,16 +140,19 @@ def _target(target: str, story: Story, selected: Entry | None) -> tuple[Entry | 
     raise InputError(f"there is no {what} {quoted(name)}; the nearest is {nearest_word(name, list(fields))}")
 
 
+def key_edits(old: Sequence[str], new: Sequence[str], most: int) -> str:
+    """As in `add "lamp", remove "ore"`, with at most so many keys of each."""
+    edits = (("add", [key for key in new if key not in old]), ("remove", [key for key in old if key not in new]))
+    return ", ".join(f"{verb} {listed((quoted(key, 10 * most) for key in keys), most)}" for verb, keys in edits if keys)
+
+
 def describe(change: Change, story: Story, about: Entry | None = None) -> str:
     """In SillyTavern's labels: `Scan Depth 3`. The entry is named unless the talk is `about` it already."""
     entry, value = story.entries.get(change.entry) if change.entry else None, change.parsed
     words = f"{change.field.label} {one_line(change.field.type.label_of(value), 80) or 'empty'}"
-    if entry and change.field.type is WORDS:
-        old = texts(entry.fields.get(change.name))
-        edits = [f"{verb} {listed(map(quoted, keys))}" for verb, keys in (
-            ("add", [key for key in value if key not in old]), ("remove", [key for key in old if key not in value]),
-        ) if keys]  # fmt: skip
-        words = f"{change.field.label}: {', '.join(edits)}" if edits else words
+    if entry and change.field.type.family == "list":
+        edits = key_edits(texts(entry.fields.get(change.name)), value, 6)
+        words = f"{change.field.label}: {edits}" if edits else words
     return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 

@@ -1,12 +1,13 @@
 """A what-if on its way to SillyTavern: as steps in its labels, as a script to paste, or as a copy of the book."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
-from lorebook_tui.models.field_types import LEVEL, TEXT, WORDS, Field
+from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value, key_edits
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address
+from lorebook_tui.models.field_types import LEVEL, TEXT, Field, texts
 from lorebook_tui.models.javascript import stringify, unicode_escape
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Story
@@ -50,22 +51,34 @@ class Edit(NamedTuple):
             return f"{where}: in the strategy menu, choose {self.field.label if self.new else 'Normal'}."
         if self.is_implied:
             return f"{where}: {self.field.label} must be on too; opening the entry in the editor turns it on."
-        if kind is WORDS or kind is TEXT:
+        if kind.family == "list" and self.new:
+            return f"{where}: in {self.field.label}, {key_edits(texts(self.old), self.new, 10**6) or 'reorder them'}."
+        if kind.family == "list" or kind is TEXT:
             return f"{where}: " + (
                 f"set {self.field.label} to: {printable(new)}" if self.new else f"clear {self.field.label}."
             )
         return f"{where}: set {self.field.label} to {one_line(new)} (now {one_line(old)})."
 
 
+def unpatchable(story: Story, changes: Sequence[Change]) -> dict[EntryId, str]:
+    """Changed entries that cannot be told from another, each with a sentence that says so."""
+    sharing = Counter(entry.id for book in story.books.values() for entry in book.entries)
+    return {
+        change.entry: f"{sharing[change.entry]} entries are {address(change.entry)}; give each its own uid first"
+        for change in changes
+        if change.entry and sharing[change.entry] > 1
+    }
+
+
 def edits_of(story: Story, changes: Sequence[Change]) -> list[Edit]:
     """The net effect of changes on a story that is as the files have it."""
-    changed = apply_changes(story, changes)
+    changed, ambiguous = apply_changes(story, changes), unpatchable(story, changes)
     edits = []
     for entry_id, name in dict.fromkeys((change.entry, change.name) for change in changes):
         if entry_id is None and name in SCAN_SETTINGS and name != "hidden":
             old, new = (current_value(version, None, name) for version in (story, changed))
             edits.append(Edit(None, SETTINGS[name], old, new))
-        elif entry_id in story.entries and entry_id:
+        elif entry_id and entry_id in story.entries and entry_id not in ambiguous:
             entry, after, row = story.entries[entry_id], changed.entries[entry_id].fields, ENTRY_FIELDS[name]
             edits.append(Edit(entry, row, entry.fields.get(name), after[name]))
             if row.needs and not any((other.entry, other.name) == (entry_id, row.needs) for other in changes):

@@ -112,6 +112,9 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         "creator notes": card.get("creator_notes"),
         "example dialogue": card.get("mes_example"),
         "first message": card.get("first_mes"),
+        "main prompt": card.get("system_prompt"),
+        "post-history instructions": card.get("post_history_instructions"),
+        "alternate greetings": "\n".join(texts(card.get("alternate_greetings"))),
         "card version": card.get("character_version"),
     }
     fields = {source: trim(to_text(text)) for source, text in stored.items()}

@@ -1,17 +1,18 @@
 """Decides which lorebooks a chat uses, and loads them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, product
 
 from lorebook_tui.extensions.auto_recap.links import as_auto_recap_runs_it, auto_recap_assumptions, has_traces
 from lorebook_tui.extensions.auto_recap.stand_ins import books_named_by_snapshots, stand_in_books
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.user_folder import is_same_name
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, Setup
+from lorebook_tui.models.story import Assumption, Setup, Story
 from lorebook_tui.models.text import listed, quoted
 
 # The share of a new book's contents that another must have too, for it to look like a version of that one.
@@ -21,6 +22,36 @@ _MOSTLY = 0.5
 def without_books(setup: Setup) -> Setup:
     persona, speaker = setup.persona._replace(book=""), replace(setup.speaker, books=())
     return replace(setup, global_books=(), chat_book="", persona=persona, speaker=speaker)
+
+
+def with_book_called(story: Story, name: str, read: Callable[[], Book]) -> Story:
+    """A link may spell a book's name otherwise than its file does, and still lead to it."""
+    others = {other for other in story.books if other != name and is_same_name(other, name)}
+    if not others:
+        return story
+
+    def own(linked: str) -> str:
+        return name if linked in others else linked
+
+    def relinked(setup: Setup) -> Setup:
+        return replace(
+            setup,
+            global_books=tuple(map(own, setup.global_books)),
+            chat_book=own(setup.chat_book),
+            persona=setup.persona._replace(book=own(setup.persona.book)),
+            speaker=replace(setup.speaker, books=tuple(map(own, setup.speaker.books))),
+        )
+
+    books = {other: book for other, book in story.books.items() if other not in others}
+    return replace(story.with_setups(relinked), books=books if name in books else books | {name: read()})
+
+
+def warn_of_doubling(new: Book, old: Book, warnings: list[str]) -> None:
+    if _looks_like(new, old):
+        warnings.append(
+            f"{quoted(new.name)} was added beside {quoted(old.name)}, which has mostly the same entries, so both are "
+            f"scanned; to put it in that book's place, use --lorebook NAME=FILE with the name {quoted(old.name)}"
+        )
 
 
 def _looks_like(one: Book, other: Book) -> bool:
@@ -93,9 +124,6 @@ class BookLinker:
             self._install.sources.warnings.append(f"{failure}; {outcome}")
         books |= stand_ins
         for new, old in product(self._added, self._linked):
-            if old in books and _looks_like(books[new], books[old]):
-                self._install.sources.warnings.append(
-                    f"{quoted(new)} was added beside {quoted(old)}, which has mostly the same entries, so both are "
-                    f"scanned; to put it in that book's place, use --lorebook NAME=FILE with the name {quoted(old)}"
-                )
+            if old in books:
+                warn_of_doubling(books[new], books[old], self._install.sources.warnings)
         return {name: books[name] for name in (*self._linked, *self._added) if name in books}

@@ -29,14 +29,16 @@ def write_users_file(name: str, data: bytes, install: Install, *, force: bool, i
         raise InputError("a file name cannot hold a null character")
     if not name or name.endswith(("/", os.sep, "/.", os.sep + ".")):
         raise InputError(f"{name}: this names a folder; give a file name")
-    is_replaced = _is_someone_elses(path)
+    # What is judged must be what is written, however the name gets there.
+    target = Path(os.path.realpath(path))
+    is_replaced = _is_someone_elses(target)
     if is_book and _is_in_sillytavern(path, install):
         raise InputError("refusing to write into SillyTavern's folders; write the copy elsewhere", path)
     if is_replaced and _is_in_sillytavern(path, install):
         raise InputError("refusing to write over one of SillyTavern's files", path)
-    if install.sources.includes(path) and not force:
+    if install.sources.includes(target) and not force:
         raise NeedsForceError("this is one of the files that were just read; --force writes over it", path)
-    if is_replaced and not force and (kind := _kind_of(path)):
+    if is_replaced and not force and (kind := _kind_of(target)):
         raise NeedsForceError(f"this is {kind}; --force writes over it", path)
     write_atomically(path, data)
     return path
@@ -44,7 +46,7 @@ def write_users_file(name: str, data: bytes, install: Install, *, force: bool, i
 
 def is_sillytaverns(name: str) -> bool:
     """Whether writing here is refused, whatever the user agrees to."""
-    return _is_someone_elses(Path(name)) and _is_in_sillytavern(Path(name), None)
+    return "\0" not in name and _is_someone_elses(Path(os.path.realpath(name))) and _is_in_sillytavern(Path(name), None)
 
 
 def _is_someone_elses(path: Path) -> bool:

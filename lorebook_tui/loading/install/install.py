@@ -20,6 +20,9 @@ from lorebook_tui.models.text import quoted
 _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget"
 
 
+_WITHOUT_CARD = "going on without this card's book and fields"
+
+
 class Install:
     def __init__(self, folder: Path | None, sources: Sources, program: Path | None = None) -> None:
         """`folder` is the user folder; without one, the answers are those of a fresh install."""
@@ -84,7 +87,9 @@ class Install:
     def links(self) -> InstallLinks:
         # With sources of its own: other cards' troubles are no warning of this one's, and are not followed.
         quiet = Install(self.folder, Sources(), self._named_program)
-        return InstallLinks(self.folder, self.settings, self.groups, self.card_stems, quiet.card)
+        links = InstallLinks(self.folder, self.settings, self.groups, self.card_stems, quiet.card)
+        links.problems = [warning for warning in quiet.sources.warnings if warning.endswith(_WITHOUT_CARD)]
+        return links
 
     def card(self, stem: str) -> Card | None:
         """None, with a warning, if it cannot be read."""
@@ -94,7 +99,7 @@ class Install:
         try:
             return self.sources.read(path, "card", lambda warnings: read_card(path, warnings))
         except InputError as error:
-            self.sources.warnings.append(f"{error}; going on without this card's book and fields")
+            self.sources.warnings.append(f"{error}; {_WITHOUT_CARD}")
             return None
 
     def book(self, name: str) -> Book:

@@ -37,6 +37,8 @@ class InstallLinks:
         self._groups = groups
         self.cards = {stem: card for stem in card_stems if (card := read_card(stem))}
         self._card_stems = set(card_stems)
+        # Of cards that cannot be read, whose links are not known.
+        self.problems: list[str] = []
 
     @cached_property
     def every_chat(self) -> list[Path]:

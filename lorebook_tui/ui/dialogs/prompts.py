@@ -76,7 +76,8 @@ class SavePrompt(Prompt):
         if not name:
             raise InputError("Give a file name.")
         is_agreed, self._warned_about = name == self._warned_about, name
-        if not is_agreed and os.path.isfile(name) and not is_sillytaverns(name):  # noqa: PTH113 - it never raises
+        is_there = "\0" not in name and os.path.isfile(os.path.realpath(name))  # noqa: PTH113 - it never raises
+        if is_there and not is_agreed and not is_sillytaverns(name):
             raise InputError("That file exists. Enter again replaces it.")
         self._write(name, is_agreed)
         host_of(self).tell(f"Saved as {Path(name).absolute()}")

@@ -5,13 +5,14 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.what_if.patch import Edit, patched_copy, script_of
+from lorebook_tui.analysis.what_if.patch import Edit, patched_copy, script_of, unpatchable
 from lorebook_tui.loading.install.guard import write_users_file
 from lorebook_tui.models.entry import Book
 from lorebook_tui.ui.base import copy_text, key
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
 from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages.reports import take_out_page
 
 TAKE_OUT_KEY = key("p", "take_out", "To SillyTavern", "Take the what-if changes to SillyTavern", show=True)
@@ -43,7 +44,11 @@ class TakeOutDialog(Reader[None]):
     def _show(self) -> None:
         self._opened, self._edits = self._live.opened or self._opened, self._live.edits
         self._script, self._by_hand = script_of(self._opened.story, self._edits)
-        self.pane.show(take_out_page(self._edits, self._script, self._by_hand))
+        left_out = unpatchable(self._opened.story, self._live.changes).values()
+        page: list[Line] = [[(f"Left out: {obstacle}.", "bold bad")] for obstacle in left_out]
+        self.pane.show(
+            page + (take_out_page(self._edits, self._script, self._by_hand) if self._edits or not page else [])
+        )
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -20,7 +20,7 @@ from lorebook_tui.analysis.what_if.changes import (
 )
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.field_types import WORDS, Field
+from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import looks_like_regex
 from lorebook_tui.models.text import listed
 from lorebook_tui.ui.base import copy_text, key
@@ -88,7 +88,7 @@ def _shown(row: Field, value: Any) -> str:
 
 
 def _hint(row: Field) -> str:
-    if row.type is WORDS:
+    if row.type.family == "list":
         return "+word adds one, -word removes one, or list them all"
     labels = [label for _, label in row.type.labels]
     return (
@@ -192,9 +192,9 @@ class WhatIfDialog(Dialog[None]):
                 raise InputError("a quote is not closed") from None
         is_own, row = self._fields.target
         target = f"{entry.address}.{row.name}" if is_own and entry else row.name
-        if row.type is WORDS and text[0] in "+-":
+        if row.type.family == "list" and text[0] in "+-":
             return [f"{target}{text[0]}={text[1:]}"]
-        is_value = (row.type is WORDS and looks_like_regex(text)) or not _NAME_AND_VALUE.match(text)
+        is_value = (row.type.family == "list" and looks_like_regex(text)) or not _NAME_AND_VALUE.match(text)
         return [f"{target}={text}" if is_value else text]
 
     def action_move(self, rows: int) -> None:
