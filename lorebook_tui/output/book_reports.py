@@ -97,7 +97,7 @@ def print_advice(advice: Advice) -> None:
     page = Page()
     for number, suggestion in enumerate(advice.suggestions, 1):
         page.line((f"{number}. {one_line(suggestion.title)}", "bold"))
-        page.paragraph(f"It {suggestion.effect.summary(suggestion.changes)}.", "   ")
+        page.paragraph(f"It {suggestion.outcome}.", "   ")
         page.line(("   " + as_flags(suggestion.changes), "cyan"))
     if advice.obstacle:
         page.paragraph(advice.obstacle)

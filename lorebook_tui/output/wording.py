@@ -77,7 +77,8 @@ def usage_line(usage: Usage, entries: Iterable[Entry]) -> str:
     return (
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
         f"{'' if usage.is_exact else 'about '}"
-        f"{count(round(tokens / usage.replies), 'token')} a reply, {count(usage.cache_breaks, 'cache break')}"
+        f"{count(round(tokens / usage.replies), 'token')} a reply from these entries, "
+        f"{count(usage.cache_breaks, 'cache break')}"
     )
 
 

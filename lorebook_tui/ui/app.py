@@ -87,7 +87,9 @@ class LorebookApp(App[InputError | None]):
         return [*(kept for kept in inherited if not isinstance(kept, Monochrome)), *self._own_filters]
 
     def get_key_display(self, binding: Binding) -> str:
-        names = {"enter": "enter", "backspace": "bksp", "ctrl+p": "^p"}
+        names = {"enter": "enter", "backspace": "bksp"}
+        if binding.key.startswith("ctrl+"):
+            return binding.key
         return binding.key_display or names.get(binding.key) or super().get_key_display(binding)
 
     def on_mount(self) -> None:

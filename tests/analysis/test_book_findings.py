@@ -13,7 +13,7 @@ def installed(root, entries, messages=(), **options):
 
 PLANTED = [
     ("no_keys", [entry(0)]),
-    ("empty_content", [entry(0, "bell", content=" ")]),
+    ("empty_content", [entry(0, "bell", content=" "), entry(1, "gull")]),
     ("cannot_fire", [entry(0, "bell", probability=0, useProbability=True)]),
     ("cannot_fire", [entry(0, "bell", scanDepth=0)]),
     ("cannot_fire", [entry(0, "bell", keysecondary=["Bell"], selective=True, selectiveLogic=2)]),

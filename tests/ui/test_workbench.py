@@ -45,7 +45,7 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
 
 async def test_the_book_screen_sorts_filters_and_follows_its_tree():
     async with inspector(DEMO_BOOK) as ui:
-        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens", "constants 19"))
+        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens (19 constant)", "0 problems, 1 note"))
         await ui.press("s", "s", "s")
         assert "▸ 🔵 Saltmarsh" in ui.text
         await ui.press("f")
@@ -55,6 +55,8 @@ async def test_the_book_screen_sorts_filters_and_follows_its_tree():
         await ui.press("tab", *["down"] * 6, "enter")
         assert "▸ 🟢 Captain Orlo" in ui.text
         assert '↳ The Drowned Lantern by "Orlo"' in ui.text
+        await ui.press("escape")
+        assert "▸ 🟢 The Drowned Lantern" in ui.text
 
 
 @pytest.mark.parametrize("path", [DEMO, DEMO_BOOK])
@@ -98,9 +100,11 @@ async def test_marked_entries_change_together_and_undo_together():
         await ui.press("space", "space", "w", "down", "down", "down")
         await ui.enter("+ferry")
         assert ui.prose("#outcome").count('Primary Keywords: add "ferry"') == 2
-        await ui.enter("-ale")
-        assert 'has no "ale"' in ui.prose("#outcome")
-        await ui.press("escape")
+        await ui.enter("Primary Keywords=-ALE, +beer")
+        assert 'add "ferry" and "beer", remove "ale"' in ui.prose("#outcome")
+        await ui.enter("-gull")
+        assert 'has no "gull"' in ui.prose("#outcome")
+        await ui.press("ctrl+z", "escape")
         assert "2 changes" in ui.lines[1]
         await ui.press("u")
         assert "WHAT IF" not in ui.text
@@ -118,8 +122,10 @@ async def test_a_chat_with_no_extension_speaks_of_none(tmp_path):
         assert not re.search("record|timers|replayed|Tracker", ui.text, re.IGNORECASE)
         assert all(words in ui.text for words in ("f Filter", "b Budget", "n active", "Sent: 0 of 1,998 tokens"))
         assert "Try Scan Depth 3: press a." in ui.prose("#entry")
-        await ui.press("a")
-        assert "Active Entries (1)" in ui.text
+        await ui.press("tab", "enter", "a")
+        await ui.wait_for("Active Entries (1)")
+        await ui.press("A", "u")
+        assert "Active Entries (0)" in ui.text
 
 
 async def test_findings_of_one_kind_fold_into_a_line_that_opens(tmp_path):
@@ -206,3 +212,15 @@ async def test_no_key_of_the_book_screen_fails_or_acts_on_text(tmp_path, entries
             assert "\x1b" not in ui.text
             await ui.press("escape")
         assert ("[bold]x[/red]" if entries else "This book has no entries.") in ui.text
+
+
+async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path):
+    book = write_book(tmp_path / "Book.json", [entry(0, "ale")])
+    async with inspector(book) as ui:
+        await ui.press("w")
+        await ui.enter("key=+beer")
+        await ui.press("ctrl+s")
+        write_book(book, [entry(0, "ale", "stout")])
+        await ui.wait_for('["ale","stout","beer"]')
+        write_book(book, [])
+        await ui.wait_for("Book/0 is no longer in its book")

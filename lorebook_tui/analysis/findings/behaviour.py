@@ -131,10 +131,12 @@ def _never_fired(play: Play) -> Iterator[Finding]:
         if entry.id not in play.active and entry.id not in doubtful and not is_heading(entry):
             last = play.generations[-1]
             advice = (
-                "It may be found by similarity." if entry.vectorized else "If it should have, ask why at that reply."
+                "It may be found by similarity."
+                if entry.vectorized
+                else "If it should have, pick it at that reply to see why."
             )
             text = (
-                f"{one_line(entry.name)} is active in none of {count(len(play.generations), 'generation')} "
+                f"{one_line(entry.name)} never fired in {count(len(play.generations), 'generation')} "
                 f"(at #{last.turn.message}: {label(play.inspection, last, entry)}). {advice}"
             )
             yield Finding(entry.id, (), text, is_problem=False)

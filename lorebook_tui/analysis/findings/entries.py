@@ -39,7 +39,8 @@ def _empty_content(review: Review) -> Iterator[Finding]:
     for item in review.items:
         # An empty member of a group is the draw in which nothing happens.
         if not trim(item.entry.content) and not item.entry.automation_id and not item.groups:
-            yield about(item.entry, " has keys but nothing to send. Fill in its Content, or switch it off.")
+            text = " has keys but nothing to send. Fill in its Content, or switch it off."
+            yield about(item.entry, text, fix=make_change(item.entry, "disable", True))
 
 
 @in_book("cannot_fire", 50, "Cannot fire", "Each has a setting that rules it out.")

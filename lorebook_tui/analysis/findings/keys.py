@@ -15,7 +15,7 @@ from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.terms import RegexTerm
 
-_JOINERS = re.compile("[，、]")
+_JOINERS = re.compile(r"[，、；]|(?<=\w); (?=\w)")
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
 _ENDINGS = ("s", "es", "d", "ed", "ing")
 # A key's share of the replies: from here on it is common whatever it is, and below here it is not.
@@ -70,7 +70,9 @@ def _joined_keys(review: Review) -> Iterator[Finding]:
                     f": {quoted(joined[0])} is one key, as only a plain comma separates "
                     f"{ENTRY_FIELDS[name].label}. Split it."
                 )
-                yield about(entry, text, fix=make_change(entry, name, list(filter(None, split))))
+                # A plain semicolon may be part of a phrase.
+                is_problem = any(re.search("[，、；]", key) for key in joined)
+                yield about(entry, text, is_problem=is_problem, fix=make_change(entry, name, list(filter(None, split))))
 
 
 @in_book("key_inside_word", 400, "Key hits inside longer words", "Set Whole Words to Yes.")

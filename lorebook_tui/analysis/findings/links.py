@@ -100,11 +100,11 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
         )
 
 
-@in_book("never_fired", 900, "Never fired", "If one should have, ask why at that reply.")
+@in_book("never_fired", 900, "Never fired", "If one should have, open that reply and pick the entry to see why.")
 def _never_fired(review: Review) -> Iterator[Finding]:
     usage = review.usage
     for entry in (item.entry for item in review.items if review.is_alone):
         replies = usage.replies_with[entry.book]
         if replies and not usage.of(entry.id)[REPLIES] and not usage.of(entry.id)[DOUBTS] and any(entry.keys):
-            text = f" is active in none of the {count(replies, 'reply', 'replies')} of the book's chats."
-            yield about(entry, f"{text} If it should have been, ask why at that reply.", is_problem=False)
+            text = f" never fired in the book's chats ({count(replies, 'reply', 'replies')})."
+            yield about(entry, f"{text} If it should have, open that reply and pick it to see why.", is_problem=False)

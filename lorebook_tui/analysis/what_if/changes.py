@@ -40,6 +40,8 @@ class Change(NamedTuple):
     name: str
     # Spelled as on the command line.
     value: str
+    # For keys that are added or removed: the list before. Keys that the book has gained or lost since stay so.
+    base: tuple[str, ...] | None = None
 
     def __str__(self) -> str:
         return f"{address(self.entry)}.{self.name}={self.value}" if self.entry else f"{self.name}={self.value}"
@@ -52,9 +54,17 @@ class Change(NamedTuple):
     def parsed(self) -> Any:
         return self.field.type.parse(self.value)
 
+    def applied_to(self, present: Any) -> Any:
+        new = self.parsed
+        if self.base is None or self.base == (now := texts(present)):
+            return new
+        kept = [key for key in now if key in new or key not in self.base]
+        return [*kept, *(key for key in new if key not in self.base and key not in kept)]
+
 
 def make_change(entry: Entry | None, name: str, value: Any) -> Change:
-    return Change(entry.id if entry else None, name, spell_value(value))
+    base = texts(entry.fields.get(name)) if entry and isinstance(value, list) else None
+    return Change(entry.id if entry else None, name, spell_value(value), base)
 
 
 def as_flags(changes: Sequence[Change]) -> str:
@@ -106,12 +116,23 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
         kind, value = (ENTRY_FIELDS if entry else SETTINGS)[name].type, text[at + 1 :]
         try:
             parsed = kind.parse(value)
-            return make_change(entry, name, _edited_list(entry, name, operator, parsed) if operator else parsed)
+            if operator:
+                return make_change(entry, name, _edited_list(entry, name, operator, parsed))
+            return make_change(entry, name, parsed)._replace(base=None)
         except ValueError:
             raise InputError(f"{name} takes {kind.wanted}, not {quoted(value)}") from None
     if refusals:
         raise min(refusals)[2]
     raise InputError(f"{quoted(text)} is not NAME=VALUE, such as depth=4 or Harbor/1.sticky=6")
+
+
+def signed_keys(assignment: str) -> list[str]:
+    """Spells `key=+a, -b` as one assignment for each key. A key with no sign takes that of the one before."""
+    target, _, value = assignment.partition("=")
+    name = _known(target.rpartition(".")[2].strip(), ENTRY_FIELDS)
+    if name is None or ENTRY_FIELDS[name].type.family != "list" or not value.lstrip().startswith(("+", "-")):
+        return [assignment]
+    return [f"{target}{keys[0]}={keys[1:]}" for keys in re.split(r",\s*(?=[+-])", value.lstrip())]
 
 
 def _edited_list(entry: Entry | None, name: str, operator: str, keys: Any) -> list[str]:
@@ -120,9 +141,11 @@ def _edited_list(entry: Entry | None, name: str, operator: str, keys: Any) -> li
     present = texts(entry.fields.get(name))
     if operator == "+":
         return [*present, *(key for key in dict.fromkeys(keys) if key not in present)]
-    if absent := [quoted(key) for key in keys if key not in map(trim, present)]:
+    # Letter case counts only where it tells two keys apart.
+    fold = trim if set(keys) <= set(map(trim, present)) else lambda key: trim(key).casefold()
+    if absent := [quoted(key) for key in keys if fold(key) not in map(fold, present)]:
         raise InputError(f"{quoted(entry.name)} has no {listed(absent, last='or')} in its {ENTRY_FIELDS[name].label}")
-    return [key for key in present if trim(key) not in keys]
+    return [key for key in present if fold(key) not in map(fold, keys)]
 
 
 def _target(target: str, story: Story, selected: Entry | None) -> tuple[Entry | None, str]:
@@ -150,15 +173,28 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
     """In SillyTavern's labels: `Scan Depth 3`. The entry is named unless the talk is `about` it already."""
     entry, value = story.entries.get(change.entry) if change.entry else None, change.parsed
     words = f"{change.field.label} {one_line(change.field.type.label_of(value), 80) or 'empty'}"
+    if change.name == "disable":
+        words = f"switched {'off' if value else 'on'}"
+    if change.entry and entry is None:
+        return f"{one_line(address(change.entry))}, which is gone: {words}"
     if entry and change.field.type.family == "list":
-        edits = key_edits(texts(entry.fields.get(change.name)), value, 6)
+        present = entry.fields.get(change.name)
+        edits = key_edits(texts(present), change.applied_to(present), 6)
         words = f"{change.field.label}: {edits}" if edits else words
     return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 
 def describe_all(changes: Iterable[Change], story: Story) -> list[str]:
-    """Of several changes to one field, only the last counts."""
-    return [describe(change, story) for change in {(each.entry, each.name): each for each in changes}.values()]
+    """Several changes to one field are told as one."""
+    changes = list(changes)
+    net = {(change.entry, change.name): change for change in changes}
+    for (entry_id, name), last in net.items():
+        if last.base is not None and entry_id in story.entries and entry_id:
+            own = tuple(change for change in changes if change.entry == entry_id)
+            net[entry_id, name] = Change(
+                entry_id, name, spell_value(_edited(story.entries[entry_id], own).fields[name])
+            )
+    return [describe(change, story) for change in net.values()]
 
 
 def _known(name: str, fields: dict[str, Field]) -> str | None:
@@ -219,7 +255,7 @@ def _with_setting(setup: Setup, name: str, value: Any) -> Setup:
 def _edited(entry: Entry, changes: tuple[Change, ...]) -> Entry:
     fields = dict(entry.fields)
     for change in changes:
-        fields[change.name] = change.parsed
+        fields[change.name] = change.applied_to(fields.get(change.name))
         if change.field.needs:
             fields[change.field.needs] = True
     return Entry(entry.book, entry.uid, fields)

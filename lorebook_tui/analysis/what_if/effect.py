@@ -148,5 +148,6 @@ class Effect:
             self.unsettled_replies
         )
 
-    def summary(self, changes: Iterable[Change]) -> str:
-        return "; ".join([self.headline(), *self.details({change.entry for change in changes if change.entry})])
+    def summary(self, changes: Iterable[Change], *also_meant: EntryId) -> str:
+        edited = {change.entry for change in changes if change.entry}
+        return "; ".join([self.headline(), *self.details({*edited, *also_meant})])

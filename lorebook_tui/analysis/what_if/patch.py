@@ -18,9 +18,9 @@ EDITS_END_TIMERS = (
     "have ended."
 )
 HOW_TO_SWAP = (
-    "To use the copy, close SillyTavern's tab and put it in the place of the book's file in worlds: an open tab writes "
-    "its own version back. Importing it under the same name instead drops the book from Active World(s), the open card "
-    "and the persona."
+    "To use the copy, close SillyTavern's tab, give the copy the name of the book's file, and put it in that file's "
+    "place in worlds. An open tab would write its own version back. Importing it under the same name instead drops the "
+    "book from Active World(s), the open card and the persona."
 )
 # No quoting keeps these: a backslash before a brace or a pipe, the older macros, {{trim}}, and what a terminal acts on.
 _UNKEEPABLE = re.compile(
@@ -61,12 +61,14 @@ class Edit(NamedTuple):
 
 
 def unpatchable(story: Story, changes: Sequence[Change]) -> dict[EntryId, str]:
-    """Changed entries that cannot be told from another, each with a sentence that says so."""
+    """Changed entries that are gone or cannot be told from another, each with a sentence that says so."""
     sharing = Counter(entry.id for book in story.books.values() for entry in book.entries)
     return {
         change.entry: f"{sharing[change.entry]} entries are {address(change.entry)}; give each its own uid first"
+        if sharing[change.entry]
+        else f"{address(change.entry)} is no longer in its book"
         for change in changes
-        if change.entry and sharing[change.entry] > 1
+        if change.entry and sharing[change.entry] != 1
     }
 
 

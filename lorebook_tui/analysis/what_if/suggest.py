@@ -27,10 +27,16 @@ class Suggestion(NamedTuple):
     changes: tuple[Change, ...]
     title: str
     effect: Effect
+    # The one that was wanted in or out.
+    entry: EntryId
+
+    @property
+    def outcome(self) -> str:
+        return self.effect.summary(self.changes, self.entry)
 
     @property
     def text(self) -> str:
-        return f"{self.title}. It {self.effect.summary(self.changes)}."
+        return f"{self.title}. It {self.outcome}."
 
 
 class Advice(NamedTuple):
@@ -78,12 +84,12 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
         for steps in candidates:
             if found and allowance <= 0:
                 break
-            changes = tuple({(change.entry, change.name): change for change in steps}.values())
+            changes = tuple({(change.entry, change.name, change.base): change for change in steps}.values())
             trial = Inspection(Replay(apply_changes(story, changes), inspection.replay, progress))
             allowance -= trial.replay.work + len(story.plan) / 4
             if works(why_in(trial)) and all(changes != other.changes for other in found):
                 title = " and ".join(describe(change, story, entry) for change in changes)
-                found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay)))
+                found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay), entry_id))
         found.sort(key=_side_effects)
         return found[:_MOST_SUGGESTIONS]
 
@@ -93,9 +99,12 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
 
 
 def _side_effects(suggestion: Suggestion) -> tuple[int, ...]:
-    # A setting reaches every other book too.
-    settings = sum(change.entry is None for change in suggestion.changes)
-    return suggestion.effect.changed_replies, len(suggestion.effect.names), settings, len(suggestion.changes)
+    # Beyond this chat, a setting reaches every other book, and a new key every other use of that word.
+    reach = sum(
+        1 if change.entry is None else 2 * (change.name == "key" and len(change.parsed) > len(change.base or ()))
+        for change in suggestion.changes
+    )
+    return suggestion.effect.changed_replies, len(suggestion.effect.names), reach, len(suggestion.changes)
 
 
 def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:

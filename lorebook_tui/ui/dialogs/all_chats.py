@@ -6,6 +6,7 @@ from textual.binding import BindingType
 
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
 from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
 from lorebook_tui.ui.job import Job
@@ -16,7 +17,7 @@ from lorebook_tui.ui.pages.reports import effect_page
 class AllChatsDialog(Reader[None]):
     """The what-if changes, run over every chat that they reach."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [TAKE_OUT_KEY]
+    BINDINGS: ClassVar[list[BindingType]] = [TAKE_OUT_KEY, key("u", "undo", "Undo", "Undo the last change", show=True)]
 
     def __init__(self, live: LiveStory) -> None:
         super().__init__("What if, on all chats", [])
@@ -46,6 +47,11 @@ class AllChatsDialog(Reader[None]):
     def _take(self, effect: Effect) -> None:
         if opened := self._live.opened:
             self.pane.show(effect_page(opened.story, self._live.changes, effect, self._warnings))
+
+    def action_undo(self) -> None:
+        self._live.undo()
+        if not self._live.changes:
+            self.dismiss(None)
 
     def action_take_out(self) -> None:
         self.app.push_screen(TakeOutDialog(self._live))

@@ -84,7 +84,8 @@ class FindingsDialog(Dialog[Finding]):
         if own and story and not self._job.problem:
             page = [[(own[0].text, "")]]
             if len(own) > 1:
-                page = [[(f"{KINDS[own[0].code].advice} Enter lists all {len(own):,}.", "key")], *page]
+                verb = "folds" if (own[0].code, own[0].is_problem) in self._unfolded else "lists"
+                page = [[(f"{KINDS[own[0].code].advice} Enter {verb} all {len(own):,}.", "key")], *page]
             if fixes := self._fixes:
                 what = describe(fixes[0], story) if len(fixes) == 1 else f"all {len(fixes):,} fixes"
                 page.append([(f"Press a to try {what}", "key")])
@@ -102,6 +103,9 @@ class FindingsDialog(Dialog[Finding]):
         if own and len(own) > 1:
             self._unfolded ^= {(own[0].code, own[0].is_problem)}
             self._take(self._findings)
+            if (own[0].code, own[0].is_problem) in self._unfolded:
+                self._list.action_move(1)
+            self._show_selected()
         elif own:
             self.dismiss(own[0])
 

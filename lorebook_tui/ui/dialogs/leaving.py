@@ -21,7 +21,7 @@ class LeavingDialog(Reader[None]):
     def __init__(self, changes: Sequence[Change]) -> None:
         page: list[Line] = [
             [(f"{count(len(changes), 'what-if change')} never went to SillyTavern, and will be lost.", "bold warn")],
-            [("To keep them, press Esc, then p in the book or in one of its chats.", "")],
+            [("To take the changes there, press Esc, then p in the book or in one of its chats.", "")],
             [],
             [("Or start with these flags next time: ", "dim"), (as_flags(changes), "key")],
         ]

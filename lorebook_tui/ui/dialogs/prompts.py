@@ -67,6 +67,7 @@ class SavePrompt(Prompt):
 
     def __init__(self, title: str, name: str, write: Callable[[str, bool], object]) -> None:
         self._write = write
+        self._suffix = Path(name).suffix
         self._warned_about: str | None = None
         super().__init__(title, f"Enter writes it, in {Path.cwd()}", self._save, name)
 
@@ -75,6 +76,8 @@ class SavePrompt(Prompt):
         name = os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111 - unlike Path.expanduser, it never raises
         if not name:
             raise InputError("Give a file name.")
+        if not name.endswith(("/", os.sep, ".")) and not Path(name).suffix and not os.path.lexists(name):
+            name += self._suffix
         is_agreed, self._warned_about = name == self._warned_about, name
         is_there = "\0" not in name and os.path.isfile(os.path.realpath(name))  # noqa: PTH113 - it never raises
         if is_there and not is_agreed and not is_sillytaverns(name):

@@ -76,6 +76,19 @@ class FollowingReader(Reader[None]):
         self.pane.show(page, keep_place=True)
 
 
+class EntryReader(FollowingReader):
+    """The keys that the explanation names work here too."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("a", "pass_on('a')", "Try the fix", "Try the change that the explanation names"),
+        key("s", "pass_on('s')", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
+    ]
+
+    def action_pass_on(self, pressed: str) -> None:
+        self.dismiss(None)
+        self.app.simulate_key(pressed)
+
+
 def show_case(node: DOMNode, case: str) -> None:
     copy_text(node, case, "the test case")
     hint = "Paste this into a .toml file, and run it with: lorebook-tui test FILE"

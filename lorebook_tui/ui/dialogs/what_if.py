@@ -12,11 +12,13 @@ from lorebook_tui.analysis.what_if.change_warnings import change_warnings
 from lorebook_tui.analysis.what_if.changes import (
     INSERTED,
     SETTINGS,
+    Change,
     apply_changes,
     as_flags,
     current_value,
     describe_all,
-    parse_changes,
+    parse_change,
+    signed_keys,
 )
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
@@ -72,7 +74,7 @@ class FieldList(RowList, can_focus=False):
         owners: Sequence[Entry | None] = self.entries if is_own else [None]
         if row is None or story is None or not owners:
             names = listed((entry.name for entry in self.entries), 3) if is_own else "World Info settings"
-            return [(clip(names, width), "bold key")]
+            return [(clip(names or "That entry is no longer in its book." * (row is None), width), "bold key")]
         values = {_shown(row, current_value(story, owner, row.name)) for owner in owners}
         changed = {(change.entry, change.name) for change in self._live.changes}
         is_changed = any((owner and owner.id, row.name) in changed for owner in owners)
@@ -173,12 +175,18 @@ class WhatIfDialog(Dialog[None]):
         # Not the replay's story, which may still lack the last change.
         story = apply_changes(live.opened.story, live.changes)
         owners: list[Entry | None] = [story.entries.get(entry.id) for entry in self._fields.entries] or [None]
-        try:
-            changes = [
-                change for entry in owners for change in parse_changes(self._assignments(text, entry), story, entry)
-            ]
-        except InputError as error:
-            self._show(str(error))
+        changes: list[Change] = []
+        refusals = []
+        for entry in owners:
+            try:
+                for assignment in self._assignments(text, entry):
+                    so_far = apply_changes(story, [each for each in changes if entry and each.entry == entry.id])
+                    changes.append(parse_change(assignment, so_far, entry and so_far.entries[entry.id]))
+            except InputError as error:
+                refusals.append(str(error))
+        # Of several entries, some may lack a key that is to be removed.
+        if len(refusals) == len(owners):
+            self._show(refusals[0])
             return
         self._input.clear()
         live.add_changes(dict.fromkeys(changes))
@@ -191,11 +199,14 @@ class WhatIfDialog(Dialog[None]):
             except ValueError:
                 raise InputError("a quote is not closed") from None
         is_own, row = self._fields.target
-        target = f"{entry.address}.{row.name}" if is_own and entry else row.name
-        if row.type.family == "list" and text[0] in "+-":
-            return [f"{target}{text[0]}={text[1:]}"]
-        is_value = (row.type.family == "list" and looks_like_regex(text)) or not _NAME_AND_VALUE.match(text)
-        return [f"{target}={text}" if is_value else text]
+        is_regex = row.type.family == "list" and looks_like_regex(text.lstrip("+-"))
+        if _NAME_AND_VALUE.match(text) and not is_regex:
+            return signed_keys(text)
+        if is_own and entry is None:
+            raise InputError("That entry is no longer in its book.")
+        # Without its entry, "depth" is the setting.
+        owner = f"{entry.address}." if is_own and entry else ""
+        return [owner + each for each in signed_keys(f"{row.name}={text}")]
 
     def action_move(self, rows: int) -> None:
         self._fields.action_move(rows)

@@ -13,6 +13,7 @@ from lorebook_tui.ui.widgets.choice_list import Choice
 # Where a line leads: a fix to try, a figure's replies, or another entry.
 Target = Change | Entry | UsageFigure
 _BAR_WIDTH, _LONGEST_CONTENT = 10, 4000
+_WHY_SIZES_DIFFER = "each chat has its own tokenizer, macros and extensions' tags."
 # These have lines of their own, or are switched with another field.
 _NOT_LISTED = ("key", "keysecondary", "content", "comment", "selective", "useProbability", "depth", "role")
 
@@ -21,9 +22,14 @@ def book_header(view: BookView, width: int) -> Line:
     about, budget = "" if view.context.counter.is_exact else "~", view.context.settings.token_budget
     problems = any(finding.is_problem for finding in view.findings)
     parts: list[Line] = [
-        [(clip(view.story.title, 24), "bold")],
-        [(f"{count(len(view.entries), 'entry', 'entries')}, {about}{view.book_tokens:,} tokens", "")],
-        [(f"constants {about}{view.constant_tokens:,}", "")],
+        [(clip(view.story.title, max(10, min(30, width - 71))), "bold")],
+        [
+            (
+                f"{count(len(view.entries), 'entry', 'entries')}, {about}{view.book_tokens:,} tokens "
+                f"({about}{view.constant_tokens:,} constant)",
+                "",
+            )
+        ],
         [(f"{totals(view.findings)} (c)", "bold bad" if problems else "warn" if view.findings else "good")],
         [("no budget" if budget is None else f"budget {budget:,}", "dim")],
     ]
@@ -41,6 +47,11 @@ def entry_details(view: BookView, entry: Entry) -> list[Choice[Target]]:
         for figure in usage_figures(view.usage, entry):
             line = [(f"{figure.replies:>6,} ", ""), (bar(figure.replies, view.usage.replies, _BAR_WIDTH), "key")]
             rows.append(([*line, (f" {figure.words}", "")], figure))
+        if (times := view.replies(entry)) and view.cost(entry) != times * view.sizes[entry]:
+            text = (
+                f"It took {view.cost(entry) / times:,.0f} tokens a time, not {view.sizes[entry]:,}: {_WHY_SIZES_DIFFER}"
+            )
+            rows.append(([(text, "dim")], None))
     for title, downwards in (("Pulls in", True), ("Pulled in by", False)):
         tree, left_out = view.tree(entry, downwards=downwards)
         rows += _heading(title, "enter goes there" if tree else "nothing")

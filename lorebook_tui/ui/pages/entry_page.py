@@ -13,6 +13,7 @@ from lorebook_tui.ui.look import PIN, Line
 NO_BOOKS = (
     "No lorebook was found for this chat. Give SillyTavern's user folder with --data-dir, or a book with --lorebook."
 )
+NO_LINKED_BOOKS = "No lorebook that exists is linked to this chat. Press c to look for a dead link."
 STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold", UNCERTAIN: "bold warn"}
 _VERDICTS = {ACTIVE: "Sent. ", INACTIVE: "Not sent. ", UNCERTAIN: "Uncertain. "}
 

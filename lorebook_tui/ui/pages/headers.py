@@ -29,6 +29,7 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     changes = describe_all(live.changes, live.opened.story) if live.opened else []
     what, room = changes[0] if len(changes) == 1 else count(len(changes), "change"), width - width_of(head) - 4
     result = where + (effect.headline() if len(what + where + effect.headline()) <= room else effect.brief())
+    result = result if effect.chats else "no chat to run it on; x types at it"
     if len(what + result) > room:
         what = what.partition(": ")[2] or what
     return [*head, (clip(f" {clip(what, max(12, room - len(result)))} → {result}", room + 4), "whatif")]

@@ -108,9 +108,9 @@ def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warning
                 "bold",
             )
         ],
-        [(f"{'':<22}{'before':>12}{'after':>12}", "dim")],
+        [(f"{'lore of all books':<22}{'before':>12}{'after':>12}", "dim")],
     ]
-    for label, per in (("Lore tokens a reply", replies), ("Lore tokens in all", 1)):
+    for label, per in (("Tokens a reply", replies), ("Tokens in all", 1)):
         before, after = (f"{about}{tokens / per:,.0f}" for tokens in (old, new))
         figures.append([(f"{label:<22}{before:>12}{after:>12}", ""), (share, "bold")])
     page += section(f"In {count(effect.chats, 'chat')}", figures)

@@ -19,7 +19,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import count
-from lorebook_tui.output.wording import usage_line
+from lorebook_tui.output.wording import UsageFigure, usage_line
 from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
@@ -95,6 +95,8 @@ class BookScreen(WorkScreen):
         self._wanted = entry
         self._sort = next(iter(_SORTS))
         self._filter = ""
+        # The entries and filters that following the tree has left behind.
+        self._trail: list[tuple[EntryId, str]] = []
         self._played: Played | None = None
         self._was_cancelled = False
         self._header = Lines(self._draw_header, 2, "header")
@@ -227,11 +229,12 @@ class BookScreen(WorkScreen):
     @on(RowList.Chosen, "#details")
     def _follow_link(self) -> None:
         live, entry, target = self.live, self._table.selected, self._details.selected
-        if isinstance(target, Entry):
+        if isinstance(target, Entry) and entry:
+            self._trail.append((entry.id, self._filter))
             self.select(target.id)
         elif isinstance(target, Change):
             self.action_try_fix()
-        elif target and entry and live.opened:
+        elif isinstance(target, UsageFigure) and entry and live.opened:
 
             def arrive(reply: tuple[Path, Turn] | None) -> None:
                 if reply:
@@ -249,6 +252,9 @@ class BookScreen(WorkScreen):
             self._surveying.cancel()
         elif self._details.has_focus:
             self._table.focus()
+        elif self._trail:
+            self._wanted, self._filter = self._trail.pop()
+            self._arrange(self._table.view)
         elif self._filter or self._table.marked:
             self._table.marked = set()
             self.select(None)

@@ -136,7 +136,7 @@ class BrowserScreen(Screen[None]):
         total = count(len(self._chats) - books, "chat") + f" and {count(books, 'book')}" * bool(books)
         kept = sum(len(what_ifs.changes) for what_ifs in host_of(self).what_ifs.values())
         parts: list[Line] = [
-            [(f"{self._shown:,} of {total}" if self._filter else total, "bold")],
+            [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._filter else total, "bold")],
             [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],
             [(f"reading {unread:,} more", "key")] if unread else [],
         ]

@@ -14,9 +14,9 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import MARK
-from lorebook_tui.ui.pages.entry_page import NO_BOOKS, entry_page, explanation_of
+from lorebook_tui.ui.pages.entry_page import NO_BOOKS, NO_LINKED_BOOKS, entry_page, explanation_of
 from lorebook_tui.ui.pages.headers import chat_header, panel_header
-from lorebook_tui.ui.pages.message_page import message_page, message_title, step_page
+from lorebook_tui.ui.pages.message_page import message_page, message_title, row_in_words, step_page
 from lorebook_tui.ui.place import Place, view_at
 from lorebook_tui.ui.screens.work_screen import WorkScreen
 from lorebook_tui.ui.widgets.entry_list import EntryList
@@ -129,6 +129,7 @@ class ChatPanes(WorkScreen):
         set_title(self.panel, f"Lorebook Snapshot - Message #{self.place.message}" if story.chat.messages else "")
         self.entries.show(self.view, empty_text)
         self._totals.redraw()
+        self.message_pane.border_subtitle = row_in_words(self.view, self.place)
         self.show_entry(keep_scroll)
         if self.has_class("stepping"):
             self._show_step()
@@ -158,7 +159,8 @@ class ChatPanes(WorkScreen):
             explanation = explanation_of(self.view, row)
             self.entry_pane.show(entry_page(self.view, row, explanation), keep_place=keep_scroll)
         else:
-            self.entry_pane.show([[(NO_BOOKS, "warn")]] if story and not story.books else [])
+            advice = NO_LINKED_BOOKS if story and story.settings_path else NO_BOOKS
+            self.entry_pane.show([[(advice, "warn")]] if story and not story.books else [])
         self.explanation = explanation
         set_title(self.entry_pane, row.name if row else "")
         if story and story.chat.messages:

@@ -21,7 +21,7 @@ from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt
-from lorebook_tui.ui.dialogs.reader import show_case
+from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader, show_case
 from lorebook_tui.ui.dialogs.suggestions import SuggestionsDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
@@ -196,7 +196,7 @@ class InspectorScreen(ChatPanes):
             )
 
         if self.live.story and self.live.story.chat.messages:
-            self.read(draw)
+            self.app.push_screen((EntryReader if is_entry else FollowingReader)(self.redrawn, draw))
 
     def action_export(self) -> None:
         if self.live.story and self.live.opened and self.view:

@@ -148,4 +148,4 @@ class EntryList(RowList):
         words = label(view.inspection, view.generation, row.entry)
         if row.section == UNCERTAIN:
             return words.partition(":")[0] if is_narrow else words, "warn"
-        return words, "dim"
+        return words.removesuffix(" found") if is_narrow else words, "dim"
