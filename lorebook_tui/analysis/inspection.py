@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -18,6 +17,11 @@ from lorebook_tui.replay.generator import trace_of
 from lorebook_tui.replay.guess import Guesses
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
+
+# Few commands need these, so they are imported when they are used.
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.what_if.effect import Effect
+    from lorebook_tui.extensions.auto_recap.countdown import Round
 
 _TRACES_KEPT = 16
 
@@ -74,16 +78,20 @@ class Inspection:
         return check_saved_timers(self.replay)
 
     @property
-    def rounds(self) -> dict[Turn, Round]:
+    def rounds(self) -> dict[Turn, "Round"]:
         return self._rounds or self.count_rounds()
 
-    def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, Round]:
+    def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, "Round"]:
         """Replays Auto-Recap's countdown now, rather than when `rounds` is first read."""
+        from lorebook_tui.extensions.auto_recap.countdown import count_down_rounds
+
         self._rounds = {listed.turn: listed for listed in count_down_rounds(self.chat, self.generations, progress)}
         return self._rounds
 
     @cached_property
-    def effect(self) -> Effect | None:
+    def effect(self) -> "Effect | None":
+        from lorebook_tui.analysis.what_if.effect import Effect
+
         if self.baseline is None:
             return None
         return Effect().add(self.baseline, self.replay)

@@ -113,7 +113,7 @@ def scan(
             raise InputError("a chat takes one TEXT, the user's next message; put it in quotes")
         inspection = work.inspect(story=with_typed_messages(work.opened.story, texts or ()))
     if as_json:
-        print_json(replay_document(inspection, SILLYTAVERN, "sillytavern"), indent=False)
+        print_json(replay_document(inspection), indent=False)
         return
     from lorebook_tui.output.readable import print_replay
 

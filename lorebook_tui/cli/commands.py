@@ -84,13 +84,13 @@ def replay(
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)
         only = wanted and inspection.story.entries[wanted]
-    from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
-
-    rule_set = SILLYTAVERN if rules is Rules.sillytavern else COUNTDOWN
     if as_json:
-        print_json(replay_document(inspection, rule_set, rules.value, only), indent=False)
+        print_json(replay_document(inspection, rules.value, only), indent=False)
         return
+    from lorebook_tui.analysis.views.rule_sets import rules_called
     from lorebook_tui.output import readable
+
+    rule_set = rules_called(rules.value)
 
     if only:
         readable.print_life(inspection, rule_set, only, ascii_only or not can_show_unicode())

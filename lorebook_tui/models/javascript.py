@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any
 
 WHITE_SPACE = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -88,6 +87,9 @@ def _spell_number(value: float) -> str:
         return str(int(value))
     if not abs(value) < 1.7976931348623157e308 or math.isnan(value):
         return "null"
+    # Imported here: nearly every number is whole.
+    from decimal import Decimal
+
     shortest = Decimal(repr(float(value))).normalize()
     return f"{shortest:f}" if 1e-6 <= abs(value) < 1e21 else f"{shortest:e}"
 

@@ -4,12 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
-from lorebook_tui.analysis.views.timeline import life_of
-from lorebook_tui.extensions.auto_recap.views import countdown_json
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
@@ -18,6 +14,7 @@ from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 
 if TYPE_CHECKING:
+    from lorebook_tui.analysis.explain.explanation import Explanation
     from lorebook_tui.analysis.findings.finding import Finding
 
 Document = dict[str, Any]
@@ -49,9 +46,9 @@ def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentio
     ]
 
 
-def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, only: Entry | None = None) -> Document:
+def replay_document(inspection: Inspection, rules_name: str = "sillytavern", only: Entry | None = None) -> Document:
     mentions_in = lru_cache(maxsize=64)(_Mentions)
-    names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
+
     generations = []
     for generation in inspection.generations:
         mentions = mentions_in(generation.context)
@@ -59,19 +56,12 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
             "message": generation.turn.message,
             "swipe": generation.turn.swipe,
             "active": list(map(mentions.__getitem__, generation.active.items())),
-            "uncertain": _uncertain(inspection, generation, mentions),
+            "uncertain": _uncertain(inspection, generation, mentions) if generation.uncertain else [],
             "trackers": [tracker.source for tracker in generation.insertions],
         }
-        generations.append(
-            described | countdown_json(inspection, generation, names) if rules == COUNTDOWN else described
-        )
-    if only:
-        for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
-            described["state"] = cell.state
-            for name in described.keys() & {"active", "uncertain", "inactive"}:
-                described[name] = [
-                    item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
-                ]
+        generations.append(described)
+    if only or rules_name != "sillytavern":
+        _retell(generations, inspection, rules_name, only)
     story = inspection.story
     return {
         "format": FORMAT,
@@ -89,7 +79,28 @@ def replay_document(inspection: Inspection, rules: RuleSet, rules_name: str, onl
     }
 
 
-def why_document(turn: Turn, explanation: Explanation) -> Document:
+def _retell(generations: list[Document], inspection: Inspection, rules_name: str, only: Entry | None) -> None:
+    """By other rules, or of one entry."""
+    # Imported here: they bring in all the explanations, which the plain document does not need.
+    from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, rules_called
+    from lorebook_tui.analysis.views.timeline import life_of
+    from lorebook_tui.extensions.auto_recap.views import countdown_json
+
+    rules = rules_called(rules_name)
+    if rules == COUNTDOWN:
+        names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
+        for described, generation in zip(generations, inspection.generations, strict=True):
+            described |= countdown_json(inspection, generation, names)
+    if only:
+        for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
+            described["state"] = cell.state
+            for name in described.keys() & {"active", "uncertain", "inactive"}:
+                described[name] = [
+                    item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
+                ]
+
+
+def why_document(turn: Turn, explanation: "Explanation") -> Document:
     return {
         "format": FORMAT,
         "world": explanation.entry.book,
@@ -111,7 +122,7 @@ def why_document(turn: Turn, explanation: Explanation) -> Document:
         ],
         "near_misses": [{"text": miss.text, "set": miss.fix and str(miss.fix)} for miss in explanation.near_misses],
         "quirk": explanation.quirk,
-        "inserted": not explanation.not_inserted if explanation.state == ACTIVE else None,
+        "inserted": explanation.is_inserted,
         "likely": explanation.likely,
         "chance": explanation.chance,
     }

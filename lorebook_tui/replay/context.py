@@ -22,7 +22,7 @@ from lorebook_tui.replay.timers.table import TimerTable
 from lorebook_tui.replay.tokens import TokenCounter
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class ScanContext:
     setup: Setup
     prepared: PreparedEntries

@@ -13,7 +13,7 @@ from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, 
 from lorebook_tui.replay.timers.table import Timers, any_of
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Generation:
     scan: PlannedScan
     turn: Turn

@@ -53,7 +53,7 @@ class BudgetLine(NamedTuple):
         return self.total
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Trace:
     scan: PlannedScan
     _matcher: Matcher

@@ -58,6 +58,11 @@ class Explanation:
     def text(self) -> str:
         return " ".join(self.paragraphs())
 
+    @property
+    def is_inserted(self) -> bool | None:
+        """None unless it is active."""
+        return not self.not_inserted if self.state == ACTIVE else None
+
 
 class Case(NamedTuple):
     """What the engine decided about one listed entry, and where to look for more."""

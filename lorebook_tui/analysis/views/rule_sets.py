@@ -29,3 +29,8 @@ class RuleSet(NamedTuple):
 
 SILLYTAVERN = RuleSet("SillyTavern", "SillyTavern's rules", sent_cells, sent_detail, sent_events)
 COUNTDOWN = RuleSet("Auto-Recap", "Auto-Recap's countdown", countdown_cells, countdown_detail, countdown_events)
+
+
+def rules_called(name: str) -> RuleSet:
+    """As --rules names them."""
+    return SILLYTAVERN if name == "sillytavern" else COUNTDOWN

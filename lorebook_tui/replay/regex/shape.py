@@ -9,8 +9,8 @@ import regress
 
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|k<[\w$]+>|\d+|.)"
 _REST = r"\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|<[^>]*>|[a-z-]*:)|."
-_TOKEN = re.compile(f"{_ESCAPE}|{_REST}", re.DOTALL)
-_UNICODE_TOKEN = re.compile(rf"\\[pPu]\{{[^}}]*\}}|{_ESCAPE}|{_REST}", re.DOTALL)
+_TOKEN = f"{_ESCAPE}|{_REST}"
+_UNICODE_TOKEN = rf"\\[pPu]\{{[^}}]*\}}|{_TOKEN}"
 _QUANTIFIER = re.compile(r"(?:([*+?])|\{(\d+)(,?)(\d*)\})\??")
 _BACKREFERENCE = re.compile(r"\\(\d|k<)")
 
@@ -101,7 +101,7 @@ class _Reader:
         self._length = length
         self._source = source
         self._flags = "".join(flag for flag in flags if flag in "isu")
-        self._token = _UNICODE_TOKEN if "u" in flags else _TOKEN
+        self._token = re.compile(_UNICODE_TOKEN if "u" in flags else _TOKEN, re.DOTALL)
         self._at = 0
         self.crosses_lines = self.sees_marker = self.looks_ahead = self.looks_around = False
         self.anchors: set[str] = set()

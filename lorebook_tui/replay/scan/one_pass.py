@@ -20,7 +20,7 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 _PLACE = attrgetter("place")
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class PassResult:
     # The candidates that survived groups and dice, and do not prevent recursion.
     feeders: list[Candidate]
@@ -227,9 +227,9 @@ class PassRunner:
             for candidate in candidates:
                 timed = candidate.timed
                 active[timed] = candidate.reason
+                closed.add(timed)
                 if not timed.entry.prevent_recursion:
                     feeders.append(candidate)
-            closed.update(active)
             return PassResult(feeders, NO, at_risk, False, True)
         overflow: Truth = YES if state.overflowed else NO
 

@@ -11,7 +11,7 @@ from lorebook_tui.replay.text.terms import Segment
 MESSAGE, ENTRY, AUTHORS_NOTE = "message", "entry", "Author's Note"
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Part:
     segment: Segment
     # One of the names above, or what we call the text: a card's field, say.

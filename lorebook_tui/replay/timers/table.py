@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from itertools import chain, repeat
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.scan.prepared import PreparedEntries, PreparedEntry, TimedEntry
@@ -15,16 +15,19 @@ Value = TypeVar("Value")
 _MOST_REMEMBERED = 50_000
 
 
-class Held(NamedTuple):
+class Held:
     """What timers mean for a scan."""
 
-    # For each entry with a timer, the states in which it is scanned.
-    states: dict[PreparedEntry, tuple[TimedEntry, ...]]
-    sticky: list[TimedEntry]
-    # The free states of those that are surely not free.
-    ruled_out: list[TimedEntry]
-    # Those that are scanned in more than one state.
-    split: list[PreparedEntry]
+    __slots__ = ("ruled_out", "split", "states", "sticky")
+
+    def __init__(self, states: dict[PreparedEntry, tuple[TimedEntry, ...]]) -> None:
+        # For each entry with a timer, the states in which it is scanned.
+        self.states = states
+        self.sticky = [timed for own in states.values() for timed in own if timed.sticky]
+        # The free states of those that are surely not free.
+        self.ruled_out = [item.free for item, own in states.items() if item.free not in own]
+        # Those that are scanned in more than one state.
+        self.split = [item for item, own in states.items() if len(own) > 1]
 
 
 class Timers:
@@ -81,11 +84,13 @@ class TimerTable:
         def one_of_its_kind(slot: Slot) -> Slot:
             return slot if slot is IDLE_SLOT else known[slot.states, slot.doubt]
 
-        def after(step: int) -> _Memo[Slot, Slot]:
-            return _Memo(lambda slot: one_of_its_kind(advanced(slot, step, listed).shifted(-step)))
+        def after(step: int) -> _Memo[Slot, tuple[Slot, Held]]:
+            return _Memo(
+                lambda slot: (now := one_of_its_kind(advanced(slot, step, listed).shifted(-step)), holdings(now))
+            )
 
-        def start_surely(entry: Entry) -> _Memo[Slot, Slot]:
-            return _Memo(lambda slot: one_of_its_kind(started(slot, entry, repeat(YES), slot.doubt)))
+        def start_surely(case: tuple[Slot, Entry]) -> Slot:
+            return one_of_its_kind(started(*case, repeat(YES), case[0].doubt))
 
         def start_perhaps(case: tuple[Slot, Entry, tuple[Truth, ...], str]) -> Slot:
             slot, entry, truths, doubt = case
@@ -96,35 +101,33 @@ class TimerTable:
 
         def holdings(slot: Slot) -> Held:
             key = next((timer.owner.timer_key for timer in chain(*slot.states) if timer), "")
-            states = {item: _scanned_states(slot, item) for item in by_key.get(key, ())}
-            sticky = [timed for timed in chain(*states.values()) if timed.sticky]
-            ruled_out = [item.free for item, own in states.items() if item.free not in own]
-            return Held(states, sticky, ruled_out, [item for item, own in states.items() if len(own) > 1])
+            return Held({item: _scanned_states(slot, item) for item in by_key.get(key, ())})
 
         self._after = _Memo(after)
         self._start_surely = _Memo(start_surely)
         self._start_perhaps = _Memo(start_perhaps)
-        self._holdings = _Memo(holdings)
 
-    def advance(self, timers: Timers, clock: int) -> Timers:
-        after = self._after[clock - timers.clock]
-        return Timers({key: now for key, was in timers.from_now.items() if (now := after[was]) is not IDLE_SLOT}, clock)
-
-    def held(self, timers: Timers) -> Held:
-        held = states, sticky, ruled_out, split = Held({}, [], [], [])
-        for own in map(self._holdings.__getitem__, timers.from_now.values()):
-            states |= own[0]
-            sticky += own[1]
-            ruled_out += own[2]
-            split += own[3]
-        return held
+    def advance(self, timers: Timers, clock: int) -> tuple[Timers, Held]:
+        after, held, slots = self._after[clock - timers.clock], Held({}), {}
+        known, states, sticky, ruled_out = after.get, held.states, held.sticky, held.ruled_out
+        for key, was in timers.from_now.items():
+            now, own = known(was) or after[was]
+            if now is not IDLE_SLOT:
+                slots[key] = now
+                states |= own.states
+                sticky += own.sticky
+                ruled_out += own.ruled_out
+                if own.split:
+                    held.split += own.split
+        return Timers(slots, clock), held
 
     def start(self, timers: Timers, entries: Iterable[Entry]) -> None:
         """For entries that were activated whatever the state of their timers."""
-        slots, start = timers.from_now, self._start_surely
+        slots, known = timers.from_now, self._start_surely.get
         for entry in entries:
             if entry.is_timed:
-                slots[entry.timer_key] = start[entry][slots.get(entry.timer_key, IDLE_SLOT)]
+                case = slots.get(entry.timer_key, IDLE_SLOT), entry
+                slots[entry.timer_key] = known(case) or self._start_surely[case]
 
     def perhaps_start(self, timers: Timers, entry: Entry, activated: tuple[Truth, ...], doubt: str) -> None:
         """`activated` is for each of the states in which the entry was scanned."""
