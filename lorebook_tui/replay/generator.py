@@ -51,8 +51,8 @@ def trace_of(generation: Generation) -> Trace:
 
 def _prepare(scan: PlannedScan, context: ScanContext, before: Timers) -> tuple[PassRunner, Timers]:
     window = Window(context.history, context.scripts, scan.turn.message)
-    running, held = context.timer_table.advance(before, window.clock)
-    return PassRunner(Matcher(context, window), held, scan), running
+    running = context.timer_table.advance(before, window.clock)
+    return PassRunner(Matcher(context, window), running, scan), running
 
 
 def _by_entry(found: dict[TimedEntry, str]) -> dict[Entry, str]:

@@ -1,7 +1,7 @@
 """Inclusion groups: of the candidates that share a group name, one stays."""
 
+import functools
 from collections.abc import Callable, Iterator
-from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
@@ -27,11 +27,11 @@ class Removal(NamedTuple):
 
 
 _KEPT = Removal(NO)
-_TRUTH = attrgetter("truth")
 
 
-def _strongest(*removals: Removal) -> Removal:
-    return max(removals, key=_TRUTH)
+def _strongest(one: Removal, other: Removal) -> Removal:
+    """The first, if they are equal."""
+    return other if other.truth > one.truth else one
 
 
 def settle_groups(
@@ -52,7 +52,7 @@ def settle_groups(
             removal = group.removal_of(member)
             if removal.truth != NO:
                 calls.setdefault(member, []).append(removal)
-    removals = {member: _strongest(*own) for member, own in calls.items()}
+    removals = {member: functools.reduce(_strongest, own) for member, own in calls.items()}
     fewest_repeats = sum(
         max(0, sum(call.truth == YES for call in own) - 1) for member, own in calls.items() if member.presence == YES
     )
@@ -149,7 +149,7 @@ class _Group:
             return Removal(YES, OWN_COOLDOWN, self._name) if member.timed.cooling else _KEPT
         rival = next(self._rivals(member, self._sticky), None)
         held = Removal(rival.presence, STICKY_RIVAL, self._name, rival.timed.entry) if rival else _KEPT
-        before_contest = _strongest(held, self._outscored[member], self._taken)
+        before_contest = _strongest(_strongest(held, self._outscored[member]), self._taken)
         return before_contest if before_contest.truth == YES else _strongest(before_contest, self._contest(member))
 
     def _contest(self, member: Candidate) -> Removal:

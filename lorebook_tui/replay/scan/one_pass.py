@@ -13,7 +13,7 @@ from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settl
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
-from lorebook_tui.replay.timers.table import Held
+from lorebook_tui.replay.timers.table import Timers
 from lorebook_tui.replay.trace import BudgetLine, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
@@ -36,34 +36,50 @@ class PassResult:
 class PassRunner:
     """Runs the passes of one generation."""
 
-    def __init__(self, matcher: Matcher, held: Held, scan: PlannedScan) -> None:
+    def __init__(self, matcher: Matcher, timers: Timers, scan: PlannedScan) -> None:
         self.matcher = matcher
-        # The states that entries with timers can be in.
-        self.held = held.states
+
         self.trace: Trace | None = None
-        self._timers = held
+        # As the scan finds them.
+        self._slots = list(timers.from_now.values())
+        self._held: dict[PreparedEntry, tuple[TimedEntry, ...]] | None = None
         self._trigger = scan.trigger
         self._message = scan.turn.message
         self._context = matcher.context
         self._clock = matcher.window.clock
         self._settings = matcher.context.settings
-        self.has_split_timers = bool(held.split)
+        self._split = {item for slot in self._slots if slot.is_split for item, own in slot.scanned if len(own) > 1}
+        self.has_split_timers = bool(self._split)
         self._removals: dict[Candidate, Removal] = {}
         self._are_all_shared = False
         # By group, as a pass begins: its entries that are active, surely or possibly.
         self._holders: dict[str, list[TimedEntry]] | None = None
-        self._split = set(held.split)
+
+    @property
+    def held(self) -> dict[PreparedEntry, tuple[TimedEntry, ...]]:
+        """The states that entries with timers can be in."""
+        if self._held is None:
+            self._held = {item: own for slot in self._slots for item, own in slot.scanned}
+        return self._held
 
     def begin(self, state: ScanState) -> None:
         """An entry with a timer is scanned in the states that it can be in, which may not include the free one."""
-        state.waiting.update(chain(*self.held.values()) if self.trace else self._timers.sticky)
-        state.closed.update(self._timers.ruled_out)
+        sticky: list[TimedEntry] = []
+        ruled_out: list[TimedEntry] = []
+        for slot in self._slots:
+            sticky += slot.sticky
+            ruled_out += slot.ruled_out
+        state.waiting.update(chain(*self.held.values()) if self.trace else sticky)
+        state.closed.update(ruled_out)
 
     def is_split(self, item: PreparedEntry) -> bool:
         return item in self._split
 
     def is_active(self, item: PreparedEntry, state: ScanState) -> bool:
-        return all(map(state.active.__contains__, self.held.get(item, item.untimed)))
+        for timed in self.held.get(item, item.untimed):  # noqa: SIM110 - twice as quick as `all`
+            if timed not in state.active:
+                return False
+        return True
 
     def run(self, state: ScanState) -> PassResult:
         recursion = None if state.kind == WIDENING else state.recursion
@@ -193,7 +209,7 @@ class PassRunner:
                 if timed.entry.group:
                     self._holders.setdefault(timed.entry.group, []).append(timed)
         holding = self._holders.get(name, ())
-        if sure := next((timed for timed in holding if self.is_active(timed.item, state)), None):
+        if sure := next((t for t in holding if t in state.active and self.is_active(t.item, state)), None):
             return YES, sure.entry
         return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
 

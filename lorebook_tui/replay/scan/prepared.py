@@ -1,7 +1,7 @@
 """The list of entries that the scans of one setup go through, prepared once."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, product
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from lorebook_tui.replay.scan.candidate import Candidate
 
 MAX_DEPTH = 1000
-_MOST_HITS_KEPT = 4 * MAX_DEPTH
+_MOST_HITS_KEPT = 10 * MAX_DEPTH
+_NO_HITS: "KeyHits" = ((), (), ())
 _NOT_STICKY = 1 << 40
 # What a macro of unknown value may add beyond the words that we know it could hold.
 _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
@@ -67,7 +68,7 @@ class TimedEntry:
 
 
 # The entries with a primary key in a text, those that may have one, and both together with no timer running.
-KeyHits = tuple[list["PreparedEntry"], list["PreparedEntry"], list[TimedEntry]]
+KeyHits = tuple[Sequence["PreparedEntry"], Sequence["PreparedEntry"], Sequence[TimedEntry]]
 
 
 class ExpandedEntry:
@@ -218,7 +219,7 @@ class PreparedEntries:
         for term in segment.sure:
             sure += by_term(term, ())
         if not (segment.hinted or part.possible):
-            return sure, [], [item.free for item in sure]
+            return (tuple(sure), (), tuple([item.free for item in sure])) if sure else _NO_HITS
         terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]
         hinted = [item for term in (*segment.hinted, *terms) for item in by_term(term, ())]
         return sure, hinted, [item.free for item in sure + hinted]

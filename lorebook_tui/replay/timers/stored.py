@@ -64,4 +64,4 @@ def stored_timers(story: Story) -> Timers:
         for key in chain(*tables)
         if key in entries
     }
-    return Timers({key: Slot((state,)) for key, state in states.items() if any(state)})
+    return Timers.of({key: Slot((state,)) for key, state in states.items() if any(state)})

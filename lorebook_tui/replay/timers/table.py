@@ -1,42 +1,49 @@
 """All of a chat's timers. Times count from the present, so the same few states come round again and are remembered."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Hashable, Iterable
 from itertools import chain, repeat
-from operator import attrgetter
-from typing import TypeVar
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.scan.prepared import PreparedEntries, PreparedEntry, TimedEntry
 from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, State, advanced, holds, slot_of, started
 from lorebook_tui.replay.truth import YES, Truth
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 _MOST_REMEMBERED = 50_000
 
 
-class Held:
-    """What timers mean for a scan."""
+class KnownSlot(Slot):
+    """A slot with what a table has worked out about it. Kept here, that is much quicker to reach than in a dict."""
 
-    __slots__ = ("ruled_out", "split", "states", "sticky")
+    __slots__ = ("is_split", "later", "maker", "ruled_out", "scanned", "step", "sticky", "when_started")
 
-    def __init__(self, states: dict[PreparedEntry, tuple[TimedEntry, ...]]) -> None:
-        # For each entry with a timer, the states in which it is scanned.
-        self.states = states
-        self.sticky = [timed for own in states.values() for timed in own if timed.sticky]
+    def __init__(self, slot: Slot, maker: object = None, items: Iterable[PreparedEntry] = ()) -> None:
+        super().__init__(slot.states, slot.doubt)
+        # The rest holds for this table alone.
+        self.maker = maker
+        # Each entry of its book and uid, with the states in which it is scanned.
+        self.scanned = tuple([(item, _scanned_states(slot, item)) for item in items])
+        self.is_split = any(len(own) > 1 for _, own in self.scanned)
+        self.sticky = tuple([timed for _, own in self.scanned for timed in own if timed.sticky])
         # The free states of those that are surely not free.
-        self.ruled_out = [item.free for item, own in states.items() if item.free not in own]
-        # Those that are scanned in more than one state.
-        self.split = [item for item, own in states.items() if len(own) > 1]
+        self.ruled_out = tuple([item.free for item, own in self.scanned if item.free not in own])
+        # What it becomes after this many messages, None being idle; and what when its entry is activated.
+        self.step: int | None = None
+        self.later: KnownSlot | None = None
+        self.when_started: KnownSlot | None = None
 
 
 class Timers:
     __slots__ = ("clock", "from_now")
 
-    def __init__(self, from_now: dict[str, Slot] | None = None, clock: int = 0) -> None:
+    def __init__(self, from_now: dict[str, KnownSlot] | None = None, clock: int = 0) -> None:
         # By book and uid, with `clock` taken as 0. It has no idle slots.
         self.from_now = from_now or {}
         self.clock = clock
+
+    @classmethod
+    def of(cls, slots: dict[str, Slot]) -> "Timers":
+        """From slots on the chat's own clock."""
+        return cls({key: KnownSlot(slot) for key, slot in slots.items() if slot is not IDLE_SLOT})
 
     def __bool__(self) -> bool:
         return bool(self.from_now)
@@ -50,90 +57,91 @@ class Timers:
 
     @property
     def has_doubt(self) -> bool:
-        return any(map(attrgetter("doubt"), self.from_now.values()))
+        return any(slot.doubt for slot in self.from_now.values())
 
     def slot(self, key: str) -> Slot:
         """On the chat's own clock."""
-        return self.from_now.get(key, IDLE_SLOT).shifted(self.clock)
+        return self.from_now[key].shifted(self.clock) if key in self.from_now else IDLE_SLOT
 
 
 def any_of(alternatives: list[Timers]) -> Timers:
     """Timers that may be any one of several."""
     keys = dict.fromkeys(key for timers in alternatives for key in timers.from_now)
-    return Timers({key: slot_of([s for timers in alternatives for s in timers.slot(key).states], None) for key in keys})
-
-
-class _Memo(dict[Key, Value]):
-    def __init__(self, work_out: Callable[[Key], Value]) -> None:
-        self._work_out = work_out
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        value = self[key] = self._work_out(key)
-        return value
+    return Timers.of({key: slot_of([s for each in alternatives for s in each.slot(key).states], None) for key in keys})
 
 
 class TimerTable:
     """Applies the rules of timers for one list of entries."""
 
     def __init__(self, prepared: PreparedEntries) -> None:
-        listed, by_key = prepared.by_entry, prepared.by_timer_key
-        known: _Memo[tuple[tuple[State, ...], str | None], Slot] = _Memo(lambda fields: Slot(*fields))
+        self._listed, self._by_key, self._has_twins = prepared.by_entry, prepared.by_timer_key, prepared.has_twins
+        # Not the table itself, which slots would keep alive.
+        self._mark = object()
+        self._known: dict[tuple[tuple[State, ...], str | None], KnownSlot] = {}
+        self._outcomes: dict[Hashable, KnownSlot | None] = {}
+        self._fresh: dict[Entry, KnownSlot] = {}
 
-        def one_of_its_kind(slot: Slot) -> Slot:
-            return slot if slot is IDLE_SLOT else known[slot.states, slot.doubt]
-
-        def after(step: int) -> _Memo[Slot, tuple[Slot, Held]]:
-            return _Memo(
-                lambda slot: (now := one_of_its_kind(advanced(slot, step, listed).shifted(-step)), holdings(now))
-            )
-
-        def start_surely(case: tuple[Slot, Entry]) -> Slot:
-            return one_of_its_kind(started(*case, repeat(YES), case[0].doubt))
-
-        def start_perhaps(case: tuple[Slot, Entry, tuple[Truth, ...], str]) -> Slot:
-            slot, entry, truths, doubt = case
-            item = listed[entry]
-            truth_in = dict(zip(_scanned_states(slot, item), truths, strict=True))
-            activated = (truth_in[item.in_state[holds(state, entry)][0]] for state in slot.states)
-            return one_of_its_kind(started(slot, entry, activated, doubt))
-
-        def holdings(slot: Slot) -> Held:
-            key = next((timer.owner.timer_key for timer in chain(*slot.states) if timer), "")
-            return Held({item: _scanned_states(slot, item) for item in by_key.get(key, ())})
-
-        self._after = _Memo(after)
-        self._start_surely = _Memo(start_surely)
-        self._start_perhaps = _Memo(start_perhaps)
-
-    def advance(self, timers: Timers, clock: int) -> tuple[Timers, Held]:
-        after, held, slots = self._after[clock - timers.clock], Held({}), {}
-        known, states, sticky, ruled_out = after.get, held.states, held.sticky, held.ruled_out
+    def advance(self, timers: Timers, clock: int) -> Timers:
+        step, mark, slots = clock - timers.clock, self._mark, {}
         for key, was in timers.from_now.items():
-            now, own = known(was) or after[was]
-            if now is not IDLE_SLOT:
+            now = was.later if was.step == step and was.maker is mark else self._after(was, step)
+            if now is not None:
                 slots[key] = now
-                states |= own.states
-                sticky += own.sticky
-                ruled_out += own.ruled_out
-                if own.split:
-                    held.split += own.split
-        return Timers(slots, clock), held
+        return Timers(slots, clock)
 
     def start(self, timers: Timers, entries: Iterable[Entry]) -> None:
-        """For entries that were activated whatever the state of their timers."""
-        slots, known = timers.from_now, self._start_surely.get
+        """For entries that were activated whatever the state of their timers. `timers` come from `advance`."""
+        slots, fresh = timers.from_now, self._fresh
         for entry in entries:
             if entry.is_timed:
-                case = slots.get(entry.timer_key, IDLE_SLOT), entry
-                slots[entry.timer_key] = known(case) or self._start_surely[case]
+                slot = slots.get(entry.timer_key)
+                known = fresh.get(entry) if slot is None else slot.when_started
+                slots[entry.timer_key] = known or self._started(slot, entry)
 
     def perhaps_start(self, timers: Timers, entry: Entry, activated: tuple[Truth, ...], doubt: str) -> None:
         """`activated` is for each of the states in which the entry was scanned."""
-        slot = self._start_perhaps[timers.from_now.get(entry.timer_key, IDLE_SLOT), entry, activated, doubt]
-        if slot is not IDLE_SLOT:
-            timers.from_now[entry.timer_key] = slot
+        slot, item = timers.from_now.get(entry.timer_key) or IDLE_SLOT, self._listed[entry]
+        case = (slot, entry, activated, doubt)
+        try:
+            outcome = self._outcomes[case]
+        except KeyError:
+            truth_in = dict(zip(_scanned_states(slot, item), activated, strict=True))
+            truths = (truth_in[item.in_state[holds(state, entry)][0]] for state in slot.states)
+            outcome = self._outcomes[case] = self._one_of_its_kind(started(slot, entry, truths, doubt))
+
+        if outcome:
+            timers.from_now[entry.timer_key] = outcome
+
+    def _after(self, slot: KnownSlot, step: int) -> KnownSlot | None:
+        try:
+            later = self._outcomes[slot, step]
+        except KeyError:
+            later = self._outcomes[slot, step] = self._one_of_its_kind(
+                advanced(slot, step, self._listed).shifted(-step)
+            )
+        if slot.maker is self._mark and slot.step is None:
+            slot.later, slot.step = later, step
+        return later
+
+    def _started(self, slot: KnownSlot | None, entry: Entry) -> KnownSlot:
+        outcome = self._one_of_its_kind(started(slot or IDLE_SLOT, entry, repeat(YES), slot.doubt if slot else None))
+        assert outcome
+        if slot is None:
+            self._fresh[entry] = outcome
+        elif not self._has_twins:
+            slot.when_started = outcome
+        return outcome
+
+    def _one_of_its_kind(self, slot: Slot) -> KnownSlot | None:
+        if slot is IDLE_SLOT:
+            return None
+        if len(self._outcomes) + len(self._known) > _MOST_REMEMBERED:
+            self._outcomes, self._known = {}, {}
+        known = self._known.get((slot.states, slot.doubt))
+        if known is None:
+            key = next(timer.owner.timer_key for timer in chain(*slot.states) if timer)
+            known = self._known[slot.states, slot.doubt] = KnownSlot(slot, self._mark, self._by_key.get(key, ()))
+        return known
 
 
 def _scanned_states(slot: Slot, item: PreparedEntry) -> tuple[TimedEntry, ...]:
