@@ -27,6 +27,9 @@ KEYS = [
     "/.rope/",
     "/salt\\s+oar/",
     "/crab\\W+net/",
+    "/(?=.*fog)(?=.*net)/",
+    "/(?=[\\s\\S]*reef)map/",
+    "/(?<=salt )(?!oar)\\w+/",
     "/(?<!\\s)tide\\s/",
 ]
 

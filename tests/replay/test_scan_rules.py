@@ -12,6 +12,7 @@ from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.replay.regex.pattern import Pattern
 from lorebook_tui.replay.regex.sandbox import SANDBOX
+from lorebook_tui.replay.regex.shape import most_steps, shape_of
 from lorebook_tui.replay.regex.worker import compiled
 
 DICE = {"useProbability": True, "probability": 50}
@@ -238,3 +239,22 @@ def test_the_budget_and_prompt_views(tmp_path):
     assert [(place.entry.uid, bool(place.not_inserted)) for place in placements(generation)] == [
         (8, True), (3, False), (2, False), (1, False), (4, True), (0, False), (5, True),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("source", "is_bounded"),
+    [
+        (r"\bold\s+mill\w*", True),
+        (r"<think>[\s\S]*?</think>", True),
+        (r"(a+)+$", False),
+        (r"(a|aa)*b", False),
+        (r".*.*.*.*x", False),
+    ],
+)
+def test_only_a_regex_with_few_ways_to_fail_runs_in_this_process(source, is_bounded):
+    assert (most_steps(source, "", 2000) < 1e9) == is_bounded
+
+
+def test_what_a_lookahead_wants_must_be_in_the_text():
+    shape = shape_of(r"(?=.*\bmill\b)(?=.*door)(?!.*barn)", "is")
+    assert [shape.allows(text) for text in ("Door of the mill", "the mill", "a barn door")] == [True, False, False]
