@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat
+from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry, Position
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import PlannedScan, Setup, Story
@@ -192,3 +192,7 @@ class Contexts:
 
         prepared = PreparedEntries(setup, self._books, macros, self.index, twin.prepared if twin else None)
         return _PreparedSetup(setup, macros, scripts, books, prepared, TimerTable(prepared))
+
+    def at_the_end(self, story: Story, setup: Setup) -> ScanContext:
+        """For questions that are about no generation in particular."""
+        return self.of(story.chat, PlannedScan(Turn(len(story.chat.messages), 0), setup, "normal", setup), setup)

@@ -13,9 +13,8 @@ from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.extensions.auto_recap import findings as snapshot_findings
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import book_story
-from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import PlannedScan, Setup, Story
+from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.replay.context import Contexts, ScanContext
 
 # Importing a module registers its finders.
@@ -44,9 +43,7 @@ def check(inspection: Inspection, install: Install, progress: Progress = no_prog
 
 
 def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> ScanContext:
-    """For questions that are about no generation in particular."""
-    scan = PlannedScan(Turn(len(story.chat.messages), 0), setup, "normal", setup)
-    return Contexts(story, earlier).of(story.chat, scan, setup)
+    return Contexts(story, earlier).at_the_end(story, setup)
 
 
 def check_book(

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
-from lorebook_tui.analysis.findings.check import check_book, context_for
+from lorebook_tui.analysis.findings.check import check_book
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.views.pull_graph import Pull, PullGraph
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
+from lorebook_tui.replay.context import Contexts
 
 _TREE_LEVELS, _TREE_ROWS = 4, 40
 
@@ -21,11 +22,16 @@ class TreeRow(NamedTuple):
 
 
 class BookView:
-    def __init__(self, story: Story, install: Install, usage: Usage | None, progress: Progress) -> None:
+    def __init__(
+        self, story: Story, install: Install, usage: Usage | None, earlier: "BookView | None", progress: Progress
+    ) -> None:
+        """`earlier` is of another version of the book, whose counts and index are taken over."""
         self.story = story
         self.usage = usage
         self.entries = story.books[story.title].entries
-        self.context = context = context_for(story, story.setup)
+        self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
+        self.context = context = self._contexts.at_the_end(story, story.setup)
+        self._contexts.close()
         self.findings = check_book(story, context, install, usage, progress)
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:

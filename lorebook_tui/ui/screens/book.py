@@ -148,7 +148,7 @@ class BookScreen(WorkScreen):
     def _check(self) -> None:
         if self.live.story and self.live.opened:
             usage = self._played.usage if self._played else None
-            self._checking.start(partial(BookView, self.live.story, self.live.opened.install, usage))
+            self._checking.start(partial(BookView, self.live.story, self.live.opened.install, usage, self._table.view))
 
     def _take_played(self, played: Played) -> None:
         self._played = played
@@ -198,7 +198,7 @@ class BookScreen(WorkScreen):
         if status or self._checking.problem:
             return [top, status or self._checking.status]
         if self._was_cancelled:
-            return [top, [("Cancelled; the chats were not replayed. F5 starts again.", "bold warn")]]
+            return [top, [("Cancelled. F5 starts again.", "bold warn")]]
         if played and played.effect and live.changes:
             return [
                 top,
@@ -247,9 +247,11 @@ class BookScreen(WorkScreen):
             )
 
     def action_back(self) -> None:
-        if self._surveying.progress and self._table.view:
+        is_working = self._surveying.progress or self._checking.progress
+        if is_working and (self._surveying.progress if self._table.view else not self.can_go_back):
             self._was_cancelled = True
             self._surveying.cancel()
+            self._checking.cancel()
         elif self._details.has_focus:
             self._table.focus()
         elif self._trail:
