@@ -110,6 +110,9 @@ class TokenCounter:
             return math.ceil(weight / _BYTES_PER_TOKEN)
         return math.ceil(weight) + self._overhead if weight else 0
 
+    def weight_of(self, tokens: int) -> float:
+        return tokens * _BYTES_PER_TOKEN if self._is_estimate else tokens
+
     def most_bytes_within(self, tokens: int) -> float:
         """No two texts with fewer bytes between them reach this many tokens. It needs no tokenizer to be loaded."""
         return (tokens - 2) * _BYTES_PER_TOKEN if self._is_estimate else tokens - 2 * (self._overhead + 1)

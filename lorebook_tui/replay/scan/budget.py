@@ -1,5 +1,6 @@
 """The token budget of one generation."""
 
+import math
 from collections.abc import Callable, Iterable
 from itertools import chain
 
@@ -49,7 +50,8 @@ class Carried:
 class Tally:
     """The running total of one pass, as a range. The range is a single number when nothing is uncertain."""
 
-    def __init__(self, context: ScanContext, carried: Carried, order_is_known: bool) -> None:
+    def __init__(self, context: ScanContext, carried: Carried, order_is_known: bool, is_shown: bool) -> None:
+        """Unless it `is_shown`, the top of the range is not followed beyond the budget."""
         self._limit = context.prepared.token_budget
         self._counter = counter = context.counter
         self._expanded = context.expanded
@@ -61,7 +63,8 @@ class Tally:
         weights = [text.weights or _weights(text, counter) for text in self._carried]
         most = sum([weight[1] for weight in weights])
         if carried.possible:
-            most += self._book_claims(carried.possible, {candidate.timed.item for candidate in carried.sure})
+            enough = math.inf if is_shown or self._limit is None else counter.weight_of(self._limit)
+            most += self._book_claims(carried.possible, {candidate.timed.item for candidate in carried.sure}, enough)
         self._carried_least = counter.least(sum([weight[0] for weight in weights]))
         self._carried_most = counter.most(most)
         if self._claims:
@@ -93,15 +96,15 @@ class Tally:
             return self._count_whole_texts(self._limit)
         return overflows
 
-    def _book_claims(self, possible: Iterable[TimedEntry], sure: set[PreparedEntry]) -> float:
-        claims, expanded = self._claims, self._expanded
+    def _book_claims(self, possible: Iterable[TimedEntry], sure: set[PreparedEntry], enough: float) -> float:
+        claims, total = self._claims, 0.0
         for timed in possible:
             if timed.item not in sure:
-                text = expanded[timed.item.rank]
-                most = (text.weights or _weights(text, self._counter))[1]
-                if most > claims.get(timed.claim, -1):
-                    claims[timed.claim] = most
-        return sum(claims.values())
+                text, booked = self._expanded[timed.item.rank], claims.get(timed.claim, 0)
+                claims[timed.claim] = most = max((text.weights or _weights(text, self._counter))[1], booked)
+                if (total := total + most - booked) >= enough:
+                    break
+        return total
 
     @property
     def may_be_full(self) -> bool:

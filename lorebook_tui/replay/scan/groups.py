@@ -71,6 +71,8 @@ def settle_groups(
 def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
     """Before they are settled: the groups, with their members, of which one is sure to stay and to win its roll."""
     grouped = [candidate for candidate in candidates if candidate.timed.item.groups]
+    if not any(candidate.presence == YES for candidate in grouped):
+        return {}
     if any(candidate.timed.item.groups != (candidate.timed.entry.group,) for candidate in grouped):
         return {}
     members: dict[str, list[Candidate]] = {}
@@ -111,7 +113,8 @@ class _Group:
         holder: Callable[[str], tuple[Truth, Entry | None]],
     ) -> None:
         self._name = name
-        self._sticky = sorted((member for member in members if member.timed.sticky), key=lambda m: -m.presence)
+        self._sticky = [member for member in members if member.timed.sticky]
+        self._sticky.sort(key=lambda member: -member.presence)
         self._contenders = [member for member in members if not member.timed.sticky]
         taken, holding = holder(name) if self._contenders else (NO, None)
         self._taken = Removal(taken, TAKEN, name, holding)
@@ -122,10 +125,8 @@ class _Group:
         self._standing = {
             member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored
         }
-        self._prioritised = sorted(
-            (member for member in self._contenders if member.timed.entry.group_override),
-            key=lambda member: -(member.timed.entry.order or 0),
-        )
+        self._prioritised = [member for member in self._contenders if member.timed.entry.group_override]
+        self._prioritised.sort(key=lambda member: -(member.timed.entry.order or 0))
 
     def _score(self, scores: dict[Candidate, tuple[int, int]]) -> None:
         by_least = sorted((m for m in scores if m.presence == YES), key=lambda member: -scores[member][0])
@@ -147,10 +148,12 @@ class _Group:
         if member.timed.sticky:
             # A quirk: a cooling member is removed even while it is sticky.
             return Removal(YES, OWN_COOLDOWN, self._name) if member.timed.cooling else _KEPT
-        rival = next(self._rivals(member, self._sticky), None)
+        rival = next(self._rivals(member, self._sticky), None) if self._sticky else None
         held = Removal(rival.presence, STICKY_RIVAL, self._name, rival.timed.entry) if rival else _KEPT
         before_contest = _strongest(_strongest(held, self._outscored[member]), self._taken)
-        return before_contest if before_contest.truth == YES else _strongest(before_contest, self._contest(member))
+        if before_contest.truth == YES or len(self._contenders) == 1:
+            return before_contest
+        return _strongest(before_contest, self._contest(member))
 
     def _contest(self, member: Candidate) -> Removal:
         result = _KEPT

@@ -205,12 +205,12 @@ class PassRunner:
     def _holder(self, name: str, state: ScanState) -> tuple[Truth, Entry | None]:
         if self._holders is None:
             self._holders = {}
-            for timed in (*state.active, *state.doubts):
-                if timed.entry.group:
-                    self._holders.setdefault(timed.entry.group, []).append(timed)
+            for timed in [each for found in (state.active, state.doubts) for each in found if each.entry.group]:
+                self._holders.setdefault(timed.entry.group, []).append(timed)
         holding = self._holders.get(name, ())
-        if sure := next((t for t in holding if t in state.active and self.is_active(t.item, state)), None):
-            return YES, sure.entry
+        for timed in holding:
+            if timed in state.active and self.is_active(timed.item, state):
+                return YES, timed.entry
         return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
 
     def _settle_groups(
@@ -234,7 +234,7 @@ class PassRunner:
         state.carried.most_bytes += sum([candidate.text.most_bytes for candidate in candidates])
         tally = None
         if self.trace or state.carried.most_bytes >= context.bytes_that_fit:
-            tally = Tally(context, state.carried, state.recursion.is_exact)
+            tally = Tally(context, state.carried, state.recursion.is_exact, self.trace is not None)
         active, closed, doubts, trace = state.active, state.closed, state.doubts, self.trace
         feeders: list[Candidate] = []
         at_risk: list[Candidate] = []

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.scan.candidate import Candidate
-from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
+from lorebook_tui.replay.scan.one_pass import PassRunner
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
@@ -72,7 +72,18 @@ class Scan:
         result = self._runner.run(state)
         successors = []
         state.overflowed = result.overflow != NO
-        for branch in (self._within_budget(state, result), state) if result.overflow == MAYBE else (state,):
+        branches, ended = [state], []
+        if result.overflow == MAYBE:
+            # An overflow ends the scan, unless a level of delayed entries is still to come.
+            if state.level + 1 < len(self._prepared.levels):
+                branches.append(state.copy())
+            else:
+                ended.append(state.copy(is_outcome_only=True))
+                ended[0].kind = DONE
+            state.overflowed = False
+            for candidate in result.at_risk:
+                state.activate(candidate.timed, candidate.reason)
+        for branch in branches:
             feeders = self._certainty_of(result.feeders, branch) if self._runner.has_split_timers else result.feeders
             steps = self._next_steps(branch, feeders, result.has_drawn_feeder)
             if steps[0] != DONE:
@@ -88,16 +99,7 @@ class Scan:
                 elif step == WIDENING:
                     self._widen(later)
                 successors.append(later)
-        return successors
-
-    @staticmethod
-    def _within_budget(state: ScanState, result: PassResult) -> ScanState:
-        """The course in which a possible overflow did not happen."""
-        within = state.copy()
-        within.overflowed = False
-        for candidate in result.at_risk:
-            within.activate(candidate.timed, candidate.reason)
-        return within
+        return successors + ended
 
     def _certainty_of(self, feeders: list[Candidate], state: ScanState) -> list[Candidate]:
         """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""

@@ -9,6 +9,10 @@ from lorebook_tui.replay.scan.prepared import TimedEntry
 FIRST, WIDENING, RECURSING, DONE = "first", "widening", "recursion", "done"
 
 
+# All that counts once a course has ended.
+_OUTCOME = ("active", "cut", "doubts", "kind", "overflowed", "plain_rolls")
+
+
 class ScanState:
     """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
 
@@ -59,9 +63,9 @@ class ScanState:
             len(recursion.parts), sum(recursion.parts.values()), recursion.exists, recursion.is_exact,
         )  # fmt: skip
 
-    def copy(self) -> "ScanState":
+    def copy(self, is_outcome_only: bool = False) -> "ScanState":
         twin = ScanState.__new__(ScanState)
-        for name in self.__slots__:
+        for name in _OUTCOME if is_outcome_only else self.__slots__:
             value = getattr(self, name)
             setattr(twin, name, value if isinstance(value, int | str) else value.copy())
         return twin
