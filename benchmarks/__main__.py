@@ -48,7 +48,7 @@ def hard_books(folder: Path) -> None:
         has_tokenizer = ", real tokenizer" * (shape == "tight" and "LOREBOOK_TUI_SILLYTAVERN" in os.environ)
         ratio(f"`replay {shape}`{has_tokenizer}", times[shape], "`plain`", times["plain"], most)
     longer = command("replay", write_hard_workload("minact", folder / "minact 10", 5001), "--json")
-    ours, once = in_turns(longer, replays["minact"], runs=3)
+    ours, once = in_turns(longer, replays["minact"])
     ratio("`replay minact` at scale 10", ours, "scale 1", once, 12)
 
 
