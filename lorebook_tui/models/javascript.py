@@ -52,7 +52,8 @@ def key_order(keys: Iterable[str]) -> list[str]:
     indexes: list[str] = []
     others: list[str] = []
     for key in keys:
-        (indexes if _ARRAY_INDEX.fullmatch(key) and int(key) < 2**32 - 1 else others).append(key)
+        is_index = key.isdigit() and _ARRAY_INDEX.fullmatch(key) and int(key) < 2**32 - 1
+        (indexes if is_index else others).append(key)
     return sorted(indexes, key=int) + others
 
 
@@ -99,7 +100,7 @@ def looks_like_regex(key: str) -> bool:
 
 
 def join_surrogates(text: str) -> str:
-    return utf16(text).decode("utf-16-le", "surrogatepass")
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
 def unicode_escape(character: str) -> str:

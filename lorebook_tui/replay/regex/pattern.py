@@ -1,11 +1,12 @@
 """JavaScript regular expressions."""
 
+import functools
 import re
 import time
 
 import regress
 
-from lorebook_tui.models.javascript import SURROGATE, join_surrogates, utf16
+from lorebook_tui.models.javascript import SURROGATE, join_surrogates
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.regex import worker
 from lorebook_tui.replay.regex.shape import Shape, most_steps, shape_of
@@ -50,7 +51,15 @@ def split_key(key: str) -> tuple[str, str]:
 
 def _is_plain(text: str) -> bool:
     """Whether it has neither surrogates nor characters that take two."""
-    return text.isascii() or len(text.encode("utf-16", "ignore")) - 2 == 2 * len(text) == len(utf16(text))
+    try:
+        return text.isascii() or len(text.encode("utf-16")) - 2 == 2 * len(text)
+    except UnicodeEncodeError:
+        return False
+
+
+@functools.lru_cache(maxsize=8)
+def _between_markers(text: str) -> list[str]:
+    return text.split("\x01")
 
 
 def _split_astral(text: str) -> str:
@@ -91,7 +100,7 @@ class Pattern:
 
     def is_in(self, text: str) -> bool:
         """Raises RegexTimeoutError."""
-        pieces = text.split("\x01") if self.shape.stays_between_markers else (text,)
+        pieces = _between_markers(text) if self.shape.stays_between_markers else (text,)
         return any(self.find(self.units(piece), piece) for piece in pieces if self.shape.allows(piece))
 
     def units(self, text: str) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import regress
 
+from lorebook_tui.replay.regex.folding import fold
+
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|k<[\w$]+>|\d+|.)"
 _REST = r"\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|<[^>]*>|[a-z-]*:)|."
 _TOKEN = f"{_ESCAPE}|{_REST}"
@@ -39,11 +41,16 @@ class Shape(NamedTuple):
         if not self.needles:
             return True
         folded = _folded(text)
-        return all(any(needle in folded for needle in needles) for needles in self.required or (self.needles,))
+        for needles in self.required or (self.needles,):  # noqa: SIM110 - twice as quick as `all`
+            if not any(map(folded.__contains__, needles)):
+                return False
+        return True
 
 
-# Many patterns in a row look at the same few texts.
-_folded = functools.lru_cache(maxsize=32)(str.casefold)
+@functools.lru_cache(maxsize=128)
+def _folded(text: str) -> str:
+    """Many patterns in a row look at the same few texts."""
+    return fold(text)[0].decode("utf-8", "surrogatepass")
 
 
 class _Piece(NamedTuple):

@@ -22,7 +22,7 @@ def _weights(text: ExpandedEntry, counter: TokenCounter) -> tuple[float, float]:
 class Carried:
     """The text that earlier passes carry into the budget: their feeders, so not entries that prevent recursion."""
 
-    __slots__ = ("most_bytes", "possible", "sure")
+    __slots__ = ("may_fill", "most_bytes", "possible", "sure")
 
     def __init__(self) -> None:
         # Newest pass first, as in the text itself.
@@ -30,10 +30,13 @@ class Carried:
         self.possible: dict[TimedEntry, None] = {}
         # Of every candidate so far.
         self.most_bytes = 0
+        # It is known that this text alone can fill the budget. More text cannot undo that.
+        self.may_fill = False
 
     def copy(self) -> "Carried":
         twin = Carried()
         twin.sure, twin.possible, twin.most_bytes = self.sure, self.possible.copy(), self.most_bytes
+        twin.may_fill = self.may_fill
         return twin
 
     def either(self, other: "Carried") -> "Carried":
@@ -60,11 +63,15 @@ class Tally:
         self._is_certain = order_is_known and not carried.possible
         self._claims: dict[object, float] = {}
         self._least = self._most = 0.0
+        self._enough = math.inf if is_shown or self._limit is None else counter.weight_of(self._limit)
         weights = [text.weights or _weights(text, counter) for text in self._carried]
         most = sum([weight[1] for weight in weights])
-        if carried.possible:
-            enough = math.inf if is_shown or self._limit is None else counter.weight_of(self._limit)
-            most += self._book_claims(carried.possible, {candidate.timed.item for candidate in carried.sure}, enough)
+        if carried.may_fill:
+            most += self._enough
+        elif carried.possible:
+            most += self._book_claims(carried.possible, {candidate.timed.item for candidate in carried.sure})
+            carried.may_fill = most >= self._enough
+        self._is_top_settled = carried.may_fill
         self._carried_least = counter.least(sum([weight[0] for weight in weights]))
         self._carried_most = counter.most(most)
         if self._claims:
@@ -77,6 +84,9 @@ class Tally:
         counter, text = self._counter, self._expanded[timed.item.rank]
         least, most = text.weights or _weights(text, counter)
         lowest = self._carried_least + counter.least(self._least + least)
+        if self._is_top_settled:
+            self._least += least if presence == YES else 0
+            return YES if self._limit is not None and lowest >= self._limit else MAYBE
         if presence == YES:
             self._least += least
             self._most += most
@@ -96,13 +106,13 @@ class Tally:
             return self._count_whole_texts(self._limit)
         return overflows
 
-    def _book_claims(self, possible: Iterable[TimedEntry], sure: set[PreparedEntry], enough: float) -> float:
+    def _book_claims(self, possible: Iterable[TimedEntry], sure: set[PreparedEntry]) -> float:
         claims, total = self._claims, 0.0
         for timed in possible:
             if timed.item not in sure:
                 text, booked = self._expanded[timed.item.rank], claims.get(timed.claim, 0)
                 claims[timed.claim] = most = max((text.weights or _weights(text, self._counter))[1], booked)
-                if (total := total + most - booked) >= enough:
+                if (total := total + most - booked) >= self._enough:
                     break
         return total
 

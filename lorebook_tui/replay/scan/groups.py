@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
@@ -27,6 +28,7 @@ class Removal(NamedTuple):
 
 
 _KEPT = Removal(NO)
+_PRESENCE = attrgetter("presence")
 
 
 def _strongest(one: Removal, other: Removal) -> Removal:
@@ -53,14 +55,15 @@ def settle_groups(
             if removal.truth != NO:
                 calls.setdefault(member, []).append(removal)
     removals = {member: functools.reduce(_strongest, own) for member, own in calls.items()}
+    repeats = {member: own for member, own in calls.items() if len(own) > 1}
     fewest_repeats = sum(
-        max(0, sum(call.truth == YES for call in own) - 1) for member, own in calls.items() if member.presence == YES
+        max(0, sum(call.truth == YES for call in own) - 1) for member, own in repeats.items() if member.presence == YES
     )
-    most_repeats = sum(len(own) - 1 for own in calls.values())
+    most_repeats = sum(len(own) - 1 for own in repeats.values())
     for member, removal in removals.items():
         member.limit(YES - removal.truth, reasons.GROUP)
     if most_repeats:
-        repeated, own = next((member, own) for member, own in calls.items() if len(own) > 1)
+        repeated, own = next(iter(repeats.items()))
         for bystander, truth in _last_candidates(candidates, fewest_repeats, most_repeats):
             removal = Removal(truth, BYSTANDER, own[1].group, repeated.timed.entry)
             removals[bystander] = _strongest(removals.get(bystander, _KEPT), removal)
@@ -113,20 +116,27 @@ class _Group:
         holder: Callable[[str], tuple[Truth, Entry | None]],
     ) -> None:
         self._name = name
-        self._sticky = [member for member in members if member.timed.sticky]
-        self._sticky.sort(key=lambda member: -member.presence)
-        self._contenders = [member for member in members if not member.timed.sticky]
-        taken, holding = holder(name) if self._contenders else (NO, None)
-        self._taken = Removal(taken, TAKEN, name, holding)
-        self._outscored = dict.fromkeys(self._contenders, _KEPT)
-        if len(self._contenders) > 1 and (scoring_is_global or any(m.timed.entry.group_scoring for m in members)):
-            self._score({member: score(member.timed.item) for member in self._contenders})
-        # Whether each is still in the running after scoring.
-        self._standing = {
-            member: min(member.presence, YES - self._outscored[member].truth) for member in self._outscored
-        }
-        self._prioritised = [member for member in self._contenders if member.timed.entry.group_override]
+        self._sticky: list[Candidate] = []
+        self._contenders: list[Candidate] = []
+        self._prioritised: list[Candidate] = []
+        is_scored = scoring_is_global
+        for member in members:
+            entry = member.timed.entry
+            (self._sticky if member.timed.sticky else self._contenders).append(member)
+            if entry.group_override and not member.timed.sticky:
+                self._prioritised.append(member)
+            is_scored = is_scored or bool(entry.group_scoring)
+        self._sticky.sort(key=_PRESENCE, reverse=True)
         self._prioritised.sort(key=lambda member: -(member.timed.entry.order or 0))
+        taken, holding = holder(name) if self._contenders else (NO, None)
+        self._taken = Removal(taken, TAKEN, name, holding) if taken != NO else _KEPT
+        self._outscored: dict[Candidate, Removal] = {}
+        if is_scored and len(self._contenders) > 1:
+            self._score({member: score(member.timed.item) for member in self._contenders})
+
+    def _standing(self, member: Candidate) -> Truth:
+        """Whether it is still in the running after scoring."""
+        return min(member.presence, YES - self._outscored.get(member, _KEPT).truth)
 
     def _score(self, scores: dict[Candidate, tuple[int, int]]) -> None:
         by_least = sorted((m for m in scores if m.presence == YES), key=lambda member: -scores[member][0])
@@ -150,7 +160,7 @@ class _Group:
             return Removal(YES, OWN_COOLDOWN, self._name) if member.timed.cooling else _KEPT
         rival = next(self._rivals(member, self._sticky), None) if self._sticky else None
         held = Removal(rival.presence, STICKY_RIVAL, self._name, rival.timed.entry) if rival else _KEPT
-        before_contest = _strongest(_strongest(held, self._outscored[member]), self._taken)
+        before_contest = _strongest(_strongest(held, self._outscored.get(member, _KEPT)), self._taken)
         if before_contest.truth == YES or len(self._contenders) == 1:
             return before_contest
         return _strongest(before_contest, self._contest(member))
@@ -161,7 +171,7 @@ class _Group:
         for rival in self._prioritised:
             if rival.timed.entry is entry:
                 break
-            result = _strongest(result, Removal(self._standing[rival], PRIORITY, self._name, rival.timed.entry))
+            result = _strongest(result, Removal(self._standing(rival), PRIORITY, self._name, rival.timed.entry))
             if result.truth == YES:
                 return result
         if entry.group_override:
@@ -176,7 +186,7 @@ class _Group:
             else:
                 # With no weight anywhere, the first member wins.
                 loses = YES if other.group_weight > 0 or rival.timed.place < member.timed.place else NO
-            result = _strongest(result, Removal(min(self._standing[rival], loses), DRAW, self._name, other))
+            result = _strongest(result, Removal(min(self._standing(rival), loses), DRAW, self._name, other))
             if result.truth == (MAYBE if entry.group_weight > 0 and not member.timed.item.is_guessing else YES):
                 break
         return result

@@ -122,19 +122,21 @@ class Matcher:
         found = recursion.sure if is_sure else recursion.possible
         concerned: list[TimedEntry] = []
         for part in parts:
+            if not is_sure and part in fed:
+                continue
+            fed[part] = is_sure
             sure, hinted, both = known.get(part) or self.prepared.hits_in(part)
             if both:
                 concerned += both
                 found.update(sure)
                 if hinted:
                     recursion.hinted.update(hinted)
-            if is_sure or part not in fed:
-                fed[part] = is_sure
         self._fed += parts
         return concerned
 
-    def has_sure_key(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> bool:
-        return self._nearest.get(item, depth) < depth or (recursion is not None and item in recursion.sure)
+    def with_sure_key(self, among: set[TimedEntry], depth: int, recursion: RecursionTexts | None) -> list[TimedEntry]:
+        nearest, fed = self._nearest.get, recursion.sure if recursion else ()
+        return [timed for timed in among if timed.item in fed or nearest(timed.item, depth) < depth]
 
     def is_barred(self, item: PreparedEntry, depth: int) -> bool:
         """Whether the chat alone has secondary keys that rule the entry out."""

@@ -107,10 +107,8 @@ class PassRunner:
         candidates = []
         if state.dormant:
             # Only a key that is now sure can teach more about one.
-            awoken = {
-                t for t in state.waiting & state.dormant if self.matcher.has_sure_key(t.item, state.depth, recursion)
-            }
-            state.dormant -= awoken
+            awoken = self.matcher.with_sure_key(state.waiting & state.dormant, state.depth, recursion)
+            state.dormant.difference_update(awoken)
             state.waiting -= state.dormant
         is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
         match, depth = self.matcher.match, state.depth

@@ -74,9 +74,13 @@ class ScanState:
         """Allow for what another course has activated and cut."""
         doubt = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
         in_one = [timed for timed in self.active if timed not in other.active]
+        for timed in in_one:
+            del self.active[timed]
         in_one += [timed for timed in other.active if timed not in self.active]
-        self.active = {timed: reason for timed, reason in self.active.items() if timed in other.active}
-        self.doubts = dict.fromkeys(in_one, doubt) | other.doubts | self.doubts
+        doubts = dict.fromkeys(in_one, doubt)
+        doubts |= other.doubts
+        doubts |= self.doubts
+        self.doubts = doubts
         self.cut = other.cut | self.cut
         self.plain_rolls &= other.plain_rolls
 

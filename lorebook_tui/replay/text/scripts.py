@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from lorebook_tui.models.javascript import join_surrogates
 from lorebook_tui.models.settings import RegexScript
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError
+from lorebook_tui.replay.regex.worker import Spans
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import MacroLimitError
 from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
@@ -65,23 +67,30 @@ class Script:
             return Expansion(text)
         units = self._pattern.units(text)
         pieces: list[str] = []
-        unknown: dict[str, None] = {}
+        unknown: list[str] = []
         done = added = 0
         for whole, *spans in self._pattern.find(units, text, "g" in self._pattern.flags, self._groups):
             start, end = whole or (0, 0)
-            captured = [join_surrogates(units[span[0] : span[1]]) if span else "" for span in spans]
-            replacement = self._replacement(dict(zip(self._groups, captured, strict=True)))
+            replacement = self._replacement(units, spans) if spans else self._fixed_replacement
             pieces += (units[done:start], replacement.text)
-            unknown.update(dict.fromkeys(replacement.unknown))
+            unknown += replacement.unknown
             done = end
             added += len(replacement.text)
             if added > _LONGEST_RESULT:
                 raise RunawayScriptError
-        return Expansion(join_surrogates("".join(pieces) + units[done:]), tuple(unknown)) if pieces else Expansion(text)
+        if not pieces:
+            return Expansion(text)
+        return Expansion(join_surrogates("".join(pieces) + units[done:]), tuple(dict.fromkeys(unknown)))
 
-    def _replacement(self, captured: dict[int | str, str]) -> Expansion:
+    @cached_property
+    def _fixed_replacement(self) -> Expansion:
+        """For one that refers to no group."""
+        return self._replacement("", [])
+
+    def _replacement(self, units: str, spans: Spans) -> Expansion:
         def fill(reference: re.Match[str]) -> str:
-            text = captured[_group_of(reference)]
+            span = spans[self._groups.index(_group_of(reference))]
+            text = join_surrogates(units[span[0] : span[1]]) if span else ""
             for unwanted in self._trim:
                 text = text.replace(unwanted, "")
             return text

@@ -8,6 +8,7 @@ from typing import AnyStr
 
 from lorebook_tui.models.javascript import WHITE_SPACE, utf8
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.regex.folding import fold
 from lorebook_tui.replay.regex.pattern import Pattern, RegexTimeoutError
 from lorebook_tui.replay.regex.shape import Shape
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
@@ -16,7 +17,6 @@ from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 _IN_A_WORD = WORD_CHARACTERS | set(map(utf8, WORD_CHARACTERS))
 _SPACES = frozenset(WHITE_SPACE)
-_ASCII = bytes(range(128))
 _SEPARATORS = re.compile("[\n\x01]")
 
 
@@ -40,13 +40,10 @@ class Segment:
         return self.lowered
 
     def fold(self) -> bytes:
-        """The text case-folded, in UTF-8. Bytes are many times quicker to put in lower case, where that is enough."""
-        encoded = utf8(self.text)
-        others = encoded.translate(None, _ASCII).decode("utf-8", "surrogatepass")
-        if not others == others.casefold() == others.lower():
-            return utf8(self.text.casefold())
-        self.lowered = encoded.lower()
-        return self.lowered
+        folded, is_lowered = fold(self.text)
+        if is_lowered:
+            self.lowered = folded
+        return folded
 
     def holds(self, term: "Term") -> Truth:
         truth = self._found.get(term)
