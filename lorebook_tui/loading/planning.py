@@ -8,7 +8,7 @@ from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import Group
 from lorebook_tui.loading.setups import SetupMaker
-from lorebook_tui.models.chat import Chat, Kind, Message, Swipe, Turn, speaker_key
+from lorebook_tui.models.chat import REPLY, TOOL_CALL, USER, Chat, Message, Swipe, Turn, speaker_key
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.javascript import is_set
 from lorebook_tui.models.story import Assumption, PlannedScan, Setup
@@ -40,14 +40,14 @@ class Planner:
             newest = before.extras.summary if before else ""
             if message.is_user:
                 sent = message
-            elif message.kind is Kind.TOOL_CALL and before and before.kind in (Kind.USER, Kind.TOOL_CALL):
-                reply = next((later for later in messages[number:] if later.kind is Kind.REPLY), None)
+            elif message.kind is TOOL_CALL and before and before.kind in (USER, TOOL_CALL):
+                reply = next((later for later in messages[number:] if later.kind is REPLY), None)
                 speaker = speaker_key(chat, reply) if reply else speaker
                 own = message.swipes[0]
                 own = replace(own, date=own.date or (sent and sent.swipes[0].date))
                 scans.append(self._scan(Turn(number, -1), "normal", speaker, sent, own, summaries, previous))
                 previous = own.date or True
-            elif message.kind is Kind.REPLY:
+            elif message.kind is REPLY:
                 speaker = speaker_key(chat, message)
                 for index, swipe in enumerate(message.swipes):
                     if swipe.generated:
@@ -102,18 +102,18 @@ class Planner:
         about_persona: dict[str, tuple[str, str] | None] = {}
         depth = settings.scan(settings.api).depth
         for message in chat.messages:
-            if message.kind is Kind.REPLY and sent:
+            if message.kind is REPLY and sent:
                 turn = Turn(message.number, 0)
                 who = f"{sent.persona}/{sent.name}"
                 if who not in about_persona:
                     about_persona[who] = self._doubt_about_persona(sent, usual)
                 if doubt := about_persona[who]:
                     self._note(turn, *doubt)
-            for owner in missing[-depth - 1 :] if message.kind is Kind.REPLY else ():
+            for owner in missing[-depth - 1 :] if message.kind is REPLY else ():
                 if message.number - owner.number <= depth + 1:
                     text = f"A file attached to #{owner.number} is missing, so its text is not scanned."
                     self._note(Turn(message.number, 0), text, "Putting it back in user/files would settle it.")
-            if message.kind is Kind.USER:
+            if message.kind is USER:
                 sent = message
             if message.extras.files and any(file.text is None for file in message.extras.files):
                 missing.append(message)

@@ -21,6 +21,10 @@ class Kind(Enum):
     TOOL_CALL = "tool call"
 
 
+# For loops over every message: Python 3.11 is slow to look up a member.
+USER, REPLY, GREETING, TOOL_CALL = Kind.USER, Kind.REPLY, Kind.GREETING, Kind.TOOL_CALL
+
+
 class Turn(NamedTuple):
     """Names a generation: a message number and a swipe, both from 0."""
 
@@ -102,7 +106,7 @@ class Message:
 
     @property
     def is_user(self) -> bool:
-        return self.kind is Kind.USER
+        return self.kind is USER
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,7 @@ class Chat:
         return [
             Turn(message.number, index)
             for message in self.messages
-            if message.kind is Kind.REPLY
+            if message.kind is REPLY
             for index, swipe in enumerate(message.swipes)
             if swipe.generated
         ]
@@ -150,7 +154,7 @@ class Chat:
 
     @cached_property
     def user_messages(self) -> list[int]:
-        return [message.number for message in self.messages if message.kind is Kind.USER]
+        return [message.number for message in self.messages if message.kind is USER]
 
     def swipe(self, turn: Turn) -> Swipe:
         return self.messages[turn.message].swipes[turn.swipe]

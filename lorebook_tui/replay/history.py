@@ -3,10 +3,10 @@
 import weakref
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat, Kind, Message
+from lorebook_tui.models.chat import TOOL_CALL, Chat, Message
 from lorebook_tui.models.insertion import Inserter, Insertion
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import Placement, ReasoningRules
@@ -70,7 +70,7 @@ class History:
         self.chat = chat
         self.messages = [m for m in chat.messages if m.scanned and not (rules.skips_hidden and m.hidden)]
         if not rules.scans_tool_calls:
-            self.messages = [message for message in self.messages if message.kind is not Kind.TOOL_CALL]
+            self.messages = [message for message in self.messages if message.kind is not TOOL_CALL]
         self._rules = rules
         self._insertions = rules.inserter.into(self.messages) if rules.inserter else None
         self.index = index
@@ -145,7 +145,7 @@ class History:
             possible += unknown
             additions.append(("the reasoning of", reasoning))
             text = rules.prefix + reasoning + rules.suffix + text if reasoning else text
-        if message.kind is Kind.TOOL_CALL:
+        if message.kind is TOOL_CALL:
             additions.append(("the tool call", text))
         for insertion in appended:
             if insertion.is_known:
@@ -166,9 +166,12 @@ class Window:
     def __init__(self, history: History, scripts: tuple[Script, ...], number: int) -> None:
         length = history.length_before(number)
         inserted = history.inserted(length)
-        self.insertions = tuple([insertion for group in inserted.values() for insertion in group])
-        # The clock that timers run on counts inserted messages too.
-        self.clock = length + sum([not insertion.merged for insertion in self.insertions])
+        self.insertions: tuple[Insertion, ...] = ()
+        self.clock = length
+        if inserted:
+            self.insertions = tuple(chain(*inserted.values()))
+            # The clock that timers run on counts inserted messages too.
+            self.clock += sum([not insertion.merged for insertion in self.insertions])
         self.parts: list[Part] = []
         self._older = history.newest_first(scripts, length, inserted)
 

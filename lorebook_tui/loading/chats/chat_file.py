@@ -26,6 +26,7 @@ _OTHER_FILES = {
 _SMALL_CHAT_BYTES = 16 * limits.MEGABYTE
 _LISTED_WARNINGS = 20
 _LONG_LINE_BYTES = 16_384
+_READ_AS_TEXT = str | dict | int | float
 
 
 def read_chat(
@@ -121,7 +122,7 @@ class _ChatReader:
         self._ends_with_newline = line.endswith(b"\n")
         is_long = len(line) > _LONG_LINE_BYTES
         fingerprint = None if is_long else _fingerprint(line)
-        if self._keep_unchanged(fingerprint):
+        if self._previous and self._keep_unchanged(fingerprint):
             return
         stray_bytes: list[str] = []
         try:
@@ -159,7 +160,7 @@ class _ChatReader:
                 self._take_header(record)
                 return False
             self._note(number, 'this record has no "mes"; it keeps its message number but is not scanned')
-        elif not isinstance(record["mes"], str | dict | int | float):
+        elif not isinstance(record["mes"], _READ_AS_TEXT):
             self._note(number, '"mes" is not text; it was read as empty')
         self._list.add(record, source)
         return True

@@ -14,12 +14,25 @@ from lorebook_tui.extensions.ztracker.settings import trackers_in
 from lorebook_tui.loading.chats.records import KeptRecord, RecordSource
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects
-from lorebook_tui.models.chat import NO_EXTRAS, Attachment, Chat, Extras, Kind, Message, Swipe
+from lorebook_tui.models.chat import (
+    GREETING,
+    NO_EXTRAS,
+    REPLY,
+    TOOL_CALL,
+    USER,
+    Attachment,
+    Chat,
+    Extras,
+    Kind,
+    Message,
+    Swipe,
+)
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import is_set, number_or, to_text
 
 _SYSTEM_SPEAKER = "SillyTavern System"
+_UNSCANNED_KINDS, _PICTURE = (Kind.COMMENT, Kind.NOTICE), Kind.PICTURE
 _KIND_BY_TYPE = {"narrator": Kind.NARRATOR, "comment": Kind.COMMENT}
 
 
@@ -38,7 +51,7 @@ class MessageBuilder:
     def keep(self, message: Message) -> None:
         if len(self.messages) >= limits.MESSAGES:
             raise InputError(f"the chat has more than the limit of {limits.MESSAGES:,} messages")
-        if message.kind is Kind.USER or message.kind is Kind.REPLY:
+        if message.kind is USER or message.kind is REPLY:
             self._still_greeting = False
         self.messages.append(message)
 
@@ -50,16 +63,16 @@ class MessageBuilder:
         if self._may_be_group and avatar and "gen_id" in extra and extra.get("api") != "manual":
             self.is_group = True
         kind = self._kind(record, extra, number)
-        hidden = kind is not Kind.TOOL_CALL and is_set(record.get("is_system", False))
+        hidden = kind is not TOOL_CALL and is_set(record.get("is_system", False))
         scanned = True
-        if kind is Kind.COMMENT or kind is Kind.NOTICE:
+        if kind in _UNSCANNED_KINDS:
             scanned = record.get("is_system") is False
-        elif kind is Kind.PICTURE:
+        elif kind is _PICTURE:
             # Unlike other messages, it was hidden from the start.
             scanned = not hidden
         swipes, chosen = self._swipes(record, extra, kind, number, source)
-        if kind is Kind.GREETING and any(swipe.generated for swipe in swipes):
-            kind = Kind.REPLY
+        if kind is GREETING and any(swipe.generated for swipe in swipes):
+            kind = REPLY
 
         name = to_text(record.get("name"))
         message = Message(number, name, swipes[chosen].text, kind, hidden, scanned, avatar, swipes, chosen)
@@ -67,16 +80,16 @@ class MessageBuilder:
             message.states, message.extras = trackers_in(extra), _extras(record, extra)
             message.scene = self._finder.scene(record, number, source)
             message.branches = tuple(filter(None, (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))))
-        if kind is Kind.USER and "force_avatar" in record:
+        if kind is USER and "force_avatar" in record:
             message.persona = _persona_file(to_text(record["force_avatar"]))
         self.keep(message)
         return message
 
     def _kind(self, record: dict[str, Any], extra: dict[str, Any], number: int) -> Kind:
         if is_set(record.get("is_user")):
-            return Kind.USER
+            return USER
         if isinstance(extra.get("tool_invocations"), list):
-            return Kind.TOOL_CALL
+            return TOOL_CALL
         if "type" in extra and (own_type := to_text(extra["type"])):
             return _KIND_BY_TYPE.get(own_type, Kind.NOTICE)
         if extra and not record.get("gen_started") and not extra.get("api") and _holds_generated_picture(extra):
@@ -86,8 +99,8 @@ class MessageBuilder:
         if "mes" not in record:
             return Kind.NOTICE
         if number == 0 or (self.is_group and self._still_greeting and not record.get("gen_started")):
-            return Kind.GREETING
-        return Kind.REPLY
+            return GREETING
+        return REPLY
 
     def _swipes(
         self, record: dict[str, Any], extra: dict[str, Any], kind: Kind, number: int, source: RecordSource
@@ -115,7 +128,7 @@ class MessageBuilder:
                 text, info, own_extra = record.get("mes"), record, extra
             api, model = (to_text(own_extra.get("api")), to_text(own_extra.get("model"))) if own_extra else ("", "")
             # The model can write the first message too, as one of its swipes.
-            is_reply = kind is Kind.REPLY or (kind is Kind.GREETING and bool(api and info.get("gen_started")))
+            is_reply = kind is REPLY or (kind is GREETING and bool(api and info.get("gen_started")))
             date = info.get("gen_started") or info.get("send_date")
             swipes.append(
                 Swipe(_text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model))

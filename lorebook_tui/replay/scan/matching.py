@@ -271,9 +271,6 @@ class Matcher:
         parts = self.fixed_parts(item, depth)
         if not term.is_local:
             return self._find_in_whole_text(term, parts, recursion or RecursionTexts())
-        for part in parts:
-            if part.segment.holds(term) == YES:
-                return _FOUND
         best = _MISSING
         for part, is_sure in chain(zip(parts, repeat(True)), recursion.parts.items() if recursion else ()):
             truth = part.segment.holds(term)

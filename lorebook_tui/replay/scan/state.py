@@ -11,6 +11,7 @@ FIRST, WIDENING, RECURSING, DONE = "first", "widening", "recursion", "done"
 
 # All that counts once a course has ended.
 _OUTCOME = ("active", "cut", "doubts", "kind", "overflowed", "plain_rolls")
+_UNCHANGING = int | str
 
 
 class ScanState:
@@ -67,7 +68,7 @@ class ScanState:
         twin = ScanState.__new__(ScanState)
         for name in _OUTCOME if is_outcome_only else self.__slots__:
             value = getattr(self, name)
-            setattr(twin, name, value if isinstance(value, int | str) else value.copy())
+            setattr(twin, name, value if isinstance(value, _UNCHANGING) else value.copy())
         return twin
 
     def take_in_outcome(self, other: "ScanState") -> None:
