@@ -26,7 +26,7 @@ _OTHER_FILES = {
 _SMALL_CHAT_BYTES = 16 * limits.MEGABYTE
 _LISTED_WARNINGS = 20
 _LONG_LINE_BYTES = 16_384
-_READ_AS_TEXT = str | dict | int | float
+_READ_AS_TEXT = (str, dict, int, float)
 
 
 def read_chat(
