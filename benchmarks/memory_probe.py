@@ -4,7 +4,7 @@ import os
 import sys
 
 from benchmarks.switches import apply_switch
-from lorebook_tui.cli.main import main
+from lorebook_tui.__main__ import main
 
 
 def peak_megabytes() -> float:

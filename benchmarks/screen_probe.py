@@ -109,11 +109,12 @@ if __name__ == "__main__":
     else:
         # Start up as the command does, and take over only where it would open the terminal.
         from benchmarks.switches import apply_switch
-        from lorebook_tui.cli import launch, main
+        from lorebook_tui.__main__ import main
+        from lorebook_tui.cli import launch
 
         apply_switch()
 
         chosen_mode = sys.argv.pop(1)
         launch.has_terminal = lambda: True
         launch.show = lambda plan: probe(chosen_mode, plan)
-        main.main()
+        main()

@@ -65,13 +65,7 @@ def run(arguments: Sequence[str]) -> int:
     return status if isinstance(status, int) else 0
 
 
-def collect_garbage_rarely() -> None:
-    # A replay makes millions of objects and next to no cycles; at the usual rate, collection takes a third of its time.
-    gc.set_threshold(1_000_000, 20, 100)
-
-
 def main() -> None:
-    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -40,7 +40,7 @@ class HistoryRules(NamedTuple):
         )
 
 
-_SWEPT_TOGETHER = 64
+_SWEPT_TOGETHER = 512
 
 
 class _PlainParts(dict[int, Part]):

@@ -1,8 +1,7 @@
 """The trackers that zTracker adds to the history before the lorebook scan."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.chat import Message
 from lorebook_tui.models.insertion import Insertion
@@ -14,8 +13,7 @@ _ROLE_NAMES = ("user", "assistant", "system")
 _KEY_VALUE_PRESETS = ("minimal", "toon")
 
 
-@dataclass(frozen=True)
-class TrackerModule:
+class TrackerModule(NamedTuple):
     id: str = "default"
     last: int = 1
     header: str = "Tracker:"
@@ -24,8 +22,7 @@ class TrackerModule:
     preset: str = "default"
 
 
-@dataclass(frozen=True)
-class TrackerSettings:
+class TrackerSettings(NamedTuple):
     version: int = 1
     modules: tuple[TrackerModule, ...] = ()
     # On a text-completion API, version 2 appends a tracker to its message when their roles match.
@@ -36,7 +33,7 @@ class TrackerSettings:
         return max((module.last for module in self.modules), default=0)
 
     def with_most(self, most: int) -> "TrackerSettings":
-        return replace(self, modules=tuple(replace(module, last=most) for module in self.modules))
+        return self._replace(modules=tuple(module._replace(last=most) for module in self.modules))
 
     def into(self, history: list[Message]) -> "Injector":
         return Injector(history, self)

@@ -7,8 +7,8 @@ from typing import Any
 from lorebook_tui.models.javascript import to_number
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_AT_FORM = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s ?(?:(\d{1,3})ms)?")
-_ENGLISH = re.compile(r"([a-z]{3})[a-z]* (\d\d?), (\d{4}) (\d\d?):(\d\d)\s?([ap])m", re.IGNORECASE)
+_AT_FORM = r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s ?(?:(\d{1,3})ms)?"
+_ENGLISH = r"(?i)([a-z]{3})[a-z]* (\d\d?), (\d{4}) (\d\d?):(\d\d)\s?([ap])m"
 
 
 def parse_date(value: Any) -> float | None:
@@ -27,11 +27,11 @@ def _parse(value: Any) -> datetime | None:
     if not isinstance(value, str):
         return None
     text = value.strip()
-    if found := _AT_FORM.fullmatch(text):
+    if found := re.fullmatch(_AT_FORM, text):
         # Written in local time, but SillyTavern reads it back as UTC.
         year, month, day, hour, minute, second, millisecond = (int(part or 0) for part in found.groups())
         return datetime(year, month, day, hour, minute, second, millisecond * 1000, UTC)
-    if found := _ENGLISH.fullmatch(text):
+    if found := re.fullmatch(_ENGLISH, text):
         hour = int(found[4]) % 12 + (12 if found[6].lower() == "p" else 0)
         return datetime(int(found[3]), _MONTHS.index(found[1].lower()) + 1, int(found[2]), hour, int(found[5]))
     return datetime.fromisoformat(text)

@@ -14,7 +14,7 @@ from lorebook_tui.loading.files import limits
 from lorebook_tui.models.errors import InputError, describe_os_error
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING} levels"
-_BARE_CONSTANT = re.compile(rb'["\],\[]\s*:?\s*-?(NaN|Infinity)\s*[,}\]]')
+_BARE_CONSTANT = rb'["\],\[]\s*:?\s*-?(NaN|Infinity)\s*[,}\]]'
 NOT_UTF8 = "not valid UTF-8, so some letters were read as U+FFFD, as SillyTavern reads them; save it as UTF-8"
 
 
@@ -80,7 +80,7 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     except json.JSONDecodeError as error:
         raise NotJsonError(error.msg.removesuffix(" at").removesuffix(" starting").lower(), error.lineno) from None
     except ValueError as error:
-        bare = _BARE_CONSTANT.search(data)
+        bare = re.search(_BARE_CONSTANT, data)
         raise NotJsonError(str(error)[:80], data.count(b"\n", 0, bare.start(1)) + 1 if bare else None) from None
     if on_stray_bytes is not None and text.count("\ufffd") > data.count("\ufffd".encode()):
         on_stray_bytes.append(NOT_UTF8)

@@ -9,7 +9,7 @@ from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
 from lorebook_tui.loading.install.user_folder import SOLO_CHATS, Group, is_chat_of
-from lorebook_tui.models.chat import Chat, Kind, speaker_key
+from lorebook_tui.models.chat import GREETING, REPLY, Chat, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.story import Speaker
 
@@ -50,7 +50,7 @@ class SpeakerFinder:
         latest = {
             speaker_key(chat, message): message
             for message in chat.messages
-            if message.kind is Kind.GREETING or (message.kind is Kind.REPLY and any(map(_GENERATED, message.swipes)))
+            if message.kind is GREETING or (message.kind is REPLY and any(map(_GENERATED, message.swipes)))
         }
         # By speaker key: the name on their latest reply, and their card's stem.
         self.known: dict[str, tuple[str, str]] = {}

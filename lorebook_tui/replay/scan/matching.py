@@ -1,6 +1,6 @@
 """Whether an entry's keys are found in the text that a pass scans."""
 
-from itertools import chain, repeat
+from itertools import chain
 
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.replay import reasons
@@ -119,7 +119,7 @@ class Matcher:
     def feed(self, recursion: RecursionTexts, parts: list[Part], is_sure: bool) -> list[TimedEntry]:
         """Take in entries' texts, and give the entries that they may concern."""
         known, fed = self.prepared.hits, recursion.parts
-        found = recursion.sure if is_sure else recursion.possible
+        found: list[PreparedEntry] = []
         concerned: list[TimedEntry] = []
         for part in parts:
             if not is_sure and part in fed:
@@ -128,9 +128,10 @@ class Matcher:
             sure, hinted, both = known.get(part) or self.prepared.hits_in(part)
             if both:
                 concerned += both
-                found.update(sure)
+                found += sure
                 if hinted:
                     recursion.hinted.update(hinted)
+        (recursion.sure if is_sure else recursion.possible).update(found)
         self._fed += parts
         return concerned
 
@@ -272,9 +273,9 @@ class Matcher:
         if not term.is_local:
             return self._find_in_whole_text(term, parts, recursion or RecursionTexts())
         best = _MISSING
-        for part, is_sure in chain(zip(parts, repeat(True)), recursion.parts.items() if recursion else ()):
+        for part in chain(parts, recursion.parts) if recursion else parts:
             truth = part.segment.holds(term)
-            if truth == YES and is_sure:
+            if truth == YES and (not recursion or recursion.parts.get(part, True)):
                 return _FOUND
             if truth != NO:
                 best = (MAYBE, term.doubt if truth == MAYBE else reasons.DEPENDS)

@@ -1,7 +1,6 @@
 """One pass of a scan: candidates, then groups, then dice and budget."""
 
 from dataclasses import dataclass
-from itertools import chain
 from operator import attrgetter
 
 from lorebook_tui.models.entry import Entry
@@ -17,7 +16,7 @@ from lorebook_tui.replay.timers.table import Timers
 from lorebook_tui.replay.trace import BudgetLine, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
-_PLACE = attrgetter("place")
+_PLACE, _STICKY, _RULED_OUT = attrgetter("place"), attrgetter("sticky"), attrgetter("ruled_out")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -64,13 +63,8 @@ class PassRunner:
 
     def begin(self, state: ScanState) -> None:
         """An entry with a timer is scanned in the states that it can be in, which may not include the free one."""
-        sticky: list[TimedEntry] = []
-        ruled_out: list[TimedEntry] = []
-        for slot in self._slots:
-            sticky += slot.sticky
-            ruled_out += slot.ruled_out
-        state.waiting.update(chain(*self.held.values()) if self.trace else sticky)
-        state.closed.update(ruled_out)
+        state.waiting.update(*(self.held.values() if self.trace else map(_STICKY, self._slots)))
+        state.closed.update(*map(_RULED_OUT, self._slots))
 
     def is_split(self, item: PreparedEntry) -> bool:
         return item in self._split

@@ -4,7 +4,7 @@ from operator import attrgetter
 
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.scan.candidate import Candidate
-from lorebook_tui.replay.scan.one_pass import PassRunner
+from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
@@ -70,36 +70,40 @@ class Scan:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
         before = state.size() if state.kind == RECURSING and not state.recursion.is_exact else None
         result = self._runner.run(state)
-        successors = []
         state.overflowed = result.overflow != NO
-        branches, ended = [state], []
-        if result.overflow == MAYBE:
-            # An overflow ends the scan, unless a level of delayed entries is still to come.
-            if state.level + 1 < len(self._prepared.levels):
-                branches.append(state.copy())
-            else:
-                ended.append(state.copy(is_outcome_only=True))
-                ended[0].kind = DONE
-            state.overflowed = False
-            for candidate in result.at_risk:
-                state.activate(candidate.timed, candidate.reason)
-        for branch in branches:
-            feeders = self._certainty_of(result.feeders, branch) if self._runner.has_split_timers else result.feeders
-            steps = self._next_steps(branch, feeders, result.has_drawn_feeder)
-            if steps[0] != DONE:
-                self._feed(branch, feeders, result.are_sure)
-                repeats = len(steps) > 1 and steps[0] == RECURSING and branch.size() == before
-                if repeats and not self._settings.max_recursion_steps:
-                    del steps[0]
-            for step in steps:
-                later = branch if step == steps[-1] else branch.copy()
-                later.kind = RECURSING if step == _NEXT_LEVEL else step
-                if step == _NEXT_LEVEL:
-                    later.level += 1
-                elif step == WIDENING:
-                    self._widen(later)
-                successors.append(later)
-        return successors + ended
+        if result.overflow != MAYBE:
+            return self._successors(state, result, before)
+        # An overflow ends the scan, unless a level of delayed entries is still to come.
+        is_last_level = state.level + 1 >= len(self._prepared.levels)
+        overflowed = state.copy(is_outcome_only=is_last_level)
+        state.overflowed = False
+        for candidate in result.at_risk:
+            state.activate(candidate.timed, candidate.reason)
+        successors = self._successors(state, result, before)
+        if is_last_level:
+            overflowed.kind = DONE
+            return [*successors, overflowed]
+        return successors + self._successors(overflowed, result, before)
+
+    def _successors(self, state: ScanState, result: PassResult, before: tuple[int, ...] | None) -> list[ScanState]:
+        feeders = self._certainty_of(result.feeders, state) if self._runner.has_split_timers else result.feeders
+        steps = self._next_steps(state, feeders, result.has_drawn_feeder)
+        if steps[0] != DONE:
+            self._feed(state, feeders, result.are_sure)
+        if len(steps) == 1:
+            return [self._take(steps[0], state)]
+        if steps[0] == RECURSING and state.size() == before and not self._settings.max_recursion_steps:
+            del steps[0]
+        return [self._take(step, state if step == steps[-1] else state.copy()) for step in steps]
+
+    def _take(self, step: str, state: ScanState) -> ScanState:
+        state.kind = step
+        if step == _NEXT_LEVEL:
+            state.kind = RECURSING
+            state.level += 1
+        elif step == WIDENING:
+            self._widen(state)
+        return state
 
     def _certainty_of(self, feeders: list[Candidate], state: ScanState) -> list[Candidate]:
         """An entry whose timers are uncertain is sure to feed only if it does so in every state of them."""

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 MAX_DEPTH = 1000
 _MOST_HITS_KEPT = 10 * MAX_DEPTH
 _NO_HITS: "KeyHits" = ((), (), ())
-_NOT_STICKY = 1 << 40
+# Python sorts numbers under 2**30 much faster.
+_NOT_STICKY = 1 << 29
 # What a macro of unknown value may add beyond the words that we know it could hold.
 _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
 

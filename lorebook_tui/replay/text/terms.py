@@ -92,9 +92,8 @@ class PlainTerm(Term):
         self.whole_words = whole_words and _SPACES.isdisjoint(key)
         self._wanted = key if case_sensitive else key.lower()
         self._encoded = utf8(self._wanted)
-        pieces = _SEPARATORS.split(key)
-        needles = tuple(filter(None, [max(pieces, key=len).casefold()]))
-        super().__init__(Shape(needles, watches_end=False, is_local=len(pieces) == 1))
+        needle = max(_SEPARATORS.split(key), key=len)
+        super().__init__(Shape((needle.casefold(),) if needle else (), watches_end=False, is_local=needle == key))
 
     def test(self, segment: Segment) -> Truth:
         if self.case_sensitive:
