@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit, locate
-from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, unscanned_texts
+from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, older_messages_with, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.javascript import looks_like_regex, trim
 from lorebook_tui.models.text import count, quoted
@@ -65,7 +66,7 @@ def _misses(
         )
         yield NearMiss(text, hit, make_change(entry, "scanDepth", depth + beyond))
     yield from _in_other_entries(trace, item, key, term)
-    for other in unscanned() if trim(key) else ():
+    for other in chain(unscanned(), older_messages_with(term, trace, item)) if trim(key) else ():
         if term.test(other.part.segment) == YES and (hit := locate(key, term, [other.part], YES)):
             yield NearMiss(f"{quoted(key)} {other.sentence}.", hit, other.fix() if other.fix else None)
 

@@ -1,7 +1,7 @@
 """Texts that an author may take to be scanned, though they are not."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.changes import Change, make_change
@@ -13,14 +13,15 @@ from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.text.macro_syntax import MacroLimitError
 from lorebook_tui.replay.text.parts import AUTHORS_NOTE, MESSAGE, Part
 from lorebook_tui.replay.text.scripts import run_scripts
-from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.text.terms import Segment, Term
 from lorebook_tui.replay.trace import Trace
+from lorebook_tui.replay.truth import YES
 
 # An older message is worth a deeper scan only if it is this near.
 _WORTH_DEEPENING = 20
-
-
 LOOK_BEYOND = 4
+# Moving from reply to reply asks about the same older messages each time.
+_older_segment = lru_cache(2 * MAX_DEPTH)(Segment)
 
 
 class Unscanned(NamedTuple):
@@ -30,8 +31,14 @@ class Unscanned(NamedTuple):
     fix: Callable[[], Change] | None = None
 
 
+def _window(trace: Trace, depth: int) -> tuple[list[int], int]:
+    """The numbers of the scanned messages, newest first, and where they begin."""
+    numbers = [part.message for part in trace.messages(depth) if part.source == MESSAGE and part.message is not None]
+    return numbers, min(numbers, default=trace.scan.turn.message)
+
+
 def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
-    """The nearest first."""
+    """All but the older messages. The nearest first."""
     context, scan, entry = trace.context, trace.scan, item.entry
     setup, depth = context.setup, max(trace.passes[-1].depth_of(item), 0)
     found = []
@@ -42,8 +49,7 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
                 Unscanned(Part(Segment(text), source, number), sentence, partial(make_change, *fix) if fix else None)
             )
 
-    window = {part.message: part for part in trace.messages(depth) if part.source == MESSAGE}
-    oldest = min((number for number in window if number is not None), default=scan.turn.message)
+    window, oldest = _window(trace, depth)
     messages = context.history.chat.messages
     for message in reversed(messages[oldest : scan.turn.message]):
         number, where = message.number, f"is in #{message.number}"
@@ -55,7 +61,7 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
         # Whichever script is the last to be given the key removes it.
         stages = []
         for script in context.scripts:
-            if script.applies(placement, list(window).index(number)):
+            if script.applies(placement, window.index(number)):
                 stages.append((text, script.settings.name))
                 text = run_scripts([script], text)[0]
         for given, name in reversed(stages):
@@ -105,9 +111,18 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
         add(expanded(text), INJECT, None, "is in the text of an /inject that lacks scan=true")
     for summary in scan.summaries[:1] if setup.summary_template is None else ():
         add(summary, SUMMARY, None, "is in the summary, but Summarize's Include in World Info Scanning is off")
-    length = context.history.length_before(oldest)
-    for beyond, message in enumerate(reversed(context.history.messages[max(length - MAX_DEPTH, 0) : length]), 1):
-        sentence = f"was last seen in #{message.number}, {count(beyond, 'message')} beyond the scan depth of {depth}"
-        is_near = LOOK_BEYOND < beyond <= _WORTH_DEEPENING and depth + beyond <= MAX_DEPTH
-        add(message.text, MESSAGE, message.number, sentence, *(entry, "scanDepth", depth + beyond) * is_near)
     return found
+
+
+def older_messages_with(term: Term, trace: Trace, item: PreparedEntry) -> Iterator[Unscanned]:
+    """The newest first."""
+    history, depth = trace.context.history, max(trace.passes[-1].depth_of(item), 0)
+    length = history.length_before(_window(trace, depth)[1])
+    for beyond, message in enumerate(reversed(history.messages[max(length - MAX_DEPTH, 0) : length]), 1):
+        if message.text and term.test(segment := _older_segment(message.text)) == YES:
+            distance = f"{count(beyond, 'message')} beyond the scan depth of {depth}"
+            is_near = LOOK_BEYOND < beyond <= _WORTH_DEEPENING and depth + beyond <= MAX_DEPTH
+            fix = partial(make_change, item.entry, "scanDepth", depth + beyond) if is_near else None
+            yield Unscanned(
+                Part(segment, MESSAGE, message.number), f"was last seen in #{message.number}, {distance}", fix
+            )
