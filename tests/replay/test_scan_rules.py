@@ -13,7 +13,7 @@ from lorebook_tui.models.javascript import stringify
 from lorebook_tui.replay.regex.pattern import Pattern
 from lorebook_tui.replay.regex.sandbox import SANDBOX
 from lorebook_tui.replay.regex.shape import most_steps, shape_of
-from lorebook_tui.replay.regex.worker import compiled
+from lorebook_tui.replay.regex.worker import compiled, find
 
 DICE = {"useProbability": True, "probability": 50}
 
@@ -71,8 +71,8 @@ def test_shortcuts_around_a_regex_never_change_its_answer():
 
 def test_a_runaway_regex_is_cut_off_once(tmp_path, monkeypatch):
     answers = []
-    find = SANDBOX.find
-    monkeypatch.setattr(SANDBOX, "find", lambda *request: answers.append(find(*request)) or answers[-1])
+    real = SANDBOX.find
+    monkeypatch.setattr(SANDBOX, "find", lambda *request: answers.append(real(*request)) or answers[-1])
     entries = [entry(0, "/(a+)+$/"), entry(1, "/tur+n \\d+/")]
     replay = replay_of(user_folder(tmp_path, entries, exchanges(*(f"turn {n} {'a' * 40}!" for n in range(6)))))
     assert answers.count(None) == 1
@@ -258,3 +258,27 @@ def test_only_a_regex_with_few_ways_to_fail_runs_in_this_process(source, is_boun
 def test_what_a_lookahead_wants_must_be_in_the_text():
     shape = shape_of(r"(?=.*\bmill\b)(?=.*door)(?!.*barn)", "is")
     assert [shape.allows(text) for text in ("Door of the mill", "the mill", "a barn door")] == [True, False, False]
+
+
+def test_trying_only_at_line_starts_finds_the_same_match():
+    rng = random.Random(11)
+    starts = [".*", ".*?", ".+", ".{2,}", r"[\s\S]*", ".?", "a*", "(.*)", "(?:a|.*)", ""]
+    ends = ["a", r"\bb", "(a|b)", r"(\w)\1", "b$", "a|b", "(?<=a)b", ""]
+    wrappers = ["(?={})", "(?={})", "(?={})?", "(?!{})", "(?<={})", "{}"]
+    guarded = 0
+    for _ in range(3000):
+        pieces = [rng.choice(wrappers).format(rng.choice(starts) + rng.choice(ends)) for _ in range(rng.randint(1, 2))]
+        source, flags = "".join(pieces), rng.choice(["", "s", "m", "ms"])
+        pattern, text = Pattern(source, flags, []), "".join(rng.choices("aab \n", k=rng.randint(0, 8)))
+        guarded += pattern.shape.starts_a_line
+        for every in (False, True):
+            assert pattern.find(text, text, every) == find(source, flags, text, every, ()), (source, flags, text)
+    assert guarded > 200
+
+
+@pytest.mark.parametrize("flags", ["i", "is"])
+def test_lookaheads_that_fail_on_a_long_message_leave_no_doubt(tmp_path, flags):
+    entries = [entry(0, rf"/(?=.*\bale\b)(?=.*\bdoor\b)/{flags}")]
+    chat = user_folder(tmp_path, entries, exchanges("A gale at the door. " * 5000, "Ale at the door."))
+    replay = replay_of(chat)
+    assert (active_uids(replay), [doubts(each) for each in replay.generations]) == ([[], [0]], [{}, {}])

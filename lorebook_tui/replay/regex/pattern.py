@@ -138,7 +138,9 @@ class Pattern:
         return adjoining
 
     def _run(self, text: str, every: bool, groups: tuple[int | str, ...]) -> list[Spans]:
-        request = (self._native, self._native_flags, text, every, groups)
+        # Failing from every place in a line takes the square of its length.
+        guard = "(?<!.)" if self.shape.starts_a_line and not every else ""
+        request = (guard + self._native, self._native_flags, text, every, groups)
         length = (len(text) // _LENGTH_STEP + 1) * _LENGTH_STEP
         is_trusted = self._spare_seconds_here > 0 and len(self.source) <= LONGEST_PATTERN
         if is_trusted and most_steps(self.source, self.flags, length) <= _STEPS_WITHOUT_SANDBOX:

@@ -15,6 +15,7 @@ _TOKEN = f"{_ESCAPE}|{_REST}"
 _UNICODE_TOKEN = rf"\\[pPu]\{{[^}}]*\}}|{_TOKEN}"
 _QUANTIFIER = re.compile(r"(?:([*+?])|\{(\d+)(,?)(\d*)\})\??")
 _BACKREFERENCE = re.compile(r"\\(\d|k<)")
+_WILDCARDS = (".", "[^]", r"[\s\S]", r"[\S\s]", r"[\w\W]", r"[\d\D]")
 
 
 class Shape(NamedTuple):
@@ -35,6 +36,8 @@ class Shape(NamedTuple):
 
     # No match is empty, takes in the marker or looks past it, so the texts between markers can be searched apart.
     stays_between_markers: bool = False
+    # Its first match begins where a line does, as that of `(?=.*a)(?=.*b)` must.
+    starts_a_line: bool = False
 
     def allows(self, text: str) -> bool:
         """False only if nothing in the text can match."""
@@ -60,6 +63,8 @@ class _Piece(NamedTuple):
     shortest: float
     longest: float
     required: tuple[tuple[str, ...], ...] = ()
+    # If it matches from one place, it does from every earlier place in that line.
+    reaches_back: bool = False
 
 
 def shape_of(source: str, flags: str) -> Shape:
@@ -80,6 +85,7 @@ def shape_of(source: str, flags: str) -> Shape:
         crosses_lines=reader.crosses_lines or "y" in flags,
         watches_end=watches_end,
         is_local=is_contained and piece.shortest > 0,
+        starts_a_line=piece.reaches_back and not _BACKREFERENCE.search(source),
     )
 
 
@@ -133,11 +139,15 @@ class _Reader:
         required: list[tuple[str, ...]] = []
         run = ""
         ways, shortest, longest = 1.0, 0.0, 0.0
+        reaches_back, is_at_start = False, True
         while (found := self._token.match(self._source, self._at)) and found[0] not in ("|", ")"):
             self._at = found.end()
             literal = _literal(found[0])
             piece = _Piece((), 1, 1, 1) if literal else self._atom(found[0])
             least, most = self._repeats()
+            if is_at_start:
+                is_at_start = found[0] == "(?=" and piece.reaches_back
+                reaches_back = is_at_start or (found[0] in _WILDCARDS and most == math.inf)
             if least:
                 run += literal
                 required.append(piece.needles)
@@ -154,7 +164,7 @@ class _Reader:
             longest += piece.longest * min(most, least + 1)
         required.append((run,) if run else ())
         best = max(required, key=lambda needles: min(map(len, needles), default=0))
-        return _Piece(best, ways, shortest, longest, tuple(required))
+        return _Piece(best, ways, shortest, longest, tuple(required), reaches_back)
 
     def _repeats(self) -> tuple[float, float]:
         found = _QUANTIFIER.match(self._source, self._at)
@@ -190,7 +200,7 @@ class _Reader:
             self.looks_ahead |= "<" not in opening
             # The text must hold what is looked for, and the search never comes back to look another way.
             needles, steps = inner.needles if opening.endswith("=") else (), inner.ways * (inner.longest + 1)
-            return _Piece(needles, 1, 0, steps)
+            return _Piece(needles, 1, 0, steps, reaches_back=inner.reaches_back)
         return inner
 
 
