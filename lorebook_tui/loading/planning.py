@@ -103,12 +103,11 @@ class Planner:
         depth = settings.scan(settings.api).depth
         for message in chat.messages:
             if message.kind is REPLY and sent:
-                turn = Turn(message.number, 0)
                 who = f"{sent.persona}/{sent.name}"
                 if who not in about_persona:
                     about_persona[who] = self._doubt_about_persona(sent, usual)
                 if doubt := about_persona[who]:
-                    self._note(turn, *doubt)
+                    self._note(Turn(message.number, 0), *doubt)
             for owner in missing[-depth - 1 :] if message.kind is REPLY else ():
                 if message.number - owner.number <= depth + 1:
                     text = f"A file attached to #{owner.number} is missing, so its text is not scanned."

@@ -23,9 +23,9 @@ class KnownSlot(Slot):
         # Each entry of its book and uid, with the states in which it is scanned.
         self.scanned = tuple([(item, _scanned_states(slot, item)) for item in items])
         self.is_split = any(len(own) > 1 for _, own in self.scanned)
-        self.sticky = tuple([timed for _, own in self.scanned for timed in own if timed.sticky])
+        self.sticky = frozenset([timed for _, own in self.scanned for timed in own if timed.sticky])
         # The free states of those that are surely not free.
-        self.ruled_out = tuple([item.free for item, own in self.scanned if item.free not in own])
+        self.ruled_out = frozenset([item.free for item, own in self.scanned if item.free not in own])
         # What it becomes after this many messages, None being idle; and what when its entry is activated.
         self.step: int | None = None
         self.later: KnownSlot | None = None
