@@ -8,7 +8,7 @@ from textual.widget import Widget
 class Framed(Widget):
     """Lines within a border and padding.
 
-    Textual works the frame out anew for every line, which is a third of a key press. Here it does so for the first
+    Textual works the frame out anew for every line, which slows every key press. Here it does so for the first
     line, and the others borrow that one's edges.
     """
 
