@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
-    return Request(path, flags.data_dir, tuple(flags.lorebooks or ()), flags.sillytavern)
+    return Request(path, flags.data_dir, tuple(flags.lorebooks or ()), flags.sillytavern, is_read_once=True)
 
 
 class Session(NamedTuple):

@@ -36,6 +36,8 @@ class Request(NamedTuple):
     # Each a FILE, or NAME=FILE.
     lorebooks: tuple[Path, ...] = ()
     sillytavern: Path | None = None
+    # The chat will not be followed, so nothing need be noted to make a reload quick.
+    is_read_once: bool = False
 
 
 class Opened(NamedTuple):
@@ -120,7 +122,7 @@ def install_for(request: Request, earlier: Opened | None = None) -> Install:
 
 
 def story_in(install: Install, request: Request, progress: Progress, previous: Chat | None = None) -> Story:
-    chat, group = _read_chat(request.path, install, previous, progress)
+    chat, group = _read_chat(request, install, previous, progress)
     return build_story(chat, group, install, given_books(request, install), progress)
 
 
@@ -194,13 +196,18 @@ def _user_folder(request: Request) -> Path | None:
     return next(iter(user_folders_in(request.data_dir)), request.data_dir)
 
 
-def _read_chat(path: Path, install: Install, previous: Chat | None, progress: Progress) -> tuple[Chat, Group | None]:
+def _read_chat(
+    request: Request, install: Install, previous: Chat | None, progress: Progress
+) -> tuple[Chat, Group | None]:
+    path, once = request.path, request.is_read_once
     folder, sources = install.folder, install.sources
     parent = path.absolute().parent
     is_group = True if parent.name == GROUP_CHATS else False if parent.parent.name == SOLO_CHATS else None
 
     chat = sources.read(
-        path, "chat", lambda _: read_chat(path, is_group=is_group, previous=previous, progress=progress)
+        path,
+        "chat",
+        lambda _: read_chat(path, is_group=is_group, previous=previous, is_read_once=once, progress=progress),
     )
     if not chat.is_group or folder is None:
         return chat, None

@@ -30,11 +30,12 @@ _READ_AS_TEXT = (str, dict, int, float)
 
 
 def read_chat(
-    path: Path, *, is_group: bool | None = None, previous: Chat | None = None, progress: Progress = no_progress
-) -> Chat:
+    path: Path, *, is_group: bool | None = None, previous: Chat | None = None, is_read_once: bool = False,
+    progress: Progress = no_progress,
+) -> Chat:  # fmt: skip
     """`previous` is an earlier reading of the same file, whose unchanged messages are kept."""
     _keep_freed_memory()
-    reader = _ChatReader(path, is_group, previous, progress)
+    reader = _ChatReader(path, is_group, previous, is_read_once, progress)
     try:
         with json_text.open_file(path, buffer=2 * limits.MEGABYTE) as file:
             reader.read(file)
@@ -66,9 +67,12 @@ def _peek(file: BinaryIO) -> bytes:
 
 
 class _ChatReader:
-    def __init__(self, path: Path, is_group: bool | None, previous: Chat | None, progress: Progress) -> None:
+    def __init__(
+        self, path: Path, is_group: bool | None, previous: Chat | None, is_read_once: bool, progress: Progress
+    ) -> None:
         self._path = path
         self._previous = previous
+        self._is_read_once = is_read_once
         self._progress = progress
         self._list = MessageBuilder(path, True if previous and previous.is_group else is_group)
         self._header: dict[str, Any] | None = None
@@ -121,7 +125,7 @@ class _ChatReader:
         self._torn_ending = None
         self._ends_with_newline = line.endswith(b"\n")
         is_long = len(line) > _LONG_LINE_BYTES
-        fingerprint = None if is_long else _fingerprint(line)
+        fingerprint = None if is_long or self._is_read_once else _fingerprint(line)
         if self._previous and self._keep_unchanged(fingerprint):
             return
         stray_bytes: list[str] = []
