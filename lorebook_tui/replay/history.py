@@ -15,6 +15,7 @@ from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
 from lorebook_tui.replay.text.parts import MESSAGE, Part
 from lorebook_tui.replay.text.scripts import Script, run_scripts
+from lorebook_tui.replay.text.terms import Segment
 
 
 class HistoryRules(NamedTuple):
@@ -123,7 +124,7 @@ class History:
             yield self._parts[key]
 
     def inserted_part(self, insertion: Insertion) -> Part:
-        segment = self.index.segment(self._named(insertion.name, insertion.text))
+        segment = self._named(insertion.name, insertion.text)
         if insertion.is_known:
             return Part(segment, insertion.kind, insertion.source)
         return Part(self.index.segment(""), insertion.kind, insertion.source, possible=(segment,))
@@ -153,11 +154,15 @@ class History:
             else:
                 possible.append(insertion.text)
         name = self._insertions.scanned_name(message) if self._insertions else message.name
-        segment, others = self.index.segment(self._named(name, text)), tuple(map(self.index.segment, possible))
+        segment, others = self._named(name, text), tuple(map(self.index.segment, possible))
         return Part(segment, MESSAGE, message.number, None, others, doubt, tuple(additions))
 
-    def _named(self, name: str, text: str) -> str:
-        return trim(f"{name}: {text}" if self._rules.include_names else text)
+    def _named(self, name: str, text: str) -> Segment:
+        if not self._rules.include_names:
+            return self.index.segment(trim(text))
+        if text and trim(text) == text and trim(name) == name:
+            return self.index.segment(text, f"{name}: ")
+        return self.index.segment(trim(f"{name}: {text}"))
 
 
 class Window:

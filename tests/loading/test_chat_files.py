@@ -188,3 +188,10 @@ def test_a_scene_break_has_its_own_snapshot(cli, tmp_path):
 )
 def test_dates(spelled, expected):
     assert parse_date(spelled) == (expected and pytest.approx(expected.timestamp(), abs=0.001))
+
+
+def test_a_chat_read_once_is_the_same_but_lends_nothing_to_a_reload():
+    once, followed = read_chat(DEMO, is_read_once=True), read_chat(DEMO)
+    assert [message.text for message in once.messages] == [message.text for message in followed.messages]
+    assert read_chat(DEMO, previous=followed).messages[0] is followed.messages[0]
+    assert read_chat(DEMO, previous=once).messages[0] is not once.messages[0]

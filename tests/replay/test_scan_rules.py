@@ -282,3 +282,18 @@ def test_lookaheads_that_fail_on_a_long_message_leave_no_doubt(tmp_path, flags):
     chat = user_folder(tmp_path, entries, exchanges("A gale at the door. " * 5000, "Ale at the door."))
     replay = replay_of(chat)
     assert (active_uids(replay), [doubts(each) for each in replay.generations]) == ([[], [0]], [{}, {}])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "scanned"),
+    [
+        ("Wren", "Ale.", "Wren: Ale."), ("Wren", " Ale.\n", "Wren:  Ale."), ("Wren", "", "Wren:"),
+        ("Wren", "\xa0", "Wren:"), (" Wren ", "Ale.", "Wren : Ale."), ("", "Ale.", ": Ale."),
+    ],
+)  # fmt: skip
+def test_a_message_is_trimmed_together_with_its_name(tmp_path, name, text, scanned):
+    entries = [entry(0, scanned, caseSensitive=True), entry(1, scanned.upper())]
+    messages = [reply("Hello."), user(text, name=name), reply()]
+    replay = replay_of(user_folder(tmp_path, entries, messages, scan={"include_names": True}))
+    assert replay.generations[0].parts_read[0].segment.text == scanned
+    assert active_uids(replay) == [[0, 1]]

@@ -50,7 +50,7 @@ class KeyIndex:
         self.runaways: list[Pattern] = []
         self._patterns: dict[tuple[str, str], Pattern] = {}
         self._terms: dict[tuple[str, bool, bool], Term] = {}
-        self._segments: dict[str, Segment] = {}
+        self._segments: dict[tuple[str, str], Segment] = {}
         self._indexed: set[Term] = set()
         self._batches: list[_Batch] = []
         self._lock = threading.RLock()
@@ -80,10 +80,10 @@ class KeyIndex:
         except BadRegexError:
             return None
 
-    def segment(self, text: str) -> Segment:
-        segment = self._segments.get(text)
+    def segment(self, body: str, head: str = "") -> Segment:
+        segment = self._segments.get((body, head))
         if segment is None:
-            segment = self._segments[text] = Segment(text)
+            segment = self._segments[body, head] = Segment(body, head)
         return segment
 
     def add(self, terms: Iterable[Term]) -> None:
@@ -117,4 +117,4 @@ class KeyIndex:
                     segment.batches_done += 1
 
     def keep_only(self, segments: Iterable[Segment]) -> None:
-        self._segments = {segment.text: segment for segment in segments}
+        self._segments = {(segment.body, segment.head): segment for segment in segments}

@@ -23,10 +23,12 @@ _SEPARATORS = re.compile("[\n\x01]")
 class Segment:
     """One piece of scanned text, such as a message or an entry's content, with what was found in it."""
 
-    __slots__ = ("_found", "batches_done", "hinted", "lowered", "sure", "text")
+    __slots__ = ("_found", "batches_done", "body", "head", "hinted", "lowered", "sure")
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, body: str, head: str = "") -> None:
+        # With the speaker's name kept apart, a message's text need not be held a second time.
+        self.head = head
+        self.body = body
         # In UTF-8. It is empty until it is needed.
         self.lowered = b""
         self._found: dict[Term, Truth] = {}
@@ -34,6 +36,10 @@ class Segment:
         self.sure: tuple[Term, ...] = ()
         self.hinted: tuple[Term, ...] = ()
         self.batches_done = 0
+
+    @property
+    def text(self) -> str:
+        return self.head + self.body
 
     def lower(self) -> bytes:
         self.lowered = utf8(self.text.lower())
