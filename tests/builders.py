@@ -97,3 +97,8 @@ def active_uids(replay):
 
 def doubts(generation):
     return {entry.uid: doubt for entry, doubt in generation.uncertain.items()}
+
+
+def add_settings_backups(root, days, **changes):
+    stored = json.loads((root / "settings.json").read_bytes()) | changes
+    return [write(root / "backups" / f"settings_default-user_202601{day:02}-120000.json", stored) for day in days]

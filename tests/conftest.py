@@ -34,7 +34,11 @@ def own_preferences(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def cli(capsys):
     def call(*arguments):
-        status = run([str(argument) for argument in arguments])
-        return Result(status, *capsys.readouterr())
+        result = Result(run([str(argument) for argument in arguments]), *capsys.readouterr())
+        if "--json" in arguments and result.status < 2:
+            # Wherever the JSON is tested, the readable form must work too.
+            readable = call(*(argument for argument in arguments if argument != "--json"))
+            assert (readable.status, bool(readable.out)) == (result.status, True), readable
+        return result
 
     return call

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import time
 
 from lorebook_tui.cli.launch import preferences_path
 from lorebook_tui.loading.chats.library import list_files
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
+from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.launch_plan import LaunchPlan
 
 
@@ -38,11 +40,17 @@ class Driver:
         return " ".join(" ".join(strip.crop(region.x, region.right - 1).text for strip in strips).split())
 
     async def settle(self):
+        deadline = time.monotonic() + 60
         await self.pilot.pause()
-        while self.app.key_queue.is_busy or any(not worker.is_finished for worker in self.app.workers):
+        while self.app.key_queue.is_busy or any(job.progress for job in self.jobs):
+            assert time.monotonic() < deadline, f"the screen never came to rest:\n{self.text}"
             await asyncio.sleep(0.01)
             await self.pilot.pause()
         await self.pilot.pause()
+
+    @property
+    def jobs(self):
+        return [job for screen in self.app.screen_stack for job in screen.query(Job)]
 
     async def press(self, *keys):
         for key in keys:

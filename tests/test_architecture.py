@@ -60,7 +60,9 @@ def test_nothing_imports_a_network_library():
 
 @pytest.mark.parametrize(("folder", "name", "most"), [("auto_recap", "recap", 10), ("ztracker", "tracker", 6)])
 def test_few_files_outside_its_folder_name_an_extension(folder, name, most):
-    naming = [path.name for path, text in SOURCES.items() if folder not in path.parts and re.search(name, text, re.I)]
+    naming = [
+        path.name for path, text in SOURCES.items() if "extensions" not in path.parts and re.search(name, text, re.I)
+    ]
     assert 0 < len(naming) <= most, naming
 
 

@@ -1,11 +1,10 @@
 """The commands for working on a book. Each imports what it needs when it runs, to keep start-up short."""
 
-import os
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -24,10 +23,7 @@ from lorebook_tui.cli.output import complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import count
 
-if TYPE_CHECKING:
-    from lorebook_tui.analysis.findings.finding import Finding
-    from lorebook_tui.models.entry import EntryId
-
+_AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 _BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
 
 
@@ -38,14 +34,35 @@ class Want(StrEnum):
 
 def check(
     flags: SharedFlags,
-    path: Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)],
+    path: _AnyPath,
     as_json: AsJson = False,
     unfold: Unfold = False,
     no_chats: Annotated[bool, typer.Option("--no-chats", help="Do not replay a book's chats.")] = False,
 ) -> None:
     """List what looks wrong in a chat, a book or a user folder. Exits with 1 if there is a problem."""
-    checker = _check_folder if os.path.isdir(path) else _check_file  # noqa: PTH112 - it never raises
-    findings, subject, names = checker(path, flags, not no_chats)
+    from lorebook_tui.analysis.findings.check import Played, check_book, check_folder, context_for
+    from lorebook_tui.analysis.findings.check import check as check_chat
+    from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_anything
+
+    with session(path, flags, open_anything) as work:
+        story, install = apply_changes(work.opened.story, work.changes), work.opened.install
+        if not work.opened.is_book:
+            inspection = work.inspect()
+            findings, subject = (
+                check_chat(inspection, install, work.progress),
+                count(len(inspection.generations), "generation"),
+            )
+        else:
+            played = work.survey(Played) if install.folder and not no_chats else None
+            if work.is_folder:
+                findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
+                subject = count(len(story.books), "book")
+            else:
+                findings = check_book(story, context_for(story, story.setup), install, played, work.progress)
+                subject = count(len(story.entries), "entry", "entries")
+            subject += f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
     if as_json:
         from lorebook_tui.output.documents import check_document
 
@@ -53,44 +70,9 @@ def check(
     else:
         from lorebook_tui.output.book_reports import print_findings
 
-        print_findings(findings, subject, names, unfold)
+        print_findings(findings, subject, story.entry_names, unfold)
     if any(finding.is_problem for finding in findings):
         raise typer.Exit(1)
-
-
-def _check_file(path: Path, flags: SharedFlags, with_chats: bool) -> tuple[list["Finding"], str, dict["EntryId", str]]:
-    from lorebook_tui.analysis.findings.check import check as check_chat
-    from lorebook_tui.analysis.findings.check import check_book, context_for
-    from lorebook_tui.analysis.what_if.changes import apply_changes
-    from lorebook_tui.cli.session import session
-    from lorebook_tui.loading.opening import open_either
-
-    with session(path, flags, open_either) as work:
-        install = work.opened.install
-        if not work.opened.is_book:
-            inspection = work.inspect()
-            subject = count(len(inspection.generations), "generation")
-            return check_chat(inspection, install, work.progress), subject, inspection.story.entry_names
-        story = apply_changes(work.opened.story, work.changes)
-        used = work.usage() if with_chats and install.folder else None
-        findings = check_book(story, context_for(story, story.setup), install, used, work.progress)
-        subject = count(len(story.entries), "entry", "entries") + (
-            f" and {count(used.chats, 'chat')}" if used and used.chats else ""
-        )
-        return findings, subject, story.entry_names
-
-
-def _check_folder(
-    path: Path, flags: SharedFlags, with_chats: bool
-) -> tuple[list["Finding"], str, dict["EntryId", str]]:
-    from lorebook_tui.analysis.findings.check import check_folder
-    from lorebook_tui.cli.session import session
-    from lorebook_tui.loading.opening import open_folder
-
-    with session(path, flags, open_folder) as work:
-        story, used = work.opened.story, work.usage(of_every_chat=True) if with_chats else None
-        findings = check_folder(story, work.opened.install, work.changes, used, work.progress)
-        return findings, count(len(story.books), "book"), story.entry_names
 
 
 def scan(
@@ -120,23 +102,24 @@ def scan(
     print_replay(inspection, SILLYTAVERN)
 
 
-def usage(flags: SharedFlags, path: _BookOrChat, as_json: AsJson = False, unfold: Unfold = False) -> None:
-    """Show what each entry and key did in real play, over one chat or all of a book's."""
+def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: Unfold = False) -> None:
+    """Show what each entry and key did in real play: in one chat, all of a book's, or all of a folder's."""
     from lorebook_tui.analysis.across.usage import Usage
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
-    from lorebook_tui.loading.opening import open_either
+    from lorebook_tui.loading.opening import open_anything
     from lorebook_tui.output.book_documents import usage_document
     from lorebook_tui.replay.engine import token_warnings
 
-    with session(path, flags, open_either) as work:
+    with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
-        entries = [entry for entry in story.entries.values() if not work.opened.is_book or entry.book == story.title]
+        is_one_book = work.opened.is_book and not work.is_folder
+        entries = [entry for entry in story.entries.values() if not is_one_book or entry.book == story.title]
         if work.opened.is_book:
-            used = work.usage()
+            used = work.survey(Usage)
         else:
             used, inspection = Usage(), work.inspect()
-            used.count(inspection.replay, work.progress, with_shared=True)
+            used.count(inspection.replay, work.opened.install, work.progress, with_shared=True)
             work.warnings.extend(token_warnings(inspection.replay, are_shown=True))
     if as_json:
         print_json(usage_document(used, entries))
@@ -155,12 +138,15 @@ def compare(
     """Compare two versions of a book, or one with --set, and show the effect on all its chats."""
     from lorebook_tui.analysis.across.comparison import Comparison, book_difference, changed_story
     from lorebook_tui.analysis.what_if.changes import apply_changes, parse_changes
-    from lorebook_tui.cli.session import session
-    from lorebook_tui.loading.opening import open_book
+    from lorebook_tui.cli.session import request_for, session
+    from lorebook_tui.loading.opening import in_place_of, open_book
     from lorebook_tui.output.book_documents import compare_document
 
     if new is None and not flags.changes:
         raise InputError("give a NEW version of the book, or changes with --set")
+    if new:
+        request = in_place_of(request_for(old, flags), new)
+        flags = flags._replace(data_dir=request.data_dir, lorebooks=list(request.lorebooks))
     with session(old, flags._replace(changes=None), open_book) as work:
         story, name = work.opened.story, work.opened.story.title
         newer = changed_story(story, name, new, ())

@@ -1,6 +1,7 @@
 """What every command does first: open what it was given, and apply --set."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +17,6 @@ from lorebook_tui.replay.engine import token_warnings
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.across.survey import Counted
-    from lorebook_tui.analysis.across.usage import Usage
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
@@ -42,25 +42,24 @@ class Session(NamedTuple):
         self.warnings.extend(token_warnings(inspection.replay))
         return inspection
 
-    def survey(self, new_tally: Callable[[], "Counted"], *, of_every_chat: bool = False) -> "Counted":
-        """Over the chats of the book that is open."""
+    @property
+    def is_folder(self) -> bool:
+        return os.path.isdir(self.request.path)  # noqa: PTH112 - it never raises
+
+    def survey(self, new_tally: Callable[[], "Counted"]) -> "Counted":
+        """Over the chats of the book or the folder that is open."""
         from lorebook_tui.analysis.across.survey import run_survey, survey_of
 
         if self.opened.user_folder is None:
             self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
-        survey = survey_of(self.opened, self.request, None if of_every_chat else self.opened.story.title, self.changes)
+        survey = survey_of(self.opened, self.request, None if self.is_folder else self.opened.story.title, self.changes)
         if self.opened.user_folder and not (
-            survey.chats or of_every_chat or self.opened.install.holds_book(self.request.path)
+            survey.chats or self.is_folder or self.opened.install.holds_book(self.request.path)
         ):
             self.warnings.append(
                 "no chat links a book of this name; to put it in one's place, use --lorebook NAME=FILE"
             )
         return run_survey(survey, new_tally, self.progress, self.warnings)
-
-    def usage(self, *, of_every_chat: bool = False) -> "Usage":
-        from lorebook_tui.analysis.across.usage import Usage
-
-        return self.survey(Usage, of_every_chat=of_every_chat)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Opens a chat with everything that belongs to it, given only its path."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -40,21 +41,23 @@ class Request(NamedTuple):
     is_read_once: bool = False
 
 
-class Opened(NamedTuple):
-    story: Story
-    install: Install
+class Opened:
+    """A finished value: any thread may read it."""
+
+    def __init__(self, story: Story, install: Install) -> None:
+        self.story = story
+        self._install = install
+        self.sources = install.sources
+        self.user_folder = install.folder
 
     @property
-    def sources(self) -> Sources:
-        return self.install.sources
+    def install(self) -> Install:
+        """A copy for the caller alone, since asking an install reads more files."""
+        return self._install.copy()
 
     @property
     def is_book(self) -> bool:
         return self.story.chat.is_in_memory
-
-    @property
-    def user_folder(self) -> Path | None:
-        return self.install.folder
 
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
@@ -117,6 +120,19 @@ def open_either(request: Request, earlier: Opened | None = None, progress: Progr
     return (open_book if is_book else open_story)(request, earlier, progress)
 
 
+def open_anything(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
+    return (open_folder if os.path.isdir(request.path) else open_either)(request, earlier, progress)  # noqa: PTH112
+
+
+def in_place_of(old: Request, new: Path) -> Request:
+    """If only `new` is a book that chats use, `old` is read as its earlier version."""
+    own, other = install_for(old), install_for(old._replace(path=new))
+    is_used = own.folder is not None and (old.lorebooks or own.links.to(old.path.stem))
+    if is_used or not other.holds_book(new):
+        return old
+    return old._replace(data_dir=other.folder, lorebooks=(*old.lorebooks, Path(f"{new.stem}={old.path}")))
+
+
 def install_for(request: Request, earlier: Opened | None = None) -> Install:
     return Install(_user_folder(request), Sources(earlier.sources if earlier else None), request.sillytavern)
 
@@ -177,13 +193,14 @@ def build_story(
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
     books = linker.books()
     written = written_during(chat, story.setup.chat_book, books.values())
+    of_backups = install.settings_history.warnings if install.settings_history else []
     return replace(
         story.with_setups(lambda setup: replace(linker.link(setup), written_after=written)),
         books=books,
         model=install.settings.connection().model,
         not_modelled=planner.not_modelled(books.values()),
         suppressed_books=linker.suppressed,
-        warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings))),
+        warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups))),
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
 

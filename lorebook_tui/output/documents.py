@@ -140,6 +140,7 @@ def check_document(findings: Sequence["Finding"]) -> Document:
                 "messages": finding.messages,
                 "text": finding.text,
                 "set": finding.fix and str(finding.fix),
+                "chats": [chat.stem for chat in finding.chats],
             }
             for finding in findings
         ],

@@ -64,7 +64,9 @@ class Generation:
 
     def cooling(self) -> list[Entry]:
         timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.from_now.values())
-        return [timer.owner for timer in timers if timer and self.is_cooling(timer.owner)]
+        # A timer that was made for another version of its entry has no effect.
+        owners = (timer.owner for timer in timers if timer and timer.owner in self.context.prepared.by_entry)
+        return list(filter(self.is_cooling, owners))
 
     def is_cooling(self, entry: Entry) -> bool:
         states = self.timers.from_now.get(entry.timer_key, IDLE_SLOT).states

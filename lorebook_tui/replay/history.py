@@ -12,7 +12,7 @@ from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import Placement, ReasoningRules
 from lorebook_tui.models.story import Setup
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
+from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import MESSAGE, Part
 from lorebook_tui.replay.text.scripts import Script, run_scripts
 from lorebook_tui.replay.text.terms import Segment
@@ -33,7 +33,7 @@ class HistoryRules(NamedTuple):
     def of(cls, setup: Setup, macros: Macros) -> "HistoryRules":
         scan, reasoning = setup.scan, setup.reasoning
         if reasoning:
-            prefix, suffix = (expand_or_refuse(macros, text, "the reasoning template").text for text in reasoning[1:])
+            prefix, suffix = (macros.expand(text).text for text in reasoning[1:])
             reasoning = ReasoningRules(reasoning.most, prefix, suffix)
         speaker = setup.speaker.name if reasoning else ""
         return cls(

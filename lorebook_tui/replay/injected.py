@@ -10,7 +10,7 @@ from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import PlannedScan, Setup
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
+from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import AUTHORS_NOTE, Part, part_of
 
 
@@ -44,7 +44,7 @@ def injected_texts(scan: PlannedScan, setup: Setup, is_note_due: bool) -> Iterat
 
 
 def injected_part(injected: InjectedText, macros: Macros, index: KeyIndex) -> Part:
-    part = part_of(index, expand_or_refuse(macros, injected.text, f"the {injected.source}"), injected.source)
+    part = part_of(index, macros.expand(injected.text), injected.source)
     if injected.is_sure or (macros.is_guessing and injected.is_likely):
         return part
     possible = () if macros.is_guessing else (part.segment, *part.possible)

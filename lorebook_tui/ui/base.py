@@ -1,7 +1,5 @@
 """What every screen and widget needs from the app, without importing it."""
 
-import contextlib
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -10,17 +8,13 @@ from typing import Any, Protocol, cast
 from textual.binding import ActiveBinding, Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.worker import get_current_worker
 
 from lorebook_tui.loading.opening import Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.progress import CHECKPOINT, Progress
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.what_ifs import WhatIfs
-
-_PAUSE_SECONDS = 0.005
 
 
 class Host(Protocol):
@@ -38,10 +32,6 @@ class Host(Protocol):
     def tell(self, text: str, *, is_error: bool = False) -> None: ...
 
     def remember(self, save: Callable[[], None]) -> None: ...
-
-
-class _CancelledError(Exception):
-    pass
 
 
 def host_of(node: DOMNode) -> Host:
@@ -64,39 +54,6 @@ def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
 
     ours = (active for active in screen.active_bindings.values() if active.binding.id and active.binding.tooltip)
     return sorted(ours, key=rank)
-
-
-def run_in_background(node: DOMNode, work: Callable[[], None]) -> None:
-    """Cancels the node's earlier work. Without a description, Textual would `repr` the work and all its data."""
-
-    # A finished worker lingers until a full garbage collection, so it must not keep the work's data.
-    pending = [work]
-
-    def until_cancelled() -> None:
-        with contextlib.suppress(_CancelledError):
-            pending.pop()()
-
-    node.run_worker(until_cancelled, description=type(node).__name__, exclusive=True, thread=True)
-
-
-def worker_progress(host: Host, report: Callable[[str], None] | None = None) -> Progress:
-    """For the running thread worker: it reports, gives way to key presses, and stops the work when it is cancelled."""
-    worker = get_current_worker()
-
-    def stop_if_cancelled() -> None:
-        if worker.is_cancelled:
-            raise _CancelledError
-
-    CHECKPOINT.set(stop_if_cancelled)
-
-    def progress(stage: str, done: int, total: int) -> None:
-        stop_if_cancelled()
-        if report:
-            report(f"{stage} {done / max(total, 1):.0%}")
-        if time.monotonic() < host.busy_until:
-            time.sleep(_PAUSE_SECONDS)
-
-    return progress
 
 
 def copy_text(node: DOMNode, text: str, what: str) -> None:

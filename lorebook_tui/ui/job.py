@@ -1,27 +1,36 @@
-"""Slow work for a screen, with its progress, its result or its refusal."""
+"""The one way to do slow work. A worker gets finished values, touches no widget, and hands back messages."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from textual.message import Message
 from textual.widget import Widget
+from textual.worker import get_current_worker
 
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.progress import CHECKPOINT, Progress
 from lorebook_tui.models.text import one_line
-from lorebook_tui.ui.base import host_of, run_in_background, worker_progress
+from lorebook_tui.ui.base import Host, host_of
 from lorebook_tui.ui.look import Line
 
 T = TypeVar("T")
-_REDRAW_SECONDS = 0.2
+_REPORT_SECONDS, _PAUSE_SECONDS = 0.2, 0.005
+
+
+class _CancelledError(Exception):
+    pass
 
 
 @dataclass(repr=False, eq=False)
-class JobEnded(Message):
+class JobNews(Message):
     number: int
+    # Empty once it has ended.
+    progress: str = ""
     result: Any = None
-    problem: str = ""
+    error: InputError | None = None
 
 
 class Job(Widget, Generic[T]):
@@ -36,33 +45,46 @@ class Job(Widget, Generic[T]):
         self._number = 0
         # Empty unless it is working.
         self.progress = ""
-        self.problem = ""
+        self.error: InputError | None = None
 
     @property
     def status(self) -> Line:
         """Empty if it has ended well."""
         if self.progress:
             return [(f"{self.progress}  ", "bold key"), ("Esc cancels", "dim")]
-        return [(one_line(self.problem), "bad")] if self.problem else []
-
-    def on_mount(self) -> None:
-        self.set_interval(_REDRAW_SECONDS, lambda: self._when_status_changed() if self.progress else None)
+        return [(one_line(self.error.brief), "bad")] if self.error else []
 
     def start(self, work: Callable[[Progress], T]) -> None:
-        self._number = number = self._number + 1
-        self.progress, self.problem = "Working", ""
+        self._number += 1
+        self.progress, self.error = "Working", None
+        # A finished worker lingers until a full garbage collection, so it must not keep the work's data.
+        run = partial(self._run, self._number, [work], host_of(self))
+        # Without a description, Textual would `repr` the work and all its data.
+        self.run_worker(run, description="job", exclusive=True, thread=True)
 
-        def report(text: str) -> None:
-            if number == self._number:
-                self.progress = text
+    def _run(self, number: int, pending: list[Callable[[Progress], T]], host: Host) -> None:
+        worker, due = get_current_worker(), 0.0
 
-        def run() -> None:
-            try:
-                self.post_message(JobEnded(number, work(worker_progress(host_of(self), report))))
-            except InputError as error:
-                self.post_message(JobEnded(number, problem=error.brief))
+        def stop_if_cancelled() -> None:
+            if worker.is_cancelled:
+                raise _CancelledError
 
-        run_in_background(self, run)
+        def progress(stage: str, done: int, total: int) -> None:
+            nonlocal due
+            stop_if_cancelled()
+            if (now := time.monotonic()) >= due:
+                due = now + _REPORT_SECONDS
+                self.post_message(JobNews(number, f"{stage} {done / max(total, 1):.0%}"))
+            if now < host.busy_until:
+                time.sleep(_PAUSE_SECONDS)
+
+        CHECKPOINT.set(stop_if_cancelled)
+        try:
+            self.post_message(JobNews(number, result=pending.pop()(progress)))
+        except InputError as error:
+            self.post_message(JobNews(number, error=error))
+        except _CancelledError:
+            return
 
     def cancel(self) -> None:
         self.workers.cancel_node(self)
@@ -70,10 +92,10 @@ class Job(Widget, Generic[T]):
         self.progress = ""
         self._when_status_changed()
 
-    def on_job_ended(self, ended: JobEnded) -> None:
-        ended.stop()
-        if ended.number == self._number:
-            self.progress, self.problem = "", ended.problem
-            if not ended.problem:
-                self._when_done(ended.result)
+    def on_job_news(self, news: JobNews) -> None:
+        news.stop()
+        if news.number == self._number and self.is_attached:
+            self.progress, self.error = news.progress, news.error
+            if not news.progress and not news.error:
+                self._when_done(news.result)
             self._when_status_changed()

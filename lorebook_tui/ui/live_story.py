@@ -1,11 +1,13 @@
 """An open chat or book: loads and replays it in the background, follows its files, and applies the what-ifs."""
 
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from textual.app import ComposeResult
 from textual.message import Message
 from textual.signal import Signal
 from textual.widget import Widget
@@ -21,23 +23,22 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import counter_warnings
-from lorebook_tui.ui.base import host_of, run_in_background, worker_progress
+from lorebook_tui.ui.base import host_of
+from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.what_ifs import WhatIfs
 
 _POLL_SECONDS = 0.2
 # Work and trouble that pass within this time are not shown, so following does not flicker.
 _QUIET_SECONDS = 0.5
 _PAINT_SECONDS = 0.15
-_KEEP, _FOLLOW, _AFRESH = "keep", "follow", "afresh"
+_Opener = Callable[[Request, Opened, Progress], Opened]
 
 
-@dataclass(repr=False, eq=False)
-class JobResult(Message):
-    job: int
-    opened: Opened | None = None
+class _Version(NamedTuple):
+    opened: Opened
     # None while the replay is still to come.
     inspection: Inspection | None = None
-    error: InputError | None = None
+    remembered: tuple[Change, ...] = ()
 
 
 class LiveStory(Widget):
@@ -66,18 +67,16 @@ class LiveStory(Widget):
         self.changes: tuple[Change, ...] = ()
         # How many messages an extension inserts, if the user has overruled its settings for this chat.
         self.remembered = remembered
-        self.is_working = False
         self.was_cancelled = False
         self.updated: Signal[None] = Signal(self, "updated")
         self.status_changed: Signal[None] = Signal(self, "status changed")
         # From --set; they can be checked only once the books are known.
         self._unparsed = changes
-        self._base: tuple[Story, tuple[Change, ...], Story] | None = None
+        self._job: Job[_Version] = Job(self._take, self._job_has_news)
+        self._version: _Version | None = None
         self._seen = self.opened.sources.stamps if self.opened else {}
         self._stamps_at_start: dict[Path, Stamp] | None = None
-        self._job = 0
         self._started = 0.0
-        self._progress = "Opening 0%"
         self._trouble: tuple[str, float] | None = None
         self._shown_status: tuple[str, str] = ("", "")
 
@@ -96,21 +95,26 @@ class LiveStory(Widget):
         return [*(self.story.warnings if self.story else ()), *counter_warnings(counters)]
 
     @property
+    def is_working(self) -> bool:
+        return bool(self._job.progress)
+
+    @property
     def progress(self) -> str:
-        if not self.is_working or (self.inspection and time.monotonic() - self._started < _QUIET_SECONDS):
-            return ""
-        return self._progress
+        return "" if self.inspection and time.monotonic() - self._started < _QUIET_SECONDS else self._job.progress
 
     @property
     def notice(self) -> str:
         return self._trouble[0] if self._trouble and time.monotonic() - self._trouble[1] > _QUIET_SECONDS else ""
+
+    def compose(self) -> ComposeResult:
+        yield self._job
 
     def on_mount(self) -> None:
 
         self.set_interval(_POLL_SECONDS, self._poll)
         if self.opened:
             self._parse_flags(self.opened.story)
-        self._start(_KEEP if self.opened else _AFRESH)
+        self._start()
 
     @property
     def what_ifs(self) -> WhatIfs:
@@ -118,30 +122,28 @@ class LiveStory(Widget):
 
     def add_changes(self, changes: Iterable[Change]) -> None:
         self.what_ifs.add(changes)
-        self._start(_KEEP)
+        self._start()
 
     def discard_changes(self, unwanted: Container[Change]) -> None:
         self.what_ifs.discard(unwanted)
-        self._start(_KEEP)
+        self._start()
 
     def undo(self) -> None:
         if self.opened:
             self.what_ifs.undo(self.opened.story)
-            self._start(_KEEP)
+            self._start()
 
     def catch_up(self) -> None:
         """With changes that were made on another screen."""
         if self.opened and self.what_ifs.for_story(self.opened.story) != self.changes:
-            self._start(_KEEP)
+            self._start()
 
     def reload(self) -> None:
         """Take the files as they are, even if they look damaged."""
-        self._start(_AFRESH)
+        self._start(open_either)
 
     def cancel(self) -> None:
-        self.workers.cancel_node(self)
-        self._job += 1
-        self.is_working = False
+        self._job.cancel()
         self.was_cancelled = True
         if self.inspection:
             self.what_ifs.discard(set(self.changes) - set(self.inspection.changes))
@@ -161,7 +163,7 @@ class LiveStory(Widget):
     def _poll(self) -> None:
         is_idle = not self.is_working and not self.was_cancelled
         if is_idle and self.opened and self.opened.sources.current_stamps() != self._seen:
-            self._start(_FOLLOW)
+            self._start(reopen)
         self._publish_status()
 
     def _publish_status(self) -> None:
@@ -170,74 +172,58 @@ class LiveStory(Widget):
             self._shown_status = status
             self.status_changed.publish(None)
 
-    def _start(self, mode: str) -> None:
-        self._job += 1
-        self.is_working, self.was_cancelled = True, False
-        self._started = time.monotonic()
-        self.changes = self.what_ifs.for_story(self.opened.story) if self.opened else ()
-        stamps = self.opened.sources.current_stamps() if self.opened and mode != _KEEP else None
-        work = partial(self._work, self._job, mode, self.opened, self.inspection, self.changes, self.remembered)
-        self._stamps_at_start = stamps
-        run_in_background(self, work)
-
-    def _note_progress(self, text: str) -> None:
-        self._progress = text
-
-    def _work(
-        self,
-        job: int,
-        mode: str,
-        opened: Opened | None,
-        earlier: Inspection | None,
-        changes: tuple[Change, ...],
-        remembered: tuple[Change, ...],
-    ) -> None:
-        progress = worker_progress(host_of(self), self._note_progress)
-        try:
-            if opened is None:
-                preloader, self._preloader = self._preloader, None
-                opened = preloader.result(progress) if preloader else None
-                self.post_message(JobResult(job, opened or open_either(self.request, progress=progress)))
-                return
-            if mode != _KEEP:
-                opened = (reopen if mode == _FOLLOW else open_either)(self.request, opened, progress)
-            base = self._with_remembered(opened.story, remembered)
-            inspection = inspect(base, changes, earlier, progress, compare=True)
-            _prepare_for_drawing(inspection, earlier, progress)
-            self.post_message(JobResult(job, opened, inspection=inspection))
-        except InputError as error:
-            self.post_message(JobResult(job, error=error))
-
-    def _with_remembered(self, story: Story, changes: tuple[Change, ...]) -> Story:
-        """The same object for the same arguments, so that the replay without what-if changes is kept."""
-        base = self._base
-        if base is None or base[0] is not story or base[1] != changes:
-            base = self._base = (story, changes, apply_changes(story, changes if story.chat.has_states else ()))
-        return base[2]
-
-    def on_job_result(self, result: JobResult) -> None:
-        result.stop()
-        if result.job != self._job:
+    def _start(self, opener: _Opener | None = None) -> None:
+        """With an `opener`, the files are read again."""
+        self.was_cancelled, self._started = False, time.monotonic()
+        if self.opened is None:
+            preloader, self._preloader = self._preloader, None
+            self._job.start(partial(_open, self.request, preloader))
             return
-        self.is_working = False
-        if result.error and self.opened is None:
-            self.post_message(self.Failed(result.error))
-        elif result.error:
+        self.changes = self.what_ifs.for_story(self.opened.story)
+        self._stamps_at_start = self.opened.sources.current_stamps() if opener else None
+        earlier = self._version or _Version(self.opened)
+        self._job.start(partial(_replay, self.request, opener, earlier, self.changes, self.remembered))
+
+    def _job_has_news(self) -> None:
+        error = self._job.error
+        if error and self.opened is None:
+            self.post_message(self.Failed(error))
+        elif error:
             self._seen = self._stamps_at_start or self._seen
-            self._trouble = (result.error.brief, self._trouble[1] if self._trouble else time.monotonic())
-        elif result.opened:
-            if result.opened is not self.opened:
-                self._seen, self._trouble = result.opened.sources.stamps, None
-            self.opened, self.inspection = result.opened, result.inspection
-            host_of(self).busy_until = time.monotonic() + _PAINT_SECONDS
-            if result.inspection is None:
-                self._parse_flags(result.opened.story)
-                self._start(_KEEP)
-            elif self.changes:
-                edited = {(edit.entry and edit.entry.id, edit.field.name) for edit in self.edits}
-                self.what_ifs.taken_out.update(each for each in self.changes if (each.entry, each.name) not in edited)
-            self.updated.publish(None)
+            self._trouble = (error.brief, self._trouble[1] if self._trouble else time.monotonic())
         self._publish_status()
+
+    def _take(self, version: _Version) -> None:
+        if version.opened is not self.opened:
+            self._seen, self._trouble = version.opened.sources.stamps, None
+        self._version, self.opened, self.inspection = version, version.opened, version.inspection
+        host_of(self).busy_until = time.monotonic() + _PAINT_SECONDS
+        if version.inspection is None:
+            self._parse_flags(version.opened.story)
+            self._start()
+        elif self.changes:
+            edited = {(edit.entry and edit.entry.id, edit.field.name) for edit in self.edits}
+            self.what_ifs.taken_out.update(each for each in self.changes if (each.entry, each.name) not in edited)
+        self.updated.publish(None)
+
+
+def _open(request: Request, preloader: Preloader | None, progress: Progress) -> _Version:
+    return _Version((preloader and preloader.result(progress)) or open_either(request, progress=progress))
+
+
+def _replay(
+    request: Request, opener: _Opener | None, earlier: _Version, changes: tuple[Change, ...],
+    remembered: tuple[Change, ...], progress: Progress,
+) -> _Version:  # fmt: skip
+    opened, before = opener(request, earlier.opened, progress) if opener else earlier.opened, earlier.inspection
+    if before and opened is earlier.opened and remembered == earlier.remembered:
+        # The same object, so that the replay without what-if changes is kept.
+        story = (before.baseline or before.replay).story
+    else:
+        story = apply_changes(opened.story, remembered if opened.story.chat.has_states else ())
+    inspection = inspect(story, changes, before, progress, compare=True)
+    _prepare_for_drawing(inspection, before, progress)
+    return _Version(opened, inspection, remembered)
 
 
 def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, progress: Progress) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from builders import doubts, entry, exchanges, replay_of, story_of, user_folder
 
-from lorebook_tui.replay.text.macros import Macros
+from lorebook_tui.replay.text.macros import Expansion, Macros
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))
 WORDS = ["bell", "reef", "gull", "fog", "tide"]
@@ -33,7 +33,7 @@ def setup(tmp_path_factory):
     ],
 )
 def test_what_the_files_settle(setup, text, expected):
-    assert Macros(setup).expand(text) == (expected, (), False)
+    assert Macros(setup).expand(text) == Expansion(expected)
 
 
 def test_a_variable_is_known_for_the_next_reply_alone(setup):
@@ -76,7 +76,7 @@ def test_every_outcome_lies_between_what_is_sure_and_what_is_possible(setup):
     gaps = 0
     for seed in SEEDS:
         text, outcome = random_text(random.Random(seed), 4)
-        sure, unknown, _ = Macros(setup).expand(text)
+        sure, unknown, *_ = Macros(setup).expand(text)
         gaps += bool(unknown)
         for roll in range(6):
             real = set(outcome(random.Random(roll)).split())
@@ -122,6 +122,14 @@ def test_any_jumble_expands_and_a_guess_leaves_no_gap(setup):
     ids=range(3),
 )
 def test_past_a_limit_the_entry_is_named(cli, tmp_path, content, words):
-    refusal = cli("replay", user_folder(tmp_path, [entry(0, content=content)], exchanges("On."))).refusal()
-    assert "Harbor/0" in refusal
-    assert words in refusal
+    chat = user_folder(tmp_path, [entry(0, content=content, constant=True)], exchanges("On."))
+    (finding,) = (each for each in cli("check", chat, "--json").json["findings"] if each["code"] == "macro_limit")
+    assert (finding["uid"], words in finding["text"]) == (0, True)
+
+
+def test_the_shortcut_for_names_gives_what_the_rules_give(setup):
+    rng, macros = random.Random(1), Macros(setup)
+    pieces = ["{{user}}", "{{char}}", "{{Char}}", "{", "}", "\\", "<", "BOT>", "a ", "\n"]
+    for _ in range(2000):
+        text = "".join(rng.choices(pieces, k=4))
+        assert macros.expand(text) == macros.evaluate(text), text

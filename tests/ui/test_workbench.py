@@ -45,7 +45,7 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
 
 async def test_the_book_screen_sorts_filters_and_follows_its_tree():
     async with inspector(DEMO_BOOK) as ui:
-        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens (19 constant)", "0 problems, 1 note"))
+        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens (19 constant)", "5 problems, 2 notes"))
         await ui.press("s", "s", "s")
         assert "▸ 🔵 Saltmarsh" in ui.text
         await ui.press("f")

@@ -12,6 +12,7 @@ from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.files.sources import Stamp, stamp
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Uid, with_old_entries
 from lorebook_tui.models.progress import Progress
@@ -76,7 +77,7 @@ class Comparison:
         self._version = (book, new_file, changes)
         self.effect = Effect()
 
-    def count(self, replay: Replay, progress: Progress) -> None:
+    def count(self, replay: Replay, install: Install, progress: Progress) -> None:
         self.effect.add(
             replay, Replay(changed_story(replay.story, *self._version), replay, progress), with_shared=False
         )
@@ -87,7 +88,8 @@ class Comparison:
 
 
 def effect_on_all_chats(
-    opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress, warnings: list[str]
-) -> Effect:
-    survey = survey_for_changes(opened, request, changes)
-    return run_survey(survey, partial(Comparison, "", None, changes), progress, warnings).effect
+    opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress
+) -> tuple[Effect, list[str]]:
+    """With the warnings."""
+    survey, warnings = survey_for_changes(opened, request, changes), list[str]()
+    return run_survey(survey, partial(Comparison, "", None, changes), progress, warnings).effect, warnings

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -11,6 +12,7 @@ from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.loading.books.links import with_book_called
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
@@ -23,7 +25,7 @@ _MOST_PROCESSES = 4
 
 
 class Tally(Protocol):
-    def count(self, replay: Replay, progress: Progress) -> None: ...
+    def count(self, replay: Replay, install: Install, progress: Progress) -> None: ...
 
     def merge(self, other: Any) -> None:
         """`other` is of the same class."""
@@ -46,17 +48,29 @@ class _Report(NamedTuple):
     warnings: list[str]
 
 
+def request_for_chats(opened: Opened, request: Request, book: str | None) -> Request:
+    """A book from outside the user folder stands in for the one of its name."""
+    own = opened.story.books[book].path if book else None
+    if (
+        own
+        and not opened.install.holds_book(own)
+        and all(name_and_file(given)[0] != book for given in request.lorebooks)
+    ):
+        request = request._replace(lorebooks=(*request.lorebooks, Path(f"{book}={own}")))
+    return request._replace(data_dir=opened.user_folder)
+
+
 def survey_of(opened: Opened, request: Request, book: str | None, changes: Sequence[Change] = ()) -> Survey:
     """Over a book's chats, or with no book over all the chats of the folder."""
     install = opened.install
     chats = install.links.every_chat
     if book is not None:
-        history, own = install.settings_history, opened.story.books[book].path
-        if not (history and history.ever_made_global(book)):
-            chats = install.links.chats_reached_by(book)
-        if own and not install.holds_book(own) and book not in (name_and_file(given)[0] for given in request.lorebooks):
-            request = request._replace(lorebooks=(*request.lorebooks, Path(f"{book}={own}")))
-    return Survey(request._replace(data_dir=install.folder), tuple(chats), book, tuple(changes))
+        history = install.settings_history
+        reached = install.links.chats_reached_by(book)
+        if len(reached) < len(chats) and not (history and history.ever_made_global(book)):
+            chats = reached
+    chats = install.links.by_their_books(chats)
+    return Survey(request_for_chats(opened, request, book), tuple(chats), book, tuple(changes))
 
 
 def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
@@ -66,7 +80,7 @@ def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Chang
         return survey_of(opened, request, opened.story.title if opened.is_book else None)
     first, *others = (survey_of(opened, request, book) for book in books)
     chats = {chat for survey in (first, *others) for chat in survey.chats}
-    return first._replace(chats=tuple(sorted(chats)), book=None if others else first.book)
+    return first._replace(chats=tuple(opened.install.links.by_their_books(chats)), book=None if others else first.book)
 
 
 def run_survey(survey: Survey, new_tally: Callable[[], Counted], progress: Progress, warnings: list[str]) -> Counted:
@@ -78,7 +92,8 @@ def run_survey(survey: Survey, new_tally: Callable[[], Counted], progress: Progr
     def tick(*_: object) -> None:
         progress("Replaying chats", done, len(survey.chats))
 
-    shares = [survey._replace(chats=survey.chats[first::processes]) for first in range(processes)]
+    ends = [len(survey.chats) * share // processes for share in range(processes + 1)]
+    shares = [survey._replace(chats=survey.chats[start:end]) for start, end in pairwise(ends)]
     jobs = [partial(_reports, share, new_tally) for share in shares]
     for report in jobs[0](tick) if processes == 1 else in_child_processes(jobs, tick):
         done += 1
@@ -99,13 +114,16 @@ def _reports(survey: Survey, new_tally: Callable[[], Tally], progress: Progress 
             if survey.book:
                 story = with_book_called(story, survey.book, partial(install.book, survey.book))
             if survey.book is None or survey.book in story.books:
-                if replay:
+                if replay and replay.story.books.keys() == story.books.keys():
                     replay.contexts.forget_messages()
+                elif replay:
+                    install.sources.forget(*(f"book {name}" for name in replay.story.books if name not in story.books))
+                    replay = None
                 replay = Replay(apply_changes(story, survey.changes), replay, progress)
                 tally = new_tally()
-                tally.count(replay, progress)
+                tally.count(replay, install, progress)
                 warnings += token_warnings(replay, are_shown=True)
         except InputError as error:
             tally, warnings = None, [f"{error}; the chat {quoted(path.stem)} was skipped"]
-        install.sources.forget("chat", "parent", "attachment")
+        install.sources.forget("chat", "parent", "attachment", "card")
         yield _Report(tally, warnings)

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.explain.evidence import enclosing_word
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
@@ -72,7 +73,9 @@ class Usage:
         self.names |= other.names
         self.behind += other.behind
 
-    def count(self, replay: Replay, progress: Progress = no_progress, *, with_shared: bool = False) -> None:
+    def count(
+        self, replay: Replay, install: Install, progress: Progress = no_progress, *, with_shared: bool = False
+    ) -> None:
         """`with_shared` counts the replies that a branch shares with its parent too."""
         story = replay.story
         previous, generations = counted_replies(replay, with_shared)

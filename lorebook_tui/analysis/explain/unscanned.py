@@ -10,7 +10,6 @@ from lorebook_tui.models.settings import Placement
 from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.injected import INJECT, SUMMARY
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
-from lorebook_tui.replay.text.macro_syntax import MacroLimitError
 from lorebook_tui.replay.text.parts import AUTHORS_NOTE, MESSAGE, Part
 from lorebook_tui.replay.text.scripts import run_scripts
 from lorebook_tui.replay.text.terms import Segment, Term
@@ -80,10 +79,7 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
             )
 
     def expanded(text: str) -> str:
-        try:
-            return context.macros.expand(text).text
-        except MacroLimitError:
-            return text
+        return context.macros.expand(text).text
 
     note = expanded(setup.note.text_for(setup.speaker.card_stem))
     if not context.settings.scan_note:

@@ -200,7 +200,9 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         out.say(f"{what} ran too long and was cut off.")
     elif out.reason == reasons.MACRO:
         keys = case.trace.keys_of(case.item) + case.trace.keys_of(case.item, secondary=True)
-        if unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
+        if problem := case.trace.context.expanded[case.item.rank].problem:
+            out.say(f"What it sends cannot be worked out: {problem}.")
+        elif unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
             out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
         else:
             out.say(f"A key may be in {hits[0].place if hits else 'the scanned text'}, which is not known in full.")

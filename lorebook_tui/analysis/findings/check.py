@@ -1,6 +1,6 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.findings import behaviour, entries, keys, links, saved_timers
@@ -15,31 +15,87 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import book_story
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.context import Contexts, ScanContext
+from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
 FINDER_MODULES = (behaviour, entries, keys, links, saved_timers, snapshot_findings)
 # These are about what an entry does when it is active, so they lead to those replies.
 _SEEN_WHEN_ACTIVE = ("blank_key", "not_inserted", "uid_collision", "key_inside_word", "common_key")
+# What a book is found to have depends, for these, on the chat's settings or its text.
+_DIFFER_BY_CHAT = ("bad_regex", "not_inserted", "constants_over_budget")
 
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
     story, play, usage = inspection.story, Play(inspection, progress), Usage()
-    usage.count(inspection.replay, progress, with_shared=True)
-    # Books are judged under today's settings, once for each speaker.
-    setups = {scan.today.speaker.card_stem: scan.today for scan in story.plan} or {"": story.setup}
+    usage.count(inspection.replay, install, progress, with_shared=True)
+    found = _of_its_books(play, install, usage, bool)
+    # That an entry never fired adds nothing to the reason why it cannot.
+    ruled_out = {finding.entry for finding in found if finding.code in ("no_keys", "cannot_fire")}
+    played = (each for each in in_chat.run(play, progress) if each.code != "never_fired" or each.entry not in ruled_out)
+    absent = [name for setup in _todays_setups(story) for name in setup.book_names if name not in story.books]
+    return ranked([*found, *played, *in_links.run(LinkedNames(install, absent))])
+
+
+def _todays_setups(story: Story) -> list[Setup]:
+    """Books are judged under today's settings, once for each speaker."""
+    return list({scan.today.speaker.card_stem: scan.today for scan in story.plan}.values()) or [story.setup]
+
+
+def _of_its_books(play: Play, install: Install, usage: Usage | None, is_wanted: Callable[[str], bool]) -> list[Finding]:
     found: dict[Hashable, Finding] = {}
-    for setup in setups.values():
-        review = Review(story, context_for(story, setup, inspection.replay.contexts), install, usage)
-        for finding in in_book.run(review, progress):
+    for setup in _todays_setups(play.story):
+        review = Review(play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage)
+        for finding in in_book.run(review, play.progress, is_wanted):
             if finding.entry and finding.code in _SEEN_WHEN_ACTIVE:
                 finding = finding._replace(turns=turns_of(play.active.get(finding.entry, ())))
             found.setdefault((finding.code, finding.entry, finding.text), finding)
-    # That an entry never fired adds nothing to the reason why it cannot.
-    ruled_out = {finding.entry for finding in found.values() if finding.code in ("no_keys", "cannot_fire")}
-    played = (each for each in in_chat.run(play, progress) if each.code != "never_fired" or each.entry not in ruled_out)
-    absent = [name for setup in setups.values() for name in setup.book_names if name not in story.books]
-    return ranked([*found.values(), *played, *in_links.run(LinkedNames(install, absent))])
+    return list(found.values())
+
+
+class Played:
+    """A tally of what books did in their chats: the usage, and each chat's findings folded into one of a kind."""
+
+    def __init__(self) -> None:
+        self.usage = Usage()
+        self._findings: dict[Hashable, Finding] = {}
+
+    def count(self, replay: Replay, install: Install, progress: Progress) -> None:
+        self.usage.count(replay, install, progress)
+        play = Play(Inspection(replay), progress)
+        found = _of_its_books(play, install, None, _DIFFER_BY_CHAT.__contains__)
+        # Whether an entry never fired is a question about all the chats together.
+        for finding in (*found, *in_chat.run(play, progress, "never_fired".__ne__)):
+            self._add(finding._replace(chats=(replay.story.chat.path,)))
+
+    def _add(self, finding: Finding) -> None:
+        key = finding.code, finding.entry or finding.book or finding.text
+        if known := self._findings.get(key):
+            first, second = sorted(
+                (known, finding), key=lambda each: (not each.is_problem, -len(each.turns), each.chats[0])
+            )
+            finding = first._replace(chats=tuple(dict.fromkeys((*first.chats, *second.chats))))
+        self._findings[key] = finding
+
+    def merge(self, other: "Played") -> None:
+        self.usage.merge(other.usage)
+        for finding in other._findings.values():
+            self._add(finding)
+
+    def added_to(self, found: list[Finding], books: Container[str]) -> list[Finding]:
+        """`found` needed no chat, and is not said again."""
+        said = {(each.code, each.entry or each.book) for each in found if each.is_problem}
+        played = {}
+        for each in self._findings.values():
+            book, key = each.entry[0] if each.entry else each.book, (each.code, each.entry or each.book)
+            if (book is None or book in books) and key not in said:
+                others = f", and in {count(len(each.chats) - 1, 'more chat')}" * (len(each.chats) > 1)
+                text = f"{each.text} That is in the chat {quoted(each.chats[0].stem)}{others}."
+                played[key if book else (each.code, text)] = each._replace(text=text)
+        return ranked(
+            [*(each for each in found if (each.code, each.entry or each.book) not in played), *played.values()]
+        )
 
 
 def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> ScanContext:
@@ -47,19 +103,26 @@ def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> 
 
 
 def check_book(
-    story: Story, context: ScanContext, install: Install, usage: Usage | None, progress: Progress
+    story: Story, context: ScanContext, install: Install, played: Played | None, progress: Progress
 ) -> list[Finding]:
-    found = list(in_book.run(Review(story, context, install, usage), progress))
+    found = _in_the_book(story, context, install, played, progress)
+    return played.added_to(found, story.books) if played else ranked(found)
+
+
+def _in_the_book(
+    story: Story, context: ScanContext, install: Install, played: Played | None, progress: Progress
+) -> list[Finding]:
+    found = list(in_book.run(Review(story, context, install, played.usage if played else None), progress))
     ruled_out = {finding.entry for finding in found if finding.code == "cannot_fire"}
-    return ranked(each for each in found if each.code != "never_fired" or each.entry not in ruled_out)
+    return [each for each in found if each.code != "never_fired" or each.entry not in ruled_out]
 
 
 def check_folder(
-    every_book: Story, install: Install, changes: Sequence[Change], usage: Usage | None, progress: Progress
+    every_book: Story, install: Install, changes: Sequence[Change], played: Played | None, progress: Progress
 ) -> list[Finding]:
     found = list(in_links.run(LinkedNames(install, [link.book for link in install.links.every_link if link.is_live])))
     for done, book in enumerate(every_book.books.values()):
         progress("Checking books", done, len(every_book.books))
         story = apply_changes(book_story(install, book, {}), changes)
-        found += check_book(story, context_for(story, story.setup), install, usage, no_progress)
-    return ranked(found)
+        found += _in_the_book(story, context_for(story, story.setup), install, played, no_progress)
+    return played.added_to(found, every_book.books) if played else ranked(found)

@@ -95,7 +95,7 @@ def _not_inserted(review: Review) -> Iterator[Finding]:
 @in_book("unknown_macro", 65, "Unknown macro", "It is sent as written, unless an extension provides it.")
 def _unknown_macros(review: Review) -> Iterator[Finding]:
     nearest = cache(lambda name: next(iter(difflib.get_close_matches(name, MACRO_NAMES, 1, 0.75)), None))
-    for entry in (item.entry for item in review.items):
+    for entry in (item.entry for item in review.items if not review.context.expanded[item.rank].problem):
         found = (
             macro.name
             for text in (entry.content, *entry.keys, *entry.secondary_keys)
@@ -109,6 +109,17 @@ def _unknown_macros(review: Review) -> Iterator[Finding]:
             names = one_line(listed(f"{{{{{name}}}}}" for name in unknown), 200)
             yield about(
                 entry, f" has {names}, which stays as written unless an extension provides it.", is_problem=False
+            )
+
+
+@in_book("macro_limit", 66, "Too many macros to follow", "Split it into several entries.")
+def _over_a_macro_limit(review: Review) -> Iterator[Finding]:
+    for item in review.enabled:
+        if problem := review.context.expanded[item.rank].problem:
+            yield about(
+                item.entry,
+                f" is uncertain wherever it fires: {problem}. Split it into several entries.",
+                is_problem=False,
             )
 
 
@@ -155,7 +166,8 @@ def _constants_over_budget(review: Review) -> Iterator[Finding]:
                 f"tokens of a budget of {limit:,}, so other entries are cut. Raise Context % or Budget Cap, or "
                 f"shorten them."
             )
-            yield Finding(None, (), words, book=sure[0].entry.book)
+            # No budget applies to a book that nothing links.
+            yield Finding(None, (), words, not review.is_unlinked(sure[0].entry.book), book=sure[0].entry.book)
 
 
 @in_book("uid_collision", 210, "Shared uid", "Give each entry its own uid.")

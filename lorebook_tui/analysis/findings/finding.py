@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from lorebook_tui.analysis.what_if.changes import Change
@@ -23,6 +24,8 @@ class Finding(NamedTuple):
     code: str = ""
     # For one that is about a whole book.
     book: str | None = None
+    # If it was found by replaying many chats: those that have it. `turns` are of the first.
+    chats: tuple[Path, ...] = ()
 
     @property
     def messages(self) -> list[int]:
@@ -55,9 +58,11 @@ class Finders(Generic[Subject]):
             KINDS[code] = FindingKind(rank, title, advice)
         return lambda finder: self._finders.append((code, finder))
 
-    def run(self, subject: Subject, progress: Progress = no_progress) -> Iterator[Finding]:
+    def run(
+        self, subject: Subject, progress: Progress = no_progress, is_wanted: Callable[[str], bool] = bool
+    ) -> Iterator[Finding]:
         for done, (code, finder) in enumerate(self._finders):
-            for finding in finder(subject):
+            for finding in finder(subject) if is_wanted(code) else ():
                 progress("Checking", done, len(self._finders))
                 yield finding._replace(code=code)
 

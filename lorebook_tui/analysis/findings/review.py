@@ -37,6 +37,9 @@ class Review:
     def is_installed(self, book: Book) -> bool:
         return book.path is not None and self.install.holds_book(book.path)
 
+    def is_unlinked(self, book: str) -> bool:
+        return self.is_alone and not any(link.is_live for link in self.install.links.to(book))
+
     def can_be_searched(self, entry: Entry) -> bool:
         return entry.vectorized or self.setup.vector_search == "all"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lorebook_tui.analysis.across.usage import REPLIES, Usage
-from lorebook_tui.analysis.findings.check import check_book
+from lorebook_tui.analysis.across.usage import REPLIES
+from lorebook_tui.analysis.findings.check import Played, check_book
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.views.pull_graph import Pull, PullGraph
 from lorebook_tui.loading.install.install import Install
@@ -23,16 +23,16 @@ class TreeRow(NamedTuple):
 
 class BookView:
     def __init__(
-        self, story: Story, install: Install, usage: Usage | None, earlier: "BookView | None", progress: Progress
+        self, story: Story, install: Install, played: Played | None, earlier: "BookView | None", progress: Progress
     ) -> None:
         """`earlier` is of another version of the book, whose counts and index are taken over."""
         self.story = story
-        self.usage = usage
+        self.usage = played.usage if played else None
         self.entries = story.books[story.title].entries
         self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
         self.context = context = self._contexts.at_the_end(story, story.setup)
         self._contexts.close()
-        self.findings = check_book(story, context, install, usage, progress)
+        self.findings = check_book(story, context, install, played, progress)
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:
             self.findings_of.setdefault(finding.entry, []).append(finding)

@@ -6,10 +6,11 @@ from dataclasses import replace
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.loading.chats.messages import chat_in_memory
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Assumption, PlannedScan, Story
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay
-from lorebook_tui.replay.text.macros import Macros, expand_or_refuse
+from lorebook_tui.replay.text.macros import Macros
 
 
 def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
@@ -21,7 +22,7 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     setup = replace(story.setup, scan=replace(story.setup.scan, hidden="skip"), variables_are_current=True)
     macros, start = Macros(setup, is_guessing=True), len(story.chat.messages)
     awaits_reply = len(texts) % 2 == 1 or not texts
-    spoken = [expand_or_refuse(macros, text, "the typed message").text for text in texts] + [""] * awaits_reply
+    spoken = [macros.expand(text).text for text in texts] + [""] * awaits_reply
     is_users = [bool(texts) and place % 2 == 0 for place in range(len(spoken))]
     records = [
         {"name": setup.persona.name, "is_user": True, "mes": text}
@@ -43,17 +44,11 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     return replace(story, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)
 
 
-class Rehearsal:
-    """Replays what is being typed, keystroke by keystroke. Each time it takes over the work of the time before."""
-
-    def __init__(self, start: Inspection) -> None:
-        self._story = start.story
-        self._latest = start
-
-    def of(self, said: Sequence[str]) -> Inspection:
-        """`said` are the user's messages. An empty reply stands between each two."""
-        texts = [text for message in said for text in (message, "")][:-1]
-        inspection = Inspection(Replay(with_typed_messages(self._story, texts), self._latest.replay))
-        inspection.make_guesses(earlier=self._latest)
-        self._latest = inspection
-        return inspection
+def rehearse(story: Story, said: Sequence[str], earlier: Inspection, progress: Progress) -> Inspection:
+    """`said` are the user's messages. An empty reply stands between each two."""
+    texts = [text for message in said for text in (message, "")][:-1]
+    inspection = Inspection(Replay(with_typed_messages(story, texts), earlier.replay, progress))
+    inspection.make_guesses(progress, earlier)
+    # The screen explains it next.
+    inspection.trace(inspection.generations[-1])
+    return inspection

@@ -64,6 +64,12 @@ class Sources:
         """Let go of the earlier opening, so that reloads do not form a chain in memory."""
         self._earlier = {}
 
+    def copy(self) -> "Sources":
+        """For another thread to go on reading with."""
+        twin = Sources()
+        twin.stamps, twin._values = dict(self.stamps), dict(self._values)
+        return twin
+
     def current_stamps(self) -> dict[Path, Stamp]:
         return {path: stamp(path) for path in self.stamps}
 

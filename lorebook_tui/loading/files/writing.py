@@ -18,6 +18,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             mode = None
         if mode is not None and not stat.S_ISREG(mode):
             raise InputError("cannot write here: it is a folder or a device", path)
+        if mode is not None and not (mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+            raise InputError("cannot write here: the file is read-only", path)
         temporary = target.with_name(f".lorebook-tui-{os.urandom(6).hex()}.tmp")
         try:
             with temporary.open("xb") as file:

@@ -4,15 +4,17 @@ import contextlib
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Callable
 from datetime import datetime
+from functools import lru_cache
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.loading.install.settings_file import SettingsFile
+from lorebook_tui.loading.files.json_text import read_object
+from lorebook_tui.loading.files.sources import Stamp, stamp
+from lorebook_tui.loading.install.settings_file import SettingsFile, settings_of
 from lorebook_tui.loading.install.user_folder import children
+from lorebook_tui.models.errors import InputError
 
 _NAME = re.compile(r"settings_.+_(\d{8}-\d{6})\.json")
 # SillyTavern makes at most one copy in this time, so a change can be this far from the copy that shows it.
@@ -26,12 +28,18 @@ class SettingsThen(NamedTuple):
     is_before_every_copy: bool = False
 
 
+@lru_cache(maxsize=1024)
+def _read_copy(path: Path, version: Stamp) -> SettingsFile:
+    return settings_of(read_object(path))
+
+
 class SettingsHistory:
-    def __init__(self, folder: Path, today: SettingsFile, read: Callable[[Path], SettingsFile | None]) -> None:
+    def __init__(self, folder: Path, today: SettingsFile) -> None:
         self._today = today
-        self._read = read
         status = stamp(folder / "settings.json")
         self._saved_at = status[2] / 1e9 if status else math.inf
+        self._read: dict[Path, SettingsFile] = {}
+        self._damaged: list[str] = []
         self.copies: list[tuple[float, Path]] = []
         for path in children(folder / "backups"):
             if found := _NAME.fullmatch(path.name):
@@ -40,14 +48,29 @@ class SettingsHistory:
                     self.copies.append((datetime.fromisoformat(found[1].replace("-", "T")).timestamp(), path))
         self.copies.sort()
 
+    @property
+    def warnings(self) -> list[str]:
+        """One for all the damaged copies that have been met."""
+        others = f" and {len(self._damaged) - 1:,} more" * (len(self._damaged) > 1)
+        return [f"{problem}; going on without this copy of the settings{others}" for problem in self._damaged[:1]]
+
+    def _can_read(self, copy: tuple[float, Path]) -> bool:
+        """One that cannot is dropped."""
+        path = copy[1]
+        try:
+            self._read[path] = self._read.get(path) or _read_copy(path, stamp(path))
+        except InputError as error:
+            self._damaged.append(str(error))
+            self.copies.remove(copy)
+        return path in self._read
+
     def at(self, moment: float | None) -> SettingsThen:
-        after = 0 if moment is None else bisect_right(self.copies, moment, key=itemgetter(0))
-        around = self.copies[max(after - 1, 0) : after + 1]
-        files = [self._read(path) for _, path in around]
-        if None in files:
-            self.copies.remove(around[files.index(None)])
-            return self.at(moment)
-        first, *later = [*filter(None, files), self._today]
+        while True:
+            after = 0 if moment is None else bisect_right(self.copies, moment, key=itemgetter(0))
+            around = self.copies[max(after - 1, 0) : after + 1]
+            if all(map(self._can_read, around)):
+                break
+        first, *later = [*(self._read[path] for _, path in around), self._today]
         if moment is None or after == 0:
             return SettingsThen(first, None, bool(around))
         since = moment - around[0][0]
@@ -59,4 +82,5 @@ class SettingsHistory:
         return SettingsThen(first, later[0] if is_near else None)
 
     def ever_made_global(self, book: str) -> bool:
-        return any((settings := self._read(path)) and book in settings.global_books() for _, path in self.copies)
+        readable = filter(self._can_read, list(self.copies))
+        return any(book in self._read[path].global_books() for _, path in readable)

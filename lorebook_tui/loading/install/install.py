@@ -1,7 +1,10 @@
-"""One user's SillyTavern files: settings, cards, groups and books. It needs no chat, and reads each file once."""
+"""One user's SillyTavern files: settings, cards, groups and books. It needs no chat, and reads each file once.
+
+It reads lazily, so it belongs to one thread: see `Opened.install`.
+"""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from lorebook_tui.loading.books.cards import Card, read_card
@@ -10,7 +13,7 @@ from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.backups import SettingsHistory
 from lorebook_tui.loading.install.install_links import InstallLinks
-from lorebook_tui.loading.install.settings_file import SettingsFile
+from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in, settings_of
 from lorebook_tui.loading.install.tokenizers import program_folder
 from lorebook_tui.loading.install.user_folder import Group, children, exists, file_in, read_groups
 from lorebook_tui.models.entry import Book
@@ -21,6 +24,11 @@ _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget
 
 
 _WITHOUT_CARD = "going on without this card's book and fields"
+
+
+def _read_settings(path: Path, warnings: list[str]) -> SettingsFile:
+    stored = read_object(path, warnings)
+    return settings_of(stored, outlets_in(stored))
 
 
 class Install:
@@ -37,26 +45,23 @@ class Install:
             self.sources.warnings.append(f"no settings.json was found nearby (see --data-dir); {_WITHOUT_SETTINGS}")
             return SettingsFile(None)
         try:
-            return self._settings_in(self.folder / "settings.json")
+            path = self.folder / "settings.json"
+            return self.sources.read(path, "settings", partial(_read_settings, path))
         except InputError as error:
             self.sources.warnings.append(f"{error}; {_WITHOUT_SETTINGS}")
             return SettingsFile(None)
 
-    def _settings_in(self, path: Path) -> SettingsFile:
-        return self.sources.read(path, "settings", lambda warnings: SettingsFile(read_object(path, warnings)))
+    def copy(self) -> "Install":
+        """It starts from what this one has read, and what it reads next is its own."""
+        twin = Install(self.folder, self.sources.copy(), self._named_program)
+        if "links" in vars(self):
+            twin.links = self.links
+        return twin
 
     @cached_property
     def settings_history(self) -> SettingsHistory | None:
         """None if there are no earlier copies."""
-
-        def read(path: Path) -> SettingsFile | None:
-            try:
-                return self._settings_in(path)
-            except InputError as error:
-                self.sources.warnings.append(f"{error}; going on without this copy of the settings")
-                return None
-
-        history = SettingsHistory(self.folder, self.settings, read) if self.folder and self.settings.exists else None
+        history = SettingsHistory(self.folder, self.settings) if self.folder and self.settings.exists else None
         return history if history and history.copies else None
 
     @property

@@ -1,6 +1,6 @@
 """Everything in a user folder that links a book, and the chats that each link reaches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,7 +68,8 @@ class InstallLinks:
         return [link for link in dict.fromkeys(links) if link.book]
 
     def to(self, book: str) -> list[Link]:
-        return [link for link in self.every_link if is_same_name(link.book, book)]
+        spellings = {name for name in {link.book for link in self.every_link} if is_same_name(name, book)}
+        return [link for link in self.every_link if link.book in spellings]
 
     def card_using(self, book: str) -> str | None:
         using = (stem for stem, card in self.cards.items() if book in (card.book, *self._settings.extra_books(stem)))
@@ -77,6 +78,14 @@ class InstallLinks:
     def chats_reached_by(self, book: str) -> list[Path]:
         reached = [link.chats for link in self.to(book)]
         return self.every_chat if None in reached else sorted({path for chats in reached for path in chats or ()})
+
+    def by_their_books(self, chats: Iterable[Path]) -> list[Path]:
+        """Those with the same books side by side, so that a book is prepared once for all of them."""
+        books: dict[Path, list[str]] = {}
+        for link in self.every_link:
+            for chat in link.chats or ():
+                books.setdefault(chat, []).append(link.book)
+        return sorted(chats, key=lambda chat: (books.get(chat, []), chat))
 
 
 def _metadata_of(chat: Path) -> dict[str, Any]:

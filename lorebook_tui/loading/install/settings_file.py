@@ -3,9 +3,10 @@
 import json
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from lorebook_tui.extensions import SETTINGS_KEYS
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
 from lorebook_tui.loading.install.tokenizers import CHAT_SOURCES, chat_tokenizer, text_tokenizer
 from lorebook_tui.models.entry import Position
@@ -37,6 +38,27 @@ _PERSONA_AT_DEPTH = 4
 _AS_FOR_CHAT_COMPLETION = 2
 
 
+# Of the parts that can be large, only these keys are kept, and any that name a model.
+_KEPT = {
+    "oai_settings": (
+        "openai_max_context", "openai_max_tokens", "chat_completion_source", "function_calling", "prompt_order",
+        "preset_settings_openai", "extensions",
+    ),
+    "textgenerationwebui_settings": ("type", "preset", "extensions"),
+    "nai_settings": ("model_novel", "preset_settings_novel", "extensions"),
+    "kai_settings": ("preset_settings", "extensions"),
+    "power_user": (
+        "tokenizer", "experimental_macro_engine", "reasoning", "context", "personas", "default_persona",
+        "persona_descriptions", "persona_description", "persona_description_lorebook", "persona_description_position",
+    ),
+    "extension_settings": (
+        "disabledExtensions", "note", "memory", "vectors", "variables", "regex", "character_allowed_regex",
+        "preset_allowed_regex", *SETTINGS_KEYS,
+    ),
+    **dict.fromkeys(("world_info_settings", "world_info", "tags", "tag_map")),
+}  # fmt: skip
+
+
 class Connection(NamedTuple):
     # As `main_api` names it; then the provider or server, and the model.
     api: str
@@ -47,8 +69,9 @@ class Connection(NamedTuple):
 class SettingsFile:
     """`stored` is None when there is no file; the answers are then those of a fresh install."""
 
-    def __init__(self, stored: dict[str, Any] | None) -> None:
+    def __init__(self, stored: dict[str, Any] | None, outlets: frozenset[str] = frozenset()) -> None:
         self.exists = stored is not None
+        self.outlets = outlets
         self._top = stored or {}
         # Before 1.10 the lorebook settings were at the top level.
         self._lore = as_object(self._top.get("world_info_settings")) or self._top
@@ -56,10 +79,6 @@ class SettingsFile:
         self._power_user = as_object(self._top.get("power_user"))
         self.api = to_text(self._top.get("main_api"))
         self.disabled_extensions = texts(self._extensions.get("disabledExtensions"))
-
-    @cached_property
-    def outlets(self) -> frozenset[str]:
-        return outlets_in(self._top)
 
     def extension(self, name: str) -> dict[str, Any]:
         return as_object(self._extensions.get(name))
@@ -281,6 +300,25 @@ class SettingsFile:
         name = dig(self._top, section, name_key)
         in_use = name in allowed if name else bool(allowed)
         return objects(dig(self._top, section, "extensions", "regex_scripts")) if in_use else []
+
+
+def settings_of(stored: dict[str, Any], outlets: frozenset[str] = frozenset()) -> SettingsFile:
+    """Keeps what a scan reads. An install has many copies, so equal ones, and equal parts, are one object."""
+    parts = []
+    for name, value in stored.items():
+        if kept := _KEPT.get(name):
+            value = {key: own for key, own in as_object(value).items() if key in kept or key.endswith("_model")}
+        if name in _KEPT or not isinstance(value, dict | list):
+            parts.append((name, json.dumps(value)))
+    return _settings_from(tuple(parts), outlets)
+
+
+@lru_cache(maxsize=16)
+def _settings_from(parts: tuple[tuple[str, str], ...], outlets: frozenset[str]) -> SettingsFile:
+    return SettingsFile({name: _parsed(text) for name, text in parts}, outlets)
+
+
+_parsed = lru_cache(maxsize=256)(json.loads)
 
 
 def _regex_script(stored: dict[str, Any]) -> RegexScript:

@@ -122,6 +122,9 @@ class _File(NamedTuple):
 @lru_cache(maxsize=4)
 def _load(path: Path, version: Stamp) -> Callable[[str], int]:
     data = read_file(path)
+    # kitoken ends the whole process on some damaged files, and takes part of a SentencePiece model for all of it.
+    if not (_is_whole_model(data) if path.suffix == ".model" else data.strip()[:1] + data.rstrip()[-1:] == b"{}"):
+        raise InputError("this tokenizer is damaged", path)
     # Imported here: a roomy budget never needs it.
     import kitoken
 
@@ -139,3 +142,17 @@ def _load(path: Path, version: Stamp) -> Callable[[str], int]:
             raise InputError("this tokenizer cannot read every text", path) from None
 
     return count_tokens
+
+
+def _is_whole_model(data: bytes) -> bool:
+    """A model is a row of protobuf fields, each a tag and a length: its pieces, its training and its normaliser."""
+    at, tags = 0, set()
+    while at + 1 < len(data):
+        tags.add(data[at])
+        length = shift = 0
+        for at in range(at + 1, min(at + 6, len(data))):  # noqa: B020 - it goes on from where the length ends
+            length, shift = length | (data[at] & 0x7F) << shift, shift + 7
+            if data[at] < 0x80:
+                break
+        at += 1 + length
+    return at == len(data) and tags >= {0x0A, 0x12, 0x1A}

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,6 +94,7 @@ def file_in(folder: Path, name: str, suffix: str) -> Path:
     return next((child for child in children(folder) if _loosely(child.name) == _loosely(wanted)), path)
 
 
+@lru_cache(maxsize=4096)
 def _loosely(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 

@@ -117,6 +117,8 @@ class PassRunner:
                 if timed.goes_by_keys
                 else timed.verdict or self._judge(timed, state, recursion)
             )
+            if truth == YES and self._context.expanded[timed.item.rank].problem and not timed.item.is_guessing:
+                truth, doubt = MAYBE, reasons.MACRO
             if truth == YES and can_share and timed.is_unopposed:
                 candidates.append(timed.shared.get(reason) or self._share(timed, reason))
                 continue

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Setup, Speaker
-from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import has_macros
-from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
+from lorebook_tui.replay.text.macros import Expansion, Macros
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
 from lorebook_tui.replay.tokens import byte_length
@@ -76,20 +75,24 @@ class ExpandedEntry:
     """An entry's keys and texts with their macros expanded."""
 
     __slots__ = (
-        "card_parts", "is_momentary", "is_secondary_local", "longest_text", "most_bytes", "part", "primary",
+        "card_parts", "is_momentary", "is_secondary_local", "longest_text", "most_bytes", "part", "primary", "problem",
         "secondary", "sent", "unexpanded", "weights",
     )  # fmt: skip
 
     def __init__(self, item: "PreparedEntry", macros: Macros, index: KeyIndex, card_parts: dict[str, Part]) -> None:
+        # The limit that its macros are over, if any.
+        self.problem = ""
+
         def expand(text: str) -> Expansion:
             if not has_macros(text):
                 return Expansion(text)
-            expansion = expand_or_refuse(macros, text, f"the entry {quoted(entry.name)} ({entry.address})")
+            expansion = macros.expand(text)
+            self.problem = self.problem or expansion.problem
             self.is_momentary |= expansion.is_momentary
             return expansion
 
         def term(key: str) -> Term:
-            text, unknown, _ = expand(key)
+            text, unknown, *_ = expand(key)
             if unknown:
                 return UNKNOWN
             return index.term(trim(text), item.case_sensitive, item.whole_words) if text else NEVER
@@ -235,7 +238,7 @@ class PreparedEntries:
     def _card_parts(self, macros: Macros) -> dict[str, Part]:
         fields = macros.setup.texts
         return {
-            name: part_of(self.index, expand_or_refuse(macros, fields[name], f"the {name}"), name)
+            name: part_of(self.index, macros.expand(fields[name]), name)
             for name in EXTRA_SOURCES.values()
             if fields.get(name)
         }

@@ -100,20 +100,15 @@ class KeyIndex:
 
     def sweep_all(self, segments: list[Segment]) -> None:
         with self._lock:
+            folded = {each: each.fold() for each in segments if each.batches_done < len(self._batches)}
             for number, batch in enumerate(self._batches):
-                due = [segment for segment in dict.fromkeys(segments) if segment.batches_done == number]
+                due = [segment for segment in folded if segment.batches_done == number]
                 for segment, terms in zip(
-                    due, batch.suspects([each.fold() for each in due]) if due else (), strict=True
+                    due, batch.suspects([folded[each] for each in due]) if due else (), strict=True
                 ):
-                    sure, hinted = [], []
-                    for term in terms:
-                        truth = term.test(segment) if term.is_local else MAYBE
-                        if truth == YES:
-                            sure.append(term)
-                        elif truth == MAYBE:
-                            hinted.append(term)
-                    segment.sure += tuple(sure)
-                    segment.hinted += tuple(hinted)
+                    truths = [(term, term.test(segment) if term.is_local else MAYBE) for term in terms]
+                    segment.sure += tuple([term for term, truth in truths if truth == YES])
+                    segment.hinted += tuple([term for term, truth in truths if truth == MAYBE])
                     segment.batches_done += 1
 
     def keep_only(self, segments: Iterable[Segment]) -> None:

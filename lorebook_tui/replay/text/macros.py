@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Setup
 from lorebook_tui.replay.text.macro_names import (
@@ -27,6 +26,8 @@ _ASSIGNMENT = re.compile(r"\s*(\+=|-=|\|\|=|\?\?=|=(?!=))")
 _GAP, _TRIM = "\ufdd0", "\ufdd1"
 _AROUND_GAP = re.compile(f"((?<![A-Za-z0-9_])[A-Za-z0-9_]*|){_GAP}([A-Za-z0-9_]*)")
 _ESCAPED_BRACE = re.compile(r"\\([{}])")
+# Most texts have no macro but these two, and need no parsing.
+_NAME, _MORE_THAN_NAMES = re.compile(r"(?<!\\)\{\{(user|char)\}\}"), re.compile(f"[{{}}{_GAP}{_TRIM}]|<[A-Za-z]+>")
 
 
 class Expansion(NamedTuple):
@@ -36,6 +37,8 @@ class Expansion(NamedTuple):
     unknown: tuple[str, ...] = ()
     # It differs from one generation to the next, as `{{lastMessage}}` does.
     is_momentary: bool = False
+    # The limit that it is over, if any. Then nothing of it is known, and `unknown` is the text as written.
+    problem: str = ""
 
 
 class _Gap(NamedTuple):
@@ -71,7 +74,7 @@ class Macros:
     def knowing_assignments_in(self, texts: Iterable[str]) -> "Macros":
         assigned: dict[str, tuple[str, ...]] = {}
         for text in texts:
-            if "{{" in text:
+            if "{{" in text and has_macros(_NAME.sub("", text)):
                 evaluation = _Evaluation(replace(self, is_guessing=False))
                 with contextlib.suppress(MacroLimitError):
                     evaluation.of_text(text)
@@ -80,9 +83,20 @@ class Macros:
         return replace(self, assigned=assigned)
 
     def expand(self, text: str, escape: Callable[[str], str] = str) -> Expansion:
-        """`escape` is applied to what each macro gives. Raises MacroLimitError."""
+        """`escape` is applied to what each macro gives."""
         if not has_macros(text):
             return Expansion(text)
+        if not _MORE_THAN_NAMES.search(_NAME.sub(" ", text)):
+            return Expansion(_NAME.sub(lambda found: escape(self.names[found[1]]), text))
+        try:
+            return self.evaluate(text, escape)
+        except MacroLimitError as error:
+            return (
+                Expansion(text, problem=str(error)) if self.is_guessing else Expansion("", (text,), problem=str(error))
+            )
+
+    def evaluate(self, text: str, escape: Callable[[str], str] = str) -> Expansion:
+        """The rules in full. Raises MacroLimitError."""
         evaluation = _Evaluation(self)
         value = evaluation.of_text(text, escape)
         gaps = [piece for piece in value if isinstance(piece, _Gap)]
@@ -273,10 +287,3 @@ class _Evaluation:
         else:
             self._variables[variable] = self._gap(*_options(current), *_options(value))
         return self._variables[variable] if verb in ("inc", "dec") else [""]
-
-
-def expand_or_refuse(macros: Macros, text: str, what: str, escape: Callable[[str], str] = str) -> Expansion:
-    try:
-        return macros.expand(text, escape)
-    except MacroLimitError as error:
-        raise InputError(f"{what} cannot be replayed: {error}") from None

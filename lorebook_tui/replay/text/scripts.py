@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from lorebook_tui.models.javascript import join_surrogates
+from lorebook_tui.models.javascript import SURROGATE, join_surrogates
 from lorebook_tui.models.settings import RegexScript
-from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError
 from lorebook_tui.replay.regex.worker import Spans
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macro_syntax import MacroLimitError
-from lorebook_tui.replay.text.macros import Expansion, Macros, expand_or_refuse
+from lorebook_tui.replay.text.macros import Expansion, Macros
 
 _REFERENCE = re.compile(r"\{\{match\}\}|\$(\d{1,4})|\$<([^>]+)>", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/\n]")
@@ -29,21 +27,20 @@ def _escape(value: str) -> str:
 
 
 def _group_of(reference: re.Match[str]) -> int | str:
-    return reference[2] or int(reference[1] or 0)
+    # No group's name has a lone surrogate, and the regex library takes none.
+    return SURROGATE.sub("?", reference[2]) if reference[2] else int(reference[1] or 0)
 
 
 class Script:
     def __init__(self, script: RegexScript, macros: Macros, index: KeyIndex) -> None:
         self.settings = script
         self._macros = macros
-        self._trim = [
-            expand_or_refuse(macros, text, f"the regex script {quoted(script.name)}").text for text in script.trim
-        ]
+        self._trim = [macros.expand(text).text for text in script.trim]
         self._groups = tuple(dict.fromkeys(map(_group_of, _REFERENCE.finditer(script.replace))))
         find = script.find
         if script.substitute in (1, 2):
             escape = _escape if script.substitute == 2 else str
-            find = expand_or_refuse(macros, find, f"the regex script {quoted(script.name)}", escape).text
+            find = macros.expand(find, escape).text
         slashed = SLASHED.fullmatch(find)
         self._pattern: Pattern | None
         try:
@@ -62,7 +59,7 @@ class Script:
         )
 
     def run(self, text: str) -> Expansion:
-        """Raises RegexTimeoutError, MacroLimitError or RunawayScriptError."""
+        """Raises RegexTimeoutError or RunawayScriptError."""
         if self._pattern is None or not text:
             return Expansion(text)
         units = self._pattern.units(text)
@@ -104,9 +101,10 @@ def run_scripts(scripts: Sequence[Script], text: str) -> tuple[str, list[str], s
     doubt = reasons.MACRO
     for script in scripts:
         try:
-            text, unknown, _ = script.run(text)
-            possible += unknown
-        except (RegexTimeoutError, MacroLimitError, RunawayScriptError):
+            result = script.run(text)
+            text = result.text
+            possible += result.unknown
+        except (RegexTimeoutError, RunawayScriptError):
             possible += (text, *(other.settings.replace for other in scripts))
             text, doubt = "", reasons.REGEX_TIMEOUT
     return text, possible, doubt

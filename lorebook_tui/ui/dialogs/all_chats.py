@@ -22,8 +22,7 @@ class AllChatsDialog(Reader[None]):
     def __init__(self, live: LiveStory) -> None:
         super().__init__("What if, on all chats", [])
         self._live = live
-        self._warnings: list[str] = []
-        self._job: Job[Effect] = Job(self._take, self._show_status)
+        self._job: Job[tuple[Effect, list[str]]] = Job(self._take, self._show_status)
 
     def body(self) -> ComposeResult:
         yield self._job
@@ -34,19 +33,16 @@ class AllChatsDialog(Reader[None]):
         self._start()
 
     def _start(self) -> None:
-        live, self._warnings = self._live, []
-        if live.opened:
-            self._job.start(
-                partial(effect_on_all_chats, live.opened, live.request, live.changes, warnings=self._warnings)
-            )
+        if self._live.opened:
+            self._job.start(partial(effect_on_all_chats, self._live.opened, self._live.request, self._live.changes))
 
     def _show_status(self) -> None:
         if self._job.status:
             self.pane.show([self._job.status])
 
-    def _take(self, effect: Effect) -> None:
+    def _take(self, result: tuple[Effect, list[str]]) -> None:
         if opened := self._live.opened:
-            self.pane.show(effect_page(opened.story, self._live.changes, effect, self._warnings))
+            self.pane.show(effect_page(opened.story, self._live.changes, *result))
 
     def action_undo(self) -> None:
         self._live.undo()

@@ -19,6 +19,7 @@ from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 _Kind = tuple[str, bool]
+_Work = Callable[[Progress], list[Finding]]
 
 
 class FindingsDialog(Dialog[Finding]):
@@ -30,11 +31,12 @@ class FindingsDialog(Dialog[Finding]):
         key("q,c", "close", "Close", "Close"),
     ]
 
-    def __init__(self, live: LiveStory, changed: Signal[None], find: Callable[[Progress], list[Finding]]) -> None:
+    def __init__(self, live: LiveStory, changed: Signal[None], finder: Callable[[], _Work]) -> None:
+        """`finder` gives the work for the files as they are just then."""
         super().__init__("Findings")
         self._live = live
         self._changed = changed
-        self._find = find
+        self._finder = finder
         self._findings: list[Finding] = []
         self._unfolded: set[_Kind] = set()
         # A row stands for one finding, or for all of a kind.
@@ -53,8 +55,8 @@ class FindingsDialog(Dialog[Finding]):
         yield self._detail
 
     def on_mount(self) -> None:
-        self._changed.subscribe(self, lambda _: self._job.start(self._find))
-        self._job.start(self._find)
+        self._changed.subscribe(self, lambda _: self._job.start(self._finder()))
+        self._job.start(self._finder())
 
     def _take(self, findings: list[Finding]) -> None:
         self._findings = findings
@@ -81,7 +83,7 @@ class FindingsDialog(Dialog[Finding]):
     def _show_selected(self) -> None:
         own, story = self._list.selected, self._live.story
         page = [self._job.status or [("Nothing to report.", "good")]]
-        if own and story and not self._job.problem:
+        if own and story and not self._job.error:
             page = [[(own[0].text, "")]]
             if len(own) > 1:
                 verb = "folds" if (own[0].code, own[0].is_problem) in self._unfolded else "lists"

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -5,13 +6,14 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.expectations import as_case
+from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.snapshot_view import replayed_view
-from lorebook_tui.analysis.what_if.typed import Rehearsal
-from lorebook_tui.models.errors import InputError
+from lorebook_tui.analysis.what_if.typed import rehearse
 from lorebook_tui.models.text import count, quoted
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Dialog, show_case
+from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Line, first_that_fit
 from lorebook_tui.ui.pages.entry_page import explanation_of, why_lines
@@ -38,7 +40,8 @@ class NextMessageDialog(Dialog[None]):
         self._is_book = live.opened.is_book
         super().__init__("Try a message on the book" if self._is_book else "Try the next message")
         self._live = live
-        self._rehearsal = Rehearsal(live.inspection)
+        self._latest = live.inspection
+        self._job: Job[Inspection] = Job(self._take, self._show_error)
         self._said: list[str] = []
         self._input = Input(placeholder="Type what you would say. Nothing is sent or saved.", compact=True)
         self._totals = Lines(self._draw_totals, 1)
@@ -49,22 +52,18 @@ class NextMessageDialog(Dialog[None]):
         self._why.can_focus = False
 
     def body(self) -> ComposeResult:
+        yield self._job
         yield self._input
         yield self._totals
         yield self.entries
         yield self._why
 
     def on_mount(self) -> None:
-        self._live.updated.subscribe(self, lambda _: self._start_over())
+        self._live.updated.subscribe(self, lambda _: self._replay())
         self._replay()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"copy_case": self._is_book, "take_back": bool(self._said)}.get(action, True)
-
-    def _start_over(self) -> None:
-        if self._live.inspection:
-            self._rehearsal = Rehearsal(self._live.inspection)
-            self._replay()
 
     def on_input_changed(self) -> None:
         self._replay()
@@ -72,11 +71,16 @@ class NextMessageDialog(Dialog[None]):
     def _replay(self) -> None:
         # In a chat, an empty box stands for sending nothing.
         typed = [self._input.value] if self._input.value or self._said or self._is_book else []
-        try:
-            inspection = self._rehearsal.of([*self._said, *typed])
-            self.entries.show(replayed_view(inspection, inspection.generations[-1].turn), [])
-        except InputError as error:
-            self.entries.show(None, [str(error)])
+        if story := self._live.story:
+            self._job.start(partial(rehearse, story, [*self._said, *typed], self._latest))
+
+    def _show_error(self) -> None:
+        if self._job.error:
+            self.entries.show(None, [str(self._job.error)])
+
+    def _take(self, inspection: Inspection) -> None:
+        self._latest = inspection
+        self.entries.show(replayed_view(inspection, inspection.generations[-1].turn), [])
         self._totals.redraw()
         self._show_why()
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
@@ -26,9 +27,9 @@ class RepliesDialog(Dialog[_Reply]):
         key("q", "close", "Close", "Close"),
     ]
 
-    def __init__(self, title: str, survey: Survey, entry: EntryId, figure: Figure) -> None:
+    def __init__(self, title: str, survey: Callable[[], Survey], entry: EntryId, figure: Figure) -> None:
         super().__init__(title)
-        self._find = partial(run_survey, survey, partial(Usage, (entry, figure)), warnings=[])
+        self._find = lambda progress: run_survey(survey(), partial(Usage, (entry, figure)), progress, [])
         self._list: ChoiceList[_Reply] = ChoiceList()
         self._job: Job[Usage] = Job(self._take, self._show_status)
 

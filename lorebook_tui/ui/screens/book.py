@@ -9,12 +9,13 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
-from lorebook_tui.analysis.across.survey import run_survey, survey_of
-from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.across.survey import request_for_chats, run_survey, survey_of
+from lorebook_tui.analysis.findings.check import Played
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
@@ -52,12 +53,18 @@ _SORTS: dict[str, Callable[[BookView, Entry], Any]] = {
 }
 
 
-class Played(NamedTuple):
+class _Counted(NamedTuple):
     """What the book did in its chats, with the what-if changes; and what those do."""
 
-    usage: Usage
+    played: Played
     effect: Effect | None
     warnings: list[str]
+
+
+def _play(opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress) -> _Counted:
+    warnings: list[str] = []
+    played = run_survey(survey_of(opened, request, opened.story.title, changes), Played, progress, warnings)
+    return _Counted(played, effect_on_all_chats(opened, request, changes, progress)[0] if changes else None, warnings)
 
 
 class BookScreen(WorkScreen):
@@ -97,7 +104,7 @@ class BookScreen(WorkScreen):
         self._filter = ""
         # The entries and filters that following the tree has left behind.
         self._trail: list[tuple[EntryId, str]] = []
-        self._played: Played | None = None
+        self._counted: _Counted | None = None
         self._was_cancelled = False
         self._header = Lines(self._draw_header, 2, "header")
         self._table = BookTable("book")
@@ -108,7 +115,7 @@ class BookScreen(WorkScreen):
         self._details.add_class("pane")
         self._details.when_moved = self.refresh_bindings
         self._checking: Job[BookView] = Job(self._take_view, self._header.redraw)
-        self._surveying: Job[Played] = Job(self._take_played, self._header.redraw)
+        self._surveying: Job[_Counted] = Job(self._take_played, self._header.redraw)
 
     def compose(self) -> ComposeResult:
         yield from (self.live, self._checking, self._surveying, self._header)
@@ -127,7 +134,7 @@ class BookScreen(WorkScreen):
     @property
     def _warnings(self) -> list[str]:
         counters = [self._table.view.context.counter] if self._table.view else []
-        found = [*self.live.warnings, *counter_warnings(counters), *(self._played.warnings if self._played else ())]
+        found = [*self.live.warnings, *counter_warnings(counters), *(self._counted.warnings if self._counted else ())]
         return list(dict.fromkeys(found))
 
     def _take_update(self) -> None:
@@ -135,23 +142,17 @@ class BookScreen(WorkScreen):
         if opened is None or live.inspection is None:
             return
 
-        def survey(progress: Progress) -> Played:
-            warnings: list[str] = []
-            usage = run_survey(survey_of(opened, live.request, opened.story.title, changes), Usage, progress, warnings)
-            effect = effect_on_all_chats(opened, live.request, changes, progress, []) if changes else None
-            return Played(usage, effect, warnings)
-
         self._check()
         self._was_cancelled = False
-        self._surveying.start(survey)
+        self._surveying.start(partial(_play, opened, live.request, changes))
 
     def _check(self) -> None:
         if self.live.story and self.live.opened:
-            usage = self._played.usage if self._played else None
-            self._checking.start(partial(BookView, self.live.story, self.live.opened.install, usage, self._table.view))
+            played = self._counted.played if self._counted else None
+            self._checking.start(partial(BookView, self.live.story, self.live.opened.install, played, self._table.view))
 
-    def _take_played(self, played: Played) -> None:
-        self._played = played
+    def _take_played(self, counted: _Counted) -> None:
+        self._counted = counted
         self._check()
 
     def _take_view(self, view: BookView) -> None:
@@ -192,19 +193,19 @@ class BookScreen(WorkScreen):
         self._table.focus()
 
     def _draw_header(self, width: int) -> list[Line]:
-        live, view, played = self.live, self._table.view, self._played
+        live, view, counted = self.live, self._table.view, self._counted
         top = book_header(view, width) if view else [(clip(live.request.path.name, width), "bold")]
         status = trouble_line(live, width) or self._surveying.status or ([] if view else self._checking.status)
-        if status or self._checking.problem:
+        if status or self._checking.error:
             return [top, status or self._checking.status]
         if self._was_cancelled:
             return [top, [("Cancelled. F5 starts again.", "bold warn")]]
-        if played and played.effect and live.changes:
+        if counted and counted.effect and live.changes:
             return [
                 top,
-                what_if_line(live, played.effect, width, f"in {count(played.effect.chats, 'chat')}, "),
+                what_if_line(live, counted.effect, width, f"in {count(counted.effect.chats, 'chat')}, "),
             ]
-        return [top, [(clip(usage_line(played.usage, view.entries), width), "dim")] if played and view else []]
+        return [top, [(clip(usage_line(counted.played.usage, view.entries), width), "dim")] if counted and view else []]
 
     @property
     def _fix(self) -> Change | None:
@@ -238,10 +239,11 @@ class BookScreen(WorkScreen):
 
             def arrive(reply: tuple[Path, Turn] | None) -> None:
                 if reply:
-                    host_of(self).open_file(survey.request._replace(path=reply[0]), reply[1], entry.id)
+                    host_of(self).open_file(request._replace(path=reply[0]), reply[1], entry.id)
 
             self._wanted = entry.id
-            survey = survey_of(live.opened, live.request, entry.book, live.changes)
+            request = request_for_chats(live.opened, live.request, entry.book)
+            survey = partial(survey_of, live.opened, live.request, entry.book, live.changes)
             self.app.push_screen(
                 RepliesDialog(f"{entry.name}: {target.words}", survey, entry.id, target.figure), arrive
             )
@@ -264,8 +266,9 @@ class BookScreen(WorkScreen):
             self.action_leave()
 
     def action_findings(self) -> None:
-        def find(progress: Progress) -> list[Finding]:
-            return self._table.view.findings if self._table.view else []
+        def find() -> Callable[[Progress], list[Finding]]:
+            findings = self._table.view.findings if self._table.view else []
+            return lambda _: findings
 
         if self._table.view:
             dialog = FindingsDialog(self.live, self.redrawn, find)

@@ -1,3 +1,5 @@
+import time
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -5,17 +7,30 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
-from textual.message import Message
 from textual.screen import Screen
 
-from lorebook_tui.loading.chats.library import ChatFile, list_files, read_book_details, read_details
+from lorebook_tui.loading.chats.library import ChatFile, Details, list_files, read_book_details, read_details
+from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
+from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.text_pane import TextPane
+
+_BATCH_SECONDS = 0.15
+
+
+def _some_details(files: list[ChatFile], progress: Progress) -> dict[ChatFile, Details]:
+    found, due = {}, time.monotonic() + _BATCH_SECONDS
+    for file in files:
+        progress("Reading", 0, 1)
+        found[file] = read_book_details(file.path) if file.is_book else read_details(file.path, progress)
+        if time.monotonic() > due:
+            break
+    return found
 
 
 class BrowserScreen(Screen[None]):
@@ -32,9 +47,6 @@ class BrowserScreen(Screen[None]):
         key("end", "edge(1)", "Last", "To the last row"),
     ]
 
-    class Changed(Message):
-        """The worker has listed the folder again, or has finished."""
-
     def __init__(self, folder: Path, chats: list[ChatFile]) -> None:
         super().__init__()
         self._folder = folder
@@ -43,9 +55,9 @@ class BrowserScreen(Screen[None]):
         self._filter = ""
         self._has_moved = False
         self._has_left = False
-        self._is_reading = False
         self._shown = len(chats)
-        self._in_view: list[ChatFile] = []
+        self._listing: Job[list[ChatFile]] = Job(self._take_files, lambda: None)
+        self._reading: Job[dict[ChatFile, Details]] = Job(self._take_details, lambda: None)
         self._list = ChatList()
         self._list.when_moved = self._chat_picked
         self._header = Lines(self._draw_header, 2, "header")
@@ -54,7 +66,7 @@ class BrowserScreen(Screen[None]):
         self._detail.add_class("pane")
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield from (self._listing, self._reading, self._header)
         with Vertical(classes="pane") as box:
             box.border_title = "Chats and lorebooks"
             yield self._list
@@ -63,42 +75,38 @@ class BrowserScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._arrange()
-        self.set_interval(0.15, self._fill_in)
 
     def on_screen_resume(self) -> None:
-        self._is_reading = True
-        self._header.redraw()
-        run_in_background(self, self._read_details)
+        folder = self._folder
+        if self._has_left:
+            self._listing.start(lambda _: list_files(folder))
+        else:
+            self._read_more()
 
     def on_screen_suspend(self) -> None:
-        self._is_reading = False
-        self.workers.cancel_node(self)
+        self._listing.cancel()
+        self._reading.cancel()
 
-    def _read_details(self) -> None:
-        progress = worker_progress(host_of(self))
-        if self._has_left:
-            known = {(chat.path, chat.modified): chat for chat in self._chats}
-            self._chats = [known.get((chat.path, chat.modified), chat) for chat in list_files(self._folder)]
-            self.post_message(self.Changed())
-        for chat in sorted(self._chats, key=lambda chat: -chat.modified):
-            # What the user is looking at goes first.
-            for wanted in (*self._in_view, chat):
-                if wanted.details is None:
-                    progress("Reading", 0, 1)
-                    wanted.details = (
-                        read_book_details(wanted.path) if wanted.is_book else read_details(wanted.path, progress)
-                    )
-        self._is_reading = False
-        self.post_message(self.Changed())
-
-    def on_browser_screen_changed(self) -> None:
+    def _take_files(self, files: list[ChatFile]) -> None:
+        known = {(chat.path, chat.modified): chat for chat in self._chats}
+        self._chats = [known.get((chat.path, chat.modified), chat) for chat in files]
         self._arrange()
+        self._read_more()
 
-    def _fill_in(self) -> None:
-        if self._is_reading:
-            self._in_view = self._list.in_view()
+    def _read_more(self) -> None:
+        # What the user is looking at goes first.
+        wanted = (*self._list.in_view(), *sorted(self._chats, key=lambda chat: -chat.modified))
+        if unread := [chat for chat in dict.fromkeys(wanted) if chat.details is None]:
+            self._reading.start(partial(_some_details, unread))
             self._list.redraw()
             self._show_selected()
+        else:
+            self._arrange()
+
+    def _take_details(self, found: dict[ChatFile, Details]) -> None:
+        for chat, details in found.items():
+            chat.details = details
+        self._read_more()
 
     def _arrange(self) -> None:
         words = self._filter.casefold().split()
@@ -131,7 +139,7 @@ class BrowserScreen(Screen[None]):
         self._detail.show(page)
 
     def _draw_header(self, width: int) -> list[Line]:
-        unread = sum(chat.details is None for chat in self._chats) if self._is_reading else 0
+        unread = sum(chat.details is None for chat in self._chats)
         books = sum(chat.is_book for chat in self._chats)
         total = count(len(self._chats) - books, "chat") + f" and {count(books, 'book')}" * bool(books)
         kept = sum(len(what_ifs.changes) for what_ifs in host_of(self).what_ifs.values())

@@ -1,6 +1,7 @@
 """The inspector's keys."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar
 
 from textual import on
@@ -234,9 +235,9 @@ class InspectorScreen(ChatPanes):
             if finding:
                 self._show_entry_at(finding.turns[0] if finding.turns else None, finding.entry)
 
-        def find(progress: Progress) -> list[Finding]:
+        def find() -> Callable[[Progress], list[Finding]]:
             assert self.live.inspection and self.live.opened
-            return check(self.live.inspection, self.live.opened.install, progress)
+            return partial(check, self.live.inspection, self.live.opened.install)
 
         if self.replayed():
             self.app.push_screen(FindingsDialog(self.live, self.redrawn, find), arrive)

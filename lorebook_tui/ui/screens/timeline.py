@@ -1,27 +1,25 @@
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
-from textual.message import Message
 from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.why import explain
-from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.cells import CELL_NAMES, Cell
-from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN, RuleSet
+from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import Lane, Timeline, build_timeline, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import count
-from lorebook_tui.ui.base import host_of, key, run_in_background, worker_progress
+from lorebook_tui.ui.base import key
 from lorebook_tui.ui.cells import cell_piece
 from lorebook_tui.ui.dialogs.prompts import Prompt
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
+from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import MARK, Line, clip, first_that_fit, width_of
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, why_lines
@@ -65,10 +63,6 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         key("u", "undo", "Undo", "Undo the last what-if change"),
     ]
 
-    @dataclass
-    class Built(Message):
-        timeline: Timeline
-
     def __init__(self, live: LiveStory, turn: Turn | None, entry_id: EntryId | None) -> None:
         super().__init__()
         self._live = live
@@ -78,7 +72,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._sort = next(iter(_SORTS))
         self._filter = ""
         self._shows_all = False
-        self._progress = ""
+        self._job: Job[Timeline] = Job(self._take, lambda: self._header.redraw())
         self._grid = TimelineGrid()
         self._grid.when_moved = self._show_cell
         self._header = Lines(self._draw_header, 1, "header")
@@ -88,7 +82,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._reason.add_class("pane")
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield from (self._job, self._header)
         with Vertical(classes="pane", id="grid") as box:
             box.border_title = "Timeline"
             yield self._ruler
@@ -99,7 +93,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     def on_mount(self) -> None:
         self._live.updated.subscribe(self, lambda _: self._build())
-        self.set_interval(0.2, self._header.redraw)
+        self._live.status_changed.subscribe(self, lambda _: self._header.redraw())
         self._build()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -107,19 +101,10 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     def _build(self) -> None:
         if self._live.inspection:
-            run_in_background(self, partial(self._work, self._live.inspection, self._rules))
+            self._job.start(partial(build_timeline, self._live.inspection, self._rules))
 
-    def _work(self, inspection: Inspection, rules: RuleSet) -> None:
-        def report(text: str) -> None:
-            self._progress = text
-
-        self.post_message(self.Built(build_timeline(inspection, rules, worker_progress(host_of(self), report))))
-
-    def on_timeline_screen_built(self, built: Built) -> None:
-        timeline, grid = built.timeline, self._grid
-        if timeline.inspection is not self._live.inspection or timeline.rules != self._rules:
-            return
-        self._progress = ""
+    def _take(self, timeline: Timeline) -> None:
+        grid = self._grid
         last = len(timeline.tokens) - 1
         if grid.timeline is None:
             grid.position = timeline.inspection.positions.get(self._start_at or Turn(-1, 0), last)
@@ -146,8 +131,8 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         grid = self._grid
         if status := status_line(self._live, width):
             return [status]
-        if grid.timeline is None or (self._progress and grid.timeline.rules != self._rules):
-            return [[(f"{self._progress or 'Drawing the timeline'}  ", "bold key"), ("Esc goes back", "dim")]]
+        if grid.timeline is None or (self._job.progress and grid.timeline.rules != self._rules):
+            return [[(f"{self._job.progress or 'Drawing the timeline'}  ", "bold key"), ("Esc goes back", "dim")]]
         parts: list[Line] = [
             [(self._rules.title, "bold")],
             [(f"{len(grid.lanes):,} of {count(len(grid.timeline.lanes), 'entry', 'entries')}", "")],

@@ -40,7 +40,7 @@ class BookTable(RowList):
     def head(self, width: int) -> list[Line]:
         name_width, bar_width = self._widths(width - 2)
         played = f"{'replies':>8}{'tokens sent in all':>{bar_width + 12}}" if bar_width else ""
-        return [[(f"{'':<5}{'entry':<{name_width + 2}}{'tokens':>7}{played}", "dim")]]
+        return [[(f"{'':<5}{fit('entry', name_width + 2)}{'tokens':>7}{played}", "dim")]]
 
     def draw_row(self, index: int, width: int) -> Line:
         view, entry = self.view, self.entries[index]
