@@ -1,21 +1,30 @@
-"""Turns off one of the hand-written speed-ups in a probe, to show what it earns."""
+"""Turns off one of the hand-written speed-ups: in a probe to show what it earns, and in tests to compare answers."""
 
 import os
+import pkgutil
+from collections.abc import Callable
+
+from lorebook_tui.replay.regex.shape import Shape
 
 VARIABLE = "BENCHMARK_WITHOUT"
+_PACKAGE = "lorebook_tui."
+# The boundary of each, and what stands there without it.
+BOUNDARIES: dict[str, tuple[str, object]] = {
+    "the timer memo": ("replay.timers.table.MOST_REMEMBERED", 0),
+    "dormant entries": ("replay.scan.one_pass.PassRunner.can_lie_dormant", lambda *_: False),
+    "widening skips": ("replay.scan.passes.Scan.can_skip_idle_passes", lambda *_: False),
+    "regex shortcuts": ("replay.regex.pattern.shape_of", lambda *_: Shape()),
+    "preloading": ("cli.launch.LARGE_CHAT_BYTES", 2**60),
+    "skipping repeats": ("extensions.auto_recap.repeated_entries.RepeatedEntrySkipper.shorten", lambda _, line: line),
+}
+
+
+def switch_off(name: str, assign: Callable[[object, str, object], None] = setattr) -> None:
+    place, value = BOUNDARIES[name]
+    owner, _, attribute = place.rpartition(".")
+    assign(pkgutil.resolve_name(_PACKAGE + owner), attribute, value)
 
 
 def apply_switch() -> None:
-    without = os.environ.get(VARIABLE)
-    if without == "borrowed frames":
-        from lorebook_tui.ui.widgets.framed import Framed
-
-        del Framed.render_lines
-    elif without == "preloading":
-        from lorebook_tui.cli import launch
-
-        launch.LARGE_CHAT_BYTES = 2**60
-    elif without == "skipping repeats":
-        from lorebook_tui.extensions.auto_recap.repeated_entries import RepeatedEntrySkipper
-
-        RepeatedEntrySkipper.shorten = lambda self, line: line  # type: ignore[method-assign]
+    if without := os.environ.get(VARIABLE):
+        switch_off(without)

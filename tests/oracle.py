@@ -67,7 +67,9 @@ class Oracle:
             for entry in candidates:
                 if overflowed and not entry.get("ignoreBudget"):
                     continue
-                if not self.sticky(entry) and self.dice.random() * 100 >= entry.get("probability", 100):
+                if not self.sticky(entry) and self.dice.random() * 100 >= (
+                    entry.get("probability", 100) if entry.get("useProbability") else 100
+                ):
                     lost.append(entry)
                     continue
                 text += entry["content"] + "\n"
@@ -102,7 +104,11 @@ class Oracle:
         return [found(key, text, case, whole) for key in entry.get(field, [])]
 
     def wanted(self, entry, clock):
-        if clock < entry.get("delay", 0) or self.trigger not in entry.get("triggers", [self.trigger]):
+        if (
+            entry.get("disable")
+            or clock < entry.get("delay", 0)
+            or self.trigger not in entry.get("triggers", [self.trigger])
+        ):
             return False
         if "characterFilter" in entry and is_filtered_out(entry["characterFilter"]):
             return False
@@ -113,7 +119,7 @@ class Oracle:
             return False
         if entry.get("excludeRecursion") and self.kind == "recursion" and self.scan["recursive"]:
             return False
-        second = self.hits(entry, "keysecondary")
+        second = self.hits(entry, "keysecondary") if entry.get("selective") else []
         holds = not second or [any(second), not all(second), not any(second), all(second)][entry["selectiveLogic"]]
         return entry.get("constant") or (any(self.hits(entry, "key")) and holds)
 
@@ -137,14 +143,21 @@ class Oracle:
             if name not in free:
                 remove(*(member for member in members if not self.sticky(member)))
             remove(*(member for member in members if member["uid"] in self.holds["cooldown"]))
-        for members in free.values() if self.scan["use_group_scoring"] else ():
+        for members in free.values():
             top = max(map(self.score, members))
-            remove(*(member for member in members if self.score(member) < top))
-            members[:] = [member for member in members if self.score(member) == top]
+            losers = [
+                m for m in members if m.get("useGroupScoring", self.scan["use_group_scoring"]) and self.score(m) < top
+            ]
+            remove(*losers)
+            members[:] = [member for member in members if member not in losers]
         for name, members in free.items():
             if any(entry.get("group") == name for entry in active):
                 remove(*members)
             else:
                 prioritised = sorted((m for m in members if m.get("groupOverride")), key=lambda m: -m["order"])
-                winner = prioritised[0] if prioritised else self.dice.choice(members)
+                winner = (
+                    prioritised[0]
+                    if prioritised
+                    else self.dice.choices(members, [m.get("groupWeight", 100) for m in members])[0]
+                )
                 remove(*(member for member in members if member is not winner))

@@ -13,7 +13,7 @@ LAYERS = ["models", "loading", "replay", "analysis", "output", "ui", "cli"]
 EXTENSION_MODULES = {
     "wrapper": "models", "injection": "models", "stored_snapshots": "loading", "repeated_entries": "loading",
     "stand_ins": "loading", "links": "loading", "settings": "loading", "countdown": "replay",
-    "memory_books": "loading",
+    "memory_books": "loading", "SETTINGS_KEYS": "models",
 }  # fmt: skip
 
 
@@ -68,3 +68,20 @@ def test_few_files_outside_its_folder_name_an_extension(folder, name, most):
 
 def test_no_folder_is_a_heap():
     assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 14
+
+
+def test_only_the_engine_looks_inside_a_scan():
+    inside = re.compile(r"(?<!scan)\.prepared\b|\.expanded\b|item\.rank\b|parts_read")
+    assert [path.name for path, text in SOURCES.items() if "replay" not in path.parts and inside.search(text)] == []
+
+
+def test_no_two_modules_import_each_other():
+    def name(path):
+        return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+    pairs = {
+        (name(path), other)
+        for path, text in SOURCES.items()
+        for other in re.findall(r"from (lorebook_tui\S+) import", text)
+    }
+    assert [pair for pair in pairs if pair[::-1] in pairs] == []

@@ -133,7 +133,7 @@ def as_case(inspection: Inspection, generation: Generation, also: Entry | None) 
     def texts_of(values: Iterable[str]) -> str:
         return f"[{', '.join(map(text, values))}]"
 
-    if chat.is_in_memory:
+    if inspection.story.is_book:
         said = [message.text for message in chat.messages[: generation.turn.message]]
         book = inspection.story.books[inspection.story.title].path or Path()
         name = said[-1][:60] if said else "no message"

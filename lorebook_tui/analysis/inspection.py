@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.entry import EntryId, address
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import trace_of
@@ -96,13 +97,26 @@ class Inspection:
             return None
         return Effect().add(self.baseline, self.replay)
 
+    def change_warnings(self) -> list[str]:
+        """What-if changes that do not do what they seem to."""
+        found = []
+        for change in self.changes:
+            if change.entry and change.entry not in self.story.entries:
+                found.append(f"{address(change.entry)} is no longer in its book, so its change does nothing.")
+            if change.name == "budget" and self.story.setup.scan.context is None:
+                found.append("budget is a share of the context size, which is not known; set context too.")
+            for key in change.parsed if change.name in ("key", "keysecondary") else ():
+                if problem := self.replay.contexts.index.regex_problem(key):
+                    found.append(f"{quoted(key)} is taken as plain text ({problem}).")
+        return found
+
     def recorded_not_sent(self, generation: Generation) -> list[EntryId]:
         """Entries that no book has any more are left out: nothing tells whether they were sent."""
         recorded = self._comparable_record(generation)
         if not recorded:
             return []
         sent = {entry.id for entry in (*generation.active, *generation.uncertain)}
-        return [entry_id for entry_id in recorded if entry_id not in sent and entry_id in self.story.entries]
+        return [entry_id for entry_id in recorded if entry_id not in sent and entry_id in generation.entries]
 
     def sent_not_recorded(self, generation: Generation) -> list[EntryId]:
         recorded = self._comparable_record(generation)

@@ -48,7 +48,7 @@ def check(
 
     with session(path, flags, open_anything) as work:
         story, install = apply_changes(work.opened.story, work.changes), work.opened.install
-        if not work.opened.is_book:
+        if not work.opened.story.is_book:
             inspection = work.inspect()
             findings, subject = (
                 check_chat(inspection, install, work.progress),
@@ -89,9 +89,9 @@ def scan(
     from lorebook_tui.output.documents import replay_document
 
     with session(path, flags, open_either) as work:
-        if work.opened.is_book and not texts:
+        if work.opened.story.is_book and not texts:
             raise InputError('give at least one message to try on the book, such as "I light the lantern."')
-        if not work.opened.is_book and len(texts or ()) > 1:
+        if not work.opened.story.is_book and len(texts or ()) > 1:
             raise InputError("a chat takes one TEXT, the user's next message; put it in quotes")
         inspection = work.inspect(story=with_typed_messages(work.opened.story, texts or ()))
     if as_json:
@@ -113,9 +113,9 @@ def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: U
 
     with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
-        is_one_book = work.opened.is_book and not work.is_folder
+        is_one_book = work.opened.story.is_book and not work.is_folder
         entries = [entry for entry in story.entries.values() if not is_one_book or entry.book == story.title]
-        if work.opened.is_book:
+        if work.opened.story.is_book:
             used = work.survey(Usage)
         else:
             used, inspection = Usage(), work.inspect()

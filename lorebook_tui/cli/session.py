@@ -35,10 +35,7 @@ class Session(NamedTuple):
         # Taking a replay apart takes a twentieth of a command's time. A cycle outlives the process.
         cycle: list[object] = [inspection]
         cycle.append(cycle)
-        if self.changes:
-            from lorebook_tui.analysis.what_if.change_warnings import change_warnings
-
-            self.warnings.extend(change_warnings(inspection))
+        self.warnings.extend(inspection.change_warnings())
         self.warnings.extend(token_warnings(inspection.replay))
         return inspection
 

@@ -55,10 +55,6 @@ class Opened:
         """A copy for the caller alone, since asking an install reads more files."""
         return self._install.copy()
 
-    @property
-    def is_book(self) -> bool:
-        return self.story.chat.is_in_memory
-
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """`earlier` is a previous opening of the same request; whatever has not changed is taken from it."""
@@ -87,9 +83,9 @@ def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
     place = (
         install.folder / SOLO_CHATS / owner / book.name if install.folder and owner else book.path or Path(book.name)
     )
-    chat = Chat(place, [], {}, is_in_memory=True)
+    chat = Chat(place, [], {})
     return replace(
-        build_story(chat, None, install, {book.name: book} | others, no_progress, only_given=True), title=book.name
+        build_story(chat, None, install, {book.name: book} | others, no_progress, is_book=True), title=book.name
     )
 
 
@@ -110,13 +106,13 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
             books[name] = install.book(name)
         except InputError as error:
             install.sources.warnings.append(f"{error}; this book was skipped")
-    chat = Chat(request.path, [], {}, is_in_memory=True)
-    story = build_story(chat, None, install, books | given_books(request, install), progress, only_given=True)
+    chat = Chat(request.path, [], {})
+    story = build_story(chat, None, install, books | given_books(request, install), progress, is_book=True)
     return _finished(story, install, earlier)
 
 
 def open_either(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
-    is_book = earlier.is_book if earlier else not is_chat_file(request.path)
+    is_book = earlier.story.is_book if earlier else not is_chat_file(request.path)
     return (open_book if is_book else open_story)(request, earlier, progress)
 
 
@@ -175,7 +171,7 @@ def build_story(
     given: dict[str, Book],
     progress: Progress,
     *,
-    only_given: bool = False,
+    is_book: bool = False,
 ) -> Story:
     """The chat may be one that is only in memory."""
     chat = with_attached_files(chat, install)
@@ -186,8 +182,8 @@ def build_story(
         branch = branch._replace(parent=parent, plan=tuple(s for s in planner.plan(parent) if s.turn <= last))
     upcoming = planner.next_setups()
     title = (group.name if group else "" if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
-    story = Story(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
-    if only_given:
+    story = Story(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path, is_book=is_book)
+    if is_book:
         story, upcoming = story.with_setups(without_books), []
     linker = BookLinker(chat, install, given, progress)
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
@@ -234,3 +230,18 @@ def _read_chat(
         return chat, None
     sources.watch(group.path)
     return (chat if chat.metadata else replace(chat, metadata=group.metadata_of(path.stem))), group
+
+
+def reopen(request: Request, earlier: Opened, progress: Progress = no_progress) -> Opened:
+    """Raises InputError when the earlier opening is the better one to keep."""
+    opened = open_either(request, earlier, progress)
+    if opened.sources.lost:
+        raise opened.sources.lost[0]
+    chat, before = opened.story.chat, earlier.story.chat
+    if chat.torn_ending not in (None, before.torn_ending):
+        raise InputError("the last line is incomplete", request.path)
+    # Deleting messages in SillyTavern leaves neither an empty chat nor a new line break at the end.
+    is_cut = not chat.messages or (chat.ends_with_newline and not before.ends_with_newline)
+    if is_cut and len(chat.messages) < len(before.messages):
+        raise InputError("the file is cut short", request.path)
+    return opened

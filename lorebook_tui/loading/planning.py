@@ -11,7 +11,7 @@ from lorebook_tui.loading.setups import SetupMaker
 from lorebook_tui.models.chat import REPLY, TOOL_CALL, USER, Chat, Message, Swipe, Turn, speaker_key
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.javascript import is_set
-from lorebook_tui.models.story import Assumption, PlannedScan, Setup
+from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Setup
 from lorebook_tui.models.text import quoted
 
 _PAUSE_SECONDS = 3600
@@ -59,7 +59,7 @@ class Planner:
             if newest:
                 if (prompt := self._settings.summary_prompt()) is not None:
                     scan = self._scan(Turn(number + 1, -1), "quiet", speaker, sent, swipe, summaries, previous)
-                    scans.append(scan._replace(prompt=prompt))
+                    scans.append(scan._replace(occasion=scan.occasion._replace(prompt=prompt)))
                 summaries = (newest,)
         return tuple(scans)
 
@@ -81,9 +81,8 @@ class Planner:
             now, last = parse_date(swipe and swipe.date), parse_date(previous)
             is_after_pause = previous is None or bool(now and last and now - last >= _PAUSE_SECONDS)
         model = swipe.model if swipe and swipe.api else self._settings.connection().model if turn.swipe < 0 else ""
-        return PlannedScan(
-            turn, setup, trigger, today, None if other is setup else other, model, summaries, "", is_after_pause
-        )
+        occasion = Occasion(trigger, model, summaries, "", is_after_pause)
+        return PlannedScan(turn, setup, occasion, today, None if other is setup else other)
 
     def _note(self, turn: Turn, text: str, remedy: str) -> None:
         if turn.swipe >= 0:

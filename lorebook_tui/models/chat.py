@@ -116,8 +116,6 @@ class Chat:
     metadata: dict[str, Any]
     warnings: tuple[str, ...] = ()
     is_group: bool = False
-    # It has no file; `path` is only where it would be.
-    is_in_memory: bool = False
     # Each snapshot under the generation it belongs to, or under its own message if there is none.
     recorded: dict[Turn, StoredSnapshot] = field(default_factory=dict)
     # If the file stops in the middle of a record, as it does while being written: a hash of that line.

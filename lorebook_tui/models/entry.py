@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -192,9 +193,6 @@ class Entry:
     def strategy(self) -> str:
         return "constant" if self.constant else "vectorized" if self.vectorized else "normal"
 
-    def is_delayed(self, clock: int) -> bool:
-        return clock < self.delay
-
     def __repr__(self) -> str:
         return f"<Entry {self.address}>"
 
@@ -221,6 +219,17 @@ class Book:
     saved_at: float | None = None
     # Rebuilt from snapshots, so without secondary keys, cooldown, delay or the disabled flag.
     stand_in: bool = False
+
+
+class Shelf:
+    """Books as they stood at one time."""
+
+    def __init__(self, books: dict[str, Book]) -> None:
+        self.books = books
+
+    @cached_property
+    def entries(self) -> dict[EntryId, Entry]:
+        return {entry.id: entry for book in self.books.values() for entry in book.entries}
 
 
 def entry_id(book: str, uid: Uid) -> EntryId:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
@@ -78,8 +78,8 @@ class Setup:
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
     # These two are only for explanations. Tags go by id.
-    unscanned_injects: tuple[str, ...] = field(default=(), compare=False)
-    tag_names: dict[str, str] = field(default_factory=dict, compare=False)
+    unscanned_injects: tuple[str, ...] = ()
+    tag_names: dict[str, str] = field(default_factory=dict)
     # True for the next reply alone.
     variables_are_current: bool = False
     inserter: Inserter | None = None
@@ -98,14 +98,10 @@ class Setup:
         return {"persona description": trim(self.persona.description), **self.speaker.texts}
 
 
-class PlannedScan(NamedTuple):
-    # A scan that leaves no reply has the swipe -1, and the number of the first message that it does not read.
-    turn: Turn
-    setup: Setup
-    trigger: str
-    # Under today's settings; and under those that may have applied instead, if a change was made about then.
-    today: Setup
-    other: Setup | None = None
+class Occasion(NamedTuple):
+    """What sets a scan apart from others of its setup, besides its history."""
+
+    trigger: str = "normal"
     model: str = ""
     # The latest summary. With two it may have been either, and the first is the best guess.
     summaries: tuple[str, ...] = ()
@@ -113,6 +109,18 @@ class PlannedScan(NamedTuple):
     prompt: str = ""
     # The page may just have been loaded.
     is_after_pause: bool = False
+
+
+class PlannedScan(NamedTuple):
+    # A scan that leaves no reply has the swipe -1, and the number of the first message that it does not read.
+    turn: Turn
+    setup: Setup
+    occasion: Occasion
+    # Under today's settings; and under those that may have applied instead, if a change was made about then.
+    today: Setup
+    other: Setup | None = None
+    # The books of its time, if they are not today's.
+    shelf: Shelf | None = None
 
     @property
     def is_reply(self) -> bool:
@@ -151,7 +159,7 @@ class Story:
     plan: tuple[PlannedScan, ...]
     # That of the next reply.
     setup: Setup
-    # Every book that the chat links to, scanned or not.
+    # Every book that the chat links to, scanned or not, as it is today. A generation has those of its time.
     books: dict[str, Book]
     title: str
     branch: Branch | None = None
@@ -169,14 +177,20 @@ class Story:
     model: str = ""
     # The plan is of replies that are not written yet. It starts from the timers that the chat has saved.
     is_typed: bool = False
+    # It is about its books, and has no chat file: the chat is empty, or typed here.
+    is_book: bool = False
 
     @property
     def altered(self) -> bool:
         return bool(self.alterations)
 
     @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.books)
+
+    @property
     def entries(self) -> dict[EntryId, Entry]:
-        return {entry.id: entry for book in self.books.values() for entry in book.entries}
+        return self.shelf.entries
 
     @cached_property
     def setups(self) -> list[Setup]:
@@ -200,8 +214,8 @@ class Story:
             return self
 
         def of_scan(scan: PlannedScan) -> PlannedScan:
-            turn, setup, trigger, today, other, *rest = scan
-            return PlannedScan._make((turn, once(setup), trigger, once(today), other and once(other), *rest))
+            turn, setup, occasion, today, other, *rest = scan
+            return PlannedScan._make((turn, once(setup), occasion, once(today), other and once(other), *rest))
 
         return self.with_scans(of_scan, once(self.setup))
 

@@ -7,6 +7,10 @@ from itertools import chain
 # Control characters, direction overrides and lone surrogates: each would act on a terminal or break its encoder.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STAND_INS = {"\t": "    ", "\u2028": "\n", "\u2029": "\n"}
+# Text, and the names of its styles: bold, dim, mark, good, warn, bad, key, pin or whatif. The commands and the screens
+# each draw these in their own way.
+Piece = tuple[str, str]
+Line = list[Piece]
 
 
 def _spell(match: re.Match[str]) -> str:
@@ -33,6 +37,10 @@ def quoted(text: str, limit: int = 60) -> str:
 
 def count(number: float, singular: str, plural: str = "") -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def about(number: float, is_exact: bool) -> str:
+    return f"{'' if is_exact else '~'}{number:,.0f}"
 
 
 def listed(items: Iterable[str], limit: int = 6, last: str = "and") -> str:

@@ -25,7 +25,7 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
     page, is_folded = Page(), False
     for own in folded(findings):
         first, kind = own[0], KINDS[own[0].code]
-        level = ("problem", "bold red") if first.is_problem else ("note", "bold")
+        level = ("problem", "bold bad") if first.is_problem else ("note", "bold")
         if len(own) > (_PROBLEMS_IN_FULL if first.is_problem else _NOTES_IN_FULL) and not unfold:
             is_folded = True
             who = dict.fromkeys(
@@ -43,7 +43,7 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
             page.line(level, f" {finding.code}", (f"  {one_line(where)}".rstrip(), "dim"))
             page.paragraph(finding.text, "  ")
             if finding.fix:
-                page.line(("  Try " + one_line(as_flags([finding.fix])), "cyan"))
+                page.line(("  Try " + one_line(as_flags([finding.fix])), "key"))
     page.line((f"{totals(findings)} in {subject}.", "bold"), " --all lists each one." * is_folded)
     page.flush()
 
@@ -59,7 +59,7 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
         tokens = usage.tokens[entry.id]
         bar = "#" * math.ceil(_BAR_WIDTH * tokens / most)
         page.line(
-            f"{tokens:>9,} ", (f"{bar:<{_BAR_WIDTH}}", "cyan"), f" {usage.of(entry.id)[REPLIES]:>8,}  ",
+            f"{tokens:>9,} ", (f"{bar:<{_BAR_WIDTH}}", "key"), f" {usage.of(entry.id)[REPLIES]:>8,}  ",
             (one_line(entry.name, 50), "bold"), (f" ({one_line(entry.address)})", "dim"),
         )  # fmt: skip
         figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry)[1:]]
@@ -75,7 +75,7 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
 
 def print_comparison(difference: BookDifference, effect: Effect) -> None:
     page = Page()
-    for sign, style, entries in (("+", "green", difference.added), ("-", "red", difference.removed)):
+    for sign, style, entries in (("+", "good", difference.added), ("-", "bad", difference.removed)):
         for entry in entries:
             page.line((f"{sign} {one_line(entry.name)}", style), (f" ({one_line(entry.address)})", "dim"))
     for change in difference.fields:
@@ -98,7 +98,7 @@ def print_advice(advice: Advice) -> None:
     for number, suggestion in enumerate(advice.suggestions, 1):
         page.line((f"{number}. {one_line(suggestion.title)}", "bold"))
         page.paragraph(f"It {suggestion.outcome}.", "   ")
-        page.line(("   " + as_flags(suggestion.changes), "cyan"))
+        page.line(("   " + as_flags(suggestion.changes), "key"))
     if advice.obstacle:
         page.paragraph(advice.obstacle)
     page.flush()
@@ -117,7 +117,7 @@ def print_steps(edits: Sequence[Edit]) -> None:
 def print_outcomes(outcomes: Sequence[Outcome]) -> None:
     page = Page()
     for outcome in outcomes:
-        page.line(("FAIL", "bold red") if outcome.failures else ("ok  ", "green"), f" {one_line(outcome.name)}")
+        page.line(("FAIL", "bold bad") if outcome.failures else ("ok  ", "good"), f" {one_line(outcome.name)}")
         for expected, why in outcome.failures:
             page.paragraph(
                 f"{why.entry.name} ({why.entry.address}) should be {expected}, but is {why.state}. {why.text}", "     "

@@ -2,14 +2,28 @@
 
 import sys
 import textwrap
+from functools import cache
 
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
 
-from lorebook_tui.models.text import one_line, printable
+from lorebook_tui.models.text import Piece, one_line, printable
 
-PagePiece = str | tuple[str, str]
+_COLOURS = {
+    "good": "green",
+    "warn": "yellow",
+    "bad": "red",
+    "key": "cyan",
+    "pin": "yellow",
+    "whatif": "magenta",
+    "mark": "bold reverse",
+}
+
+
+@cache
+def _style(names: str) -> Style:
+    return Style.parse(" ".join(_COLOURS.get(name, name) for name in names.split()) or "none")
 
 
 class Page:
@@ -17,10 +31,10 @@ class Page:
         self._console = Console(file=sys.stdout, highlight=False, markup=False, emoji=False)
         self._segments: list[Segment] = []
 
-    def line(self, *pieces: PagePiece) -> None:
+    def line(self, *pieces: Piece | str) -> None:
         for piece in pieces:
             text, style = (piece, "") if isinstance(piece, str) else piece
-            self._segments.append(Segment(printable(text), Style.parse(style) if style else None))
+            self._segments.append(Segment(printable(text), _style(style)))
         self._segments.append(Segment.line())
         if len(self._segments) > 2000:
             self.flush()

@@ -11,15 +11,15 @@ from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.changes import as_flags
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import count, listed, one_line
-from lorebook_tui.output.page import Page, PagePiece
+from lorebook_tui.models.text import Piece, about, count, listed, one_line
+from lorebook_tui.output.page import Page
 from lorebook_tui.output.wording import books_line, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 
 _SIGNS = {
-    CAME: ("+", "green"), STAYED: ("=", ""), WENT: ("-", "red"), WAITING: ("~", "dim"), UNSURE: ("?", "yellow"),
+    CAME: ("+", "good"), STAYED: ("=", ""), WENT: ("-", "bad"), WAITING: ("~", "dim"), UNSURE: ("?", "warn"),
 }  # fmt: skip
-_STATE_STYLES = {ACTIVE: "bold green", INACTIVE: "bold red", UNCERTAIN: "bold yellow"}
+_STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold bad", UNCERTAIN: "bold warn"}
 # Naming each key means scanning every generation again, which a long chat should not wait for.
 _MOST_DETAILED = 400
 
@@ -42,11 +42,11 @@ def _heading(page: Page, inspection: Inspection, rules: RuleSet) -> None:
     if inspection.effect:
         page.paragraph(
             f"What if {as_flags(inspection.changes)}: {inspection.effect.summary(inspection.changes)}",
-            style="bold magenta",
+            style="bold whatif",
         )
 
 
-def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[PagePiece]:
+def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[Piece | str]:
     chat, turn = inspection.chat, generation.turn
     message = chat.messages[turn.message]
     notes = [f"{len(inspection.rounds[turn].active if rules == COUNTDOWN else generation.active)} active"]
@@ -58,7 +58,7 @@ def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) ->
     preview = one_line(message.swipes[turn.swipe].text, 40)
     if inspection.story.is_typed:
         context = generation.context
-        notes.append(f"{'' if context.counter.is_exact else 'about '}{count(context.cost(generation.active), 'token')}")
+        notes.append(f"{about(context.cost(generation.active), context.counter.is_exact)} tokens")
         preview = preview or "(the next reply)"
     return [(f"{chat.label(turn)} {one_line(message.name, 30)}", "bold"), f"  {', '.join(notes)}  ", (preview, "dim")]
 
@@ -66,21 +66,24 @@ def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) ->
 def print_replay(inspection: Inspection, rules: RuleSet) -> None:
     page = Page()
     _heading(page, inspection, rules)
-    names = {entry: one_line(entry.name, 40) for book in inspection.story.books.values() for entry in book.entries}
+    shelves = {context.shelf for context in inspection.replay.contexts}
+    names = {
+        entry: one_line(entry.name, 40) for shelf in shelves for book in shelf.books.values() for entry in book.entries
+    }
     width = max(map(len, names.values()), default=0)
 
     for generation in inspection.generations:
         page.line()
         for news in inspection.marks.get(generation.turn, ()):
-            page.line((f"[{one_line(news)}]", "cyan"))
+            page.line((f"[{one_line(news)}]", "key"))
         page.line(*_title_of(inspection, generation, rules))
         for event in rules.events_of(inspection, generation, detailed=len(inspection.generations) <= _MOST_DETAILED):
             sign, style = _SIGNS[event.kind]
             page.line((f"  {sign} {names[event.entry]:<{width}}", style), "  " + event.text)
         if rules != COUNTDOWN:
             for entry_id in inspection.recorded_not_sent(generation):
-                name = names[inspection.story.entries[entry_id]]
-                page.line((f"  ! {name:<{width}}", "yellow"), "  " + CELL_NAMES[Cell.NOT_SENT])
+                name = names[generation.entries[entry_id]]
+                page.line((f"  ! {name:<{width}}", "warn"), "  " + CELL_NAMES[Cell.NOT_SENT])
     page.flush()
 
 
@@ -113,7 +116,7 @@ def print_why(chat: Chat, turn: Turn, explanation: Explanation) -> None:
         page.paragraph(paragraph)
     for hit in explanation.quotable_hits():
         before, words, after = hit.excerpt()
-        page.line((f"  {hit.place}: ", "dim"), before, (words, "bold reverse"), after)
+        page.line((f"  {hit.place}: ", "dim"), before, (words, "mark"), after)
     page.flush()
 
 

@@ -6,7 +6,7 @@ from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.entry import FIELD_OF, Entry
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count, listed, one_line, quoted
+from lorebook_tui.models.text import about, count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
@@ -76,8 +76,7 @@ def usage_line(usage: Usage, entries: Iterable[Entry]) -> str:
     tokens = sum(usage.tokens[entry.id] for entry in entries)
     return (
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
-        f"{'' if usage.is_exact else 'about '}"
-        f"{count(round(tokens / usage.replies), 'token')} a reply from these entries, "
+        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply from these entries, "
         f"{count(usage.cache_breaks, 'cache break')}"
     )
 
@@ -131,4 +130,4 @@ def sent_tokens(inspection: Inspection, generation: Generation) -> str:
     cost, budget = context.cost(inspection.guesses.probably_sent(generation)), context.settings.token_budget
     verb = "Would send" if inspection.story.is_typed else "Sent"
     verb = f"Probably {'sends' if inspection.story.is_typed else 'sent'}" if generation.uncertain else verb
-    return f"{verb}: {'' if context.counter.is_exact else '~'}{cost:,}{f' of {budget:,}' if budget else ''} tokens"
+    return f"{verb}: {about(cost, context.counter.is_exact)}{f' of {budget:,}' if budget else ''} tokens"

@@ -1,32 +1,42 @@
 """What one scan reads, as one value. Generations with equal contexts share one."""
 
 import math
+import sys
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.entry import Entry, Position
+from lorebook_tui.models.entry import Book, Entry, Position, Shelf
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
-from lorebook_tui.models.story import PlannedScan, Setup, Story
+from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.placement import why_no_place_now
-from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries
+from lorebook_tui.replay.scan.dice import Dice, LikeliestDice
+from lorebook_tui.replay.scan.gates import Gate, Situation, first_gate, needs_no_key
+from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries, PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
-from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.text.parts import Part, is_in
 from lorebook_tui.replay.text.scripts import Script, run_scripts
+from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.timers.table import TimerTable
 from lorebook_tui.replay.tokens import TokenCounter
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class ScanContext:
+    """Outside the engine, use its methods and not `prepared` or `expanded`."""
+
     setup: Setup
+    shelf: Shelf
     prepared: PreparedEntries
+    # The entries that are looked at though no key is known to be in the text.
+    always_scanned: list[PreparedEntry]
     timer_table: TimerTable
+    dice: Dice
     macros: Macros
     counter: TokenCounter
     scripts: tuple[Script, ...]
@@ -36,25 +46,60 @@ class ScanContext:
     # Each entry's keys and text with the macros expanded, by its rank.
     expanded: list[ExpandedEntry]
     is_note_due: bool
-    # Equal for two contexts of equal setups that differ at most in their entries.
-    circumstances: Hashable
     # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
     is_momentary: bool = False
-    # An entry's text is the same in every scan, and only its own group can remove a candidate.
-    can_share_candidates: bool = field(init=False)
+    token_budget: int | None = field(init=False)
     # While candidates have fewer bytes than this between them, nothing needs counting.
     bytes_that_fit: float = field(init=False)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        prepared = self.prepared
-        self.can_share_candidates = prepared.has_simple_groups and not (prepared.has_twins or prepared.momentary)
-        limit = self.prepared.token_budget
+        limit = self.token_budget = self.setup.scan.token_budget
         self.bytes_that_fit = self.counter.most_bytes_within(limit) if limit else math.inf
 
     @property
     def settings(self) -> ScanSettings:
         return self.setup.scan
+
+    @property
+    def listed(self) -> dict[Entry, PreparedEntry]:
+        """The entries that the scan goes through, in its order."""
+        return self.prepared.by_entry
+
+    @property
+    def index(self) -> KeyIndex:
+        return self.prepared.index
+
+    @property
+    def searched(self) -> list[Entry]:
+        """Those that similarity can add."""
+        return [item.entry for item in self.prepared.searched]
+
+    @property
+    def levels(self) -> list[float]:
+        return self.prepared.levels
+
+    def text_of(self, entry: Entry) -> ExpandedEntry:
+        return self.expanded[self.listed[entry].rank]
+
+    def keys_of(self, entry: Entry, *, secondary: bool = False) -> list[tuple[str, Term]]:
+        """Each key as written and as it is looked for."""
+        text = self.text_of(entry)
+        keys, terms = (entry.secondary_keys, text.secondary) if secondary else (entry.keys, text.primary)
+        return list(zip(keys, terms, strict=True))
+
+    def keys_in(self, part: Part) -> list[Term]:
+        """The primary keys that a text holds by itself."""
+        segment = self.index.sweep(part.segment)
+        return [*segment.sure, *(term for term in (*segment.hinted, *self.prepared.unswept) if is_in(term, part))]
+
+    def entries_by_key(self) -> dict[Term, list[PreparedEntry]]:
+        return self.prepared.by_term
+
+    def gate_in_recursion(self, entry: Entry) -> Gate | None:
+        """What settles the entry in a recursion pass of an ordinary reply, whatever text that pass reads."""
+        now = Situation(sys.maxsize, "normal", math.inf, self.settings.recursive, True, math.inf)
+        return first_gate(self.listed[entry].free, now)
 
     def sent_text(self, entry: Entry) -> str:
         """The entry's content as it goes into the prompt, or our best guess of it."""
@@ -96,6 +141,7 @@ class _PreparedSetup(NamedTuple):
     scripts: tuple[Script, ...]
     books: list[tuple[Entry, ...]]
     prepared: PreparedEntries
+    always_scanned: list[PreparedEntry]
     timer_table: TimerTable
 
 
@@ -108,10 +154,11 @@ class Contexts:
         if earlier and earlier.index.is_overgrown(len(story.chat.messages) + len(story.entries)):
             earlier = None
         self.index: KeyIndex = guessing_with or (earlier.index if earlier else KeyIndex())
-        self._books = story.books
+        self._todays = story.shelf
+        self._dice = LikeliestDice() if self._is_guessing else Dice()
         self._counters: dict[Tokenizer, TokenCounter] = earlier._counters if earlier else {}
         self._inherited: list[_PreparedSetup] = list(earlier._setups.values()) if earlier else []
-        self._setups: dict[int, _PreparedSetup] = {}
+        self._setups: dict[tuple[int, Shelf], _PreparedSetup] = {}
         self._histories: dict[tuple[int, HistoryRules], History] = {}
         self._earlier_histories: dict[tuple[int, HistoryRules], History] = earlier._histories if earlier else {}
         self._made: dict[Hashable, ScanContext] = {}
@@ -133,15 +180,15 @@ class Contexts:
         """`setup` is one of those that the scan may have run under."""
         note = setup.note
         is_note_due = note.interval == 1 or note.is_due(bisect_left(chat.user_messages, scan.turn.message))
-        circumstances = (is_note_due, scan.summaries, scan.prompt, scan.is_after_pause)
-        key = (id(setup), id(chat), circumstances)
+        shelf = scan.shelf or self._todays
+        key = (id(setup), id(chat), shelf, scan.occasion, is_note_due)
         context = self._made.get(key)
         if context is None:
-            base = self._prepare(setup)
+            base = self._prepare(setup, shelf)
             prepared, history = base.prepared, self._history(chat, HistoryRules.of(setup, base.macros))
             context = self._made[key] = ScanContext(
-                setup, prepared, base.timer_table, prepared.macros, self.counter(setup.tokenizer), base.scripts,
-                history, (), prepared.expanded, is_note_due, circumstances,
+                setup, shelf, prepared, base.always_scanned, base.timer_table, self._dice, prepared.macros,
+                self.counter(setup.tokenizer), base.scripts, history, (), prepared.expanded, is_note_due,
             )  # fmt: skip
             context.injected = self._injected(scan, context)
             context.is_momentary = bool(prepared.momentary) or any(part.is_momentary for part in context.injected)
@@ -157,17 +204,14 @@ class Contexts:
         return self._counters[tokenizer]
 
     def _injected(self, scan: PlannedScan, context: ScanContext) -> tuple[Part, ...]:
-        found = injected_texts(scan, context.setup, context.is_note_due)
+        found = injected_texts(scan.occasion, context.setup, context.is_note_due)
         parts = (injected_part(injected, context.macros, self.index) for injected in found if injected.text)
         return tuple(part for part in parts if part.segment.text or part.possible or part.is_momentary)
 
     def _at_moment(self, context: ScanContext, scan: PlannedScan, moment: tuple[str, ...]) -> ScanContext:
         """Only the texts that ask about the moment are expanded again."""
         macros = replace(context.macros, moment=moment)
-        circumstances = (context.circumstances, moment)
-        context = replace(
-            context, macros=macros, expanded=context.prepared.expanded_with(macros), circumstances=circumstances
-        )
+        context = replace(context, macros=macros, expanded=context.prepared.expanded_with(macros))
         context.injected = self._injected(scan, context)
         return context
 
@@ -177,22 +221,25 @@ class Contexts:
             self._histories[key] = self._earlier_histories.get(key) or History(chat, rules, self.index)
         return self._histories[key]
 
-    def _prepare(self, setup: Setup) -> _PreparedSetup:
-        if id(setup) not in self._setups:
-            self._setups[id(setup)] = self._prepare_anew(setup)._replace(setup=setup)
-        return self._setups[id(setup)]
+    def _prepare(self, setup: Setup, shelf: Shelf) -> _PreparedSetup:
+        key = id(setup), shelf
+        if key not in self._setups:
+            self._setups[key] = self._prepare_anew(setup, shelf.books)._replace(setup=setup)
+        return self._setups[key]
 
-    def _prepare_anew(self, setup: Setup) -> _PreparedSetup:
-        books = [self._books[name].entries for name in setup.book_names if name in self._books]
-        twin = next((other for other in (*self._setups.values(), *self._inherited) if other.setup == setup), None)
-        if twin and twin.books == books:
-            return twin
+    def _prepare_anew(self, setup: Setup, books: dict[str, Book]) -> _PreparedSetup:
+        entries = [books[name].entries for name in setup.book_names if name in books]
+        twins = [other for other in (*self._setups.values(), *self._inherited) if other.setup == setup]
+        if same := next((other for other in twins if other.books == entries), None):
+            return same
+        twin = next(iter(twins), None)
         macros = twin.macros if twin else Macros(setup, self._is_guessing)
         scripts = twin.scripts if twin else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
 
-        prepared = PreparedEntries(setup, self._books, macros, self.index, twin.prepared if twin else None)
-        return _PreparedSetup(setup, macros, scripts, books, prepared, TimerTable(prepared))
+        prepared = PreparedEntries(setup, books, macros, self.index, twin.prepared if twin else None)
+        always = [item for item in prepared.items if item.is_unindexed or needs_no_key(item)]
+        return _PreparedSetup(setup, macros, scripts, entries, prepared, always, TimerTable(prepared))
 
     def at_the_end(self, story: Story, setup: Setup) -> ScanContext:
         """For questions that are about no generation in particular."""
-        return self.of(story.chat, PlannedScan(Turn(len(story.chat.messages), 0), setup, "normal", setup), setup)
+        return self.of(story.chat, PlannedScan(Turn(len(story.chat.messages), 0), setup, Occasion(), setup), setup)

@@ -1,6 +1,8 @@
 """Replays a whole chat under SillyTavern's rules."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
+from operator import attrgetter
 
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.progress import Progress, no_progress
@@ -56,6 +58,16 @@ class Replay:
             generations.append(generation)
             timers = generation.timers
         return generations
+
+    def counted_replies(self, with_shared: bool = False) -> tuple[Generation | None, list[Generation]]:
+        """Each reply's chosen swipe, less those that a branch shares with its parent; and the last of those."""
+        messages, branch = self.story.chat.messages, self.story.branch
+        chosen = [g for g in self.generations if g.turn.swipe == messages[g.turn.message].chosen]
+        if with_shared or branch is None or branch.parent is None:
+            return None, chosen
+        first = branch.first_own_turn
+        shared = bisect_left(chosen, first, key=attrgetter("turn")) if first else len(chosen)
+        return chosen[shared - 1] if shared else None, chosen[shared:]
 
     def _inherited_timers(self, progress: Progress) -> Timers:
         """A branch gets its parent's timers as they stood when it was copied, not as they stood at its last message."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
@@ -62,10 +62,15 @@ class Generation:
         """The entry's timers once this generation is over."""
         return self.timers.slot(entry.timer_key)
 
+    @property
+    def entries(self) -> dict[EntryId, Entry]:
+        """Of all the chat's books, as they then stood."""
+        return self.context.shelf.entries
+
     def cooling(self) -> list[Entry]:
         timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.from_now.values())
         # A timer that was made for another version of its entry has no effect.
-        owners = (timer.owner for timer in timers if timer and timer.owner in self.context.prepared.by_entry)
+        owners = (timer.owner for timer in timers if timer and timer.owner in self.context.listed)
         return list(filter(self.is_cooling, owners))
 
     def is_cooling(self, entry: Entry) -> bool:

@@ -6,6 +6,7 @@ from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.history import Window
+from lorebook_tui.replay.scan.gates import first_gate
 from lorebook_tui.replay.scan.matching import Matcher
 from lorebook_tui.replay.scan.one_pass import PassRunner
 from lorebook_tui.replay.scan.passes import Scan
@@ -25,12 +26,13 @@ def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generat
     for entry, doubt in uncertain.items():
         if entry.is_timed:
             item = context.prepared.by_entry[entry]
-            scanned = runner.held.get(item, item.untimed)
+            scanned = runner.states_of(item)
             truths = [YES if timed in state.active else MAYBE if timed in state.doubts else NO for timed in scanned]
             context.timer_table.perhaps_start(running, entry, tuple(truths), doubt)
-    rolled = [timed.entry for timed in state.plain_rolls if not runner.is_split(timed.item)] if uncertain else ()
+    rolled = [timed.entry for timed in state.plain_rolls if timed.item not in runner.split] if uncertain else ()
     for item in context.prepared.searched:
-        is_open = not item.is_blocked and not all(map(runner.obstacle, runner.held.get(item, item.untimed)))
+        gates = (first_gate(timed, runner.situation) for timed in runner.states_of(item))
+        is_open = not all(gate and gate.is_final and gate.reason != reasons.NO_KEYS for gate in gates)
         # The rest of the scan is judged as if similarity found nothing.
         if is_open and item.entry not in active:
             uncertain.setdefault(item.entry, reasons.VECTOR)
@@ -44,7 +46,7 @@ def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generat
 def trace_of(generation: Generation) -> Trace:
     """The same scan again, with every decision noted."""
     runner, _ = _prepare(generation.scan, generation.context, generation.timers_before)
-    trace = runner.trace = Trace(generation.scan, runner.matcher, runner.held)
+    trace = runner.trace = Trace(generation.scan, runner.matcher, runner.held, runner.situation)
     Scan(runner).run()
     return trace
 
@@ -52,7 +54,7 @@ def trace_of(generation: Generation) -> Trace:
 def _prepare(scan: PlannedScan, context: ScanContext, before: Timers) -> tuple[PassRunner, Timers]:
     window = Window(context.history, context.scripts, scan.turn.message)
     running = context.timer_table.advance(before, window.clock)
-    return PassRunner(Matcher(context, window), running, scan), running
+    return PassRunner(Matcher(context, window), running, scan, context.dice), running
 
 
 def _by_entry(found: dict[TimedEntry, str]) -> dict[Entry, str]:
@@ -62,7 +64,7 @@ def _by_entry(found: dict[TimedEntry, str]) -> dict[Entry, str]:
 def _verdicts(runner: PassRunner, state: ScanState, running: Timers) -> tuple[dict[Entry, str], dict[Entry, str]]:
     """From what happened in each state of an entry's timers to what happened to the entry."""
     active, uncertain = _by_entry(state.active), _by_entry(state.doubts)
-    if runner.has_split_timers:
+    if runner.split:
         for item, timed_states in runner.held.items():
             if len(timed_states) > 1 and item.entry in active:
                 if runner.is_active(item, state):

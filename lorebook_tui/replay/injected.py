@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import PlannedScan, Setup
+from lorebook_tui.models.story import Occasion, PlannedScan, Setup
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
@@ -26,21 +26,21 @@ SUMMARY, INJECT, PERSONA, QUIET_PROMPT = "summary", "text of /inject", "persona 
 CARD_NOTE = "character's note"
 
 
-def injected_texts(scan: PlannedScan, setup: Setup, is_note_due: bool) -> Iterator[InjectedText]:
-    for place, summary in enumerate(scan.summaries if setup.summary_template else ()):
+def injected_texts(occasion: Occasion, setup: Setup, is_note_due: bool) -> Iterator[InjectedText]:
+    for place, summary in enumerate(occasion.summaries if setup.summary_template else ()):
         if summary:
             text = trim(summary).join(re.split(r"(?i)\{\{\s*summary\s*\}\}", setup.summary_template or ""))
-            yield InjectedText(text, SUMMARY, len(scan.summaries) == 1, place == 0)
+            yield InjectedText(text, SUMMARY, len(occasion.summaries) == 1, place == 0)
     if setup.scan.scan_note:
         if is_note_due:
             yield InjectedText(setup.note.text_for(setup.speaker.card_stem), AUTHORS_NOTE)
         yield from (InjectedText(note, CARD_NOTE) for note in setup.speaker.notes)
     if setup.persona.is_at_depth:
         # It is put in place by a generation, too late for that one's own scan.
-        yield InjectedText(setup.persona.description, PERSONA, not scan.is_after_pause, not scan.is_after_pause)
+        yield InjectedText(setup.persona.description, PERSONA, not occasion.is_after_pause, not occasion.is_after_pause)
     # Nothing tells when it was made.
     yield from (InjectedText(text, INJECT, setup.variables_are_current) for text in setup.injects)
-    yield InjectedText(scan.prompt, QUIET_PROMPT)
+    yield InjectedText(occasion.prompt, QUIET_PROMPT)
 
 
 def injected_part(injected: InjectedText, macros: Macros, index: KeyIndex) -> Part:
@@ -62,4 +62,4 @@ def moment_of(chat: Chat, scan: PlannedScan) -> tuple[str, ...]:
         )
 
     text, number = (chat.messages[last].text, str(last)) if last >= 0 else ("", "")
-    return text, latest(True), latest(False), number, scan.model, scan.trigger
+    return text, latest(True), latest(False), number, scan.occasion.model, scan.occasion.trigger

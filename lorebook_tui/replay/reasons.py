@@ -1,4 +1,4 @@
-"""The one table of reasons why an entry is in, out or uncertain. The codes are those of the JSON output."""
+"""The reasons why an entry is in, out or uncertain. The codes are those of the JSON output."""
 
 from typing import NamedTuple
 
@@ -6,55 +6,37 @@ from typing import NamedTuple
 class Reason(NamedTuple):
     # In a few words: when it settles the matter, and when it leaves it open.
     label: str
-    doubt: str
+    doubt: str = ""
     # The whole explanation, where there is nothing to work out.
-    sentence: str
-    # No later pass of the same generation can change it.
-    is_final: bool
+    sentence: str = ""
 
 
+# Each gate adds its own row: see `scan/gates.py`.
 REASONS: dict[str, Reason] = {}
+NOT_LISTED, DISABLED, TRIGGER, CHARACTER, DELAY = "not_listed", "disabled", "trigger", "character", "delay"
+COOLDOWN, RECURSION_ONLY, RECURSION_EXCLUDED = "cooldown", "recursion_only", "recursion_excluded"
+FORCED, BLOCKED, CONSTANT, STICKY, NO_KEYS = "forced", "blocked", "constant", "sticky", "no_keys"
 
 
-def _row(code: str, label: str = "", sentence: str = "", *, doubt: str = "", final: bool = False) -> str:
-    REASONS[code] = Reason(label or code, doubt, sentence, final)
+def _row(code: str, label: str = "", *, doubt: str = "") -> str:
+    REASONS[code] = Reason(label or code, doubt)
     return code
 
 
-CONSTANT = _row("constant", "constant", "It is constant, so it needs no key.")
-FORCED = _row("forced", "@@activate", "Its content starts with @@activate, so it needs no key.")
-STICKY = _row("sticky", "held by sticky")
 KEY = _row("key")
 RECURSION = _row("recursion")
-
-# The stages at which an entry can drop out, in the order it meets them.
-NOT_LISTED = _row("not_listed", "not scanned", final=True)
-DISABLED = _row("disabled", "disabled", "It is disabled.", final=True)
-TRIGGER = _row("trigger", "other generation type", final=True)
-CHARACTER = _row("character", "character filter", final=True)
-DELAY = _row("delay", "delayed", final=True)
-COOLDOWN = _row("cooldown", final=True)
-RECURSION_ONLY = _row("recursion_only", "waits for recursion")
-RECURSION_EXCLUDED = _row(
-    "recursion_excluded",
-    "excluded from recursion",
-    "It is both delayed until recursion and excluded from it, so no pass takes it.",
-)
-BLOCKED = _row("blocked", "@@dont_activate", "Its content starts with @@dont_activate.", final=True)
-NO_KEYS = _row("no_keys", "no keys", "It has no keys and is not constant, so nothing can trigger it.", final=True)
 NO_MATCH = _row("no_match", "no key found")
-SECONDARY = _row("secondary", "secondary keys")
+SECONDARY = _row("secondary", "Optional Filter")
 GROUP = _row("group", "lost its group", doubt="group draw")
-PROBABILITY = _row("probability", "0% chance", doubt="dice")
+PROBABILITY = _row("probability", "lost its roll", doubt="dice")
 BUDGET = _row("budget", "cut by budget", doubt="near the budget")
-
 MACRO = _row("macro", doubt="unknown macro")
 REGEX_TIMEOUT = _row("regex_timeout", doubt="regex timed out")
 INJECTED = _row("injected", doubt="injected text")
 SETTINGS = _row("settings", doubt="settings changed")
-VECTOR = _row("vector", doubt="by similarity")
+VECTOR = _row("vector", "by similarity", doubt="by similarity")
 DEPENDS = _row("depends", doubt="depends on another")
 
 HOW_IN = (CONSTANT, FORCED, KEY, STICKY, RECURSION)
-STAGE = {code: number for number, code in enumerate(REASONS)}
-FINAL = frozenset(code for code, reason in REASONS.items() if reason.is_final)
+# Where an entry that has passed the gates can still drop out, in the order it meets them.
+AFTER_THE_GATES = (NO_MATCH, SECONDARY, GROUP, PROBABILITY, BUDGET)

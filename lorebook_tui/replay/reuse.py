@@ -1,7 +1,7 @@
 """Tells which generations of an earlier replay still hold after an edit, a what-if or a new message."""
 
-from lorebook_tui.models.chat import Chat, Message, Turn
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.story import PlannedScan, Setup
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.history import Window
@@ -11,51 +11,54 @@ from lorebook_tui.replay.timers.table import Timers
 
 
 class Reuse:
-    """A scan is a function of its context, its history, its timers and the entries that it looks at."""
+    """A scan is a function of its plan, its history, its timers and the entries that it looks at."""
 
     def __init__(self, generations: dict[Turn, Generation], before: Chat, now: Chat) -> None:
         self._generations = generations
         self._same_messages = 0
         for old, new in zip(before.messages, now.messages, strict=False):
-            if old is not new and _as_scanned(old) != _as_scanned(new):
+            if old is not new and old != new:
                 break
             self._same_messages += 1
         self._edited_keys: dict[tuple[PreparedEntries, PreparedEntries], set[Term] | None] = {}
+        self._equal: dict[tuple[int, int], bool] = {}
+
+    def _are_equal(self, old: object, new: object) -> bool:
+        if old is new or not isinstance(old, Setup):
+            return old is new or old == new
+        # Setups are large, and there are few.
+        if (id(old), id(new)) not in self._equal:
+            self._equal[id(old), id(new)] = old == new
+        return self._equal[id(old), id(new)]
 
     def find(self, scan: PlannedScan, context: ScanContext, timers: Timers) -> Generation | None:
         old = self._generations.get(scan.turn)
-        if (
-            old is None
-            or old.scan.other
-            or scan.turn.message > self._same_messages
-            or old.context.circumstances != context.circumstances
-        ):
+        if old is None or scan.turn.message > self._same_messages:
+            return None
+        if old.scan is not scan and not all(map(self._are_equal, old.scan, scan)):
             return None
         pair = (old.context.prepared, context.prepared)
         if pair not in self._edited_keys:
-            self._edited_keys[pair] = _edited_keys(*pair) if old.context.setup == context.setup else None
+            self._edited_keys[pair] = _edited_keys(old.context, context)
         keys = self._edited_keys[pair]
         if keys is None or (old.timers_before is not timers and old.timers_before != timers):
             return None
         generation = old.under(scan, context)
         if (deepest := context.prepared.deepest) > max(old.context.prepared.deepest, context.settings.depth):
             deeper = Window(context.history, context.scripts, scan.turn.message).reach(deepest)
-            generation.parts_read = [*deeper, *old.parts_read]
+            generation.parts_read = list(dict.fromkeys([*old.parts_read, *deeper]))
         if keys:
             segments = [part.segment for part in generation.parts_read]
             segments += [segment for part in generation.parts_read if part.possible for segment in part.possible]
-            for segment in map(context.prepared.index.sweep, segments):
+            for segment in map(context.index.sweep, segments):
                 if not keys.isdisjoint(segment.sure) or (segment.hinted and not keys.isdisjoint(segment.hinted)):
                     return None
         return generation
 
 
-def _as_scanned(message: Message) -> tuple[object, ...]:
-    return message.name, message.text, message.kind, message.hidden, message.scanned, message.states, message.extras
-
-
-def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None:
+def _edited_keys(before: ScanContext, now: ScanContext) -> set[Term] | None:
     """The keys through which edited entries can enter a scan, or None if every scan may differ."""
+    old, new = before.prepared, now.prepared
     if old is new:
         return set()
     edited = [item for item in old.items if item.entry not in new.by_entry]
@@ -63,7 +66,7 @@ def _edited_keys(old: PreparedEntries, new: PreparedEntries) -> set[Term] | None
     same_order = [entry for entry in old.by_entry if entry in new.by_entry] == [
         entry for entry in new.by_entry if entry in old.by_entry
     ]
-    always = {*old.always_scanned, *new.always_scanned}
+    always = {*before.always_scanned, *now.always_scanned}
     always.update(old.searched, new.searched, old.momentary, new.momentary)
     if old.macros.assigned != new.macros.assigned or (edited and new.momentary):
         return None

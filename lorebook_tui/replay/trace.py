@@ -8,6 +8,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.scan.gates import STAGE, Situation
 from lorebook_tui.replay.scan.groups import Removal
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
@@ -59,6 +60,7 @@ class Trace:
     _matcher: Matcher
     # The states that entries with timers could be in.
     held: dict[PreparedEntry, tuple[TimedEntry, ...]]
+    situation: Situation
     passes: list[PassNote] = field(default_factory=list)
     # For each entry the decision that activated it, or else the furthest stage that it reached in any pass.
     decisions: dict[Entry, Decision] = field(default_factory=dict)
@@ -70,22 +72,6 @@ class Trace:
     @property
     def context(self) -> ScanContext:
         return self._matcher.context
-
-    def item_of(self, entry: Entry) -> PreparedEntry | None:
-        """None if the entry was not in this scan's list."""
-        return self.context.prepared.by_entry.get(entry)
-
-    def keys_of(self, item: PreparedEntry, *, secondary: bool = False) -> list[tuple[str, Term]]:
-        """Each key as written and as it was looked for."""
-        entry, expanded = item.entry, self.context.expanded[item.rank]
-        keys, terms = (entry.secondary_keys, expanded.secondary) if secondary else (entry.keys, expanded.primary)
-        return list(zip(keys, terms, strict=True))
-
-    def text_of(self, item: PreparedEntry) -> Part:
-        return self.context.expanded[item.rank].part
-
-    def term(self, key: str, case_sensitive: bool, whole_words: bool) -> Term:
-        return self.context.prepared.index.term(key, case_sensitive, whole_words)
 
     def messages(self, depth: int) -> list[Part]:
         """The history down to a depth, newest first."""
@@ -111,7 +97,7 @@ class Trace:
         if (
             known is None
             or truth > known.truth
-            or (truth == known.truth == NO and reasons.STAGE[reason] > reasons.STAGE[known.reason])
+            or (truth == known.truth == NO and STAGE[reason] > STAGE[known.reason])
             or (truth == known.truth == NO and reason == known.reason == reasons.SECONDARY)
         ):
             self.decisions[entry] = Decision(truth, reason, self.passes[-1], removal)

@@ -12,9 +12,8 @@ from textual.worker import get_current_worker
 
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import CHECKPOINT, Progress
-from lorebook_tui.models.text import one_line
+from lorebook_tui.models.text import Line, one_line
 from lorebook_tui.ui.base import Host, host_of
-from lorebook_tui.ui.look import Line
 
 T = TypeVar("T")
 _REPORT_SECONDS, _PAUSE_SECONDS = 0.2, 0.005

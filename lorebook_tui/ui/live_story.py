@@ -16,8 +16,7 @@ from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of
 from lorebook_tui.loading.files.sources import Stamp
-from lorebook_tui.loading.follow import reopen
-from lorebook_tui.loading.opening import Opened, Request, open_either
+from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
 from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress

@@ -12,11 +12,8 @@ from rich.text import Text
 from textual.app import App
 from textual.color import Color, ColorParseError
 
-from lorebook_tui.models.text import one_line, printable
-
-# Text and the name of its style.
-Piece = tuple[str, str]
-Line = list[Piece]
+from lorebook_tui.analysis.views.cells import CELL_GLYPHS, Cell
+from lorebook_tui.models.text import Line, Piece, one_line, printable
 
 STRATEGY_ICONS = {"constant": "🔵", "vectorized": "🔗", "normal": "🟢"}
 UNKNOWN_ICON, PIN, SCENE_ICON, MARK = "⚪", "📌", "📖", "»"
@@ -90,3 +87,15 @@ def first_that_fit(parts: list[Line], width: int, gap: Piece = (" · ", "dim")) 
 
 def bar(value: float, most: float, width: int) -> str:
     return ("▇" * math.ceil(width * value / most) if most else "").ljust(width)
+
+
+_CELL_STYLES = {
+    Cell.IDLE: "dim", Cell.DELAYED: "dim", Cell.COOLING: "key", Cell.CONSTANT: "key", Cell.HELD: "pin",
+    Cell.UNCERTAIN: "bold warn", Cell.RENEWED: "pin", Cell.TRIGGERED: "good", Cell.GROUP: "bad", Cell.BUDGET: "bad",
+    Cell.NOT_SENT: "bold bad", Cell.LOST: "whatif", Cell.GAINED: "whatif", Cell.PULLED_IN: "good",
+    Cell.NOT_INSERTED: "bold bad",
+}  # fmt: skip
+
+
+def cell_piece(cell: Cell) -> Piece:
+    return CELL_GLYPHS[cell][0], _CELL_STYLES[cell]

@@ -1,7 +1,10 @@
 """Situations that people reported, each rebuilt as a small user folder."""
 
 import pytest
-from builders import CASES, entry, exchanges, reply, user, user_folder
+from builders import CASES, entry, exchanges, reply, story_of, user, user_folder
+
+from lorebook_tui.analysis.findings.check import context_for
+from lorebook_tui.analysis.views.pull_graph import PullGraph
 
 
 def chat_of(case):
@@ -81,3 +84,24 @@ def test_a_key_that_is_there_but_not_scanned_is_a_near_miss(cli, tmp_path, messa
     chat = user_folder(tmp_path, [entry(0, "bell", "king's", "old mill")], messages, **options)
     (miss,) = cli("why", chat, "Harbor/0", "-m", -1, "--json").json["near_misses"]
     assert words in miss["text"]
+
+
+def test_usage_and_why_name_the_same_puller(cli):
+    chat = chat_of("pulled-by-filter-key")
+    pulls = {
+        each["uid"]: [other["uid"] for other in each["pulls_in"]]
+        for each in cli("usage", chat, "--json").json["entries"]
+    }
+    assert pulls == {0: [], 1: [2], 2: []}
+    assert '"Entry 1" came in' in cli("why", chat, "Entry 2", "-m", 2, "--json").json["text"]
+
+
+def test_a_regex_key_is_pulled_in_on_the_book_screen_too():
+    story = story_of(chat_of("regex-pulled-in"))
+    pulls = PullGraph(context_for(story, story.setup)).pulled_in_by(story.entries["Harbor", 0])
+    assert sorted(pull.entry.uid for pull in pulls) == [1, 2]
+
+
+def test_usage_counts_a_key_that_looks_for_the_speaker(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, r"/\x01Wren:/")], exchanges("On."))
+    assert cli("usage", chat, "--json").json["entries"][0]["keys"][0]["replies"] == 1

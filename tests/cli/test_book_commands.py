@@ -191,3 +191,17 @@ def test_keys_are_added_and_removed_one_at_a_time(cli, book):
     flags = ["--set", "Ore.key+=pit", "--set", "Ore.key-=ore", "--set", "Ore.Primary Keywords+=old shaft"]
     assert cli("compare", book, "--json", *flags).json["fields"][0]["new"] == ["mine", "pit", "old shaft"]
     assert 'no "gold"' in cli("compare", book, "--set", "Ore.key-=gold").refusal()
+
+
+def test_suggest_finds_a_change_of_several_steps(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "bell", disable=True, delay=9)], exchanges("A bell."))
+    first, *_ = cli("suggest", chat, "Harbor/0", "-m", 2, "--want", "in", "--json").json["suggestions"]
+    assert first["set"] == ["Harbor/0.disable=false", "Harbor/0.delay=2"]
+
+
+def test_expectations_are_reported_as_json(cli, book):
+    passed, failed = cli("test", write(book.parents[1] / "cases.toml", CASES_FILE.encode()), "--json").json["cases"]
+    assert (passed["name"], passed["passed"], failed["passed"]) == ("stays lit", True, False)
+    assert [(each["uid"], each["expected"], each["state"]) for each in failed["failures"]] == [
+        (0, "inactive", "active")
+    ]

@@ -38,7 +38,7 @@ def test_what_the_files_settle(setup, text, expected):
 
 def test_a_variable_is_known_for_the_next_reply_alone(setup):
     assert "fog" in Macros(setup).expand("{{.a}}").unknown
-    assert Macros(replace(setup, variables_are_current=True)).expand("{{.a}}") == ("fog", (), False)
+    assert Macros(replace(setup, variables_are_current=True)).expand("{{.a}}") == Expansion("fog")
     assert Macros(setup, is_guessing=True).expand("{{if .a}}yes{{else}}no{{/if}}").text == "yes"
 
 

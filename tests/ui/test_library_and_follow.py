@@ -9,8 +9,7 @@ from driving import inspector
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.cli import launch
-from lorebook_tui.loading.follow import reopen
-from lorebook_tui.loading.opening import Request, open_story
+from lorebook_tui.loading.opening import Request, open_story, reopen
 from lorebook_tui.models.errors import InputError
 
 

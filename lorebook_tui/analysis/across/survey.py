@@ -76,8 +76,8 @@ def survey_of(opened: Opened, request: Request, book: str | None, changes: Seque
 def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
     """Over the chats of the book that is open, or else over all that the changes can reach. It applies none."""
     books = {change.entry[0] if change.entry else None for change in changes}
-    if opened.is_book or None in books or not books:
-        return survey_of(opened, request, opened.story.title if opened.is_book else None)
+    if opened.story.is_book or None in books or not books:
+        return survey_of(opened, request, opened.story.title if opened.story.is_book else None)
     first, *others = (survey_of(opened, request, book) for book in books)
     chats = {chat for survey in (first, *others) for chat in survey.chats}
     return first._replace(chats=tuple(opened.install.links.by_their_books(chats)), book=None if others else first.book)

@@ -4,23 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
-from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.explain.evidence import enclosing_word
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.causes import Causes
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, ExpandedEntry
-from lorebook_tui.replay.text.terms import Segment, Term
-from lorebook_tui.replay.truth import YES
 
 # One thing that is counted of an entry: REPLIES, DOUBTS, CACHE_BREAKS, (BY, reason), (HIT, key), (INSIDE, key, word)
 # or (PULLS_IN, entry id).
@@ -78,13 +76,13 @@ class Usage:
     ) -> None:
         """`with_shared` counts the replies that a branch shares with its parent too."""
         story = replay.story
-        previous, generations = counted_replies(replay, with_shared)
+        previous, generations = replay.counted_replies(with_shared)
         self.chats += 1
         self.replies += len(generations)
         self.replies_with.update(dict.fromkeys(story.books, len(generations)))
         halves = {name: sum(not entry.disabled for entry in book.entries) / 2 for name, book in story.books.items()}
         fewest = min(halves.values(), default=0)
-        causes = _Causes()
+        causes = _CauseFigures()
         facts: Counter[tuple[Entry, Figure]] = Counter()
         sent: dict[ScanContext, Counter[tuple[Entry, str]]] = {}
         for done, generation in enumerate(generations):
@@ -120,7 +118,7 @@ class Usage:
 
 
 def _evidence(generation: Generation, figure: Figure) -> str:
-    texts = [part.segment.text for part in generation.parts_read if part.message is not None]
+    texts = [part.segment.text for part in Causes(generation).history]
     for text in texts if figure[0] in (HIT, INSIDE) else ():
         if found := re.search(re.escape(figure[-1]), text, re.IGNORECASE):
             return "..." * (found.start() > 20) + text[max(found.start() - 20, 0) : found.end() + 100]
@@ -135,7 +133,7 @@ def _came_or_went(previous: Generation, generation: Generation) -> list[Entry]:
         for entry in one.active.keys() - other.active.keys()
         if entry.position in BEFORE_THE_HISTORY and entry not in other.uncertain and one.context.cost((entry,))
     ]
-    if previous.context.expanded is not generation.context.expanded:
+    if previous.context is not generation.context:
         kept = (
             entry for entry in generation.active if entry in previous.active and entry.position in BEFORE_THE_HISTORY
         )
@@ -143,56 +141,21 @@ def _came_or_went(previous: Generation, generation: Generation) -> list[Entry]:
     return moved
 
 
-class _Causes:
-    """The keys and the entries that brought entries in. What one text holds is worked out once."""
+class _CauseFigures:
+    """The keys and the entries that brought entries in."""
 
     def __init__(self) -> None:
-        self._inside: dict[tuple[Segment, Term], str | None] = {}
+        self._enclosing = cache(enclosing_word)
 
     def of(self, generation: Generation) -> list[tuple[Entry, Figure]]:
-        context = generation.context
-        items, expanded = context.prepared.by_entry, context.expanded
-        # Minimum activations may have gone deeper.
-        depth = MAX_DEPTH if context.settings.min_activations else context.settings.depth
-        history = [part for part in generation.parts_read if part.message is not None]
+        causes = Causes(generation)
         found: list[tuple[Entry, Figure]] = []
         for entry, reason in generation.active.items():
             if reason == reasons.KEY:
-                item = items[entry]
-                text = expanded[item.rank]
-                parts = [
-                    *history[: depth if item.own_depth is None else item.own_depth],
-                    *text.card_parts,
-                    *context.injected,
-                ]
-                for key, term in dict(zip(entry.keys, text.primary, strict=True)).items():
-                    if hits := [part.segment for part in parts if _holds(part.segment, term, text)]:
-                        found.append((entry, (HIT, key)))
-                        if all(words := [self._enclosing(segment, term) for segment in hits]):
-                            found.append((entry, (INSIDE, key, words[0])))
-            elif reason == reasons.RECURSION:
-                text = expanded[items[entry].rank]
-                terms = set(text.primary)
-                # The texts of entries were read in the order that they fed recursion.
-                fed = [part for part in generation.parts_read if part.entry and part.entry is not entry]
-                source = next((part for part in fed if not terms.isdisjoint(part.segment.sure)), None) or next(
-                    (
-                        part
-                        for part in fed
-                        if any(part.segment.holds(term) == YES for term in (*terms, *text.secondary))
-                    ),
-                    None,
-                )
-                if source and source.entry:
-                    found.append((source.entry, (PULLS_IN, entry.id)))
+                for key, term, parts in causes.keys_in_chat(entry):
+                    found.append((entry, (HIT, key)))
+                    if all(words := [self._enclosing(term, part.segment) for part in parts]):
+                        found.append((entry, (INSIDE, key, words[0])))
+            elif reason == reasons.RECURSION and (cause := causes.puller(entry)) and cause.source:
+                found.append((cause.source, (PULLS_IN, entry.id)))
         return found
-
-    def _enclosing(self, segment: Segment, term: Term) -> str | None:
-        if (segment, term) not in self._inside:
-            self._inside[segment, term] = enclosing_word(term, segment)
-        return self._inside[segment, term]
-
-
-def _holds(segment: Segment, term: Term, text: ExpandedEntry) -> bool:
-    is_swept = term.is_local and segment.batches_done and not text.is_momentary
-    return term in segment.sure if is_swept else segment.holds(term) == YES

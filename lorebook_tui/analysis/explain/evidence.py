@@ -107,7 +107,7 @@ def find_hits(trace: Trace, item: PreparedEntry, during: PassNote, *, secondary:
             during.recursion.parts, key=lambda part: not (during.recursion and during.recursion.parts[part])
         )
     hits = []
-    for key, term in trace.keys_of(item, secondary=secondary):
+    for key, term in trace.context.keys_of(item.entry, secondary=secondary):
         truth = trace.find(term, item, during)
         if truth != NO:
             hits.append(locate(key, term, parts, truth) or Hit(key, term, truth, None, None))

@@ -9,9 +9,8 @@ from typing import NamedTuple
 from lorebook_tui.analysis.explain.evidence import Hit, locate
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, older_messages_with, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, make_change
-from lorebook_tui.models.javascript import looks_like_regex, trim
+from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.regex.pattern import BadRegexError, split_key
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.parts import ENTRY, Part
@@ -33,16 +32,6 @@ class NearMiss(NamedTuple):
     fix: Change | None = None
 
 
-def regex_problem(key: str, index: KeyIndex) -> str | None:
-    """Why a key that looks like a regular expression is taken as plain text, if it is."""
-    try:
-        if looks_like_regex(key.strip()):
-            index.pattern(*split_key(key.strip()))
-    except BadRegexError as error:
-        return str(error)
-    return None
-
-
 def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]]) -> list[NearMiss]:
     """For keys that the scan did not find. At most one miss is given for each."""
     unscanned = cache(partial(unscanned_texts, trace, item))
@@ -52,10 +41,10 @@ def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]])
 def _misses(
     trace: Trace, item: PreparedEntry, key: str, term: Term, unscanned: Callable[[], list[Unscanned]]
 ) -> Iterator[NearMiss]:
-    entry, index = item.entry, trace.context.prepared.index
+    entry, index = item.entry, trace.context.index
     depth = max(trace.passes[-1].depth_of(item), 0)
     scanned = trace.scanned_parts(item, trace.passes[-1])
-    if problem := regex_problem(key, index):
+    if problem := index.regex_problem(key):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
     yield from _spelling(index, item, key, term, scanned)
     older = trace.messages(depth + LOOK_BEYOND)[depth : min(depth + LOOK_BEYOND, MAX_DEPTH)]
@@ -120,8 +109,8 @@ def _whole_word(hit: Hit) -> str:
 
 
 def _in_other_entries(trace: Trace, item: PreparedEntry, key: str, term: Term) -> Iterator[NearMiss]:
-    settings, items = trace.context.settings, trace.context.prepared.by_entry
-    active = [trace.text_of(items[entry]) for entry, made in trace.decisions.items() if made.truth == YES]
+    settings = trace.context.settings
+    active = [trace.context.text_of(entry).part for entry, made in trace.decisions.items() if made.truth == YES]
     hit = locate(key, term, active, YES)
     if not hit or not hit.part or hit.part.source != ENTRY or not hit.part.entry:
         return

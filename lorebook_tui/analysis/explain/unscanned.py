@@ -105,7 +105,7 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
             add(expanded(text), source, None, f"is in the card's {source}, a field that is never scanned")
     for text in setup.unscanned_injects:
         add(expanded(text), INJECT, None, "is in the text of an /inject that lacks scan=true")
-    for summary in scan.summaries[:1] if setup.summary_template is None else ():
+    for summary in scan.occasion.summaries[:1] if setup.summary_template is None else ():
         add(summary, SUMMARY, None, "is in the summary, but Summarize's Include in World Info Scanning is off")
     return found
 

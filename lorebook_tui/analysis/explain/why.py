@@ -19,13 +19,14 @@ from lorebook_tui.replay.truth import NO
 def case_of(inspection: Inspection, generation: Generation, entry: Entry) -> Case | None:
     """None if the entry was not in this generation's list."""
     trace = inspection.trace(generation)
-    item = trace.item_of(entry)
+    item = trace.context.listed.get(entry)
     return Case(inspection, generation, trace, item, trace.decisions[entry]) if item else None
 
 
 def _active_twin(generation: Generation, entry: Entry) -> Entry:
-    """Entries that share a book and uid are one to SillyTavern; speak of the one that got in."""
-    return next((other for other in (*generation.active, *generation.uncertain) if other.id == entry.id), entry)
+    """The entry as it then was. Of several that share a book and uid, the one that got in."""
+    then = generation.entries.get(entry.id, entry)
+    return next((other for other in (*generation.active, *generation.uncertain) if other.id == entry.id), then)
 
 
 def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tuple[str, str]:
@@ -43,6 +44,7 @@ def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tup
 
 def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
     """The reason in a few words."""
+    entry = _active_twin(generation, entry)
     state, reason = verdict(inspection, generation, entry)
     if state == UNCERTAIN:
         if entry in generation.plain_rolls:
@@ -53,24 +55,20 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
         return "activated, not inserted"
     if reason == reasons.COOLDOWN:
         return f"cooling {pin_of(generation, entry, COOLDOWN_TIMER)}"
-    if reason in (reasons.KEY, reasons.RECURSION):
-        case = case_of(inspection, generation, entry)
-        if case and (hit := deciding_hit(case.trace, case.item, case.decision)):
-            source = hit.part and hit.part.entry
-            if hit.inside and not source:
-                return f"{quoted(hit.key, 24)} inside {quoted(hit.inside, 24)} in {hit.place}"
-            return (
-                f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
-            )
+    if reason in (reasons.KEY, reasons.RECURSION) and (hit := deciding_hit(inspection, generation, entry)):
+        source = hit.part and hit.part.entry
+        if hit.inside and not source:
+            return f"{quoted(hit.key, 24)} inside {quoted(hit.inside, 24)} in {hit.place}"
+        return f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
     return reasons.REASONS[reason].label
 
 
 def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Explanation:
     entry = _active_twin(generation, entry)
     out = Explanation(entry, *verdict(inspection, generation, entry))
-    story = inspection.story
+    story, book = inspection.story, generation.context.shelf.books.get(entry.book)
     if twins := [
-        quoted(other.name) for other in story.books[entry.book].entries if other.id == entry.id and other is not entry
+        quoted(each.name) for each in (book.entries if book else ()) if each.id == entry.id and each is not entry
     ]:
         out.say(f"{quoted(entry.name)} shares its uid with {listed(twins)}, and only one of them can be active.")
     case = case_of(inspection, generation, entry)
@@ -90,7 +88,7 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         out.not_inserted = cause
         out.say(f"It was activated but not inserted: {cause}.")
     hold_against_the_snapshot(inspection, generation, entry, out)
-    if story.books[entry.book].stand_in:
+    if book and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
     return out
 

@@ -1,20 +1,21 @@
 """Sentences for entries that were active, or may have been."""
 
-from lorebook_tui.analysis.explain.evidence import Hit, find_hits
+from lorebook_tui.analysis.explain.evidence import Hit, find_hits, locate
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.causes import Causes
+from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.injected import INJECT, PERSONA, SUMMARY
 from lorebook_tui.replay.scan.groups import BYSTANDER, DRAW
-from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.scan.state import WIDENING
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import UNKNOWN, PlainTerm, RegexTerm
 from lorebook_tui.replay.timers.running import STICKY_TIMER
-from lorebook_tui.replay.trace import Decision, Trace
 from lorebook_tui.replay.truth import MAYBE, YES
 
 _LONGEST_CHAIN = 12
@@ -25,12 +26,14 @@ _WHY_IN_DOUBT = {
 }
 
 
-def deciding_hit(trace: Trace, item: PreparedEntry, decision: Decision) -> Hit | None:
-    hits = find_hits(trace, item, decision.during)
-    if decision.reason == reasons.RECURSION and hits and not _source_entry(hits[0]) and item.entry.selective:
-        secondary = find_hits(trace, item, decision.during, secondary=True)
-        hits = [hit for hit in secondary if _source_entry(hit)] + hits
-    return hits[0] if hits else None
+def deciding_hit(inspection: Inspection, generation: Generation, entry: Entry) -> Hit | None:
+    trace = inspection.trace(generation)
+    decision = trace.decisions[entry]
+    if generation.active.get(entry, decision.reason) == reasons.RECURSION and (
+        cause := Causes(generation).puller(entry)
+    ):
+        return locate(cause.key, cause.term, cause.parts, YES)
+    return next(iter(find_hits(trace, trace.context.listed[entry], decision.during)), None)
 
 
 def mentioned_again(case: Case) -> Hit | None:
@@ -75,7 +78,7 @@ def _triggered(case: Case, out: Explanation) -> None:
             out.say(f"Its secondary rule holds, as {listed(absent, last='or')} was not found.")
     if during.kind == WIDENING:
         out.say(f"Minimum activations had widened the scan to {count(during.depth, 'message')}.")
-    if case.decision.reason == reasons.RECURSION:
+    if reasons.RECURSION in (out.reason, case.decision.reason):
         _chain(case, out)
     _matching_quirk(case, first, out)
 
@@ -83,7 +86,7 @@ def _triggered(case: Case, out: Explanation) -> None:
 def _chain(case: Case, out: Explanation) -> None:
     """Follow the recursion back to the chat."""
     trace = case.trace
-    source = _source_entry(deciding_hit(trace, case.item, case.decision))
+    source = _source_entry(deciding_hit(case.inspection, case.generation, case.entry))
     seen = {case.entry}
     while source and source not in seen and len(seen) <= _LONGEST_CHAIN:
         seen.add(source)
@@ -96,7 +99,7 @@ def _chain(case: Case, out: Explanation) -> None:
             out.say(f"{name} is itself uncertain.")
         elif decision.reason in (reasons.CONSTANT, reasons.FORCED, reasons.STICKY):
             out.say(f"{name} was in because it is {decision.reason}.")
-        elif (item := trace.item_of(source)) and (hit := deciding_hit(trace, item, decision)):
+        elif hit := deciding_hit(case.inspection, case.generation, source):
             out.say(f"{name} came in because {hit.sentence()}.")
             out.hits.append(hit)
         source = _source_entry(hit)
@@ -153,12 +156,11 @@ def _held(case: Case, out: Explanation) -> None:
     )
     ending = reply_reaching(inspection, generation, timers[0].end)
     out.say(f"It is held by sticky since {since}, with {left}; that runs out at {ending}.")
-    if began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION):
-        trace = inspection.trace(began)
-        if (item := trace.item_of(entry)) and (hit := deciding_hit(trace, item, trace.decisions[entry])):
-            inside = f", inside the longer word {quoted(hit.inside)}" if hit.inside else ""
-            out.say(f"It began when {hit.sentence()}{inside}.")
-            out.hits.append(hit)
+    is_keyed = began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION)
+    if began and is_keyed and (hit := deciding_hit(inspection, began, entry)):
+        inside = f", inside the longer word {quoted(hit.inside)}" if hit.inside else ""
+        out.say(f"It began when {hit.sentence()}{inside}.")
+        out.hits.append(hit)
     if again := mentioned_again(case):
         out.say(f"{quoted(again.key)} is mentioned again in {again.place}, but a mention never renews a running timer.")
         out.hits.append(again)
@@ -199,8 +201,8 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
         out.say(f"{what} ran too long and was cut off.")
     elif out.reason == reasons.MACRO:
-        keys = case.trace.keys_of(case.item) + case.trace.keys_of(case.item, secondary=True)
-        if problem := case.trace.context.expanded[case.item.rank].problem:
+        keys = case.trace.context.keys_of(case.entry) + case.trace.context.keys_of(case.entry, secondary=True)
+        if problem := case.trace.context.text_of(entry).problem:
             out.say(f"What it sends cannot be worked out: {problem}.")
         elif unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
             out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
@@ -221,7 +223,7 @@ def _near_the_budget(case: Case, out: Explanation) -> None:
     own = next((line for line in lines if line.entry is case.entry), None)
     if (line := own or overflow) and (total := line.tokens()):
         point = "it" if line is own else quoted(line.entry.name)
-        out.say(f"With {point} the total is probably {sum(total) // 2:,} of {context.prepared.token_budget:,} tokens.")
+        out.say(f"With {point} the total is probably {sum(total) // 2:,} of {context.token_budget:,} tokens.")
     if context.counter.is_exact:
         out.say("The room left depends on uncertain entries.")
     else:

@@ -49,7 +49,7 @@ def _not_written(case: Case, out: Explanation) -> None:
 
 
 def _trigger(case: Case, out: Explanation) -> None:
-    kind = case.generation.scan.trigger
+    kind = case.generation.scan.occasion.trigger
     allowed = listed(map(quoted, case.entry.triggers), last="or")
     out.say(f'It is limited to generations of type {allowed}, and this one is "{kind}".')
 
@@ -104,7 +104,7 @@ def _no_match(case: Case, out: Explanation) -> None:
         )
         keys = listed(map(quoted, entry.keys), last="or")
         out.say(f"No key matched: {keys} is not in the last {count(len(numbers), 'message')}{span}.")
-    out.near_misses = near_misses(case.trace, item, case.trace.keys_of(item))
+    out.near_misses = near_misses(case.trace, item, case.trace.context.keys_of(item.entry))
 
 
 def _secondary(case: Case, out: Explanation) -> None:
@@ -112,7 +112,7 @@ def _secondary(case: Case, out: Explanation) -> None:
     out.hits = find_hits(case.trace, item, during)[:1]
     found = find_hits(case.trace, item, during, secondary=True)
     found_keys = {hit.key for hit in found}
-    missing = [pair for pair in case.trace.keys_of(item, secondary=True) if pair[0] not in found_keys]
+    missing = [pair for pair in case.trace.context.keys_of(item.entry, secondary=True) if pair[0] not in found_keys]
     start = out.hits[0].sentence() if out.hits else "a key was found"
     names = [quoted(key) for key, _ in missing]
     if entry.logic == Logic.ANY:
@@ -163,7 +163,7 @@ def _probability(case: Case, out: Explanation) -> None:
 
 
 def _budget(case: Case, out: Explanation) -> None:
-    limit = case.trace.context.prepared.token_budget
+    limit = case.trace.context.token_budget
     start = _as_candidate(case, out)
     line = next((line for line in case.trace.budget if line.overflows == YES and line.total), None)
     tokens = line and line.tokens()

@@ -94,9 +94,7 @@ def _names_as_keys(play: Play) -> Iterator[Finding]:
         generations = play.active.get(entry.id, [])
         if entry.constant or item.is_forced or len(generations) < max(2, _NEARLY_ALWAYS * len(play.generations)):
             continue
-        could_match = any(
-            term.test(text) == YES for term in context.expanded[item.rank].primary for text in names.values()
-        )
+        could_match = any(term.test(text) == YES for _, term in context.keys_of(entry) for text in names.values())
         if could_match and (match := _name_matched(play, entry, generations[-1], names)):
             text = (
                 f"{one_line(entry.name)} is active in {len(generations):,} of {len(play.generations):,} "
@@ -113,12 +111,12 @@ def _name_matched(
 ) -> tuple[str, str] | None:
     """A key, and the name that it matches of someone whose message this generation scanned."""
     trace, messages = play.inspection.trace(generation), play.inspection.chat.messages
-    item = trace.item_of(entry)
+    item = trace.context.listed.get(entry)
     if item is None or not generation.context.settings.include_names:
         return None
     scanned = trace.scanned_parts(item, trace.passes[0])
     speakers = [messages[part.message].name for part in scanned if part.source == MESSAGE and part.message is not None]
-    keys = [(key, term) for key, term in trace.keys_of(item) if trim(key)]
+    keys = [(key, term) for key, term in trace.context.keys_of(item.entry) if trim(key)]
     return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
 
 

@@ -7,12 +7,12 @@ from itertools import product
 from typing import Any, cast
 
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.findings.review import Review, about, in_book
+from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
 from lorebook_tui.analysis.views.pull_graph import PullGraph
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, Logic, Position, address
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.text import count, listed, one_line, quoted
+from lorebook_tui.models.text import about, count, listed, one_line, quoted
 from lorebook_tui.replay.placement import why_no_place
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.macro_names import MACRO_NAMES, is_macro_name
@@ -31,7 +31,7 @@ def _text_for_switch(review: Review) -> Iterator[Finding]:
             value = entry.fields.get(row.name)
             if isinstance(value, str) and trim(value).lower() in ("false", "off", "no", "0"):
                 text = f": {row.label} holds the text {quoted(value)}, which counts as on. Set it again in the editor."
-                yield about(entry, text, fix=make_change(entry, row.name, False))
+                yield of_entry(entry, text, fix=make_change(entry, row.name, False))
 
 
 @in_book("empty_content", 45, "Nothing to send", "Fill in Content, or switch the entry off.")
@@ -40,15 +40,15 @@ def _empty_content(review: Review) -> Iterator[Finding]:
         # An empty member of a group is the draw in which nothing happens.
         if not trim(item.entry.content) and not item.entry.automation_id and not item.groups:
             text = " has keys but nothing to send. Fill in its Content, or switch it off."
-            yield about(item.entry, text, fix=make_change(item.entry, "disable", True))
+            yield of_entry(item.entry, text, fix=make_change(item.entry, "disable", True))
 
 
 @in_book("cannot_fire", 50, "Cannot fire", "Each has a setting that rules it out.")
 def _cannot_fire(review: Review) -> Iterator[Finding]:
-    settings, levels = review.context.settings, review.context.prepared.levels
+    settings, levels = review.context.settings, review.context.levels
     can_feed = any(not item.entry.prevent_recursion and not item.entry.recursion_level for item in review.enabled)
     # Any other book of the folder may be scanned beside this one.
-    can_feed |= review.is_alone and any(name not in review.setup.book_names for name in review.install.book_names)
+    can_feed |= review.story.is_book and any(name not in review.setup.book_names for name in review.install.book_names)
     # A second level opens a recursion pass by itself.
     recursion_comes = settings.max_recursion_steps != 1 and (len(levels) > 1 or (settings.recursive and can_feed))
     for item in review.items:
@@ -81,7 +81,7 @@ def _cannot_fire(review: Review) -> Iterator[Finding]:
             name, value = "keysecondary", [key for key in entry.secondary_keys if as_matched(key) not in own]
         else:
             continue
-        yield about(entry, f" can never fire: {cause}.", fix=make_change(entry, name, value))
+        yield of_entry(entry, f" can never fire: {cause}.", fix=make_change(entry, name, value))
 
 
 @in_book("not_inserted", 60, "Activated, but not in the prompt", "Change its Position, or turn that place on.")
@@ -89,13 +89,13 @@ def _not_inserted(review: Review) -> Iterator[Finding]:
     for entry in (item.entry for item in review.items):
         if trim(entry.content) and (cause := why_no_place(review.setup, entry)):
             text = f" can be activated but never reaches the prompt: {cause}. Mend that, or change its Position."
-            yield about(entry, text, fix=make_change(entry, "position", int(Position.AT_DEPTH)))
+            yield of_entry(entry, text, fix=make_change(entry, "position", int(Position.AT_DEPTH)))
 
 
 @in_book("unknown_macro", 65, "Unknown macro", "It is sent as written, unless an extension provides it.")
 def _unknown_macros(review: Review) -> Iterator[Finding]:
     nearest = cache(lambda name: next(iter(difflib.get_close_matches(name, MACRO_NAMES, 1, 0.75)), None))
-    for entry in (item.entry for item in review.items if not review.context.expanded[item.rank].problem):
+    for entry in (item.entry for item in review.items if not review.context.text_of(item.entry).problem):
         found = (
             macro.name
             for text in (entry.content, *entry.keys, *entry.secondary_keys)
@@ -104,10 +104,10 @@ def _unknown_macros(review: Review) -> Iterator[Finding]:
         )
         unknown = [name for name in dict.fromkeys(found) if name[:1].isalpha() and not is_macro_name(name)]
         if typos := [f"{{{{{name}}}}} for {{{{{nearest(name)}}}}}" for name in unknown if nearest(name)]:
-            yield about(entry, f" has {one_line(listed(typos), 200)}, so it stays as written. Mend the spelling.")
+            yield of_entry(entry, f" has {one_line(listed(typos), 200)}, so it stays as written. Mend the spelling.")
         elif unknown:
             names = one_line(listed(f"{{{{{name}}}}}" for name in unknown), 200)
-            yield about(
+            yield of_entry(
                 entry, f" has {names}, which stays as written unless an extension provides it.", is_problem=False
             )
 
@@ -115,8 +115,8 @@ def _unknown_macros(review: Review) -> Iterator[Finding]:
 @in_book("macro_limit", 66, "Too many macros to follow", "Split it into several entries.")
 def _over_a_macro_limit(review: Review) -> Iterator[Finding]:
     for item in review.enabled:
-        if problem := review.context.expanded[item.rank].problem:
-            yield about(
+        if problem := review.context.text_of(item.entry).problem:
+            yield of_entry(
                 item.entry,
                 f" is uncertain wherever it fires: {problem}. Split it into several entries.",
                 is_problem=False,
@@ -147,22 +147,22 @@ def _constants_in_group(review: Review) -> Iterator[Finding]:
                 f" shares the Inclusion Group {quoted(name)} with {listed((quoted(each.name) for each in others), 3)}. "
                 "All are Constant, but only one is sent. If all should be, clear that group."
             )
-            yield about(first, text, is_problem=not is_meant, fix=make_change(first, "group", ""))
+            yield of_entry(first, text, is_problem=not is_meant, fix=make_change(first, "group", ""))
 
 
 @in_book("constants_over_budget", 80, "Constants fill the budget", "Raise Context % or Budget Cap, or shorten them.")
 def _constants_over_budget(review: Review) -> Iterator[Finding]:
-    context, limit = review.context, review.context.prepared.token_budget
+    context, limit = review.context, review.context.token_budget
     sure = [item for item in _constants(review) if not item.entry.ignore_budget and not _is_conditional(item.entry)]
     # Of a group, only the shortest is sure to fit what is sent.
     one_each = {item.groups or item: item for item in sorted(sure, key=lambda item: -len(item.content))}.values()
-    text = "".join(context.expanded[item.rank].part.segment.text + "\n" for item in one_each)
+    text = "".join(context.text_of(item.entry).part.segment.text + "\n" for item in one_each)
     if limit and byte_length(text) >= context.counter.most_bytes_within(limit):
         tokens = context.counter.count_for_budget(text)
         if tokens >= limit:
             words = (
                 f"The {count(len(one_each), 'constant')} alone take "
-                f"{'' if context.counter.is_exact else 'about '}{tokens:,} "
+                f"{about(tokens, context.counter.is_exact)} "
                 f"tokens of a budget of {limit:,}, so other entries are cut. Raise Context % or Budget Cap, or "
                 f"shorten them."
             )
@@ -209,23 +209,20 @@ def _floods(review: Review) -> Iterator[Finding]:
             text = (
                 f" pulls in {reach[entry]:,} of {size:,} entries by recursion. Turn on its Prevent further recursion."
             )
-            yield about(entry, text, is_problem=False, fix=make_change(entry, "preventRecursion", True))
+            yield of_entry(entry, text, is_problem=False, fix=make_change(entry, "preventRecursion", True))
 
 
 @in_book("long_entry", 440, "Long entry", "Shorten or split its Content.")
 def _long_entries(review: Review) -> Iterator[Finding]:
-    context, budget = review.context, review.context.prepared.token_budget
+    context, budget = review.context, review.context.token_budget
     most = min(_LONG_TOKENS, budget // 4) if budget else _LONG_TOKENS
     for item in review.items:
         # Prose has over two bytes to a token, so most entries need no counting.
-        size = context.expanded[item.rank].most_bytes
+        size = context.text_of(item.entry).most_bytes
         if size > 2 * most and (tokens := context.tokens([item.entry])) > most:
             share = f", {tokens / budget:.0%} of the budget" if budget else ""
-            text = (
-                f" takes {'' if context.counter.is_exact else 'about '}{tokens:,} tokens{share}. Shorten or split "
-                f"its Content."
-            )
-            yield about(item.entry, text, is_problem=False)
+            text = f" takes {about(tokens, context.counter.is_exact)} tokens{share}. Shorten or split its Content."
+            yield of_entry(item.entry, text, is_problem=False)
 
 
 @in_book("duplicate_entry", 450, "Same content twice", "Merge their keys into one entry.")
@@ -234,4 +231,4 @@ def _duplicates(review: Review) -> Iterator[Finding]:
     for entry in (item.entry for item in review.items):
         if (content := trim(entry.content)) and first_with.setdefault(content, entry) is not entry:
             text = f" has the same Content as {quoted(first_with[content].name)}. Merge their keys into one entry."
-            yield about(entry, text, is_problem=False)
+            yield of_entry(entry, text, is_problem=False)

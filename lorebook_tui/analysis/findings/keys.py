@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.across.usage import HIT, INSIDE
-from lorebook_tui.analysis.explain.near_misses import regex_problem
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.findings.review import Review, about, in_book
+from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
 from lorebook_tui.analysis.what_if.changes import make_change, without_keys
 from lorebook_tui.analysis.what_if.everyday_words import EVERYDAY_WORDS
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry
@@ -29,15 +28,15 @@ def _plain_keys(entry: Entry) -> list[str]:
 @in_book("bad_regex", 20, "Broken regular expression", "Mend the pattern in Primary Keywords or Optional Filter.")
 def _bad_regexes(review: Review) -> Iterator[Finding]:
     for item in review.enabled:
-        entry, text = item.entry, review.context.expanded[item.rank]
+        entry, text = item.entry, review.context.text_of(item.entry)
         bad = []
         for key, term in zip((*entry.keys, *entry.secondary_keys), (*text.primary, *text.secondary), strict=True):
-            if "/" in key and (why := regex_problem(key, review.context.prepared.index)):
+            if "/" in key and (why := review.context.index.regex_problem(key)):
                 bad.append(f"{quoted(key)} is taken as plain text ({why})")
             elif isinstance(term, RegexTerm) and term.pattern.timed_out:
                 bad.append(f"{quoted(key)} runs too long and could freeze SillyTavern")
         if bad:
-            yield about(entry, f": the key {listed(bad)}. Mend the pattern.")
+            yield of_entry(entry, f": the key {listed(bad)}. Mend the pattern.")
 
 
 @in_book("blank_key", 30, "Blank key", "Remove it from Primary Keywords or Optional Filter.")
@@ -45,9 +44,9 @@ def _blank_keys(review: Review) -> Iterator[Finding]:
     for item in review.enabled:
         keys = (*item.entry.keys, *item.entry.secondary_keys)
         if any(key and not trim(key) for key in keys):
-            yield about(item.entry, " has a key of only spaces, which matches any text. Remove that key.")
+            yield of_entry(item.entry, " has a key of only spaces, which matches any text. Remove that key.")
         elif "" in keys and any(item.entry.keys):
-            yield about(
+            yield of_entry(
                 item.entry, " has an empty key, which never matches. Remove it, or fill it in.", is_problem=False
             )
 
@@ -57,7 +56,7 @@ def _no_keys(review: Review) -> Iterator[Finding]:
     for entry in (item.entry for item in review.keyed):
         if not any(entry.keys) and not review.can_be_searched(entry):
             advice = "Give it Primary Keywords, make it Constant, or switch it off."
-            yield about(entry, f" has content but no key, so it is never sent. {advice}")
+            yield of_entry(entry, f" has content but no key, so it is never sent. {advice}")
 
 
 @in_book("joined_keys", 55, "Several keys in one", "Separate Primary Keywords with plain commas.")
@@ -72,7 +71,9 @@ def _joined_keys(review: Review) -> Iterator[Finding]:
                 )
                 # A plain semicolon may be part of a phrase.
                 is_problem = any(re.search("[，、；]", key) for key in joined)
-                yield about(entry, text, is_problem=is_problem, fix=make_change(entry, name, list(filter(None, split))))
+                yield of_entry(
+                    entry, text, is_problem=is_problem, fix=make_change(entry, name, list(filter(None, split)))
+                )
 
 
 @in_book("key_inside_word", 400, "Key hits inside longer words", "Set Whole Words to Yes.")
@@ -89,10 +90,10 @@ def _keys_inside_words(review: Review) -> Iterator[Finding]:
                     f"{listed((quoted(word) for word, _ in words), 3)}."
                 )
                 if item.whole_words or " " in trim(key):
-                    yield about(entry, f"{text} Whole Words cannot stop that; use a longer key.", is_problem=False)
+                    yield of_entry(entry, f"{text} Whole Words cannot stop that; use a longer key.", is_problem=False)
                 else:
                     fix = make_change(entry, "matchWholeWords", True)
-                    yield about(entry, f"{text} Set Whole Words to Yes.", is_problem=False, fix=fix)
+                    yield of_entry(entry, f"{text} Set Whole Words to Yes.", is_problem=False, fix=fix)
 
 
 @in_book("common_key", 410, "Everyday word as a key", "Use longer Primary Keywords, or add an Optional Filter.")
@@ -115,7 +116,7 @@ def _common_keys(review: Review) -> Iterator[Finding]:
                 f" fires on {listed(common.values())}, which ordinary talk is full of. Use a longer key, or an "
                 f"Optional Filter."
             )
-            yield about(
+            yield of_entry(
                 entry,
                 text,
                 is_problem=False,
@@ -134,7 +135,7 @@ def _lookalike_keys(review: Review) -> Iterator[Finding]:
                 f": {listed(map(quoted, odd))} has curly quotes or odd spaces, which typed text will not match. "
                 "Add the plain form to Primary Keywords."
             )
-            yield about(
+            yield of_entry(
                 entry, text, is_problem=False, fix=make_change(entry, "key", [*entry.keys, *map(plain.get, odd)])
             )
 
@@ -159,4 +160,4 @@ def _shared_keys(review: Review) -> Iterator[Finding]:
             f"{listed((quoted(item.entry.name) for item in others), 3)}, so "
             "they are sent together. If only one should be, give them an Inclusion Group."
         )
-        yield about(first.entry, text, is_problem=False)
+        yield of_entry(first.entry, text, is_problem=False)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
 from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books, why_unused
 from lorebook_tui.analysis.findings.finding import Finders, Finding
-from lorebook_tui.analysis.findings.review import Review, about, in_book
+from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import trim
@@ -36,7 +36,7 @@ def _unknown_filters(review: Review) -> Iterator[Finding]:
             unknown = [f"the card {quoted(name)}" for name in rule.names if name not in install.card_stems]
             unknown += [f"the tag {quoted(tag)}" for tag in rule.tags if tag not in install.settings.tag_names]
             if unknown:
-                yield about(
+                yield of_entry(
                     entry,
                     f" is filtered to {listed(unknown)}, which this install lacks. Choose again in Filter to "
                     f"Characters or Tags.",
@@ -46,7 +46,7 @@ def _unknown_filters(review: Review) -> Iterator[Finding]:
 @in_book("unlinked_book", 510, "Book that nothing links", "Link it to a card, a chat or a persona, or make it global.")
 def _unlinked_books(review: Review) -> Iterator[Finding]:
     install = review.install
-    for book in review.books if review.is_alone and not install.links.problems else ():
+    for book in review.books if review.story.is_book and not install.links.problems else ():
         if review.is_installed(book) and not any(link.is_live for link in install.links.to(book.name)):
             dead = missing_books(install, (link.book for link in install.links.every_link if link.is_live))
             text = f"{quoted(book.name)} is never scanned: {why_unused(book.name, install, dead)}."
@@ -56,7 +56,7 @@ def _unlinked_books(review: Review) -> Iterator[Finding]:
 @in_book("card_book_differs", 520, "Card's own book differs", "SillyTavern scans the linked file, not the card's copy.")
 def _card_books(review: Review) -> Iterator[Finding]:
     stem = review.setup.speaker.card_stem
-    cards = review.install.links.cards if review.is_alone else {stem: review.install.card(stem)}
+    cards = review.install.links.cards if review.story.is_book else {stem: review.install.card(stem)}
     for book, (name, card) in product(review.books, cards.items()):
         if card and card.embedded and card.book == book.name and review.is_installed(book):
             linked = {(entry.keys, trim(entry.content)) for entry in book.entries}
@@ -103,8 +103,10 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
 @in_book("never_fired", 900, "Never fired", "If one should have, open that reply and pick the entry to see why.")
 def _never_fired(review: Review) -> Iterator[Finding]:
     usage = review.usage
-    for entry in (item.entry for item in review.items if review.is_alone):
+    for entry in (item.entry for item in review.items if review.story.is_book):
         replies = usage.replies_with[entry.book]
         if replies and not usage.of(entry.id)[REPLIES] and not usage.of(entry.id)[DOUBTS] and any(entry.keys):
             text = f" never fired in the book's chats ({count(replies, 'reply', 'replies')})."
-            yield about(entry, f"{text} If it should have, open that reply and pick it to see why.", is_problem=False)
+            yield of_entry(
+                entry, f"{text} If it should have, open that reply and pick it to see why.", is_problem=False
+            )

@@ -21,8 +21,8 @@ class Play:
         self.listed = {
             item.entry: (item, context)
             for context in inspection.replay.contexts
-            for item in context.prepared.items
-            if not item.entry.disabled and not self.story.books[item.entry.book].stand_in
+            for item in context.listed.values()
+            if not item.entry.disabled and not context.shelf.books[item.entry.book].stand_in
         }
 
     def grouped(self, entries_in: Callable[[Generation], Iterable[EntryId]]) -> dict[EntryId, list[Generation]]:

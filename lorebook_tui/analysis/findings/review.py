@@ -22,13 +22,12 @@ class Review:
         self.setup = context.setup
         self.install = install
         self.usage = usage or Usage()
-        # The books are looked at for themselves, and not as those of a chat.
-        self.is_alone = story.chat.is_in_memory
+        self.story = story
         # A stand-in book lacks too many fields to be judged.
         named = (story.books.get(name) for name in dict.fromkeys(self.setup.book_names))
         self.books = [book for book in named if book and not book.stand_in]
 
-        items = (context.prepared.by_entry[entry] for book in self.books for entry in book.entries)
+        items = (context.listed[entry] for book in self.books for entry in book.entries)
         self.enabled = [item for item in items if not item.entry.disabled]
         # Those that are meant to be sent, or to do something.
         self.items = [item for item in self.enabled if not item.is_blocked and not is_heading(item.entry)]
@@ -38,7 +37,7 @@ class Review:
         return book.path is not None and self.install.holds_book(book.path)
 
     def is_unlinked(self, book: str) -> bool:
-        return self.is_alone and not any(link.is_live for link in self.install.links.to(book))
+        return self.story.is_book and not any(link.is_live for link in self.install.links.to(book))
 
     def can_be_searched(self, entry: Entry) -> bool:
         return entry.vectorized or self.setup.vector_search == "all"
@@ -60,7 +59,7 @@ def is_heading(entry: Entry) -> bool:
     return not words or is_decorated or words == re.sub(r"\W|_", "", entry.comment).casefold()
 
 
-def about(entry: Entry, text: str, *, is_problem: bool = True, fix: Change | None = None) -> Finding:
+def of_entry(entry: Entry, text: str, *, is_problem: bool = True, fix: Change | None = None) -> Finding:
     """`text` goes on from the entry's name."""
     return Finding(entry.id, (), one_line(entry.name, 80) + text, is_problem, fix)
 

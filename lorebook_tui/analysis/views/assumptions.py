@@ -66,20 +66,22 @@ def _about_the_scans(inspection: Inspection) -> Iterator[Assumption]:
         elif missing := counter.tokenizer.in_place_of:
             text = f"SillyTavern has not fetched its {missing} tokenizer, so it counted with llama3."
             yield Assumption(text, f"If it had, putting {missing}.json back in data/_cache settles it.", _replies(own))
-    if any(context.prepared.searched for context in contexts):
+    if any(context.searched for context in contexts):
         text = "Vector Storage may have added entries by similarity. The others are judged as if it found none."
-        touched = _replies(generation for generation in generations if generation.context.prepared.searched)
+        touched = _replies(generation for generation in generations if generation.context.searched)
         yield Assumption(text, "No file records its hits; Prompt Itemization in SillyTavern shows them.", touched)
-    unknown = {e.part.entry for context in contexts for e in context.expanded if e.part.possible}
+    unknown = {entry for context in contexts for entry in context.listed if context.text_of(entry).part.possible}
     if unknown:
         text = "Macros whose past values are not saved are taken to give only values that the files name."
         touched = _replies(g for g in generations if not unknown.isdisjoint((*g.active, *g.uncertain)))
         yield Assumption(text, "Only the next reply is certain: see the scan command.", touched)
     if any(context.setup.persona.is_at_depth for context in contexts):
         text = "The persona's description is scanned at its depth, except just after the page is loaded."
-        touched = _replies(g for g in generations if g.context.setup.persona.is_at_depth and not g.scan.is_after_pause)
+        touched = _replies(
+            g for g in generations if g.context.setup.persona.is_at_depth and not g.scan.occasion.is_after_pause
+        )
         yield Assumption(text, "A reload is suspected only at the start and after an hour's pause.", touched)
-    if quiet := [scan.turn.message for scan in inspection.story.plan if scan.trigger == "quiet"]:
+    if quiet := [scan.turn.message for scan in inspection.story.plan if scan.occasion.trigger == "quiet"]:
         text = "Each summary is taken to have been written by the model, in a scan that can start timers."
         touched = _replies(g for g in generations if g.turn.message >= quiet[0] and g.timers_before)
         yield Assumption(text, "Saved timers that match support it.", touched)

@@ -44,7 +44,8 @@ def marks_of(story: Story) -> dict[Turn, list[str]]:
     """What is new at each generation."""
     marks: dict[Turn, list[str]] = {}
     for old, new in pairwise(scan for scan in story.plan if scan.is_reply):
-        news = [f"model now {new.model}"] if old.model and new.model and old.model != new.model else []
+        was, model = old.occasion.model, new.occasion.model
+        news = [f"model now {model}"] if was and model and was != model else []
         if old.setup is not new.setup:
             if old.setup.persona.name != new.setup.persona.name:
                 news.append(f"persona now {new.setup.persona.name}")

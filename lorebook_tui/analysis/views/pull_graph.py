@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from lorebook_tui.models.entry import FIELD_OF, Entry, Logic
 from lorebook_tui.replay.context import ScanContext
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.reasons import REASONS
 from lorebook_tui.replay.text.terms import Term
+from lorebook_tui.replay.truth import YES
 
 # A higher limit on recursion steps is as good as none.
 _FEW_STEPS = 8
+IF_FILTERED = "if its Optional Filter holds"
 
 
 class Pull(NamedTuple):
@@ -26,32 +28,25 @@ class PullGraph:
 
     def __init__(self, context: ScanContext) -> None:
         self._context = context
-        self._prepared = prepared = context.prepared
-        self._terms_in = [prepared.index.sweep(text.part.segment).sure for text in context.expanded]
+        self._by_key = context.entries_by_key()
+        self._keys_in = {entry: context.keys_in(context.text_of(entry).part) for entry in context.listed}
 
     def pulled_in_by(self, source: Entry) -> list[Pull]:
-        item = self._prepared.by_entry.get(source)
-        pairs = (
-            (other, term)
-            for term in (self._terms_in[item.rank] if item else ())
-            for other in self._prepared.by_term.get(term, ())
+        pairs = ((item.entry, term) for term in self._keys_in.get(source, ()) for item in self._by_key.get(term, ()))
+        return list(
+            {other: self._pull(source, other, term, other) for other, term in pairs if other is not source}.values()
         )
-        found = {
-            other.entry: self._pull(source, other, term, other.entry) for other, term in pairs if other is not item
-        }
-        return list(found.values())
 
     def pullers_of(self, target: Entry) -> list[Pull]:
-        item = self._prepared.by_entry.get(target)
-        own = set(self._context.expanded[item.rank].primary) if item else set()
+        own = {term for _, term in self._context.keys_of(target)} if target in self._keys_in else set()
         return [
-            self._pull(other.entry, item, next(term for term in terms if term in own), other.entry)
-            for other, terms in zip(self._prepared.items, self._terms_in, strict=True)
-            if item and other is not item and not own.isdisjoint(terms)
+            self._pull(other, target, next(term for term in terms if term in own), other)
+            for other, terms in self._keys_in.items()
+            if other is not target and not own.isdisjoint(terms)
         ]
 
-    def _pull(self, source: Entry, target: PreparedEntry, term: Term, shown: Entry) -> Pull:
-        key = target.entry.keys[self._context.expanded[target.rank].primary.index(term)]
+    def _pull(self, source: Entry, target: Entry, term: Term, shown: Entry) -> Pull:
+        key = next(key for key, own in self._context.keys_of(target) if own is term)
         return Pull(shown, key, self._why_silent(source) or self._why_deaf(target))
 
     def _why_silent(self, source: Entry) -> str:
@@ -59,26 +54,24 @@ class PullGraph:
             return "Recursive Scan is off"
         return "disabled" if source.disabled else FIELD_OF["prevent_recursion"].label * source.prevent_recursion
 
-    @staticmethod
-    def _why_deaf(target: PreparedEntry) -> str:
-        entry = target.entry
-        if entry.disabled or target.is_blocked or entry.chance <= 0 or target.own_depth == 0:
-            return "disabled" if entry.disabled else "cannot fire"
-        if entry.constant or target.is_forced:
-            return "constant anyway"
-        if entry.exclude_recursion:
-            return FIELD_OF["exclude_recursion"].label
-        return "if its Optional Filter holds" * (entry.selective and entry.logic in (Logic.ANY, Logic.ALL))
+    def _why_deaf(self, entry: Entry) -> str:
+        if gate := self._context.gate_in_recursion(entry):
+            return REASONS[gate.reason].label + " anyway" * (gate.truth == YES)
+        if entry.chance <= 0 or self._context.listed[entry].own_depth == 0:
+            return "cannot fire"
+        return IF_FILTERED * (entry.selective and entry.logic in (Logic.ANY, Logic.ALL))
 
     def reach(self, most_steps: int) -> dict[Entry, int]:
         """How many others each entry pulls in, with no budget in the way. Below 1, `most_steps` sets no limit."""
-        items = self._prepared.items
-        numbers = {term: len(items) + place for place, term in enumerate(self._prepared.by_term)}
+        items = {entry: place for place, entry in enumerate(self._keys_in)}
+        numbers = {term: len(items) + place for place, term in enumerate(self._by_key)}
         edges = [
-            [] if self._why_silent(item.entry) else [numbers[term] for term in terms if term in numbers]
-            for item, terms in zip(items, self._terms_in, strict=True)
+            [] if self._why_silent(entry) else [numbers[term] for term in terms if term in numbers]
+            for entry, terms in self._keys_in.items()
         ]
-        edges += [[item.rank for item in own if not self._why_deaf(item)] for own in self._prepared.by_term.values()]
+        edges += [
+            [items[item.entry] for item in own if not self._why_deaf(item.entry)] for own in self._by_key.values()
+        ]
         # For each node, a bit for every entry that it leads to.
         reached = [0] * len(edges)
         if 0 < most_steps < _FEW_STEPS:
@@ -96,7 +89,7 @@ class PullGraph:
                 bits = bits | reached[other] if bits else reached[other]
             for node in component:
                 reached[node] = bits
-        return {item.entry: reached[item.rank].bit_count() - 1 for item in items}
+        return {entry: reached[place].bit_count() - 1 for entry, place in items.items()}
 
 
 def _components(edges: list[list[int]]) -> Iterator[list[int]]:

@@ -137,9 +137,9 @@ def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> Sn
 
 def replayed_view(inspection: Inspection, turn: Turn) -> SnapshotView:
     generation = inspection.generation(turn)
-    listed = generation.context.prepared.by_entry
+    listed = generation.context.listed
     taken = {entry.id for entry in (*generation.active, *generation.uncertain)}
-    others = [entry for entry in inspection.story.entries.values() if entry.id not in taken]
+    others = [entry for entry in generation.entries.values() if entry.id not in taken]
     members = {
         ACTIVE: list(generation.active),
         UNCERTAIN: list(generation.uncertain),

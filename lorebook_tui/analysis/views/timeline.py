@@ -46,7 +46,7 @@ def _draw_lanes(inspection: Inspection, rules: RuleSet, progress: Progress) -> l
     for position, generation in enumerate(generations):
         progress("Drawing the timeline", position, len(generations))
         for entry in delayed if rules == SILLYTAVERN else ():
-            if entry.is_delayed(generation.clock):
+            if generation.clock < generation.entries.get(entry.id, entry).delay:
                 rows[entry.id][position] = Cell.DELAYED
         for entry_id, cell in rules.cells(inspection, generation).items():
             rows[entry_id][position] = cell

@@ -13,16 +13,14 @@ from lorebook_tui.analysis.what_if.everyday_words import EVERYDAY_WORDS
 from lorebook_tui.models.entry import EXTRA_SOURCES, Entry, Position
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.scan.gates import ways_to_lift
 from lorebook_tui.replay.text.terms import PlainTerm
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
 
 _WORD = re.compile(r"[^\W\d_]{3,30}")
 _NEW_KEYS = 2
-# For each thing that kept it out, the values that lift it.
+# For what keeps an entry out once it has passed the gates, the values that lift it.
 _LIFTS: dict[str, dict[str, Any]] = {
-    reasons.DISABLED: {"disable": False}, reasons.TRIGGER: {"triggers": []},
-    reasons.CHARACTER: {"characterFilter": None}, reasons.RECURSION_ONLY: {"delayUntilRecursion": False},
-    reasons.RECURSION_EXCLUDED: {"excludeRecursion": False, "delayUntilRecursion": False},
     reasons.SECONDARY: {"keysecondary": []}, reasons.PROBABILITY: {"probability": 100},
     reasons.GROUP: {"groupOverride": True, "group": ""}, reasons.BUDGET: {"ignoreBudget": True},
 }  # fmt: skip
@@ -39,14 +37,10 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
         yield make_change(entry, "keysecondary", [key for key in entry.secondary_keys if key not in barring])
     if why.reason == reasons.BUDGET:
         yield from _room(inspection, generation, entry)
-    for name, value in _LIFTS.get(why.reason, {}).items():
-        yield make_change(entry, name, value)
-    if why.reason == reasons.DELAY:
-        yield make_change(entry, "delay", generation.clock)
-    if why.reason == reasons.COOLDOWN:
-        for timer in timers_of(generation, entry, COOLDOWN_TIMER)[:1]:
-            yield make_change(entry, "cooldown", int(generation.clock - timer.start))
-        yield make_change(entry, "cooldown", 0)
+    for timer in timers_of(generation, entry, COOLDOWN_TIMER)[:1] if why.reason == reasons.COOLDOWN else ():
+        yield make_change(entry, "cooldown", int(generation.clock - timer.start))
+    lifts = (*ways_to_lift(why.reason, inspection.trace(generation).situation), *_LIFTS.get(why.reason, {}).items())
+    yield from (make_change(entry, name, value) for name, value in lifts)
     if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY, reasons.COOLDOWN) or why.state == UNCERTAIN:
         position = inspection.positions[generation.turn]
         earlier = reversed(inspection.generations[max(position - 10, 0) : position])
@@ -61,7 +55,7 @@ def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Itera
     orders = sorted({other.order or 0 for other in generation.active if (other.order or 0) >= (entry.order or 0)})
     for order in dict.fromkeys((*orders[:1], *orders[-1:])):
         yield make_change(entry, "order", int(order) + 1)
-    settings, limit = context.settings, context.prepared.token_budget or 0
+    settings, limit = context.settings, context.token_budget or 0
     lines = inspection.trace(generation).budget
     ahead = [
         line.entry for line in lines[: next((n for n, line in enumerate(lines) if line.entry is entry), len(lines))]
@@ -79,7 +73,7 @@ def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Itera
 def _own_words(inspection: Inspection, generation: Generation, entry: Entry) -> list[str]:
     """Of the scanned messages: those like the entry's own words first, then those that the chat uses least."""
     trace = inspection.trace(generation)
-    item = trace.item_of(entry)
+    item = trace.context.listed.get(entry)
     parts = trace.messages(max(trace.passes[0].depth_of(item), 0))[:4] if item else []
     names = {message.name.casefold() for message in inspection.chat.messages[-50:]} | {
         key.casefold() for key in entry.keys

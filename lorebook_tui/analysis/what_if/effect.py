@@ -7,11 +7,10 @@ from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from lorebook_tui.analysis.across.counting import counted_replies
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
-from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.models.text import about, count, listed, one_line
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -48,7 +47,7 @@ def _tokens_sent(replay: Replay, with_shared: bool) -> tuple[Counter[str], bool]
     known = _TOTALS.setdefault(replay, {})
     if with_shared not in known:
         sent: dict[ScanContext, list[dict[Entry, str]]] = {}
-        for generation in counted_replies(replay, with_shared)[1]:
+        for generation in replay.counted_replies(with_shared)[1]:
             if generation.active:
                 sent.setdefault(generation.context, []).append(generation.active)
         tokens: Counter[str] = Counter()
@@ -80,7 +79,7 @@ class Effect:
         for old, new in zip(before.generations, after.generations, strict=True):
             if shift := shift_between(old, new):
                 self.by_turn[new.turn] = shift
-        counted = counted_replies(after, with_shared)[1]
+        counted = after.counted_replies(with_shared)[1]
         for replay, tokens in ((before, self.old_tokens), (after, self.new_tokens)):
             by_book, is_exact = _tokens_sent(replay, with_shared)
             tokens.update(by_book)
@@ -121,11 +120,8 @@ class Effect:
 
     def cost(self) -> str:
         old, new = self.old_tokens.total(), self.new_tokens.total()
-        about, share = "" if self.is_exact else "about ", f" ({(new - old) / old:+.0%})" if old else ""
-        return (
-            f"lore per reply {about}{old / max(self.replies, 1):,.0f} to {new / max(self.replies, 1):,.0f} "
-            f"tokens{share}"
-        )
+        before, after = (about(tokens / max(self.replies, 1), self.is_exact) for tokens in (old, new))
+        return f"lore per reply {before} to {after} tokens" + (f" ({(new - old) / old:+.0%})" if old else "")
 
     def details(self, edited: Container[EntryId]) -> list[str]:
         """One for each edited entry that moved, then what moved with them."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.loading.chats.messages import chat_in_memory
+from lorebook_tui.loading.chats.messages import continued
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, PlannedScan, Story
+from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Story
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.text.macros import Macros
@@ -30,10 +30,10 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
         else {"name": setup.speaker.name, "mes": text, "gen_started": "now", "extra": {"api": "typed"}}
         for text, is_user in zip(spoken, is_users, strict=True)
     ]
-    chat = replace(chat_in_memory(story.title, records, story.chat), awaits_reply=awaits_reply)
+    chat = replace(continued(story.chat, records), awaits_reply=awaits_reply)
     summaries = next(((m.extras.summary,) for m in reversed(story.chat.messages) if m.extras.summary), ())
     plan = tuple(
-        PlannedScan(Turn(number, 0), setup, "normal", setup, None, story.model, summaries)
+        PlannedScan(Turn(number, 0), setup, Occasion("normal", story.model, summaries), setup)
         for number, is_user in enumerate(is_users, start)
         if not is_user
     )

@@ -168,9 +168,8 @@ def _text(value: Any) -> str:
     return to_text(value.get("message") if isinstance(value, dict) else value)
 
 
-def chat_in_memory(name: str, records: Iterable[dict[str, Any]], start: Chat | None = None) -> Chat:
-    """A chat that has no file. `records` are messages as SillyTavern would save them, which follow those of `start`."""
-    chat = start or Chat(Path(name), [], {}, is_in_memory=True)
+def continued(chat: Chat, records: Iterable[dict[str, Any]]) -> Chat:
+    """With more messages, given as SillyTavern would save them."""
     builder = MessageBuilder(chat.path, chat.is_group)
     builder.messages += chat.messages
     for record in records:

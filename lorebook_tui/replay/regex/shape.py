@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regress
 
-from lorebook_tui.replay.regex.folding import fold
+from lorebook_tui.models.javascript import utf8
 
 _ESCAPE = r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|c[A-Za-z]|k<[\w$]+>|\d+|.)"
 _REST = r"\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|<[^>]*>|[a-z-]*:)|."
@@ -211,3 +211,15 @@ def _literal(token: str) -> str:
     else:
         character = token if len(token) == 1 and token not in ".^$(" else ""
     return "" if character in "\n\x01" or "\ud800" <= character <= "\udfff" else character
+
+
+_ASCII = bytes(range(128))
+
+
+def fold(text: str) -> tuple[bytes, bool]:
+    """The text case-folded, in UTF-8; and whether that is known to be its lower case too."""
+    encoded = utf8(text)
+    others = encoded.translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    if others == others.casefold() == others.lower():
+        return encoded.lower(), True
+    return utf8(text.casefold()), False

@@ -50,12 +50,12 @@ class Carried:
         return merged
 
 
-class Tally:
+class RunningTotal:
     """The running total of one pass, as a range. The range is a single number when nothing is uncertain."""
 
     def __init__(self, context: ScanContext, carried: Carried, order_is_known: bool, is_shown: bool) -> None:
         """Unless it `is_shown`, the top of the range is not followed beyond the budget."""
-        self._limit = context.prepared.token_budget
+        self._limit = context.token_budget
         self._counter = counter = context.counter
         self._expanded = context.expanded
         self._carried = [candidate.text for candidate in carried.sure]

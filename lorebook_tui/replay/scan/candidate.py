@@ -5,7 +5,7 @@ from lorebook_tui.replay.truth import MAYBE, NO, Truth
 class Candidate:
     """An entry that a pass wants to activate, on its way through groups, dice and budget."""
 
-    __slots__ = ("chance", "doubt", "is_new", "is_shared", "presence", "reason", "skipped", "text", "timed")
+    __slots__ = ("chance", "doubt", "is_new", "presence", "reason", "skipped", "text", "timed")
 
     def __init__(self, timed: TimedEntry, text: ExpandedEntry, chance: Truth, reason: str, doubt: str | None) -> None:
         self.timed = timed
@@ -20,8 +20,6 @@ class Candidate:
         self.is_new = True
         # The budget had overflowed before its turn, so its macros were never expanded.
         self.skipped: Truth = NO
-        # Only the budget can stop it. It serves many scans, and must not be changed.
-        self.is_shared = False
 
     def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
         other = Candidate(self.timed, self.text, chance, self.reason, self.doubt)

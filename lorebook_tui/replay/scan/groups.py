@@ -9,6 +9,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import key_order
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.scan.candidate import Candidate
+from lorebook_tui.replay.scan.dice import Dice
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
@@ -41,6 +42,7 @@ def settle_groups(
     scoring_is_global: bool,
     score: Callable[[PreparedEntry], tuple[int, int]],
     holder: Callable[[str], tuple[Truth, Entry | None]],
+    dice: Dice,
 ) -> dict[Candidate, Removal]:
     """Limit the candidates that the groups remove, and say why. `holder` gives a group's already active entry."""
     members: dict[str, list[Candidate]] = {}
@@ -49,7 +51,7 @@ def settle_groups(
             members.setdefault(name, []).append(candidate)
     calls: dict[Candidate, list[Removal]] = {}
     for name in key_order(members):
-        group = _Group(name, members[name], scoring_is_global, score, holder)
+        group = _Group(name, members[name], scoring_is_global, score, holder, dice)
         for member in members[name]:
             removal = group.removal_of(member)
             if removal.truth != NO:
@@ -71,7 +73,7 @@ def settle_groups(
     return removals
 
 
-def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
+def groups_with_a_winner(candidates: list[Candidate], dice: Dice) -> dict[str, list[Entry]]:
     """Before they are settled: the groups, with their members, of which one is sure to stay and to win its roll."""
     grouped = [candidate for candidate in candidates if candidate.timed.item.groups]
     if not any(candidate.presence == YES for candidate in grouped):
@@ -85,7 +87,7 @@ def groups_with_a_winner(candidates: list[Candidate]) -> dict[str, list[Entry]]:
         name: [member.timed.entry for member in own]
         for name, own in members.items()
         if any(member.presence == YES for member in own)
-        if all(member.timed.item.chance >= 100 and not member.timed.cooling for member in own)
+        if all(dice.wins_roll(member.timed) == YES and not member.timed.cooling for member in own)
     }
 
 
@@ -114,8 +116,10 @@ class _Group:
         scoring_is_global: bool,
         score: Callable[[PreparedEntry], tuple[int, int]],
         holder: Callable[[str], tuple[Truth, Entry | None]],
+        dice: Dice,
     ) -> None:
         self._name = name
+        self._dice = dice
         self._sticky: list[Candidate] = []
         self._contenders: list[Candidate] = []
         self._prioritised: list[Candidate] = []
@@ -177,16 +181,9 @@ class _Group:
         if entry.group_override:
             return result
         for rival in self._rivals(member, self._contenders):
-            other = rival.timed.entry
-            if member.timed.item.is_guessing:
-                is_behind = (other.group_weight, member.timed.place) > (entry.group_weight, rival.timed.place)
-                loses = YES if is_behind else NO
-            elif entry.group_weight > 0:
-                loses = MAYBE if other.group_weight > 0 else NO
-            else:
-                # With no weight anywhere, the first member wins.
-                loses = YES if other.group_weight > 0 or rival.timed.place < member.timed.place else NO
-            result = _strongest(result, Removal(min(self._standing(rival), loses), DRAW, self._name, other))
-            if result.truth == (MAYBE if entry.group_weight > 0 and not member.timed.item.is_guessing else YES):
+            loses = self._dice.loses_draw(member.timed, rival.timed)
+            result = _strongest(result, Removal(min(self._standing(rival), loses), DRAW, self._name, rival.timed.entry))
+            # If the draw is open against one rival, it is against all.
+            if result.truth == YES or (loses == MAYBE and result.truth == MAYBE):
                 break
         return result

@@ -135,7 +135,7 @@ class Matcher:
         self._fed += parts
         return concerned
 
-    def with_sure_key(self, among: set[TimedEntry], depth: int, recursion: RecursionTexts | None) -> list[TimedEntry]:
+    def with_sure_key(self, depth: int, recursion: RecursionTexts | None, among: set[TimedEntry]) -> list[TimedEntry]:
         nearest, fed = self._nearest.get, recursion.sure if recursion else ()
         return [timed for timed in among if timed.item in fed or nearest(timed.item, depth) < depth]
 

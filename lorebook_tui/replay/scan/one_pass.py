@@ -1,22 +1,24 @@
-"""One pass of a scan: candidates, then groups, then dice and budget."""
+"""One pass of a scan: judge each entry, settle the groups, roll, count against the budget, and feed recursion."""
 
 from dataclasses import dataclass
-from operator import attrgetter
+from functools import partial
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.scan.budget import Tally
+from lorebook_tui.replay.scan.agenda import Agenda
+from lorebook_tui.replay.scan.budget import RunningTotal
 from lorebook_tui.replay.scan.candidate import Candidate
+from lorebook_tui.replay.scan.dice import Dice
+from lorebook_tui.replay.scan.gates import Situation, first_gate
 from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settle_groups
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
 from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
+from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.table import Timers
 from lorebook_tui.replay.trace import BudgetLine, Trace
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
-
-_PLACE, _STICKY, _RULED_OUT = attrgetter("place"), attrgetter("sticky"), attrgetter("ruled_out")
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -28,288 +30,218 @@ class PassResult:
     at_risk: list[Candidate]
     # A group's draw leaves open which member feeds recursion, but not that one does.
     has_drawn_feeder: bool = False
-    # Nothing is in doubt about any of the feeders.
-    are_sure: bool = False
 
 
 class PassRunner:
     """Runs the passes of one generation."""
 
-    def __init__(self, matcher: Matcher, timers: Timers, scan: PlannedScan) -> None:
+    def __init__(self, matcher: Matcher, timers: Timers, scan: PlannedScan, dice: Dice) -> None:
         self.matcher = matcher
-
         self.trace: Trace | None = None
-        # As the scan finds them.
-        self._slots = list(timers.from_now.values())
-        self._held: dict[PreparedEntry, tuple[TimedEntry, ...]] | None = None
-        self._trigger = scan.trigger
-        self._message = scan.turn.message
-        self._context = matcher.context
-        self._clock = matcher.window.clock
-        self._settings = matcher.context.settings
-        self._split = {item for slot in self._slots if slot.is_split for item, own in slot.scanned if len(own) > 1}
-        self.has_split_timers = bool(self._split)
+        self._dice = dice
+        self._context = context = matcher.context
+        self.situation = Situation(
+            scan.turn.message, scan.occasion.trigger, matcher.window.clock, context.settings.recursive
+        )
+        # The states that entries with timers can be in, and the entries that have more than one.
+        self.held = {item: own for slot in timers.from_now.values() for item, own in slot.scanned}
+        self.split = {item for item, own in self.held.items() if len(own) > 1}
         self._removals: dict[Candidate, Removal] = {}
-        self._are_all_shared = False
-        # By group, as a pass begins: its entries that are active, surely or possibly.
-        self._holders: dict[str, list[TimedEntry]] | None = None
 
-    @property
-    def held(self) -> dict[PreparedEntry, tuple[TimedEntry, ...]]:
-        """The states that entries with timers can be in."""
-        if self._held is None:
-            self._held = {item: own for slot in self._slots for item, own in slot.scanned}
-        return self._held
-
-    def begin(self, state: ScanState) -> None:
-        """An entry with a timer is scanned in the states that it can be in, which may not include the free one."""
-        state.waiting.update(*(self.held.values() if self.trace else map(_STICKY, self._slots)))
-        state.closed.update(*map(_RULED_OUT, self._slots))
-
-    def is_split(self, item: PreparedEntry) -> bool:
-        return item in self._split
+    def states_of(self, item: PreparedEntry) -> tuple[TimedEntry, ...]:
+        return self.held.get(item, item.untimed)
 
     def is_active(self, item: PreparedEntry, state: ScanState) -> bool:
-        for timed in self.held.get(item, item.untimed):  # noqa: SIM110 - twice as quick as `all`
-            if timed not in state.active:
-                return False
-        return True
+        return all(map(state.active.__contains__, self.states_of(item)))
+
+    def begin(self, agenda: Agenda) -> None:
+        """An entry with a timer is scanned in the states that it can be in, which may not include the free one."""
+        agenda.add([timed for own in self.held.values() for timed in own if timed.sticky or self.trace])
+        agenda.close([item.free for item, own in self.held.items() if item.free not in own])
 
     def run(self, state: ScanState) -> PassResult:
+        """All but the feeding, which is done only if another pass follows."""
         recursion = None if state.kind == WIDENING else state.recursion
-        state.waiting = state.waiting - state.closed
-        candidates = self._find_candidates(state, recursion) if state.waiting else []
+        candidates = self._judge(state, recursion)
         state.passes += 1
-        state.idle = 0 if candidates or state.dormant else state.idle + 1
-        if not candidates and not state.dormant:
+        state.idle = 0 if candidates or state.agenda.dormant else state.idle + 1
+        if state.idle:
             return PassResult([], YES if state.overflowed else NO, [])
-        if not self.matcher.prepared.has_groups or not candidates:
-            return self._admit(candidates, state)
-        contested = groups_with_a_winner(candidates)
-        for name in {timed.entry.group for timed in state.dormant} if contested else ():
-            contested.pop(name, None)
-        self._holders = None
-        fresh = [members for name, members in contested.items() if self._holder(name, state)[0] == NO]
-        result = self._admit(self._settle_groups(candidates, state, recursion), state)
-        if result.overflow != NO:
-            return result
-        state.won.update(contested)
-        result.has_drawn_feeder = any(not any(member.prevent_recursion for member in own) for own in fresh)
+        candidates, won = self._settle_groups(candidates, state, recursion)
+        result = self._roll_and_count(candidates, state)
+        if won and result.overflow == NO:
+            state.won.update(won)
+            result.has_drawn_feeder = any(won.values())
         return result
 
-    def _find_candidates(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
+    def _judge(self, state: ScanState, recursion: RecursionTexts | None) -> list[Candidate]:
+        """The gates first, then the keys."""
+        matcher, agenda, now, levels = self.matcher, state.agenda, self.situation, self.matcher.prepared.levels
+        now.is_recursion_pass, now.level = state.kind == RECURSING, levels[state.level] if levels else 0
         candidates = []
-        if state.dormant:
-            # Only a key that is now sure can teach more about one.
-            awoken = self.matcher.with_sure_key(state.waiting & state.dormant, state.depth, recursion)
-            state.dormant.difference_update(awoken)
-            state.waiting -= state.dormant
-        is_doubtful = self.has_split_timers or state.doubts or state.perhaps_closed
-        match, depth = self.matcher.match, state.depth
-        can_share = self._context.can_share_candidates and not is_doubtful
-        self._are_all_shared = True
-        for timed in sorted(state.waiting, key=_PLACE):
-            if can_share and timed.standing:
-                candidates.append(timed.standing)
-                continue
-            truth, reason, doubt = (
-                match(timed.item, depth, recursion)
-                if timed.goes_by_keys
-                else timed.verdict or self._judge(timed, state, recursion)
-            )
-            if truth == YES and self._context.expanded[timed.item.rank].problem and not timed.item.is_guessing:
-                truth, doubt = MAYBE, reasons.MACRO
-            if truth == YES and can_share and timed.is_unopposed:
-                candidates.append(timed.shared.get(reason) or self._share(timed, reason))
-                continue
+        for timed in agenda.due(partial(matcher.with_sure_key, state.depth, recursion)):
+            item, doubt = timed.item, None
+            if gate := first_gate(timed, now):
+                truth, reason = gate.truth, gate.reason
+            else:
+                truth, reason, doubt = matcher.match(item, state.depth, recursion)
             if truth != NO:
-                self._are_all_shared = False
-                candidate = Candidate(timed, self._context.expanded[timed.item.rank], truth, reason, doubt)
-                if is_doubtful:
-                    if timed in state.perhaps_closed:
-                        candidate.limit(MAYBE, reasons.DEPENDS)
-                    candidate.is_new = timed not in state.doubts
-                    if not candidate.is_new or timed.item in self._split:
-                        candidate.presence = MAYBE
-                candidates.append(candidate)
+                candidates.append(self._candidate(timed, state, truth, reason, doubt))
                 continue
             if self.trace:
                 self.trace.decide(timed.entry, NO, reason)
-            if reason in reasons.FINAL or (reason == reasons.SECONDARY and self.matcher.is_barred(timed.item, depth)):
-                state.closed.add(timed)
-            elif reason == reasons.NO_MATCH and not self.matcher.may_match_later(timed.item, state.recursion):
-                state.waiting.remove(timed)
+            if gate.is_final if gate else reason == reasons.SECONDARY and matcher.is_barred(item, state.depth):
+                agenda.close([timed])
+            elif reason == reasons.NO_MATCH and not matcher.may_match_later(item, state.recursion):
+                agenda.set_aside(timed)
         return candidates
 
-    def _share(self, timed: TimedEntry, reason: str) -> Candidate:
-        """A long chat meets the same sure candidates again and again."""
-        candidate = timed.shared[reason] = Candidate(timed, self._context.expanded[timed.item.rank], YES, reason, None)
-        candidate.is_shared = True
-        timed.standing = candidate if timed.verdict else None
+    def _candidate(
+        self, timed: TimedEntry, state: ScanState, truth: Truth, reason: str, doubt: str | None
+    ) -> Candidate:
+        text = self._context.expanded[timed.item.rank]
+        candidate = Candidate(timed, text, truth, reason, doubt)
+        if text.problem and text.part.possible:
+            candidate.limit(MAYBE, reasons.MACRO)
+        if timed in state.agenda.perhaps_closed:
+            candidate.limit(MAYBE, reasons.DEPENDS)
+        if timed in state.doubts or timed.item in self.split:
+            candidate.is_new, candidate.presence = timed not in state.doubts, MAYBE
         return candidate
-
-    def obstacle(self, timed: TimedEntry) -> str | None:
-        """What keeps an entry out of the whole scan, whatever its keys."""
-        item, entry = timed.item, timed.entry
-        if item.missing_until >= self._message:
-            return reasons.NOT_LISTED
-        if entry.disabled:
-            return reasons.DISABLED
-        if entry.triggers and self._trigger not in entry.triggers:
-            return reasons.TRIGGER
-        if item.is_filtered_out:
-            return reasons.CHARACTER
-        if entry.delay and entry.is_delayed(self._clock):
-            return reasons.DELAY
-        return reasons.COOLDOWN if timed.cooling and not timed.sticky else None
-
-    def _judge(
-        self, timed: TimedEntry, state: ScanState, recursion: RecursionTexts | None
-    ) -> tuple[Truth, str, str | None]:
-        item, entry = timed.item, timed.entry
-        verdict = self._judge_without_keys(timed, state)
-        if not (
-            entry.triggers or entry.delay or entry.recursion_level or entry.exclude_recursion or item.missing_until >= 0
-        ):
-            # Nothing about this pass or generation has had a say.
-            timed.verdict, timed.goes_by_keys = verdict, verdict is None
-        return verdict or self.matcher.match(item, state.depth, recursion)
-
-    def _judge_without_keys(self, timed: TimedEntry, state: ScanState) -> tuple[Truth, str, None] | None:
-        item, entry = timed.item, timed.entry
-        if obstacle := self.obstacle(timed):
-            return NO, obstacle, None
-        if not timed.sticky:
-            if entry.recursion_level and (
-                state.kind != RECURSING or entry.recursion_level > self.matcher.prepared.levels[state.level]
-            ):
-                return NO, reasons.RECURSION_ONLY, None
-            if entry.exclude_recursion and state.kind == RECURSING and self._settings.recursive:
-                return NO, reasons.RECURSION_EXCLUDED, None
-        if item.is_forced:
-            return YES, reasons.FORCED, None
-        if item.is_blocked:
-            return NO, reasons.BLOCKED, None
-        if entry.constant:
-            return YES, reasons.CONSTANT, None
-        if timed.sticky:
-            return YES, reasons.STICKY, None
-        return None if entry.keys else (NO, reasons.NO_KEYS, None)
-
-    def _holder(self, name: str, state: ScanState) -> tuple[Truth, Entry | None]:
-        if self._holders is None:
-            self._holders = {}
-            for timed in [each for found in (state.active, state.doubts) for each in found if each.entry.group]:
-                self._holders.setdefault(timed.entry.group, []).append(timed)
-        holding = self._holders.get(name, ())
-        for timed in holding:
-            if timed in state.active and self.is_active(timed.item, state):
-                return YES, timed.entry
-        return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
 
     def _settle_groups(
         self, candidates: list[Candidate], state: ScanState, recursion: RecursionTexts | None
-    ) -> list[Candidate]:
-        self._removals = settle_groups(
-            candidates,
-            self._settings.use_group_scoring,
-            lambda item: self.matcher.score(item, state.depth, recursion),
-            lambda name: self._holder(name, state),
-        )
+    ) -> tuple[list[Candidate], dict[str, bool]]:
+        """Those that are left; and the groups that surely have a winner, with whether it surely feeds recursion."""
+        if not self.matcher.prepared.has_groups or not any(candidate.timed.item.groups for candidate in candidates):
+            self._removals = {}
+            return candidates, {}
+        holders: dict[str, list[TimedEntry]] = {}
+        for timed in [each for found in (state.active, state.doubts) for each in found if each.entry.group]:
+            holders.setdefault(timed.entry.group, []).append(timed)
+
+        def holder(name: str) -> tuple[Truth, Entry | None]:
+            holding = holders.get(name, ())
+            for timed in holding:
+                if timed in state.active and self.is_active(timed.item, state):
+                    return YES, timed.entry
+            return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
+
+        contested = groups_with_a_winner(candidates, self._dice)
+        unsettled = {timed.entry.group for timed in state.agenda.dormant} if contested else ()
+        won = {
+            name: holder(name)[0] == NO and not any(member.prevent_recursion for member in members)
+            for name, members in contested.items()
+            if name not in unsettled
+        }
+        score = partial(self.matcher.score, depth=state.depth, recursion=recursion)
+        self._removals = settle_groups(candidates, self._context.settings.use_group_scoring, score, holder, self._dice)
         for candidate, removal in self._removals.items():
             if candidate.chance == NO:
                 state.cut.setdefault(candidate.timed.entry, reasons.GROUP)
                 if self.trace:
                     self.trace.decide(candidate.timed.entry, NO, reasons.GROUP, removal)
-        return [candidate for candidate in candidates if candidate.chance != NO]
+        return [candidate for candidate in candidates if candidate.chance != NO], won
 
-    def _admit(self, candidates: list[Candidate], state: ScanState) -> PassResult:
-        context = self._context
+    def _roll_and_count(self, candidates: list[Candidate], state: ScanState) -> PassResult:
+        """In one loop, since a candidate behind an overflow does not roll."""
+        context, trace, total = self._context, self.trace, None
         state.carried.most_bytes += sum([candidate.text.most_bytes for candidate in candidates])
-        tally = None
-        if self.trace or state.carried.most_bytes >= context.bytes_that_fit:
-            tally = Tally(context, state.carried, state.recursion.is_exact, self.trace is not None)
-        active, closed, doubts, trace = state.active, state.closed, state.doubts, self.trace
-        feeders: list[Candidate] = []
-        at_risk: list[Candidate] = []
-        if self._are_all_shared and not state.dormant and tally is None and not state.overflowed:
-            # With no rival, roll or budget in their way, there is nothing to weigh.
-            for candidate in candidates:
-                timed = candidate.timed
-                active[timed] = candidate.reason
-                closed.add(timed)
-                if not timed.entry.prevent_recursion:
-                    feeders.append(candidate)
-            return PassResult(feeders, NO, at_risk, False, True)
-        overflow: Truth = YES if state.overflowed else NO
-
+        if trace or state.carried.most_bytes >= context.bytes_that_fit:
+            total = RunningTotal(context, state.carried, state.recursion.is_exact, trace is not None)
+        result = PassResult([], YES if state.overflowed else NO, [])
         for candidate in candidates:
-            timed = candidate.timed
-            entry, wins = timed.entry, timed.wins
-            skipped = NO if entry.ignore_budget else overflow
+            timed, entry = candidate.timed, candidate.timed.entry
+            skipped = NO if entry.ignore_budget else result.overflow
+            wins = self._dice.wins_roll(timed)
             overflows: Truth = NO
-            if tally and skipped != YES and wins != NO:
+            if total and skipped != YES and wins != NO:
                 presence = candidate.presence if wins == YES else MAYBE
-                overflows = tally.add(timed, presence)
-                if entry.ignore_budget:
-                    overflows = NO
-                elif overflows > overflow:
-                    overflow = max(overflow, min(presence, overflows))
+                overflows = min(total.add(timed, presence), NO if entry.ignore_budget else YES)
+                result.overflow = max(result.overflow, min(presence, overflows))
             if candidate.chance == wins == YES and not (skipped or overflows):
                 activated: Truth = YES
-                active[timed] = candidate.reason
-                closed.add(timed)
-                if doubts:
-                    doubts.pop(timed, None)
+                state.activate(timed, candidate.reason)
             else:
-                candidate = candidate.with_odds(YES, YES) if candidate.is_shared else candidate
-                activated = self._fall_short(
-                    candidate, state, wins, skipped if skipped > overflows else overflows, skipped
-                )
-                if activated == MAYBE and candidate.chance == wins == YES:
-                    at_risk.append(candidate)
-                # An entry that was skipped never rolls, so it feeds recursion too.
-                if wins != YES:
-                    candidate.limit(max(wins, skipped), reasons.PROBABILITY)
-                candidate.skipped = skipped
+                activated = _fall_short(candidate, state, result, wins, skipped, overflows)
             if candidate.chance != NO and not entry.prevent_recursion:
-                feeders.append(candidate)
+                result.feeders.append(candidate)
             if timed.item.twins and activated != NO:
-                self._shut_out_twins(timed.item, state, activated)
-            if trace and tally:
-                self._note(trace, candidate, state, activated)
-                total = tally.total if skipped != YES and wins != NO else None
+                # SillyTavern takes every entry with the same book and uid to be activated.
+                others = (each for twin in timed.item.twins if twin is not timed.item for each in self.states_of(twin))
+                state.agenda.close(others, activated == YES and timed.item not in self.split)
+            if trace and total:
+                reason = state.cut[entry] if activated == NO else candidate.reason
+                trace.decide(entry, activated, reason, self._removals.get(candidate))
+                so_far = total.total if skipped != YES and wins != NO else None
                 trace.budget.append(
-                    BudgetLine(entry, trace.passes[-1], total, activated, overflows, skipped, tally.recount())
+                    BudgetLine(entry, trace.passes[-1], so_far, activated, overflows, skipped, total.recount())
                 )
-        if state.dormant and tally and tally.may_be_full:
-            overflow = max(overflow, MAYBE)
-        return PassResult(feeders, overflow, at_risk)
+        if state.agenda.dormant and total and total.may_be_full:
+            result.overflow = max(result.overflow, MAYBE)
+        return result
 
-    @staticmethod
-    def _fall_short(candidate: Candidate, state: ScanState, wins: Truth, cut: Truth, skipped: Truth) -> Truth:
-        """Book a candidate that is not sure to be activated."""
-        timed = candidate.timed
-        if wins != YES and skipped != YES:
-            # A roll is made once: the winner is activated and the loser is out for this generation.
-            is_over = candidate.chance == YES and (cut == NO or wins == skipped == NO)
-            (state.closed if is_over else state.perhaps_closed).add(timed)
-        activated = min(candidate.chance, wins, YES - cut)
-        if activated == MAYBE:
-            doubt = reasons.PROBABILITY if wins == MAYBE else candidate.doubt or reasons.BUDGET
-            state.doubts.setdefault(timed, doubt)
-            if candidate.chance == YES and cut == NO:
-                state.plain_rolls.add(timed)
-        else:
-            state.cut[timed.entry] = reasons.PROBABILITY if wins == NO and skipped != YES else reasons.BUDGET
-        return activated
+    def feed(self, state: ScanState, feeders: list[Candidate]) -> None:
+        """The feeders' contents become one more recursion text, and are carried into the budget."""
+        recursion, carried = state.recursion, state.carried
+        certain = [feeder for feeder in feeders if feeder.presence == YES]
+        if len(certain) < len(feeders):
+            recursion.is_exact = False
+        # Joined by newlines, the contents are empty only if they are a single empty one.
+        has_text = len(certain) > 1 or bool(certain and certain[0].text.part.segment.text)
+        if not has_text and len(certain) == len(feeders):
+            return
+        recursion.exists = YES if has_text else max(recursion.exists, MAYBE)
+        sure: list[Part] = []
+        possible: list[Part] = []
+        for feeder in feeders:
+            text = feeder.text
+            if feeder.skipped == NO or text.unexpanded is text.part:
+                (sure if feeder.chance == YES else possible).append(text.part)
+            elif feeder.skipped == YES:
+                (sure if feeder.chance == YES else possible).append(text.unexpanded)
+            else:
+                possible += (text.part, text.unexpanded)
+                recursion.is_exact = False
+            if feeder.presence != YES or not has_text:
+                carried.possible[feeder.timed] = None
+                if feeder.chance == MAYBE and self.can_lie_dormant(feeder, state):
+                    state.agenda.let_lie(feeder.timed)
+        if has_text:
+            carried.sure = certain + carried.sure
+        if sure:
+            recursion.batches += (sure,)
+            state.agenda.add(self.matcher.feed(recursion, sure, True))
+        if possible:
+            state.agenda.add(self.matcher.feed(recursion, possible, False))
 
-    def _shut_out_twins(self, item: PreparedEntry, state: ScanState, activated: Truth) -> None:
-        """SillyTavern takes every entry with the same book and uid to be activated."""
-        others = [timed for twin in item.twins if twin is not item for timed in self.held.get(twin, twin.untimed)]
-        (state.closed if activated == YES and not self.is_split(item) else state.perhaps_closed).update(others)
+    def can_lie_dormant(self, feeder: Candidate, state: ScanState) -> bool:
+        timed, item, text = feeder.timed, feeder.timed.item, feeder.text
+        is_simple = text.unexpanded is text.part and not (item.twins or item.entry.selective or timed.sticky)
+        is_open = timed in state.doubts and timed not in state.agenda.closed
+        has_rivals = not self.matcher.prepared.has_simple_groups or (item.groups and item.uses_scoring)
+        return is_simple and is_open and not has_rivals
 
-    def _note(self, trace: Trace, candidate: Candidate, state: ScanState, activated: Truth) -> None:
-        entry = candidate.timed.entry
-        reason = state.cut[entry] if activated == NO else candidate.reason
-        trace.decide(entry, activated, reason, self._removals.get(candidate))
+
+def _fall_short(
+    candidate: Candidate, state: ScanState, result: PassResult, wins: Truth, skipped: Truth, overflows: Truth
+) -> Truth:
+    """Book a candidate that is not sure to be activated."""
+    timed, cut = candidate.timed, max(skipped, overflows)
+    if wins != YES and skipped != YES:
+        # A roll is made once: the winner is activated and the loser is out for this generation.
+        state.agenda.close([timed], candidate.chance == YES and (cut == NO or wins == skipped == NO))
+    activated = min(candidate.chance, wins, YES - cut)
+    if activated == MAYBE:
+        state.doubts.setdefault(timed, reasons.PROBABILITY if wins == MAYBE else candidate.doubt or reasons.BUDGET)
+        if candidate.chance == YES and cut == NO:
+            state.plain_rolls.add(timed)
+        if candidate.chance == wins == YES:
+            result.at_risk.append(candidate)
+    else:
+        state.cut[timed.entry] = reasons.PROBABILITY if wins == NO and skipped != YES else reasons.BUDGET
+    # An entry that was skipped never rolls, so it feeds recursion too.
+    if wins != YES:
+        candidate.limit(max(wins, skipped), reasons.PROBABILITY)
+    candidate.skipped = skipped
+    return activated

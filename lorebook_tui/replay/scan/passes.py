@@ -5,9 +5,8 @@ from operator import attrgetter
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry, TimedEntry
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
 from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
-from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 
 _NEXT_LEVEL = "next level"
@@ -21,16 +20,15 @@ class Scan:
         self._matcher = runner.matcher
         self._prepared = runner.matcher.prepared
         self._settings = runner.matcher.context.settings
-        self._expanded = runner.matcher.context.expanded
         # The greatest depth from which minimum activations can go one deeper.
         clock, deepest = runner.matcher.window.clock, self._settings.min_activations_depth_max
         self._furthest = min(clock, deepest) if deepest > 0 else clock
 
     def run(self) -> ScanState:
         first, trace = ScanState(self._settings.depth), self._runner.trace
-        self._wait_for(first, self._prepared.always_scanned)
-        first.waiting.update(self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
-        self._runner.begin(first)
+        first.agenda.add(map(_FREE, self._matcher.context.always_scanned))
+        first.agenda.add(self._matcher.read(0, max(first.depth, self._prepared.deepest, 0)))
+        self._runner.begin(first.agenda)
         courses = [first]
         finished: ScanState | None = None
         checkpoint = CHECKPOINT.get()
@@ -38,7 +36,7 @@ class Scan:
             checkpoint()
             state = courses.pop() if len(courses) == 1 else self._earliest(courses)
             if trace and trace.begin_pass(state):
-                self._wait_for(state, self._prepared.items)
+                state.agenda.add(map(_FREE, self._prepared.items))
             for later in self._after_pass(state):
                 if later.kind == DONE:
                     if finished:
@@ -62,10 +60,6 @@ class Scan:
             state.take_in(courses.pop())
         return state
 
-    @staticmethod
-    def _wait_for(state: ScanState, items: list[PreparedEntry]) -> None:
-        state.waiting.update(map(_FREE, items))
-
     def _after_pass(self, state: ScanState) -> list[ScanState]:
         # Uncertain feeders could call for the same recursion pass for ever; stop once it teaches nothing.
         before = state.size() if state.kind == RECURSING and not state.recursion.is_exact else None
@@ -86,10 +80,10 @@ class Scan:
         return successors + self._successors(overflowed, result, before)
 
     def _successors(self, state: ScanState, result: PassResult, before: tuple[int, ...] | None) -> list[ScanState]:
-        feeders = self._certainty_of(result.feeders, state) if self._runner.has_split_timers else result.feeders
+        feeders = self._certainty_of(result.feeders, state) if self._runner.split else result.feeders
         steps = self._next_steps(state, feeders, result.has_drawn_feeder)
         if steps[0] != DONE:
-            self._feed(state, feeders, result.are_sure)
+            self._runner.feed(state, feeders)
         if len(steps) == 1:
             return [self._take(steps[0], state)]
         if steps[0] == RECURSING and state.size() == before and not self._settings.max_recursion_steps:
@@ -114,7 +108,7 @@ class Scan:
         unsettled = []
         for feeder in feeders:
             item = feeder.timed.item
-            if not runner.is_split(item):
+            if item not in runner.split:
                 settled[item] = feeder
             elif runner.is_active(item, state):
                 state.recursion.is_exact = False
@@ -129,10 +123,8 @@ class Scan:
         widens: Truth = NO
         if not state.overflowed:
             if settings.recursive:
-                surely = (
-                    feeders and (feeders[0].presence == YES or YES in map(_PRESENCE, feeders))
-                ) or has_drawn_feeder
-                recurses = YES if surely else MAYBE if feeders or state.dormant else NO
+                surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
+                recurses = YES if surely else MAYBE if feeders or state.agenda.dormant else NO
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.recursion.exists)
             if recurses != YES and settings.min_activations > 0 and state.depth <= self._furthest:
@@ -157,62 +149,21 @@ class Scan:
         return between(len(possible) < self._settings.min_activations, fewest < self._settings.min_activations)
 
     def _widen(self, state: ScanState) -> None:
-        """Go one message deeper, and on past any whose pass would find no candidate, unless passes are limited."""
+        """Min Activations looks one message further back."""
         # After three idle passes, these have failed in a widening pass and in any recursion pass that follows one.
-        stalled = set(state.waiting) if state.idle >= 3 else set()
-        is_unlimited = not self._settings.max_recursion_steps
-        state.waiting -= state.closed
+        stalled = set(state.agenda.waiting) if state.idle >= 3 else set()
+        can_skip = self.can_skip_idle_passes(state)
         while True:
-            if is_unlimited and not state.waiting and not state.dormant and state.depth > 0:
-                state.depth = self._matcher.skip_old_news(state.depth, self._furthest, state.closed)
+            if can_skip and not state.agenda.open() and state.depth > 0:
+                state.depth = self._matcher.skip_old_news(state.depth, self._furthest, state.agenda.closed)
             state.depth += 1
             if 0 < state.depth <= MAX_DEPTH:
-                state.waiting.update(self._matcher.read(state.depth - 1, state.depth))
-            state.waiting -= state.closed
-            if not is_unlimited or state.dormant or state.depth > self._furthest or not state.waiting <= stalled:
+                state.agenda.add(self._matcher.read(state.depth - 1, state.depth))
+            if not can_skip or state.depth > self._furthest or not state.agenda.open() <= stalled:
                 return
-            if any(self._matcher.could_change(timed.item, state.depth) for timed in state.waiting):
+            if any(self._matcher.could_change(timed.item, state.depth) for timed in state.agenda.waiting):
                 return
 
-    def _can_lie_dormant(self, timed: TimedEntry, state: ScanState) -> bool:
-        item, text = timed.item, self._expanded[timed.item.rank]
-        is_simple = text.unexpanded is text.part and not (item.twins or item.entry.selective or timed.sticky)
-        is_open = timed in state.doubts and timed not in state.closed
-        return is_simple and is_open and self._prepared.has_simple_groups and not (item.groups and item.uses_scoring)
-
-    def _feed(self, state: ScanState, feeders: list[Candidate], are_sure: bool) -> None:
-        """The feeders' contents become one more recursion text, and are carried into the budget."""
-        recursion, carried = state.recursion, state.carried
-        certain = feeders if are_sure else [feeder for feeder in feeders if feeder.presence == YES]
-        if len(certain) < len(feeders):
-            recursion.is_exact = False
-        # Joined by newlines, the contents are empty only if they are a single empty one.
-        has_text = len(certain) > 1 or bool(certain and certain[0].text.part.segment.text)
-        if not has_text and len(certain) == len(feeders):
-            return
-        recursion.exists = YES if has_text else max(recursion.exists, MAYBE)
-        sure: list[Part] = []
-        possible: list[Part] = []
-        if are_sure and has_text:
-            sure, feeders = [feeder.text.part for feeder in feeders], []
-        for feeder in feeders:
-            text, chance, skipped = feeder.text, feeder.chance, feeder.skipped
-            if skipped == NO or text.unexpanded is text.part:
-                (sure if chance == YES else possible).append(text.part)
-            elif skipped == YES:
-                (sure if chance == YES else possible).append(text.unexpanded)
-            else:
-                possible += (text.part, text.unexpanded)
-                recursion.is_exact = False
-            if feeder.presence != YES or not has_text:
-                carried.possible[feeder.timed] = None
-                if chance == MAYBE and self._can_lie_dormant(feeder.timed, state):
-                    state.dormant.add(feeder.timed)
-                    state.waiting.discard(feeder.timed)
-        if has_text:
-            carried.sure = certain + carried.sure
-        if sure:
-            recursion.batches += (sure,)
-            state.waiting.update(self._matcher.feed(recursion, sure, True))
-        if possible:
-            state.waiting.update(self._matcher.feed(recursion, possible, False))
+    def can_skip_idle_passes(self, state: ScanState) -> bool:
+        """Those that would find no candidate matter only if passes are counted."""
+        return not self._settings.max_recursion_steps and not state.agenda.dormant

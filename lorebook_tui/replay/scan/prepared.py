@@ -3,21 +3,16 @@
 import functools
 from collections.abc import Iterable, Sequence
 from itertools import chain, product
-from typing import TYPE_CHECKING
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import Setup, Speaker
+from lorebook_tui.models.story import Setup
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import has_macros
 from lorebook_tui.replay.text.macros import Expansion, Macros
 from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
-from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, Term
+from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, FixedTerm, Term
 from lorebook_tui.replay.tokens import byte_length
-from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
-
-if TYPE_CHECKING:
-    from lorebook_tui.replay.scan.candidate import Candidate
 
 MAX_DEPTH = 1000
 _MOST_HITS_KEPT = 10 * MAX_DEPTH
@@ -31,20 +26,7 @@ _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
 class TimedEntry:
     """An entry in one state of its timers. An entry whose timers are uncertain is scanned once for each state."""
 
-    __slots__ = (
-        "claim",
-        "cooling",
-        "entry",
-        "goes_by_keys",
-        "is_unopposed",
-        "item",
-        "place",
-        "shared",
-        "standing",
-        "sticky",
-        "verdict",
-        "wins",
-    )
+    __slots__ = ("claim", "cooling", "entry", "item", "place", "sticky")
 
     def __init__(self, item: "PreparedEntry", sticky: bool, cooling: bool) -> None:
         self.item = item
@@ -55,16 +37,6 @@ class TimedEntry:
         self.place = (0 if sticky else _NOT_STICKY) + item.rank * 2 + cooling
         # What its tokens are booked under if it is uncertain. Of one group's members only one can get in by key.
         self.claim = self.entry.group if not sticky and item.groups == (self.entry.group,) else item.rank
-        # Whether it wins its roll.
-        self.wins = YES if item.chance >= 100 or sticky else MAYBE if item.chance > 0 else NO
-
-        self.is_unopposed = self.wins == YES and not item.groups
-        # What the first pass to judge it has found to hold for every other: a verdict, or that only its keys decide.
-        self.verdict: tuple[Truth, str, None] | None = None
-        self.goes_by_keys = False
-        # Its sure candidates by reason, and the one that it always is, if so.
-        self.shared: dict[str, Candidate] = {}
-        self.standing: Candidate | None = None
 
 
 # The entries with a primary key in a text, those that may have one, and both together with no timer running.
@@ -120,7 +92,7 @@ class ExpandedEntry:
 class PreparedEntry:
     """An entry as the scans of one setup see it."""
 
-    def __init__(self, entry: Entry, rank: int, setup: Setup, is_guessing: bool) -> None:
+    def __init__(self, entry: Entry, rank: int, setup: Setup) -> None:
         scan = setup.scan
         self.entry = entry
         self.rank = rank
@@ -128,11 +100,9 @@ class PreparedEntry:
         self.whole_words = scan.match_whole_words if entry.whole_words is None else entry.whole_words
         self.uses_scoring = scan.use_group_scoring if entry.group_scoring is None else entry.group_scoring
         self.own_depth = None if entry.scan_depth is None else min(int(entry.scan_depth), MAX_DEPTH)
-        self.is_guessing = is_guessing
-        self.chance = entry.chance if not is_guessing else 100 if entry.chance >= 50 else 0
         # The last message at which it had not been written yet.
         self.missing_until = setup.written_after.get(entry.id, -1)
-        self.is_filtered_out = _is_filtered_out(entry, setup.speaker)
+        self.speaker = setup.speaker
         self.is_forced = ACTIVATE in entry.decorators
         self.is_blocked = DONT_ACTIVATE in entry.decorators
         self.groups = _group_names(entry.group) if entry.group else ()
@@ -154,9 +124,7 @@ class PreparedEntries:
         """`earlier` is for the same setup, and another version of the books."""
         self.index = index
         entries = _in_scan_order(setup, books)
-        self.items: list[PreparedEntry] = [
-            PreparedEntry(entry, rank, setup, macros.is_guessing) for rank, entry in enumerate(entries)
-        ]
+        self.items: list[PreparedEntry] = [PreparedEntry(entry, rank, setup) for rank, entry in enumerate(entries)]
         others = (*setup.texts.values(), setup.note.text)
         self.macros: Macros = macros.knowing_assignments_in((*(e.content for e in entries if not e.disabled), *others))
         earlier = earlier if earlier and earlier.macros.assigned == self.macros.assigned else None
@@ -178,7 +146,6 @@ class PreparedEntries:
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
         self.has_simple_groups = all(item.groups in ((), (item.entry.group,)) for item in self.items)
-        self.token_budget = setup.scan.token_budget
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)
         self.hits: dict[Part, KeyHits] = {}
         self.by_term: dict[Term, list[PreparedEntry]] = {}
@@ -189,6 +156,11 @@ class PreparedEntries:
                 self.by_term.setdefault(term, []).append(item)
                 item.is_unindexed |= not (term.needles or term.is_local or term is NEVER)
         index.add(self.by_term)
+        # Keys that no sweep finds.
+        self.unswept = [term for term in self.by_term if not (term.needles or term.is_local or type(term) is FixedTerm)]
+        for part in self.card_parts.values():
+            for item in chain(*self.hits_in(part)[:2]):
+                item.is_unindexed |= part in self.expanded[item.rank].card_parts
         self.has_twins = len(self.by_timer_key) < len(self.items)
         for twins in self.by_timer_key.values():
             if len(twins) > 1:
@@ -200,14 +172,6 @@ class PreparedEntries:
         # Items and their timed_states point at each other, and would pile up while a book is being edited.
         for item in getattr(self, "items", ()):
             vars(item).clear()
-
-    @functools.cached_property
-    def always_scanned(self) -> list[PreparedEntry]:
-        """Entries that can activate with no key in the chat."""
-        for part in self.card_parts.values():
-            for item in chain(*self.hits_in(part)[:2]):
-                item.is_unindexed |= part in self.expanded[item.rank].card_parts
-        return [item for item in self.items if item.entry.constant or item.is_forced or item.is_unindexed]
 
     def hits_in(self, part: Part) -> KeyHits:
         hits = self.hits.get(part)
@@ -247,17 +211,6 @@ class PreparedEntries:
 def _group_names(group: str) -> tuple[str, ...]:
     first, *others = group.split(",")
     return tuple(filter(None, [first, *(name.lstrip() for name in others)]))
-
-
-def _is_filtered_out(entry: Entry, speaker: Speaker) -> bool:
-    rule = entry.character_filter
-    if rule is None:
-        return False
-    if rule.names and (speaker.card_stem in rule.names) == rule.excludes:
-        return True
-    if rule.tags and speaker.tags is not None:
-        return any(tag in rule.tags for tag in speaker.tags) == rule.excludes
-    return False
 
 
 def _in_scan_order(setup: Setup, books: dict[str, Book]) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.agenda import Agenda
 from lorebook_tui.replay.scan.budget import Carried
 from lorebook_tui.replay.scan.matching import RecursionTexts
 from lorebook_tui.replay.scan.prepared import TimedEntry
@@ -18,8 +19,8 @@ class ScanState:
     """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
 
     __slots__ = (
-        "active", "carried", "closed", "cut", "depth", "dormant", "doubts", "idle", "kind", "level", "overflowed",
-        "passes", "perhaps_closed", "plain_rolls", "recursion", "waiting", "won",
+        "active", "agenda", "carried", "cut", "depth", "doubts", "idle", "kind", "level", "overflowed", "passes",
+        "plain_rolls", "recursion", "won",
     )  # fmt: skip
 
     def __init__(self, depth: int) -> None:
@@ -36,13 +37,7 @@ class ScanState:
         self.doubts: dict[TimedEntry, str] = {}
         # Candidates that a group, a roll or the budget stopped.
         self.cut: dict[Entry, str] = {}
-        # To be looked at in the next pass; never to be looked at again; perhaps already out for good.
-        self.waiting: set[TimedEntry] = set()
-        self.closed: set[TimedEntry] = set()
-        self.perhaps_closed: set[TimedEntry] = set()
-        # Possibly active, and possibly feeding recursion, already. Judging them again would teach nothing, so passes
-        # only allow for their being candidates once more.
-        self.dormant: set[TimedEntry] = set()
+        self.agenda = Agenda()
         # Groups that surely have an active member, though perhaps not which.
         self.won: set[str] = set()
         # Nothing but their own roll decides these.
@@ -52,16 +47,17 @@ class ScanState:
 
     def activate(self, timed: TimedEntry, reason: str) -> None:
         self.active[timed] = reason
-        self.closed.add(timed)
+        self.agenda.closed.add(timed)
         if self.doubts:
             self.doubts.pop(timed, None)
 
     def size(self) -> tuple[int, ...]:
         """Changes whenever the scan learns anything."""
-        recursion = self.recursion
+        recursion, agenda = self.recursion, self.agenda
         return (
-            len(self.active), len(self.doubts), len(self.closed), len(self.perhaps_closed), len(self.carried.possible),
-            len(recursion.parts), sum(recursion.parts.values()), recursion.exists, recursion.is_exact,
+            len(self.active), len(self.doubts), len(agenda.closed), len(agenda.perhaps_closed),
+            len(self.carried.possible), len(recursion.parts), sum(recursion.parts.values()),
+            recursion.exists, recursion.is_exact,
         )  # fmt: skip
 
     def copy(self, is_outcome_only: bool = False) -> "ScanState":
@@ -87,13 +83,7 @@ class ScanState:
 
     def take_in(self, other: "ScanState") -> None:
         """Allow for another course that stands at the same point."""
-        self.perhaps_closed |= other.perhaps_closed
-        for one, another in ((self, other), (other, self)):
-            self.perhaps_closed |= one.closed - another.closed - one.active.keys()
-        self.waiting |= other.waiting | self.closed | other.closed | (self.dormant ^ other.dormant)
-        self.dormant &= other.dormant
-        self.closed &= other.closed
-        self.waiting -= self.closed
+        self.agenda.take_in(other.agenda, self.active, other.active)
         self.take_in_outcome(other)
         self.idle = min(self.idle, other.idle)
         self.won &= other.won

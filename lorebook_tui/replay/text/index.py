@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from lorebook_tui.models.javascript import utf8
+from lorebook_tui.models.javascript import looks_like_regex, utf8
 from lorebook_tui.replay.regex.pattern import BadRegexError, Pattern, split_key
 from lorebook_tui.replay.text.terms import ALWAYS, PlainTerm, RegexTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, YES
@@ -79,6 +79,15 @@ class KeyIndex:
             return RegexTerm(self.pattern(*split_key(key)))
         except BadRegexError:
             return None
+
+    def regex_problem(self, key: str) -> str | None:
+        """Why a key that looks like a regular expression is taken as plain text, if it is."""
+        try:
+            if looks_like_regex(key.strip()):
+                self.pattern(*split_key(key.strip()))
+        except BadRegexError as error:
+            return str(error)
+        return None
 
     def segment(self, body: str, head: str = "") -> Segment:
         segment = self._segments.get((body, head))

@@ -6,7 +6,8 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Expansion
-from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.text.terms import Segment, Term
+from lorebook_tui.replay.truth import YES
 
 MESSAGE, ENTRY, AUTHORS_NOTE = "message", "entry", "Author's Note"
 
@@ -34,3 +35,8 @@ def part_of(index: KeyIndex, expansion: Expansion, source: str, entry: Entry | N
 def joined(texts: list[str]) -> str:
     """The scanned text as SillyTavern builds it."""
     return "\x01" + "\n\x01".join(texts)
+
+
+def is_in(term: Term, part: Part) -> bool:
+    """Surely, and in this part by itself."""
+    return (part.segment.holds(term) if term.is_local else term.test(Segment(joined([part.segment.text])))) == YES

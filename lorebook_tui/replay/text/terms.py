@@ -8,9 +8,8 @@ from typing import AnyStr
 
 from lorebook_tui.models.javascript import WHITE_SPACE, utf8
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.regex.folding import fold
 from lorebook_tui.replay.regex.pattern import Pattern, RegexTimeoutError
-from lorebook_tui.replay.regex.shape import Shape
+from lorebook_tui.replay.regex.shape import Shape, fold
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 # SillyTavern's word boundaries know only ASCII.

@@ -52,7 +52,7 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(UNKNOWN, total, why_unknown="they may be those of the parent chat, which is missing")
     if mismatches and story.has_stand_ins:
         return TimerCheck(UNKNOWN, total, why_unknown="snapshots stand in for a book, and lack some of its fields")
-    searched = {item.entry.timer_key for context in replay.contexts for item in context.prepared.searched}
+    searched = {entry.timer_key for context in replay.contexts for entry in context.searched}
     if mismatches and all(mismatch.key in searched for mismatch in mismatches):
         return TimerCheck(UNKNOWN, total, why_unknown="they differ only for entries that similarity can add")
     if mismatches:

@@ -9,12 +9,12 @@ from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, repli
 from lorebook_tui.analysis.what_if.changes import Change, describe
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.text import one_line
+from lorebook_tui.models.text import Line, one_line
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Dialog, set_title
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, fit
+from lorebook_tui.ui.look import fit
 from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 

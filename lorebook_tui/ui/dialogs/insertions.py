@@ -15,10 +15,10 @@ from lorebook_tui.extensions.ztracker.report import (
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.reader import Reader, set_title
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages.reports import section
 from lorebook_tui.ui.place import Place
 

@@ -4,10 +4,9 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from lorebook_tui.analysis.what_if.changes import Change, as_flags
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Reader
-from lorebook_tui.ui.look import Line
 
 
 class LeavingDialog(Reader[None]):

@@ -9,13 +9,13 @@ from lorebook_tui.analysis.expectations import as_case
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.snapshot_view import replayed_view
 from lorebook_tui.analysis.what_if.typed import rehearse
-from lorebook_tui.models.text import count, quoted
+from lorebook_tui.models.text import Line, count, quoted
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Dialog, show_case
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, first_that_fit
+from lorebook_tui.ui.look import first_that_fit
 from lorebook_tui.ui.pages.entry_page import explanation_of, why_lines
 from lorebook_tui.ui.widgets.entry_list import EntryList
 from lorebook_tui.ui.widgets.lines import Lines
@@ -37,7 +37,7 @@ class NextMessageDialog(Dialog[None]):
 
     def __init__(self, live: LiveStory) -> None:
         assert live.inspection and live.opened
-        self._is_book = live.opened.is_book
+        self._is_book = live.opened.story.is_book
         super().__init__("Try a message on the book" if self._is_book else "Try the next message")
         self._live = live
         self._latest = live.inspection

@@ -10,8 +10,9 @@ from textual.screen import ModalScreen
 from textual.signal import Signal
 from textual.widget import Widget
 
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import copy_text, key
-from lorebook_tui.ui.look import Line, clip
+from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.text_pane import TextPane
 

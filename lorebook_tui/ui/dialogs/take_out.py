@@ -8,11 +8,11 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.what_if.patch import Edit, patched_copy, script_of, unpatchable
 from lorebook_tui.loading.install.guard import write_users_file
 from lorebook_tui.models.entry import Book
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import copy_text, key
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
 from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages.reports import take_out_page
 
 TAKE_OUT_KEY = key("p", "take_out", "To SillyTavern", "Take the what-if changes to SillyTavern", show=True)

@@ -8,7 +8,6 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.findings.finding import replies
-from lorebook_tui.analysis.what_if.change_warnings import change_warnings
 from lorebook_tui.analysis.what_if.changes import (
     INSERTED,
     SETTINGS,
@@ -24,13 +23,13 @@ from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import looks_like_regex
-from lorebook_tui.models.text import listed
+from lorebook_tui.models.text import Line, listed
 from lorebook_tui.ui.base import copy_text, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
 from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.dialogs.take_out import TakeOutDialog
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, clip, fit
+from lorebook_tui.ui.look import clip, fit
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.row_list import RowList
 from lorebook_tui.ui.widgets.text_pane import TextPane
@@ -149,7 +148,7 @@ class WhatIfDialog(Dialog[None]):
         live = self._live
         effect = live.inspection and live.inspection.effect
         page: list[Line] = [[(refusal, "bold bad")]] if refusal else []
-        if live.changes and live.opened and live.opened.is_book:
+        if live.changes and live.opened and live.opened.story.is_book:
             page.append([("Ctrl+A shows the effect on all the book's chats.", "whatif")])
         elif live.changes and (live.is_working or not effect):
             page.append([(live.progress or "Replaying…", "key")])
@@ -159,7 +158,7 @@ class WhatIfDialog(Dialog[None]):
         elif not refusal:
             page.append([("Pick a field with ↑↓, type a value and press Enter. Your files never change.", "dim")])
         if live.inspection:
-            page += [[(warning, "warn")] for warning in change_warnings(live.inspection)]
+            page += [[(warning, "warn")] for warning in live.inspection.change_warnings()]
         if live.changes and live.opened:
             page.append([("; ".join(describe_all(live.changes, live.opened.story)), "key")])
         self._outcome.show(page)

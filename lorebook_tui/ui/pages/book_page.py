@@ -5,9 +5,9 @@ from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.views.prompt import position_label
 from lorebook_tui.analysis.what_if.changes import Change, describe
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Position
-from lorebook_tui.models.text import count, quoted
+from lorebook_tui.models.text import Line, about, count, quoted
 from lorebook_tui.output.wording import UsageFigure, keys_in_words, usage_figures
-from lorebook_tui.ui.look import Line, bar, clip, first_that_fit
+from lorebook_tui.ui.look import bar, clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import Choice
 
 # Where a line leads: a fix to try, a figure's replies, or another entry.
@@ -19,14 +19,14 @@ _NOT_LISTED = ("key", "keysecondary", "content", "comment", "selective", "usePro
 
 
 def book_header(view: BookView, width: int) -> Line:
-    about, budget = "" if view.context.counter.is_exact else "~", view.context.settings.token_budget
+    is_exact, budget = view.context.counter.is_exact, view.context.settings.token_budget
     problems = any(finding.is_problem for finding in view.findings)
     parts: list[Line] = [
         [(clip(view.story.title, max(10, min(30, width - 71))), "bold")],
         [
             (
-                f"{count(len(view.entries), 'entry', 'entries')}, {about}{view.book_tokens:,} tokens "
-                f"({about}{view.constant_tokens:,} constant)",
+                f"{count(len(view.entries), 'entry', 'entries')}, {about(view.book_tokens, is_exact)} tokens "
+                f"({about(view.constant_tokens, is_exact)} constant)",
                 "",
             )
         ],

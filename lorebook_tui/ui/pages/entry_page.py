@@ -7,8 +7,9 @@ from lorebook_tui.analysis.views.snapshot_view import SCENE, Row, SnapshotView
 from lorebook_tui.analysis.what_if.changes import Change, describe
 from lorebook_tui.models.entry import FIELD_OF, Position
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import Line
 from lorebook_tui.output.wording import keys_in_words
-from lorebook_tui.ui.look import PIN, Line
+from lorebook_tui.ui.look import PIN
 
 NO_BOOKS = (
     "No lorebook was found for this chat. Give SillyTavern's user folder with --data-dir, or a book with --lorebook."

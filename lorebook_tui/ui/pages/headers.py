@@ -7,11 +7,11 @@ from lorebook_tui.analysis.views.snapshot_view import RECORDED, REPLAYED, SCENE,
 from lorebook_tui.analysis.what_if.changes import describe_all
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count, listed
+from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
 from lorebook_tui.replay.timers.saved import DIFFER
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
+from lorebook_tui.ui.look import clip, first_that_fit, width_of
 from lorebook_tui.ui.place import Place
 
 
@@ -93,10 +93,9 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
     if inspection is None:
         return [first_that_fit(parts, width), [("Tokens: counting…", "dim")]]
     active, inactive, unsure = (view.tokens(section, inspection) for section in (ACTIVE, INACTIVE, UNCERTAIN))
-    about = "" if view.counter(inspection).is_exact else "~"
     figures = {"active": active, **({"uncertain": unsure} if unsure else {}), "inactive": inactive}
     figures["total"] = sum(figures.values())
-    spelled = [f"{name} {about}{number:,}" for name, number in figures.items()]
+    spelled = [f"{name} {about(number, view.counter(inspection).is_exact)}" for name, number in figures.items()]
     options = ["Tokens: " + " · ".join(spelled), "Tokens: " + " ".join(spelled), " ".join(spelled)]
     options.append(" ".join(figure for figure in spelled if not figure.startswith("uncertain")))
     return [first_that_fit(parts, width), [(next((text for text in options if len(text) <= width), options[-1]), "")]]

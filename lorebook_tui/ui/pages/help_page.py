@@ -7,8 +7,9 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from lorebook_tui.analysis.views.rule_sets import COUNTDOWN
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import keys_of
-from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, STRATEGY_ICONS, Line, fit
+from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, STRATEGY_ICONS, fit
 
 STRATEGIES = ("  ".join(f"{icon} {name}" for name, icon in STRATEGY_ICONS.items()), "")
 CHAT_SYMBOLS = (

@@ -6,8 +6,9 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, UNCERTAIN, Explana
 from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Event
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView
 from lorebook_tui.models.chat import Chat, Kind
+from lorebook_tui.models.text import Line
 from lorebook_tui.replay.text.parts import MESSAGE
-from lorebook_tui.ui.look import SCENE_ICON, Line
+from lorebook_tui.ui.look import SCENE_ICON
 from lorebook_tui.ui.place import Place
 
 _MOST_MARKS = 200

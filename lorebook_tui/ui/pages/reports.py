@@ -11,12 +11,12 @@ from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, Edit, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.output.wording import book_roles, moved_entries, sent_tokens, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.truth import MAYBE, NO, YES
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, fit
+from lorebook_tui.ui.look import fit
 
 _OUTCOME_STYLES: dict[int, str] = {YES: "good", MAYBE: "warn", NO: "bad"}
 
@@ -38,7 +38,7 @@ def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
         for name, role in book_roles(story).items()
     ]
-    is_book = story.chat.is_in_memory
+    is_book = story.is_book
     page += [] if is_book else section("Books", _bullets(books))
     settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
@@ -98,7 +98,7 @@ def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warning
     if not effect.chats:
         return [*page, [("No chat of a SillyTavern user folder uses this book.", "warn")]]
     old, new = effect.old_tokens.total(), effect.new_tokens.total()
-    about, replies = "" if effect.is_exact else "~", max(effect.replies, 1)
+    replies = max(effect.replies, 1)
     share = f"  {(new - old) / old:+.0%}" if old else ""
     figures: list[Line] = [
         [
@@ -111,7 +111,7 @@ def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warning
         [(f"{'lore of all books':<22}{'before':>12}{'after':>12}", "dim")],
     ]
     for label, per in (("Tokens a reply", replies), ("Tokens in all", 1)):
-        before, after = (f"{about}{tokens / per:,.0f}" for tokens in (old, new))
+        before, after = (about(tokens / per, effect.is_exact) for tokens in (old, new))
         figures.append([(f"{label:<22}{before:>12}{after:>12}", ""), (share, "bold")])
     page += section(f"In {count(effect.chats, 'chat')}", figures)
     page += section("Replies, by entry", [[(row, "")] for row in moved_entries(effect)], "No entry comes or goes.")

@@ -19,7 +19,7 @@ from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, count
 from lorebook_tui.output.wording import UsageFigure, usage_line
 from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of, key
@@ -30,7 +30,7 @@ from lorebook_tui.ui.dialogs.replies import RepliesDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, clip
+from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.pages.book_page import Target, book_header, entry_details
 from lorebook_tui.ui.pages.headers import trouble_line, what_if_line
 from lorebook_tui.ui.pages.help_page import STRATEGIES

@@ -11,10 +11,10 @@ from textual.screen import Screen
 
 from lorebook_tui.loading.chats.library import ChatFile, Details, list_files, read_book_details, read_details
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.job import Job
-from lorebook_tui.ui.look import Line, clip, first_that_fit, width_of
+from lorebook_tui.ui.look import clip, first_that_fit, width_of
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines

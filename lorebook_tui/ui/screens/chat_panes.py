@@ -20,7 +20,6 @@ from lorebook_tui.ui.pages.message_page import message_page, message_title, row_
 from lorebook_tui.ui.place import Place, view_at
 from lorebook_tui.ui.screens.work_screen import WorkScreen
 from lorebook_tui.ui.widgets.entry_list import EntryList
-from lorebook_tui.ui.widgets.framed import Box
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.message_list import MessageList
@@ -58,7 +57,7 @@ class ChatPanes(WorkScreen):
         self.message_pane = TextPane("message")
         self.entry_pane = TextPane("entry")
         self.step_pane = TextPane("step")
-        self.panel = Box("panel")
+        self.panel = Vertical(id="panel")
         self._header = Lines(lambda width: chat_header(self.live, width), 2, "header")
         self._totals = Lines(lambda width: panel_header(self.view, self.place, self.live, width), 2, "totals")
         self._shown: Story | None = None

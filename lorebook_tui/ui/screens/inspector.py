@@ -17,7 +17,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.text import Line, quoted
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
@@ -26,7 +26,6 @@ from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader, show_ca
 from lorebook_tui.ui.dialogs.suggestions import SuggestionsDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.pages import reports
 from lorebook_tui.ui.pages.help_page import CHAT_SYMBOLS
 from lorebook_tui.ui.pages.message_page import message_title

@@ -13,15 +13,14 @@ from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import Lane, Timeline, build_timeline, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.cells import cell_piece
 from lorebook_tui.ui.dialogs.prompts import Prompt
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import MARK, Line, clip, first_that_fit, width_of
+from lorebook_tui.ui.look import MARK, cell_piece, clip, first_that_fit, width_of
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, why_lines
 from lorebook_tui.ui.pages.headers import status_line
 from lorebook_tui.ui.widgets.key_bar import KeyBar
@@ -177,8 +176,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             self._reason, f"{clip(lane.entry.name, 30)} at {inspection.chat.label(generation.turn)}: {CELL_NAMES[cell]}"
         )
         context = generation.context
-        about = "" if context.counter.is_exact else "~"
-        own, together = f"{about}{context.tokens([lane.entry]):,}", f"{about}{timeline.tokens[position]:,}"
+        own, together = (
+            about(n, context.counter.is_exact) for n in (context.tokens([lane.entry]), timeline.tokens[position])
+        )
         self._reason.border_subtitle = f"this entry {own} tokens · all lore in this reply {together}"
         page = why_lines(explain(inspection, generation, lane.entry), inspection.story)
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]

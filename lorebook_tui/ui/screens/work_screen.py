@@ -9,14 +9,14 @@ from textual.signal import Signal
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.text import count
+from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
 from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
 from lorebook_tui.ui.dialogs.reader import FollowingReader
 from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.look import Line, clip
+from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 
 BACK_KEY = key("backspace", "leave", "Back", "Back to the screen before", show=True, key_display="esc")

@@ -3,7 +3,8 @@ from collections.abc import Iterable
 from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.entry import Entry, EntryId
-from lorebook_tui.ui.look import Line, bar, fit
+from lorebook_tui.models.text import Line
+from lorebook_tui.ui.look import bar, fit
 from lorebook_tui.ui.widgets.entry_list import icon_of
 from lorebook_tui.ui.widgets.row_list import RowList
 

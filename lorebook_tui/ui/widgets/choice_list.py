@@ -3,8 +3,8 @@ from typing import Generic, TypeVar
 
 from rich.text import Text
 
-from lorebook_tui.models.text import printable
-from lorebook_tui.ui.look import Line, clip, width_of
+from lorebook_tui.models.text import Line, printable
+from lorebook_tui.ui.look import clip, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
 T = TypeVar("T")

@@ -4,8 +4,9 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAI
 from lorebook_tui.analysis.explain.why import label
 from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import Line, Piece
 from lorebook_tui.replay import reasons
-from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, Line, Piece, clip, fit, width_of
+from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
 _HEADINGS = {

@@ -1,8 +1,9 @@
 from textual import events
 from textual.binding import Binding
 
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import keys_of
-from lorebook_tui.ui.look import Line, width_of
+from lorebook_tui.ui.look import width_of
 from lorebook_tui.ui.widgets.lines import Lines
 
 # However narrow the terminal, these stay, at the end.

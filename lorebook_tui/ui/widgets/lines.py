@@ -5,8 +5,8 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.widget import Widget
 
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of
-from lorebook_tui.ui.look import Line
 
 
 def segments_of(widget: Widget, line: Line, width: int, base: Style) -> list[Segment]:

@@ -8,8 +8,8 @@ from textual.binding import BindingType
 from textual.geometry import Region
 from textual.message import Message
 
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.widgets.lines import segments_of
 from lorebook_tui.ui.widgets.scroller import MOVEMENT_KEYS, Scroller
 

@@ -1,9 +1,10 @@
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.strip import Strip
+from textual.widget import Widget
 
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.widgets.framed import Framed
 
 MOVEMENT_KEYS = [
     key("up,k", "move(-1)", "Up", "Up one row"),
@@ -16,14 +17,14 @@ MOVEMENT_KEYS = [
 _WHEEL_ROWS = 3
 
 
-class Scroller(Framed):
+class Scroller(Widget):
     """Scrolls rows and draws its own scroll bar.
 
     Textual's ScrollView lays the whole screen out again whenever its length changes, which here is on every key press.
     """
 
     def __init__(self, id: str | None = None) -> None:
-        super().__init__(id)
+        super().__init__(id=id)
         self.top = 0
         self.row_count = 0
         # Copies of what is slow to ask Textual for on every line.
@@ -99,7 +100,7 @@ class Scroller(Framed):
         share = event.get_content_offset_capture(self).y / max(self.rows_in_view - 1, 1)
         self.scroll_to_row(round(share * (self.row_count - self.rows_in_view)))
 
-    def line_segments(self, y: int) -> list[Segment]:
+    def render_line(self, y: int) -> Strip:
         base, height, hidden = self.base_style, self.rows_in_view, self.row_count - self.rows_in_view
         index = self.top + y
         segments = self.row_segments(index) if index < self.row_count else [Segment(" " * self.row_width, base)]
@@ -108,4 +109,4 @@ class Scroller(Framed):
             length = max(1, height * height // self.row_count)
             if 0 <= y - round(self.top / hidden * (height - length)) < length:
                 bar = Segment("▐", base + host_of(self).look.style("bar"))
-        return [*segments, bar]
+        return Strip([*segments, bar])

@@ -5,8 +5,8 @@ from typing import ClassVar
 from rich.segment import Segment
 from textual.binding import BindingType
 
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of
-from lorebook_tui.ui.look import Line
 from lorebook_tui.ui.widgets.scroller import MOVEMENT_KEYS, Scroller
 
 # Wrapping is slow on very long paragraphs, so they are wrapped in pieces of about this many characters.

@@ -6,9 +6,9 @@ from textual.binding import BindingType
 
 from lorebook_tui.analysis.views.cells import Cell
 from lorebook_tui.analysis.views.timeline import Lane, Timeline
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.cells import cell_piece
-from lorebook_tui.ui.look import MARK, Line, fit
+from lorebook_tui.ui.look import MARK, cell_piece, fit
 from lorebook_tui.ui.widgets.row_list import RowList
 
 _BARS = "▁▂▃▄▅▆▇█"

@@ -1,0 +1,62 @@
+"""What brought an entry into a generation. `why` and `usage` both ask here, so they cannot disagree."""
+
+from typing import NamedTuple
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.scan.prepared import MAX_DEPTH
+from lorebook_tui.replay.text.parts import Part, is_in
+from lorebook_tui.replay.text.terms import Term
+
+
+class Cause(NamedTuple):
+    key: str
+    term: Term
+    # The texts that hold the key, the nearest first. None does if the key is blank, or spans several.
+    parts: list[Part]
+
+    @property
+    def source(self) -> Entry | None:
+        """The entry whose text it was in."""
+        return self.parts[0].entry if self.parts else None
+
+
+class Causes:
+    def __init__(self, generation: Generation) -> None:
+        self._generation = generation
+        self._context = generation.context
+        self.history = [part for part in generation.parts_read if part.message is not None]
+
+    def keys_in_chat(self, entry: Entry, *, secondary: bool = False) -> list[Cause]:
+        """The entry's keys that are in what it scanned, before any recursion text."""
+        context, settings = self._context, self._context.settings
+        depth = context.listed[entry].own_depth
+        if depth is None:
+            # Min Activations goes further back only for an entry that has not been found yet.
+            nearer = self._keys_within(entry, settings.depth, secondary)
+            return nearer or (self._keys_within(entry, MAX_DEPTH, secondary) if settings.min_activations else [])
+        return self._keys_within(entry, depth, secondary)
+
+    def _keys_within(self, entry: Entry, depth: int, secondary: bool) -> list[Cause]:
+        context = self._context
+        parts = [*self.history[:depth], *context.text_of(entry).card_parts, *context.injected] if depth > 0 else []
+        found = (
+            Cause(key, term, [part for part in parts if is_in(term, part)])
+            for key, term in dict(context.keys_of(entry, secondary=secondary)).items()
+        )
+        return sorted((cause for cause in found if cause.parts), key=lambda cause: parts.index(cause.parts[0]))
+
+    def puller(self, entry: Entry) -> Cause | None:
+        """For an entry that came by recursion: the first text to bring a key that the chat lacked."""
+        context, active = self._context, self._generation.active
+        in_chat = {cause.key for cause in self.keys_in_chat(entry, secondary=True)} if entry.selective else ()
+        needs_filter = entry.selective and bool(self.keys_in_chat(entry))
+        keys = [
+            (key, term)
+            for key, term in context.keys_of(entry, secondary=needs_filter)
+            if not needs_filter or key not in in_chat
+        ]
+        fed = [part for part in self._generation.parts_read if part.entry and part.entry is not entry]
+        if self._generation.uncertain:
+            fed.sort(key=lambda part: part.entry not in active)
+        return next((Cause(key, term, [part]) for part in fed for key, term in keys if is_in(term, part)), None)

@@ -1,0 +1,34 @@
+"""How rolls and draws fall. Left open they give MAYBE; a best guess settles them."""
+
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay.scan.prepared import TimedEntry
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+
+
+class Dice:
+    def wins_roll(self, timed: TimedEntry) -> Truth:
+        chance = timed.entry.chance
+        return YES if chance >= 100 or timed.sticky else NO if chance <= 0 else self._roll(timed.entry)
+
+    def loses_draw(self, member: TimedEntry, rival: TimedEntry) -> Truth:
+        own, other = member.entry.group_weight, rival.entry.group_weight
+        if own > 0:
+            return self._draw(member, rival) if other > 0 else NO
+        # With no weight anywhere, the first member wins.
+        return YES if other > 0 or rival.place < member.place else NO
+
+    def _roll(self, entry: Entry) -> Truth:
+        return MAYBE
+
+    def _draw(self, member: TimedEntry, rival: TimedEntry) -> Truth:
+        return MAYBE
+
+
+class LikeliestDice(Dice):
+    """Each roll of 50% or more wins, and so does the heaviest member of a group."""
+
+    def _roll(self, entry: Entry) -> Truth:
+        return YES if entry.chance >= 50 else NO
+
+    def _draw(self, member: TimedEntry, rival: TimedEntry) -> Truth:
+        return YES if (rival.entry.group_weight, member.place) > (member.entry.group_weight, rival.place) else NO

@@ -1,0 +1,145 @@
+"""What settles an entry before its keys are looked for, in SillyTavern's order: the first that applies decides.
+
+A gate's sentence is the whole explanation, unless `why_out.py` works a longer one out.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.truth import NO, YES, Truth
+
+
+@dataclass(slots=True)
+class Situation:
+    """What a gate may know besides the entry."""
+
+    message: int
+    trigger: str
+    clock: float
+    is_recursion_on: bool
+    is_recursion_pass: bool = False
+    # The highest Recursion Level that is open.
+    level: float = 0
+
+
+class Gate(NamedTuple):
+    reason: str
+    applies: Callable[[TimedEntry, Situation], object]
+    # NO keeps the entry out. YES makes it a candidate with no key.
+    truth: Truth
+    # Its answer is the same in every pass of a scan, so the entry need not be looked at again.
+    is_final: bool
+    # Values for the entry's fields, any one of which lifts it. A function gets the situation.
+    lifts: dict[str, Any]
+
+
+GATES: list[Gate] = []
+
+
+def _gate(
+    reason: str, label: str, sentence: str = "", *, truth: Truth = NO, final: bool = False, **lifts: Any
+) -> Callable[[Callable[[TimedEntry, Situation], object]], None]:
+    reasons.REASONS[reason] = reasons.Reason(label, sentence=sentence)
+    return lambda applies: GATES.append(Gate(reason, applies, truth, final, lifts))
+
+
+@_gate(reasons.NOT_LISTED, "not scanned", final=True)
+def _not_written_yet(timed: TimedEntry, now: Situation) -> object:
+    return now.message <= timed.item.missing_until
+
+
+@_gate(reasons.DISABLED, "disabled", "It is disabled.", final=True, disable=False)
+def _disabled(timed: TimedEntry, now: Situation) -> object:
+    return timed.entry.disabled
+
+
+@_gate(reasons.TRIGGER, "other generation type", final=True, triggers=[])
+def _other_trigger(timed: TimedEntry, now: Situation) -> object:
+    return timed.entry.triggers and now.trigger not in timed.entry.triggers
+
+
+@_gate(reasons.CHARACTER, "character filter", final=True, characterFilter=None)
+def _filtered_out(timed: TimedEntry, now: Situation) -> object:
+    rule, speaker = timed.entry.character_filter, timed.item.speaker
+    return rule and (
+        (rule.names and (speaker.card_stem in rule.names) == rule.excludes)
+        or (rule.tags and speaker.tags is not None and any(tag in rule.tags for tag in speaker.tags) == rule.excludes)
+    )
+
+
+@_gate(reasons.DELAY, "delayed", final=True, delay=attrgetter("clock"))
+def _delayed(timed: TimedEntry, now: Situation) -> object:
+    return now.clock < timed.entry.delay
+
+
+@_gate(reasons.COOLDOWN, "cooldown", final=True, cooldown=0)
+def _cooling(timed: TimedEntry, now: Situation) -> object:
+    return timed.cooling and not timed.sticky
+
+
+@_gate(reasons.RECURSION_ONLY, "waits for recursion", delayUntilRecursion=False)
+def _waits_for_recursion(timed: TimedEntry, now: Situation) -> object:
+    level = timed.entry.recursion_level
+    return level and not timed.sticky and (not now.is_recursion_pass or level > now.level)
+
+
+@_gate(
+    reasons.RECURSION_EXCLUDED, "Non-recursable",
+    "It is both delayed until recursion and excluded from it, so no pass takes it.",
+    excludeRecursion=False, delayUntilRecursion=False,
+)  # fmt: skip
+def _non_recursable(timed: TimedEntry, now: Situation) -> object:
+    return timed.entry.exclude_recursion and not timed.sticky and now.is_recursion_pass and now.is_recursion_on
+
+
+@_gate(reasons.FORCED, "@@activate", "Its content starts with @@activate, so it needs no key.", truth=YES)
+def _forced(timed: TimedEntry, now: Situation) -> object:
+    return timed.item.is_forced
+
+
+@_gate(reasons.BLOCKED, "@@dont_activate", "Its content starts with @@dont_activate.", final=True)
+def _blocked(timed: TimedEntry, now: Situation) -> object:
+    return timed.item.is_blocked
+
+
+@_gate(reasons.CONSTANT, "constant", "It is constant, so it needs no key.", truth=YES, constant=False)
+def _constant(timed: TimedEntry, now: Situation) -> object:
+    return timed.entry.constant
+
+
+@_gate(reasons.STICKY, "held by sticky", truth=YES, sticky=0)
+def _sticky(timed: TimedEntry, now: Situation) -> object:
+    return timed.sticky
+
+
+@_gate(reasons.NO_KEYS, "no keys", "It has no keys and is not constant, so nothing can trigger it.", final=True)
+def _keyless(timed: TimedEntry, now: Situation) -> object:
+    return not timed.entry.keys
+
+
+# How far an entry has got when it drops out for each reason.
+STAGE = {code: stage for stage, code in enumerate((*(gate.reason for gate in GATES), *reasons.AFTER_THE_GATES))}
+_TESTS = [(gate.applies, gate) for gate in GATES]
+
+
+def first_gate(timed: TimedEntry, now: Situation) -> Gate | None:
+    """None if its keys decide."""
+    for applies, gate in _TESTS:
+        if applies(timed, now):
+            return gate
+    return None
+
+
+def needs_no_key(item: PreparedEntry) -> bool:
+    """A gate that lets an entry in goes by the entry alone."""
+    return any(gate.truth == YES and gate.applies(item.free, Situation(0, "", 0, False)) for gate in GATES)
+
+
+def ways_to_lift(reason: str, now: Situation) -> list[tuple[str, Any]]:
+    """Each a field's name and its new value."""
+    lifts = (lift for gate in GATES if gate.reason == reason for lift in gate.lifts.items())
+    return [(name, value(now) if callable(value) else value) for name, value in lifts]
