@@ -1,4 +1,5 @@
 import json
+import os
 from typing import NamedTuple
 
 import pytest
@@ -27,6 +28,7 @@ class Result(NamedTuple):
 @pytest.fixture(autouse=True)
 def own_preferences(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LOREBOOK_TUI_CONFIG", str(tmp_path_factory.mktemp("preferences")))
+    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", "off")
     for name in ("NO_COLOR", "FORCE_COLOR", "LOREBOOK_TUI_SILLYTAVERN"):
         monkeypatch.delenv(name, raising=False)
 
@@ -42,3 +44,7 @@ def cli(capsys):
         return result
 
     return call
+
+
+# For fixtures that outlive a test, and so run before the one above.
+os.environ["LOREBOOK_TUI_HISTORY"] = "off"

@@ -13,7 +13,7 @@ LAYERS = ["models", "loading", "replay", "analysis", "output", "ui", "cli"]
 EXTENSION_MODULES = {
     "wrapper": "models", "injection": "models", "stored_snapshots": "loading", "repeated_entries": "loading",
     "stand_ins": "loading", "links": "loading", "settings": "loading", "countdown": "replay",
-    "memory_books": "loading", "SETTINGS_KEYS": "models",
+    "memory_books": "loading", "SETTINGS_KEYS": "models", "TRACE_FIELDS": "models", "unmodelled": "loading",
 }  # fmt: skip
 
 

@@ -83,7 +83,7 @@ def _open(request: Request, target: Path, book: Path | None, is_chat: bool) -> O
     if not is_chat:
         return open_book(request._replace(path=target))
     is_replaced = book and book.stem in (name_and_file(given)[0] for given in request.lorebooks)
-    request = request._replace(path=target)
+    request = request._replace(path=target, is_for_now=True)
     opened = open_story(request)
     if book and not is_replaced and not opened.install.holds_book(book):
         return open_story(request._replace(lorebooks=(*request.lorebooks, book)), opened)

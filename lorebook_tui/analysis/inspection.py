@@ -12,6 +12,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.basis import Bases
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import trace_of
@@ -78,6 +79,15 @@ class Inspection:
     def timer_check(self) -> TimerCheck:
         return check_saved_timers(self.replay)
 
+    @cached_property
+    def bases(self) -> Bases:
+        return Bases(self.replay, self.timer_check)
+
+    def as_of_now(self, progress: Progress = no_progress) -> "Inspection":
+        if self.story.is_now:
+            return self
+        return Inspection(Replay(self.story.now, self.replay, progress))
+
     @property
     def rounds(self) -> dict[Turn, "Round"]:
         return self._rounds or self.count_rounds()
@@ -138,6 +148,7 @@ def inspect(
 ) -> Inspection:
     """Replay a story with changes. With `compare`, replay it without them too."""
     plain = None if earlier is None else earlier.baseline if earlier.changes else earlier.replay
+    story = story.now if changes else story
     if compare or not changes:
         plain = plain if plain and plain.story is story else Replay(story, plain, progress)
         if not changes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.entry import Book, Entry
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed, quoted
@@ -70,12 +70,12 @@ class NoSuchEntryError(InputError):
 
 
 def require_entry(story: Story, wanted: str) -> Entry:
-    return entry_among(story.books.values(), wanted)
+    return entry_among(story.entries.values(), wanted)
 
 
-def entry_among(books: Iterable[Book], wanted: str) -> Entry:
+def entry_among(every: Iterable[Entry], wanted: str) -> Entry:
     """`wanted` is `Book/uid` or a name: whole, in any letter case, or a part that only one name has."""
-    entries = [entry for book in books for entry in book.entries]
+    entries = list(every)
     folded = wanted.casefold().strip()
     for fits in (
         lambda entry: wanted in (entry.address, f"{entry.book}.json/{entry.uid}"),

@@ -118,7 +118,7 @@ def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: U
         if work.opened.story.is_book:
             used = work.survey(Usage)
         else:
-            used, inspection = Usage(), work.inspect()
+            used, inspection = Usage(), work.inspect(story=work.opened.story.now)
             used.count(inspection.replay, work.opened.install, work.progress, with_shared=True)
             work.warnings.extend(token_warnings(inspection.replay, are_shown=True))
     if as_json:
@@ -189,7 +189,7 @@ def suggest(
                 raise
             advice = Advice([], explanation.text)
         else:
-            advice = find(work.inspect(), turn, wanted, want is Want.inside, work.progress)
+            advice = find(work.inspect(story=story.now), turn, wanted, want is Want.inside, work.progress)
     if as_json:
         print_json(suggest_document(advice))
         return

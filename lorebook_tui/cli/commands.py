@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,8 @@ from lorebook_tui.cli.options import (
     SwipeNumber,
 )
 from lorebook_tui.cli.output import can_show_unicode, complain, print_json
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.text import listed
 
 
 class Source(StrEnum):
@@ -162,4 +165,42 @@ def trackers(
     readable.print_sections(received_sections(story, turn))
 
 
-COMMANDS: list[Callable[..., None]] = [export, replay, why, trackers]
+class Action(StrEnum):
+    install = "install"
+    remove = "remove"
+
+
+def companion(
+    flags: SharedFlags,
+    action: Annotated[Action, typer.Argument(metavar="install|remove", show_default=False)],
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="SillyTavern's folder, or a user folder.", readable=False)
+    ],
+) -> None:
+    """Add our extension, which records what each reply is sent, to SillyTavern; or take it out."""
+    from lorebook_tui.loading.evidence.companion_files import install_companion, remove_companion
+    from lorebook_tui.loading.install.user_folder import user_folders_in
+    from lorebook_tui.output.readable import print_sections
+
+    users = user_folders_in(folder)
+    if len(users) != 1:
+        raise InputError(
+            f"name one user folder: {listed(map(str, users), last='or')}"
+            if users
+            else "this is not a SillyTavern folder",
+            folder,
+        )
+    if action is Action.install:
+        print_sections(
+            [
+                (
+                    f"Installed in {install_companion(users[0])}",
+                    "Reload SillyTavern's page, and each new reply is recorded.",
+                )
+            ]
+        )
+    else:
+        print_sections([(f"Removed {remove_companion(users[0])}", "Its records stay readable.")])
+
+
+COMMANDS: list[Callable[..., None]] = [export, replay, why, trackers, companion]

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.extensions.memory_books import written_during
+from lorebook_tui.extensions.unmodelled import Reach, meddling_of, reaches_in
 from lorebook_tui.loading.books.links import BookLinker, warn_of_doubling, without_books
 from lorebook_tui.loading.chats.attachments import with_attached_files
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.chats.library import is_chat_file
+from lorebook_tui.loading.evidence.witness import with_evidence
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import (
@@ -39,6 +41,8 @@ class Request(NamedTuple):
     sillytavern: Path | None = None
     # The chat will not be followed, so nothing need be noted to make a reload quick.
     is_read_once: bool = False
+    # Only what the replies would get now is asked, so records and backups are left alone.
+    is_for_now: bool = False
 
 
 class Opened:
@@ -59,7 +63,7 @@ class Opened:
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """`earlier` is a previous opening of the same request; whatever has not changed is taken from it."""
     install = install_for(request, earlier)
-    return _finished(story_in(install, request, progress, earlier.story.chat if earlier else None), install, earlier)
+    return _finished(story_in(install, request, progress, earlier.story if earlier else None), install, None)
 
 
 def open_book(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
@@ -85,7 +89,7 @@ def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
     )
     chat = Chat(place, [], {})
     return replace(
-        build_story(chat, None, install, {book.name: book} | others, no_progress, is_book=True), title=book.name
+        build_story(chat, None, install, {book.name: book} | others, no_progress, is_book=True)[0], title=book.name
     )
 
 
@@ -107,7 +111,7 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
         except InputError as error:
             install.sources.warnings.append(f"{error}; this book was skipped")
     chat = Chat(request.path, [], {})
-    story = build_story(chat, None, install, books | given_books(request, install), progress, is_book=True)
+    story = build_story(chat, None, install, books | given_books(request, install), progress, is_book=True)[0]
     return _finished(story, install, earlier)
 
 
@@ -133,9 +137,19 @@ def install_for(request: Request, earlier: Opened | None = None) -> Install:
     return Install(_user_folder(request), Sources(earlier.sources if earlier else None), request.sillytavern)
 
 
-def story_in(install: Install, request: Request, progress: Progress, previous: Chat | None = None) -> Story:
-    chat, group = _read_chat(request, install, previous, progress)
-    return build_story(chat, group, install, given_books(request, install), progress)
+def story_in(install: Install, request: Request, progress: Progress, earlier: Story | None = None) -> Story:
+    chat, group = _read_chat(request, install, earlier.chat if earlier else None, progress)
+    story, reaches = build_story(chat, group, install, given_books(request, install), progress)
+    if earlier:
+        books = {name: with_old_entries(book, earlier.books.get(name)) for name, book in story.books.items()}
+        story = replace(story, books=books)
+    # A book that the user gives is a what-if.
+    is_now = request.is_for_now or (
+        request.lorebooks
+        and install.folder
+        and any(name_and_file(each)[0] in install.book_names for each in request.lorebooks)
+    )
+    return story.now if is_now else with_evidence(story, install, reaches)
 
 
 def _finished(story: Story, install: Install, earlier: Opened | None) -> Opened:
@@ -172,8 +186,8 @@ def build_story(
     progress: Progress,
     *,
     is_book: bool = False,
-) -> Story:
-    """The chat may be one that is only in memory."""
+) -> tuple[Story, dict[str, Reach]]:
+    """As the files are today, and what extensions that are not modelled can have done to it."""
     chat = with_attached_files(chat, install)
     planner = Planner(chat, group, install)
     branch = find_branch(chat, install.sources, progress)
@@ -190,15 +204,18 @@ def build_story(
     books = linker.books()
     written = written_during(chat, story.setup.chat_book, books.values())
     of_backups = install.settings_history.warnings if install.settings_history else []
-    return replace(
-        story.with_setups(lambda setup: replace(linker.link(setup), written_after=written)),
+    reaches = reaches_in(story, install.settings, list(books.values()))
+    meddled = meddling_of(reaches)
+    story = replace(
+        story.with_setups(lambda setup: replace(linker.link(setup), written_after=written, meddled=meddled)),
         books=books,
         model=install.settings.connection().model,
-        not_modelled=planner.not_modelled(books.values()),
+        not_modelled=tuple(reaches),
         suppressed_books=linker.suppressed,
         warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups))),
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
+    return story, reaches
 
 
 def _user_folder(request: Request) -> Path | None:

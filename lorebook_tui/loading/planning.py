@@ -1,6 +1,6 @@
 """Lists a chat's scans, those that leave no reply among them, each with what it ran under."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +9,6 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import Group
 from lorebook_tui.loading.setups import SetupMaker
 from lorebook_tui.models.chat import REPLY, TOOL_CALL, USER, Chat, Message, Swipe, Turn, speaker_key
-from lorebook_tui.models.entry import Book
-from lorebook_tui.models.javascript import is_set
 from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Setup
 from lorebook_tui.models.text import quoted
 
@@ -53,6 +51,9 @@ class Planner:
                     if swipe.generated:
                         # A summary is written some time after the reply's first swipe.
                         known = (newest, *(summaries or ("",))) if newest and index else summaries
+                        if index and swipe.has_start and swipe.date == previous and scans[-1].turn.message == number:
+                            scans.append(scans[-1]._replace(turn=Turn(number, index), is_repeat=True))
+                            continue
                         trigger = "swipe" if index else "normal"
                         scans.append(self._scan(Turn(number, index), trigger, speaker, sent, swipe, known, previous))
                         previous = swipe.date or True
@@ -138,9 +139,3 @@ class Planner:
             )
             return text, "To change {{user}}, use --set user=NAME."
         return None
-
-    def not_modelled(self, books: Iterable[Book]) -> tuple[str, ...]:
-        names = [name for message in self._chat.messages for name in message.extras.unmodelled]
-        names += ["Vector Storage for chats"] * is_set(self._settings.running("vectors").get("enabled_chats"))
-        names += ["Lorebook Ordering" for book in books if book.document.get("stlo")]
-        return tuple(dict.fromkeys(names))

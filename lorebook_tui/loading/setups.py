@@ -73,6 +73,7 @@ class SetupMaker:
             summary_template=settings.summary_template(),
             injects=self._injects,
             vector_search=settings.vector_search(),
+            is_chat_completion=api == "openai",
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
             inserter=tracker_settings(settings, self._chat),

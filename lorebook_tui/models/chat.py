@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.snapshot import Snapshot
 
 
@@ -61,6 +62,10 @@ class Swipe:
     # As the reply names them; empty if it does not.
     api: str = ""
     model: str = ""
+    # `date` is when its request was made, or would be but for a Continue.
+    has_start: bool = False
+    # A text says why its record cannot be read.
+    record: Record | str | None = None
 
 
 class Attachment(NamedTuple):
@@ -76,8 +81,10 @@ class Extras(NamedTuple):
     captions: tuple[str, ...] = ()
     reasoning: str = ""
     summary: str = ""
-    # Extensions that have left their data here, and that the replay does not model.
-    unmodelled: tuple[str, ...] = ()
+    # The fields in which extensions that are not modelled have left their data.
+    traces: tuple[str, ...] = ()
+    # The cards of those who could hear it, if an extension has noted that.
+    present: tuple[str, ...] | None = None
 
 
 NO_EXTRAS = Extras()
@@ -140,6 +147,10 @@ class Chat:
     @cached_property
     def has_snapshots(self) -> bool:
         return bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
+
+    @cached_property
+    def has_records(self) -> bool:
+        return any(swipe.record for message in self.messages for swipe in message.swipes)
 
     @cached_property
     def has_states(self) -> bool:

@@ -70,6 +70,8 @@ _FILTER = FieldType('null, or JSON such as {"names": ["Mira"]}', _character_filt
 _LOGIC, _ROLE = menu("AND ANY", "NOT ALL", "NOT ANY", "AND ALL"), menu("system", "user", "assistant")
 _TRIGGERS = choice_of("normal", "continue", "impersonate", "swipe", "regenerate", "quiet")
 _OWN_SWITCH, _OWN_DEPTH = or_global(SWITCH), or_global(whole(0, 1000, absent=None))
+# SillyTavern compares this one with true, so unlike other switches it is off when it holds a word.
+_OFF_SWITCH = SWITCH._replace(read=lambda value: to_number(value) == 1)
 _ORDER, _WEIGHT, _DEPTH = whole(-(10**9), absent=None), whole(0, absent=100), whole(0, absent=4)
 # How a card's entry spells a field that it keeps under `extensions`.
 _SAME, _SNAKE = "same", "snake case"
@@ -120,7 +122,7 @@ class Entry:
     scan_depth: float | None = _row("scanDepth", _OWN_DEPTH, None, "Scan Depth", "messages searched for keys", _SNAKE)
     order: float | None = _row("order", _ORDER, 100, "Order", "higher is budgeted first")
     constant: bool = _row("constant", SWITCH, False, "Constant", "active without a key")
-    disabled: bool = _row("disable", SWITCH, False, "Disabled", "switched off")
+    disabled: bool = _row("disable", _OFF_SWITCH, False, "Disabled", "switched off")
     probability: float = _row("probability", PERCENT, 100, "Trigger %", "percent chance", _SAME, "useProbability")
     case_sensitive: bool | None = _row(
         "caseSensitive", _OWN_SWITCH, None, "Case-Sensitive", "keys match in this letter case only", _SNAKE)
@@ -231,6 +233,10 @@ class Shelf:
     def entries(self) -> dict[EntryId, Entry]:
         return {entry.id: entry for book in self.books.values() for entry in book.entries}
 
+    @cached_property
+    def by_timer_key(self) -> dict[str, Entry]:
+        return {entry.timer_key: entry for entry in self.entries.values()}
+
 
 def entry_id(book: str, uid: Uid) -> EntryId:
     """To SillyTavern the uids 1 and "1" are the same."""
@@ -277,13 +283,17 @@ def split_directives(content: str) -> tuple[tuple[str, ...], str]:
     return tuple(known), content
 
 
-def with_old_entries(book: Book, before: Book | None) -> Book:
-    """The replay knows an unchanged entry by its identity, so those of an earlier version are kept."""
-    if before is None or before is book:
+def with_old_entries(book: Book, *others: Book | None) -> Book:
+    """The replay knows an unchanged entry by its identity, so those of other versions are kept."""
+
+    def hashed(entry: Entry) -> list[tuple[str, Any]]:
+        return [pair for pair in entry.fields.items() if pair[0] not in ("uid", "world")]
+
+    known = [{entry.uid: entry for entry in other.entries} for other in others if other]
+    if not known or book in others:
         return book
-    old = {entry.uid: entry for entry in before.entries}
     entries = []
     for entry in book.entries:
-        twin = old.pop(entry.uid, None)
-        entries.append(twin if twin and list(twin.fields.items()) == list(entry.fields.items()) else entry)
+        twins = (old.pop(entry.uid, None) for old in known)
+        entries.append(next((twin for twin in twins if twin and hashed(twin) == hashed(entry)), entry))
     return replace(book, entries=tuple(entries))

@@ -7,8 +7,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
+from lorebook_tui.models.evidence import Record, SavedTimers
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
@@ -48,6 +49,14 @@ class Speaker:
     company: tuple[str, ...] = ()
 
 
+class Meddling(NamedTuple):
+    """What an extension that is not modelled may have done to an entry."""
+
+    extension: str
+    # It may have sent it though the rules do not. Otherwise it may have taken it out.
+    adds: bool
+
+
 @dataclass(frozen=True)
 class Setup:
     """Everything that one scan reads, apart from messages and entries."""
@@ -77,6 +86,8 @@ class Setup:
     vector_search: str
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
+    meddled: dict[EntryId, Meddling] = field(default_factory=dict)
+    is_chat_completion: bool = False
     # These two are only for explanations. Tags go by id.
     unscanned_injects: tuple[str, ...] = ()
     tag_names: dict[str, str] = field(default_factory=dict)
@@ -98,6 +109,18 @@ class Setup:
         return {"persona description": trim(self.persona.description), **self.speaker.texts}
 
 
+class InjectedText(NamedTuple):
+    text: str
+    source: str
+    # If it may not have been there: whether it probably was.
+    is_sure: bool = True
+    is_likely: bool = True
+
+
+AUTHORS_NOTE, CARD_NOTE, PERSONA = "Author's Note", "character's note", "persona description"
+SUMMARY, INJECT, QUIET_PROMPT = "summary", "text of /inject", "summary prompt"
+
+
 class Occasion(NamedTuple):
     """What sets a scan apart from others of its setup, besides its history."""
 
@@ -109,6 +132,19 @@ class Occasion(NamedTuple):
     prompt: str = ""
     # The page may just have been loaded.
     is_after_pause: bool = False
+    # If it was recorded: all the text that was scanned besides the history.
+    injected: tuple[InjectedText, ...] | None = None
+
+
+class Evidence(NamedTuple):
+    """What a record or the chat's backups show of a scan. What they do not show is None."""
+
+    record: Record | None = None
+    # The length of its history; and its newest messages, oldest first, if they are not as the file has them now.
+    length: int | None = None
+    messages: tuple[Message, ...] | None = None
+    timers_before: SavedTimers | None = None
+    timers_after: SavedTimers | None = None
 
 
 class PlannedScan(NamedTuple):
@@ -121,6 +157,9 @@ class PlannedScan(NamedTuple):
     other: Setup | None = None
     # The books of its time, if they are not today's.
     shelf: Shelf | None = None
+    evidence: Evidence | None = None
+    # Its swipe came of the same request as the one before, and so of the same scan.
+    is_repeat: bool = False
 
     @property
     def is_reply(self) -> bool:
@@ -179,6 +218,23 @@ class Story:
     is_typed: bool = False
     # It is about its books, and has no chat file: the chat is empty, or typed here.
     is_book: bool = False
+    # `plan` tells what each reply did get, by the evidence of its time. This is the plan for what it would get now,
+    # if that is another; `is_now` is true of the story that is made from it.
+    plan_now: tuple[PlannedScan, ...] | None = None
+    is_now: bool = False
+    # For a generation: each thing that it rests on and that the files show to have changed, or to be missing.
+    gaps: dict[Turn, tuple[str, ...]] = field(default_factory=dict)
+    # Replies whose time shows that they were regenerated or continued, if nothing tells which.
+    redone: tuple[Turn, ...] = ()
+
+    @property
+    def now(self) -> "Story":
+        """With today's books and messages throughout."""
+        return self if self.is_now else self._now
+
+    @cached_property
+    def _now(self) -> "Story":
+        return replace(self, plan=self.plan_now or self.plan, plan_now=None, is_now=True, gaps={}, redone=())
 
     @property
     def altered(self) -> bool:
@@ -188,9 +244,13 @@ class Story:
     def shelf(self) -> Shelf:
         return Shelf(self.books)
 
-    @property
+    @cached_property
     def entries(self) -> dict[EntryId, Entry]:
-        return self.shelf.entries
+        """Today's, and after them those that only an earlier version of a book has."""
+        found = dict(self.shelf.entries)
+        for shelf in dict.fromkeys(scan.shelf for scan in reversed(self.plan) if scan.shelf):
+            found |= {key: entry for key, entry in shelf.entries.items() if key not in found}
+        return found
 
     @cached_property
     def setups(self) -> list[Setup]:
@@ -221,7 +281,8 @@ class Story:
 
     def with_scans(self, change: Callable[[PlannedScan], PlannedScan], setup: Setup) -> "Story":
         branch = self.branch and self.branch._replace(plan=tuple(map(change, self.branch.plan)))
-        return replace(self, plan=tuple(map(change, self.plan)), setup=setup, branch=branch)
+        plan_now = self.plan_now and tuple(map(change, self.plan_now))
+        return replace(self, plan=tuple(map(change, self.plan)), plan_now=plan_now, setup=setup, branch=branch)
 
     @cached_property
     def entry_names(self) -> dict[EntryId, str]:

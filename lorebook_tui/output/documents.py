@@ -49,7 +49,7 @@ def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentio
 def replay_document(inspection: Inspection, rules_name: str = "sillytavern", only: Entry | None = None) -> Document:
     mentions_in = lru_cache(maxsize=64)(_Mentions)
 
-    generations = []
+    generations, bases = [], inspection.bases
     for generation in inspection.generations:
         mentions = mentions_in(generation.context)
         described: Document = {
@@ -58,7 +58,13 @@ def replay_document(inspection: Inspection, rules_name: str = "sillytavern", onl
             "active": list(map(mentions.__getitem__, generation.active.items())),
             "uncertain": _uncertain(inspection, generation, mentions) if generation.uncertain else [],
             "trackers": [tracker.source for tracker in generation.insertions],
+            "basis": bases.of(generation),
+            "because": bases.because(generation),
         }
+        if generation.record and generation.record.continued:
+            described["continued"] = [
+                [{"world": book, "uid": uid} for book, uid in sent] for sent in generation.record.continued
+            ]
         generations.append(described)
     if only or rules_name != "sillytavern":
         _retell(generations, inspection, rules_name, only)
@@ -67,6 +73,7 @@ def replay_document(inspection: Inspection, rules_name: str = "sillytavern", onl
         "format": FORMAT,
         "messages": len(story.chat.messages) - story.chat.awaits_reply,
         "rules": rules_name,
+        "when": "now" if story.is_now else "then",
         "saved_timers": inspection.timer_check.verdict,
         "books": [
             {"name": book.name, "entries": len(book.entries), "stand_in": book.stand_in}
@@ -110,6 +117,8 @@ def why_document(turn: Turn, explanation: "Explanation") -> Document:
         "state": explanation.state,
         "reason": explanation.reason,
         "text": explanation.text,
+        "basis": explanation.basis,
+        "because": explanation.because,
         "matches": [
             {
                 "key": hit.key,

@@ -9,8 +9,6 @@ from lorebook_tui.analysis.explain.why import verdict
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import message_number, require_turn, turn_for
 from lorebook_tui.analysis.views.snapshot_view import (
-    RECORDED,
-    REPLAYED,
     SCENE,
     SnapshotView,
     default_source,
@@ -20,17 +18,19 @@ from lorebook_tui.analysis.views.snapshot_view import (
 )
 from lorebook_tui.loading.install.guard import write_users_file
 from lorebook_tui.loading.opening import Opened
+from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.output import json_output
+from lorebook_tui.replay.basis import RECORDED, REPLAYED
 
 _LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
 _STRATEGIES = ("constant", "vectorized", "normal")
 
 
 def choose_view(
-    story: Story, message: int, swipe: int | None, source: str | None, inspect: Callable[[], Inspection]
+    story: Story, message: int, swipe: int | None, source: str | None, inspect: Callable[..., Inspection]
 ) -> SnapshotView:
     """The snapshot that the command line asks for. `inspect` is called only if a replay is needed."""
     chat = story.chat
@@ -41,13 +41,25 @@ def choose_view(
             raise InputError(f"message #{number} is not a scene break with a snapshot")
         return scene_view(story, scene.scan)
     turn = require_turn(chat, number, swipe)
-    if (source or default_source(chat, turn)) == REPLAYED:
+    has_record = any(scan.turn == turn and scan.evidence and scan.evidence.record for scan in story.plan)
+    if source == REPLAYED and has_record:
+        return replayed_view(inspect(story=_without_record(story, turn)), turn)
+    if (source or default_source(chat, turn)) == REPLAYED or (has_record and turn not in chat.recorded):
         return replayed_view(inspect(), turn)
     if turn not in chat.recorded:
         nearest = min(chat.recorded, key=lambda other: abs(other.message - turn.message), default=None)
         advice = f"the nearest that has is {chat.label(nearest)}" if nearest else "use --source replayed"
         raise InputError(f"{chat.label(turn)} has no recorded snapshot; {advice}")
     return recorded_view(story, turn, None)
+
+
+def _without_record(story: Story, turn: Turn) -> Story:
+    def bare(scan: PlannedScan) -> PlannedScan:
+        return (
+            scan._replace(evidence=scan.evidence._replace(record=None)) if scan.turn == turn and scan.evidence else scan
+        )
+
+    return story.with_scans(bare, story.setup)
 
 
 def export_document(story: Story, view: SnapshotView, *, with_text: bool = True) -> dict[str, Any]:
@@ -60,6 +72,12 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         "stored_on": view.stored_on,
         **{_LISTS[section]: [row.fields for row in view.sections.get(section, ())] for section in sections},
     }
+    document |= {"basis": RECORDED, "because": []}
+    if view.source == REPLAYED and view.inspection and view.generation:
+        bases = view.inspection.bases
+        document |= {"basis": bases.of(view.generation), "because": bases.because(view.generation)}
+        if view.generation.record:
+            document |= {"source": RECORDED, "stored_on": view.turn.message}
     if absent := [_LISTS[section] for section in sections if section not in view.sections]:
         document["not_recorded"] = absent
     if view.source == SCENE:
@@ -99,7 +117,7 @@ def _without_text(document: dict[str, Any], story: Story) -> dict[str, Any]:
         }
         return {**kept, "world": book(fields.get("world", ""))}
 
-    bare = {**document, "no_text": True}
+    bare = {**document, "no_text": True, "because": ["(left out)" for _ in document["because"]]}
     for name in _LISTS.values():
         if name in document:
             bare[name] = list(map(entry, document[name]))

@@ -22,7 +22,7 @@ from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import Part, is_in
 from lorebook_tui.replay.text.scripts import Script, run_scripts
 from lorebook_tui.replay.text.terms import Term
-from lorebook_tui.replay.timers.table import TimerTable
+from lorebook_tui.replay.timers.table import KnownSlot, TimerTable
 from lorebook_tui.replay.tokens import TokenCounter
 
 
@@ -51,6 +51,8 @@ class ScanContext:
     token_budget: int | None = field(init=False)
     # While candidates have fewer bytes than this between them, nothing needs counting.
     bytes_that_fit: float = field(init=False)
+    # Saved timers that have been met, so that equal ones are one object.
+    saved_slots: dict[object, KnownSlot] = field(init=False, default_factory=dict)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -2,9 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from dataclasses import replace
 from operator import attrgetter
 
 from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.evidence import timers_in
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.replay import reasons
@@ -12,7 +14,7 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.reuse import Reuse
-from lorebook_tui.replay.timers.stored import stored_timers
+from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers, any_of
 from lorebook_tui.replay.tokens import TokenCounter
 
@@ -37,7 +39,7 @@ class Replay:
 
     def _generate(self, chat: Chat, scan: PlannedScan, timers: Timers, reuse: Reuse | None = None) -> Generation:
         context = self.contexts.of(chat, scan, scan.setup)
-        if scan.other:
+        if scan.other and not (scan.evidence and scan.evidence.record):
             other = generate(scan, self.contexts.of(chat, scan, scan.other), timers)
             return generate(scan, context, timers).either(other)
         if reuse and (kept := reuse.find(scan, context, timers)):
@@ -48,13 +50,18 @@ class Replay:
     def _run(self, reuse: Reuse | None, progress: Progress) -> list[Generation]:
         plan, chat = self.story.plan, self.story.chat
         first_own_turn = self.story.branch.first_own_turn if self.story.branch else None
-        generations = []
-        timers = stored_timers(self.story) if self.story.is_typed else Timers()
+        generations: list[Generation] = []
+        timers = Timers()
+        if self.story.is_typed and plan:
+            timers = restored(timers_in(chat.metadata), self.contexts.of(chat, plan[0], plan[0].setup))
         for done, scan in enumerate(plan):
             progress("Replaying", done, len(plan))
             if scan.turn == first_own_turn:
                 timers = self._inherited_timers(progress)
-            generation = self._generate(chat, scan, timers, reuse)
+            if scan.is_repeat and generations:
+                generation = replace(generations[-1], scan=scan, turn=scan.turn)
+            else:
+                generation = self._generate(chat, scan, timers, reuse)
             generations.append(generation)
             timers = generation.timers
         return generations

@@ -1,13 +1,15 @@
 """The result of one generation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.scan.dice import Dice
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, holds
 from lorebook_tui.replay.timers.table import Timers, any_of
@@ -32,12 +34,19 @@ class Generation:
     timers: Timers
     # Every text in which keys were looked for, the history first.
     parts_read: list[Part]
+    dice: Dice
+    # Where a record has settled what the rules leave open, the doubt; where it goes against them, OUTSIDE.
+    overruled: dict[Entry, str] = field(default_factory=dict)
+
+    @property
+    def record(self) -> Record | None:
+        return self.scan.evidence.record if self.scan.evidence else None
 
     def under(self, scan: PlannedScan, context: ScanContext) -> "Generation":
         """The same result, for a replay in which it still holds."""
         return Generation(
             scan, self.turn, context, self.clock, self.active, self.uncertain, self.plain_rolls, self.cut,
-            self.insertions, self.timers_before, self.timers, self.parts_read,
+            self.insertions, self.timers_before, self.timers, self.parts_read, self.dice, self.overruled,
         )  # fmt: skip
 
     def either(self, other: "Generation") -> "Generation":

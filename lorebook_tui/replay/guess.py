@@ -42,4 +42,6 @@ class Guesses:
         return [*real.active, *(entry for entry in real.uncertain if self.is_likely(real, entry))]
 
     def is_likely(self, real: Generation, entry: Entry) -> bool:
+        if real.uncertain.get(entry) == reasons.EXTENSION and (meddling := real.context.setup.meddled.get(entry.id)):
+            return meddling.adds
         return entry.chance >= 50 if entry in real.plain_rolls else entry in self.generation(real).active

@@ -2,7 +2,7 @@
 
 import weakref
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from lorebook_tui.models.chat import TOOL_CALL, Chat, Message
 from lorebook_tui.models.insertion import Inserter, Insertion
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import Placement, ReasoningRules
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.story import Evidence, Setup
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import MESSAGE, Part
@@ -67,9 +67,12 @@ class _PlainParts(dict[int, Part]):
 class History:
     """One chat's messages, from which each generation's window is cut."""
 
-    def __init__(self, chat: Chat, rules: HistoryRules, index: KeyIndex) -> None:
+    def __init__(self, chat: Chat, rules: HistoryRules, index: KeyIndex, then: Sequence[Message] | None = None) -> None:
+        """`then` are the messages as one scan found them."""
         self.chat = chat
-        self.messages = [m for m in chat.messages if m.scanned and not (rules.skips_hidden and m.hidden)]
+        self.messages = [
+            m for m in (chat.messages if then is None else then) if m.scanned and not (rules.skips_hidden and m.hidden)
+        ]
         if not rules.scans_tool_calls:
             self.messages = [message for message in self.messages if message.kind is not TOOL_CALL]
         self._rules = rules
@@ -78,6 +81,9 @@ class History:
         self._numbers = [message.number for message in self.messages]
         self._parts: dict[object, Part] = {}
         self._plain_parts = _PlainParts(self)
+
+    def as_then(self, messages: Sequence[Message]) -> "History":
+        return History(self.chat, self._rules, self.index, messages)
 
     def length_before(self, number: int) -> int:
         return bisect_left(self._numbers, number)
@@ -168,8 +174,13 @@ class History:
 class Window:
     """The history of one generation, newest first. Parts are prepared only as deep as they are asked for."""
 
-    def __init__(self, history: History, scripts: tuple[Script, ...], number: int) -> None:
+    def __init__(self, history: History, scripts: tuple[Script, ...], number: int, evidence: Evidence | None) -> None:
         length = history.length_before(number)
+        if evidence and evidence.messages is not None:
+            history = history.as_then(evidence.messages)
+            length = len(history.messages)
+        # Its parts refer to it only weakly.
+        self._history = history
         inserted = history.inserted(length)
         self.insertions: tuple[Insertion, ...] = ()
         self.clock = length
@@ -179,6 +190,8 @@ class Window:
             self.clock += sum([not insertion.merged for insertion in self.insertions])
         self.parts: list[Part] = []
         self._older = history.newest_first(scripts, length, inserted)
+        if evidence and evidence.length is not None:
+            self.clock = evidence.length
 
     def reach(self, depth: int) -> list[Part]:
         """Make `parts` this deep, if the history is; returns it, which may be deeper."""

@@ -3,30 +3,31 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import Occasion, PlannedScan, Setup
+from lorebook_tui.models.story import (
+    AUTHORS_NOTE,
+    CARD_NOTE,
+    INJECT,
+    PERSONA,
+    QUIET_PROMPT,
+    SUMMARY,
+    InjectedText,
+    Occasion,
+    PlannedScan,
+    Setup,
+)
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros
-from lorebook_tui.replay.text.parts import AUTHORS_NOTE, Part, part_of
-
-
-class InjectedText(NamedTuple):
-    text: str
-    source: str
-    # If it may not have been there: whether it probably was.
-    is_sure: bool = True
-    is_likely: bool = True
-
-
-SUMMARY, INJECT, PERSONA, QUIET_PROMPT = "summary", "text of /inject", "persona description", "summary prompt"
-CARD_NOTE = "character's note"
+from lorebook_tui.replay.text.parts import Part, part_of
 
 
 def injected_texts(occasion: Occasion, setup: Setup, is_note_due: bool) -> Iterator[InjectedText]:
+    if occasion.injected is not None:
+        yield from occasion.injected
+        return
     for place, summary in enumerate(occasion.summaries if setup.summary_template else ()):
         if summary:
             text = trim(summary).join(re.split(r"(?i)\{\{\s*summary\s*\}\}", setup.summary_template or ""))

@@ -35,8 +35,10 @@ REGEX_TIMEOUT = _row("regex_timeout", doubt="regex timed out")
 INJECTED = _row("injected", doubt="injected text")
 SETTINGS = _row("settings", doubt="settings changed")
 VECTOR = _row("vector", "by similarity", doubt="by similarity")
+EXTENSION = _row("extension", "by an extension", doubt="an extension")
+OUTSIDE = _row("outside", "outside the rules")
 DEPENDS = _row("depends", doubt="depends on another")
 
 HOW_IN = (CONSTANT, FORCED, KEY, STICKY, RECURSION)
 # Where an entry that has passed the gates can still drop out, in the order it meets them.
-AFTER_THE_GATES = (NO_MATCH, SECONDARY, GROUP, PROBABILITY, BUDGET)
+AFTER_THE_GATES = (NO_MATCH, SECONDARY, EXTENSION, GROUP, PROBABILITY, BUDGET)

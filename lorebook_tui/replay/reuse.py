@@ -33,7 +33,11 @@ class Reuse:
 
     def find(self, scan: PlannedScan, context: ScanContext, timers: Timers) -> Generation | None:
         old = self._generations.get(scan.turn)
-        if old is None or scan.turn.message > self._same_messages:
+        if (
+            old is None
+            or scan.turn.message > self._same_messages
+            or (scan.evidence and old.context.prepared is not context.prepared)
+        ):
             return None
         if old.scan is not scan and not all(map(self._are_equal, old.scan, scan)):
             return None
@@ -41,13 +45,16 @@ class Reuse:
         if pair not in self._edited_keys:
             self._edited_keys[pair] = _edited_keys(old.context, context)
         keys = self._edited_keys[pair]
-        if keys is None or (old.timers_before is not timers and old.timers_before != timers):
+        is_carried = not (scan.evidence and scan.evidence.timers_before)
+        if keys is None or (is_carried and old.timers_before is not timers and old.timers_before != timers):
             return None
         generation = old.under(scan, context)
         if (deepest := context.prepared.deepest) > max(old.context.prepared.deepest, context.settings.depth):
-            deeper = Window(context.history, context.scripts, scan.turn.message).reach(deepest)
+            deeper = Window(context.history, context.scripts, scan.turn.message, scan.evidence).reach(deepest)
             generation.parts_read = list(dict.fromkeys([*old.parts_read, *deeper]))
         if keys:
+            if any(part.openings and any(map(part.may_hold, keys)) for part in generation.parts_read):
+                return None
             segments = [part.segment for part in generation.parts_read]
             segments += [segment for part in generation.parts_read if part.possible for segment in part.possible]
             for segment in map(context.index.sweep, segments):
@@ -67,7 +74,7 @@ def _edited_keys(before: ScanContext, now: ScanContext) -> set[Term] | None:
         entry for entry in new.by_entry if entry in old.by_entry
     ]
     always = {*before.always_scanned, *now.always_scanned}
-    always.update(old.searched, new.searched, old.momentary, new.momentary)
+    always.update(old.searched, new.searched, old.pulled, new.pulled, old.momentary, new.momentary)
     if old.macros.assigned != new.macros.assigned or (edited and new.momentary):
         return None
     if not same_order or old.levels != new.levels or not always.isdisjoint(edited):

@@ -38,6 +38,8 @@ class _Version(NamedTuple):
     # None while the replay is still to come.
     inspection: Inspection | None = None
     remembered: tuple[Change, ...] = ()
+    # With those, and without the what-if changes.
+    story: Story | None = None
 
 
 class LiveStory(Widget):
@@ -66,6 +68,8 @@ class LiveStory(Widget):
         self.changes: tuple[Change, ...] = ()
         # How many messages an extension inserts, if the user has overruled its settings for this chat.
         self.remembered = remembered
+        # What each reply would get now, and not what it did get. A what-if always shows that.
+        self.shows_now = False
         self.was_cancelled = False
         self.updated: Signal[None] = Signal(self, "updated")
         self.status_changed: Signal[None] = Signal(self, "status changed")
@@ -132,6 +136,10 @@ class LiveStory(Widget):
             self.what_ifs.undo(self.opened.story)
             self._start()
 
+    def switch_time(self) -> None:
+        self.shows_now = not self.shows_now
+        self._start()
+
     def catch_up(self) -> None:
         """With changes that were made on another screen."""
         if self.opened and self.what_ifs.for_story(self.opened.story) != self.changes:
@@ -181,7 +189,7 @@ class LiveStory(Widget):
         self.changes = self.what_ifs.for_story(self.opened.story)
         self._stamps_at_start = self.opened.sources.current_stamps() if opener else None
         earlier = self._version or _Version(self.opened)
-        self._job.start(partial(_replay, self.request, opener, earlier, self.changes, self.remembered))
+        self._job.start(partial(_replay, self.request, opener, earlier, self.changes, self.remembered, self.shows_now))
 
     def _job_has_news(self) -> None:
         error = self._job.error
@@ -212,17 +220,15 @@ def _open(request: Request, preloader: Preloader | None, progress: Progress) -> 
 
 def _replay(
     request: Request, opener: _Opener | None, earlier: _Version, changes: tuple[Change, ...],
-    remembered: tuple[Change, ...], progress: Progress,
+    remembered: tuple[Change, ...], shows_now: bool, progress: Progress,
 ) -> _Version:  # fmt: skip
     opened, before = opener(request, earlier.opened, progress) if opener else earlier.opened, earlier.inspection
-    if before and opened is earlier.opened and remembered == earlier.remembered:
-        # The same object, so that the replay without what-if changes is kept.
-        story = (before.baseline or before.replay).story
-    else:
-        story = apply_changes(opened.story, remembered if opened.story.chat.has_states else ())
-    inspection = inspect(story, changes, before, progress, compare=True)
+    # The same object if it can be, so that the replay without what-if changes is kept.
+    story = earlier.story if opened is earlier.opened and remembered == earlier.remembered else None
+    story = story or apply_changes(opened.story, remembered if opened.story.chat.has_states else (), is_what_if=False)
+    inspection = inspect(story.now if shows_now else story, changes, before, progress, compare=True)
     _prepare_for_drawing(inspection, before, progress)
-    return _Version(opened, inspection, remembered)
+    return _Version(opened, inspection, remembered, story)
 
 
 def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, progress: Progress) -> None:
@@ -231,7 +237,7 @@ def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, pro
         for done, entry in enumerate(inspection.story.entries.values()):
             progress("Counting tokens", done, len(inspection.story.entries))
             generation.context.tokens([entry])
-    _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks
+    _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks, inspection.bases
     inspection.make_guesses(progress, earlier)
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

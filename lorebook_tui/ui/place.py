@@ -5,8 +5,6 @@ from typing import NamedTuple
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.selection import turn_for
 from lorebook_tui.analysis.views.snapshot_view import (
-    RECORDED,
-    REPLAYED,
     SnapshotView,
     default_source,
     recorded_view,
@@ -15,6 +13,7 @@ from lorebook_tui.analysis.views.snapshot_view import (
 )
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.story import Story
+from lorebook_tui.replay.basis import RECORDED, REPLAYED
 
 
 class Place(NamedTuple):

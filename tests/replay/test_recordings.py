@@ -75,7 +75,7 @@ def test_timers_agree_after_every_generation(name):
             timers = {key: timer for key in ours.timers.from_now if (timer := ours.timers.slot(key).states[0][which])}
             assert real["timers"][table] == {
                 key: {
-                    "hash": entry_hash(timer.owner, replay.story.setup),
+                    "hash": entry_hash(timer.owner, replay.story.setup.wrapper),
                     "start": timer.start,
                     "end": timer.end,
                     "protected": timer.protected,

@@ -109,7 +109,7 @@ def _reports(survey: Survey, new_tally: Callable[[], Tally], progress: Progress 
         progress("", 0, 1)
         tally = None
         try:
-            story = story_in(install, survey.request._replace(path=path), progress)
+            story = story_in(install, survey.request._replace(path=path, is_read_once=True, is_for_now=True), progress)
             warnings = list(story.chat.warnings)
             if survey.book:
                 story = with_book_called(story, survey.book, partial(install.book, survey.book))

@@ -90,7 +90,7 @@ def place_of(part: Part) -> str:
 def locate(key: str, term: Term, parts: Iterable[Part], truth: Truth) -> Hit | None:
     for part in parts:
         if term.is_local and part.segment.holds(term) == NO:
-            if any(segment.holds(term) for segment in part.possible):
+            if part.may_hold(term):
                 return Hit(key, term, truth, part, None)
         elif span := term.locate(part.segment.text):
             return Hit(key, term, truth, part, span)

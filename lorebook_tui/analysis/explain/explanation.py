@@ -9,6 +9,7 @@ from lorebook_tui.analysis.explain.near_misses import NearMiss
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import Change, as_flags
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay.basis import REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.trace import Decision, Trace
@@ -34,6 +35,8 @@ class Explanation:
     not_inserted: str | None = None
     # Changes that would stop a false hit.
     remedies: list[Change] = field(default_factory=list)
+    basis: str = REPLAYED
+    because: list[str] = field(default_factory=list)
 
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence[0].upper() + sentence[1:])
@@ -48,7 +51,7 @@ class Explanation:
         misses = [
             f"Near miss: {miss.text}" + (f" Try {spell(miss.fix)}" if miss.fix else "") for miss in self.near_misses
         ]
-        return [" ".join(main), *quirk, *misses]
+        return [" ".join(main), *(f"Only an estimate: {cause}" for cause in self.because), *quirk, *misses]
 
     def quotable_hits(self) -> list[Hit]:
         hits = [*self.hits, *(miss.hit for miss in self.near_misses if miss.hit)]

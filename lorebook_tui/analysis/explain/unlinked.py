@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from lorebook_tui.analysis.explain.explanation import INACTIVE, Explanation
 from lorebook_tui.analysis.selection import NoSuchEntryError, entry_among
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import is_same_name
+from lorebook_tui.loading.install.user_folder import file_in, is_same_name
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import listed, quoted
@@ -51,10 +51,24 @@ def explain_elsewhere(opened: Opened, wanted: str) -> Explanation | None:
         if name not in story.books:
             with contextlib.suppress(InputError):
                 books.append(install.book(name))
-    try:
-        entry = entry_among(books, wanted)
-    except NoSuchEntryError:
+    inside_cards = {}
+    for stem in dict.fromkeys(setup.speaker.card_stem for setup in story.setups):
+        with contextlib.suppress(InputError):
+            if install.folder and (card := install.card(stem)) and card.embedded:
+                inside_cards[stem] = install.given_book(file_in(install.folder / "characters", stem, ".png"), stem)
+    for shelf in (books, list(inside_cards.values())):
+        with contextlib.suppress(NoSuchEntryError):
+            entry = entry_among((entry for book in shelf for entry in book.entries), wanted)
+            break
+    else:
         return None
+    if shelf is not books:
+        out = Explanation(entry, INACTIVE, reasons.NOT_LISTED)
+        out.say(
+            f"It is only in the book inside the card {quoted(entry.book)}, which SillyTavern never scans. "
+            f"Choose Import Card Lore."
+        )
+        return out
     dead = missing_books(install, (name for setup in story.setups for name in setup.book_names))
     out = Explanation(entry, INACTIVE, reasons.NOT_LISTED)
     out.say(f"Its book {quoted(entry.book)} was not scanned: {why_unused(entry.book, install, dead)}.")

@@ -7,11 +7,13 @@ from lorebook_tui.analysis.explain.why_out import explain_inactive
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.marks import setup_differences
 from lorebook_tui.extensions.auto_recap.explanations import hold_against_the_snapshot
+from lorebook_tui.extensions.unmodelled import what_it_can_do
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.scan.gates import STAGE
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER
 from lorebook_tui.replay.truth import NO
 
@@ -36,6 +38,8 @@ def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tup
         return ACTIVE, generation.active[entry]
     if entry in generation.uncertain:
         return UNCERTAIN, generation.uncertain[entry]
+    if doubt := generation.overruled.get(entry):
+        return INACTIVE, doubt if doubt in STAGE or doubt == reasons.OUTSIDE else reasons.NO_MATCH
     case = case_of(inspection, generation, entry)
     if case is None:
         return INACTIVE, reasons.NOT_LISTED
@@ -72,7 +76,13 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     ]:
         out.say(f"{quoted(entry.name)} shares its uid with {listed(twins)}, and only one of them can be active.")
     case = case_of(inspection, generation, entry)
-    if out.reason == reasons.SETTINGS:
+    if generation.overruled.get(entry) and out.reason not in reasons.HOW_IN:
+        _by_the_record(inspection, generation, out)
+    elif out.reason == reasons.EXTENSION:
+        out.say(what_it_can_do(generation.context.setup.meddled[entry.id].extension))
+    elif entry.id not in generation.entries:
+        out.say("It was not in its book at this reply.")
+    elif out.reason == reasons.SETTINGS:
         scan = generation.scan
         differences = listed(setup_differences(scan.setup, scan.other or scan.setup))
         out.say(f"The settings changed about then{f' ({differences})' if differences else ''}, and that decides it.")
@@ -87,10 +97,27 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     if out.state == ACTIVE and (cause := generation.context.why_not_inserted(entry)):
         out.not_inserted = cause
         out.say(f"It was activated but not inserted: {cause}.")
+    if out.state != INACTIVE and "<%" in entry.content and "Prompt Template" in story.not_modelled:
+        out.say("It is a template, so less of it may have been sent than is counted.")
+    if generation.record and out.state == INACTIVE and any(entry.id in sent for sent in generation.record.continued):
+        out.say("It was sent when this reply was continued.")
+    if entry is not story.shelf.entries.get(entry.id) and entry.id in generation.entries and not twins:
+        out.say("That is the entry as it then was; it has been changed or deleted since.")
+    out.basis, out.because = inspection.bases.of(generation), inspection.bases.because(generation)
     hold_against_the_snapshot(inspection, generation, entry, out)
     if book and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
     return out
+
+
+def _by_the_record(inspection: Inspection, generation: Generation, out: Explanation) -> None:
+    doubt, did = generation.overruled[out.entry], "sent" if out.state == ACTIVE else "not sent"
+    if doubt != reasons.OUTSIDE:
+        out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
+        return
+    gaps = inspection.story.gaps.get(generation.turn)
+    cause = " ".join(gaps) if gaps else "Something outside the rules did that, such as an extension or a script."
+    out.say(f"The record shows that it was {did}, though the rules say otherwise. {cause}")
 
 
 def _why_unscanned(story: Story, generation: Generation, book: str) -> str:

@@ -6,11 +6,11 @@ from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_r
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
+from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.causes import Causes
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.injected import INJECT, PERSONA, SUMMARY
 from lorebook_tui.replay.scan.groups import BYSTANDER, DRAW
 from lorebook_tui.replay.scan.state import WIDENING
 from lorebook_tui.replay.text.parts import MESSAGE

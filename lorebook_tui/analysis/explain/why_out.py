@@ -32,7 +32,8 @@ def explain_inactive(case: Case, out: Explanation) -> None:
 def _last_seen(case: Case, out: Explanation) -> None:
     inspection, entry = case.inspection, case.entry
     position = inspection.positions[case.generation.turn]
-    last = next((earlier for earlier in reversed(inspection.generations[:position]) if entry in earlier.active), None)
+    older = reversed(inspection.generations[:position])
+    last = next((earlier for earlier in older if earlier.entries.get(entry.id) in earlier.active), None)
     if last is None:
         return
     following = inspection.generations[inspection.positions[last.turn] + 1 : position + 1]
@@ -145,7 +146,8 @@ def _group(case: Case, out: Explanation) -> None:
         groups.SCORE: f"{rival} won the group {group} with a score of {removal.scores[1]} to {removal.scores[0]}",
         groups.TAKEN: f"{rival} had already won the group {group} in an earlier pass",
         groups.PRIORITY: f"{rival} is prioritized and won the group {group}",
-        groups.DRAW: f"its weight is 0, so {rival} won the group {group}",
+        groups.DRAW: f"{'its weight is 0, so ' * (case.entry.group_weight <= 0)}{rival} won the draw of the group "
+        f"{group}",
         groups.BYSTANDER: f"it was the last candidate when the group {group} removed {rival} a second time",
     }
     out.say(f"{_as_candidate(case, out)}, but {outcomes[removal.rule]}.")
@@ -159,7 +161,12 @@ def _group(case: Case, out: Explanation) -> None:
 
 
 def _probability(case: Case, out: Explanation) -> None:
-    out.say(f"{_as_candidate(case, out)}, but its probability is 0%, which always loses.")
+    outcome = (
+        f"it lost its {case.entry.chance}% roll"
+        if case.entry.chance > 0
+        else "its probability is 0%, which always loses"
+    )
+    out.say(f"{_as_candidate(case, out)}, but {outcome}.")
 
 
 def _budget(case: Case, out: Explanation) -> None:

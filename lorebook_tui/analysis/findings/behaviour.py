@@ -8,6 +8,7 @@ from lorebook_tui.analysis.findings.finding import Finding, replies
 from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.analysis.findings.review import is_heading
 from lorebook_tui.analysis.what_if.changes import make_change
+from lorebook_tui.extensions.unmodelled import what_it_can_do
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, one_line, quoted
@@ -143,5 +144,18 @@ def _never_fired(play: Play) -> Iterator[Finding]:
 @in_chat("not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.")
 def _not_modelled(play: Play) -> Iterator[Finding]:
     for name in play.story.not_modelled:
-        text = f"{name} changes the scan in ways that the replay does not follow, so take its answers with care."
-        yield Finding(None, (), text, is_problem=False)
+        yield Finding(None, (), f"{what_it_can_do(name)} The companion would record it.", is_problem=False)
+
+
+@in_chat("record_differs", 260, "Sent otherwise than the rules say", "An extension or a script changed the scan.")
+def _record_differs(play: Play) -> Iterator[Finding]:
+    def outside(generation: Generation) -> list[EntryId]:
+        overruled = () if generation.turn in play.story.gaps else generation.overruled.items()
+        return [entry.id for entry, why in overruled if why == reasons.OUTSIDE]
+
+    for entry_id, generations in play.grouped(outside).items():
+        name, turns = one_line(play.story.entry_names[entry_id]), turns_of(generations)
+        text = (
+            f"{name}: the record and the rules differ at {replies(turns)}. An extension or a script changed the scan."
+        )
+        yield Finding(entry_id, turns, text, is_problem=False)

@@ -25,15 +25,20 @@ FINDER_MODULES = (behaviour, entries, keys, links, saved_timers, snapshot_findin
 _SEEN_WHEN_ACTIVE = ("blank_key", "not_inserted", "uid_collision", "key_inside_word", "common_key")
 # What a book is found to have depends, for these, on the chat's settings or its text.
 _DIFFER_BY_CHAT = ("bad_regex", "not_inserted", "constants_over_budget")
+# These are about what happened. All others are about what the books would do now.
+_OF_THE_PAST = ("record_differs", "timers_differ", "entry_edited", "recorded_not_sent", "sent_not_recorded")
 
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
-    story, play, usage = inspection.story, Play(inspection, progress), Usage()
-    usage.count(inspection.replay, install, progress, with_shared=True)
+    now = inspection.as_of_now(progress) if inspection.story.plan_now else inspection
+    story, play, usage = now.story, Play(now, progress), Usage()
+    usage.count(now.replay, install, progress, with_shared=True)
     found = _of_its_books(play, install, usage, bool)
     # That an entry never fired adds nothing to the reason why it cannot.
     ruled_out = {finding.entry for finding in found if finding.code in ("no_keys", "cannot_fire")}
-    played = (each for each in in_chat.run(play, progress) if each.code != "never_fired" or each.entry not in ruled_out)
+    found += in_chat.run(play if now is inspection else Play(inspection, progress), progress, _OF_THE_PAST.__contains__)
+    of_now = in_chat.run(play, progress, lambda code: code not in _OF_THE_PAST)
+    played = (each for each in of_now if each.code != "never_fired" or each.entry not in ruled_out)
     absent = [name for setup in _todays_setups(story) for name in setup.book_names if name not in story.books]
     return ranked([*found, *played, *in_links.run(LinkedNames(install, absent))])
 

@@ -5,6 +5,7 @@ import re
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.findings.finding import Finders, Finding
 from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.extensions.unmodelled import is_for_an_extension
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.models.story import Story
@@ -30,7 +31,11 @@ class Review:
         items = (context.listed[entry] for book in self.books for entry in book.entries)
         self.enabled = [item for item in items if not item.entry.disabled]
         # Those that are meant to be sent, or to do something.
-        self.items = [item for item in self.enabled if not item.is_blocked and not is_heading(item.entry)]
+        self.items = [
+            item
+            for item in self.enabled
+            if not (item.is_blocked or is_heading(item.entry) or is_for_an_extension(item.entry))
+        ]
         self.keyed = [item for item in self.items if not item.entry.constant and not item.is_forced]
 
     def is_installed(self, book: Book) -> bool:

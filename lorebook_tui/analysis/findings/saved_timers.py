@@ -1,7 +1,6 @@
 """Where the timers that SillyTavern saved disagree with the replay."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
@@ -11,14 +10,14 @@ from lorebook_tui.replay.timers.saved import Mismatch
 from lorebook_tui.replay.timers.stored import TABLES
 
 
-def _times(record: dict[str, Any] | None) -> str:
-    return f"from {record.get('start')} to {record.get('end')}" if record else "none"
+def _times(times: Sequence[object] | None) -> str:
+    return f"from {times[0]} to {times[1]}" if times else "none"
 
 
 def _describe(mismatch: Mismatch) -> str:
     parts = []
     for table, saved, timer in zip(TABLES, mismatch.saved, mismatch.replayed.states[0], strict=True):
-        ours = _times(timer and timer._asdict())
+        ours = _times(timer and timer[1:])
         if _times(saved) != ours:
             parts.append(f"the saved {table} timer is {one_line(_times(saved), 60)} and the replay's is {ours}")
     return "; ".join(parts) or "the saved cooldown began for another cause"
@@ -41,6 +40,9 @@ def _timers_differ(play: Play) -> Iterator[Finding]:
     inspection = play.inspection
     by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
     turns = turns_of(play.generations[-1:])
+    # With a record or a backup of the last reply, whatever came after it casts no doubt on it.
+    if play.generations and (play.generations[-1].scan.evidence or inspection.chat.swipe(turns[0]).record):
+        return
     has_hidden = any(message.hidden and message.scanned for message in inspection.chat.messages)
     for mismatch in inspection.timer_check.mismatches:
         entry = by_key.get(mismatch.key)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.marks import replies_before_save
 from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
@@ -25,16 +24,12 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
     story, generations = inspection.story, inspection.generations
     if story.not_modelled:
         text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
-        yield Assumption(text, "SillyTavern's Prompt Itemization shows what a reply really got.")
+        yield Assumption(text, "The companion records what each reply is sent.")
     if story.is_typed:
         return
-    timed = _replies(generation for generation in generations if generation.timers)
-    text = "Continue, Impersonate and Regenerate leave no trace, though their scans can start timers."
-    yield Assumption(text, "Saved timers that match speak against it.", timed or None)
-    for book in story.books.values():
-        text = f"{quoted(book.name)} is replayed with today's text, though it was saved after these replies."
-        remedy = "If you have the older file, give it with --lorebook NAME=FILE."
-        yield Assumption(text, remedy, tuple(replies_before_save(story, book)))
+    generations = [generation for generation in generations if not generation.scan.evidence]
+    text = "No message is taken to have been edited or deleted since, and no Impersonate to have run."
+    yield Assumption(text, "The companion records what each reply is sent.", _replies(generations))
     if hidden := [message.number for message in story.chat.messages if message.hidden and message.scanned]:
         skips = story.setup.scan.hidden == "skip"
         treatment = "left out of every scan" if skips else "taken to have been hidden later"

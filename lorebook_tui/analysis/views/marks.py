@@ -1,10 +1,8 @@
-"""Where in a chat the model, the persona or the settings changed, and where a book was last saved."""
+"""Where in a chat the model, the persona or the settings changed, or a book did."""
 
 from itertools import pairwise
 
-from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import Book
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import listed, quoted
@@ -29,17 +27,6 @@ def setup_differences(old: Setup, new: Setup) -> list[str]:
     return found + [what for what, differs in others.items() if differs]
 
 
-def replies_before_save(story: Story, book: Book) -> list[int]:
-    """Those that may have used an earlier text of the book. A reply of no known time is among them."""
-    turns, saved_at = story.chat.turns, book.saved_at
-    if saved_at is None:
-        return []
-    last = len(turns)
-    while last and (parse_date(story.chat.swipe(turns[last - 1]).date) or 0) > saved_at:
-        last -= 1
-    return [turn.message for turn in turns[:last]]
-
-
 def marks_of(story: Story) -> dict[Turn, list[str]]:
     """What is new at each generation."""
     marks: dict[Turn, list[str]] = {}
@@ -51,9 +38,9 @@ def marks_of(story: Story) -> dict[Turn, list[str]]:
                 news.append(f"persona now {new.setup.persona.name}")
             if differences := setup_differences(old.setup, new.setup):
                 news.append(f"settings changed: {listed(differences, 3)}")
+        if old.shelf is not new.shelf:
+            before, after = ((scan.shelf or story.shelf).books for scan in (old, new))
+            news += [f"{name} was changed" for name in after if name in before and before[name] is not after[name]]
         if news:
             marks[new.turn] = news
-    for book in () if story.is_typed else story.books.values():
-        if 0 < (before := len(replies_before_save(story, book))) < len(story.chat.turns):
-            marks.setdefault(story.chat.turns[before], []).append(f"{book.name} was last saved before this")
     return marks

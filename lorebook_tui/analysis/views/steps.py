@@ -13,7 +13,8 @@ from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
 
 def sent_events(inspection: Inspection, generation: Generation, detailed: bool) -> list[Event]:
     previous = inspection.previous(generation.turn)
-    before = previous.active if previous else {}
+    # An entry that was edited in between is still the same one.
+    before = dict.fromkeys(generation.entries.get(entry.id, entry) for entry in (previous.active if previous else ()))
     events = []
     for entry, reason in generation.active.items():
         pin = pin_of(generation, entry)
@@ -70,7 +71,7 @@ _BY_REASON = {
 def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, Cell]:
     cells = {entry.id: Cell.COOLING for entry in generation.cooling()}
     for entry, reason in (*generation.cut.items(), *generation.active.items()):
-        cells[entry.id] = _BY_REASON[reason]
+        cells[entry.id] = _BY_REASON.get(reason, Cell.TRIGGERED)
     for entry in generation.active:
         if generation.context.why_not_inserted(entry):
             cells[entry.id] = Cell.NOT_INSERTED
@@ -83,6 +84,7 @@ def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, 
 
 
 def sent_detail(inspection: Inspection, generation: Generation, entry: Entry, cell: Cell) -> str:
+    entry = generation.entries.get(entry.id, entry)
     if cell is Cell.DELAYED:
         return f"{generation.clock} of {entry.delay} messages"
     pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)

@@ -23,6 +23,7 @@ INSERTED = Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected"
 SETTINGS = SCAN_SETTINGS | {
     INSERTED.name: INSERTED,
     "settings": Field("settings", one_of("then", "today"), "then", "Settings of", "then (from backups) or today"),
+    "books": Field("books", one_of("today"), "", "Books of", "today: what each reply would get now"),
     "user": Field("user", TEXT, "", "Persona name", "the name that {{user}} stands for"),
 }
 OTHER_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "disabled": "disable", "scan_depth": "scanDepth"}
@@ -206,6 +207,8 @@ def _known(name: str, fields: dict[str, Field]) -> str | None:
 def current_value(story: Story, entry: Entry | None, name: str) -> Any:
     if entry:
         return entry.fields.get(name)
+    if name == "books":
+        return "today"
     if name == "settings":
         return "today" if "settings=today" in story.alterations else "then"
     if name == "trackers":
@@ -221,9 +224,11 @@ def without_keys(entry: Entry, keys: Collection[str]) -> Change:
     return make_change(entry, "key", [key for key in entry.keys if key not in keys])
 
 
-def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
+def apply_changes(story: Story, changes: Sequence[Change], *, is_what_if: bool = True) -> Story:
+    """A what-if is tried on today's books and messages. Any other change says how things really were."""
     if not changes:
         return story
+    story = story.now if is_what_if else story
     by_entry: dict[EntryId, tuple[Change, ...]] = {}
     for change in changes:
         if change.entry:
@@ -231,7 +236,7 @@ def apply_changes(story: Story, changes: Sequence[Change]) -> Story:
         elif change.name == "settings":
             if change.parsed == "today":
                 story = story.with_scans(lambda scan: scan._replace(setup=scan.today, other=None), story.setup)
-        else:
+        elif change.name != "books":
             story = story.with_setups(partial(_with_setting, name=change.name, value=change.parsed))
     books = dict(story.books)
     for name in {book for book, _ in by_entry} & books.keys():

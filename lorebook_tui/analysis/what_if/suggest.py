@@ -47,7 +47,10 @@ class Advice(NamedTuple):
 
 def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool, progress: Progress) -> Advice:
     """On top of the inspection's own changes."""
+    inspection = inspection.as_of_now(progress)
     story = inspection.story
+    if entry_id not in story.entries:
+        return Advice([], "That entry is no longer in its book.")
     entry, side = story.entries[entry_id], "in" if want_in else "out"
 
     def why_in(trial: Inspection) -> Explanation:

@@ -41,7 +41,7 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     if chat.is_group:
         text = f"{quoted(setup.speaker.name)}, who spoke last, is taken to reply."
         assumed = (Assumption(text, "Only SillyTavern's choice of the next speaker settles it."),)
-    return replace(story, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)
+    return replace(story.now, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)
 
 
 def rehearse(story: Story, said: Sequence[str], earlier: Inspection, progress: Progress) -> Inspection:

@@ -1,28 +1,34 @@
 """Reads a lorebook file into a book."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from lorebook_tui.loading.books.cards import read_container
 from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, uses_card_fields
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object, objects, read_object
+from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, to_uid
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import key_order, to_number
 from lorebook_tui.models.text import listed
 
+_Keeper = Callable[[Path, bytes, float, list[str]], None]
 
-def read_installed_book(path: Path, name: str, warnings: list[str]) -> Book:
+
+def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keeper | None = None) -> Book:
     """A book in `worlds/`. SillyTavern converts nothing there, so neither do we."""
-    document = read_object(path, warnings)
+    data = read_file(path)
+    document = as_object(parse_document(data, path, warnings))
     if uses_card_fields(document.get("entries")):
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
-    return _book(name, document, path, warnings)
+    book = book_in(document, name, path, warnings)
+    if keep and book.saved_at:
+        keep(path, data, book.saved_at, warnings)
+    return book
 
 
 def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> Book:
@@ -36,7 +42,7 @@ def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> B
         document = {"entries": convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)}
     elif document.get("entries") is None and ("spec" in document or "first_mes" in document):
         raise InputError("this card holds no lorebook", path)
-    return _book(name or path.stem, document, path, warnings)
+    return book_in(document, name or path.stem, path, warnings)
 
 
 def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:
@@ -53,7 +59,7 @@ def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple
     return [(key, fields) for key, fields in pairs if isinstance(fields, dict)]
 
 
-def _book(name: str, document: dict[str, Any], path: Path, warnings: list[str]) -> Book:
+def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str]) -> Book:
     entries = tuple(
         Entry(name, to_uid(fields.get("uid"), to_uid(to_number(key), key)), fields)
         for key, fields in _stored_entries(document.get("entries"), path, warnings)
@@ -82,5 +88,5 @@ def _oddities(fields: dict[str, Any]) -> Iterator[str]:
             yield '"position" is text and not a number, so the entry is never inserted'
         elif family == "number" and type(value) is not int and to_number(value) is None:
             yield f'"{name}" is not a number and was ignored'
-        elif family == "switch" and isinstance(value, str) and value.lower() != "true":
+        elif family == "switch" and isinstance(value, str) and value.lower() != "true" and name != "disable":
             yield f'"{name}" is text, which SillyTavern takes as true whatever it says'

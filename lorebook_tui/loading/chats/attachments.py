@@ -16,11 +16,12 @@ def with_attached_files(chat: Chat, install: Install) -> Chat:
     if not any(message.extras.files for message in chat.messages):
         return chat
 
-    def filled(message: Message) -> Message:
-        files = tuple(file._replace(text=file.text or _read(file.url, install)) for file in message.extras.files)
-        return replace(message, extras=message.extras._replace(files=files)) if files else message
+    return replace(chat, messages=[with_its_files(message, install) for message in chat.messages])
 
-    return replace(chat, messages=list(map(filled, chat.messages)))
+
+def with_its_files(message: Message, install: Install) -> Message:
+    files = tuple(file._replace(text=file.text or _read(file.url, install)) for file in message.extras.files)
+    return replace(message, extras=message.extras._replace(files=files)) if files else message
 
 
 def _read(url: str, install: Install) -> str | None:

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from lorebook_tui.extensions import TRACE_FIELDS
 from lorebook_tui.extensions.auto_recap.stored_snapshots import SnapshotFinder, holds_snapshot
 from lorebook_tui.extensions.ztracker.settings import trackers_in
 from lorebook_tui.loading.chats.records import KeptRecord, RecordSource
+from lorebook_tui.loading.evidence.records import FIELD, record_in
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import (
@@ -34,6 +36,8 @@ from lorebook_tui.models.javascript import is_set, number_or, to_text
 _SYSTEM_SPEAKER = "SillyTavern System"
 _UNSCANNED_KINDS, _PICTURE = (Kind.COMMENT, Kind.NOTICE), Kind.PICTURE
 _KIND_BY_TYPE = {"narrator": Kind.NARRATOR, "comment": Kind.COMMENT}
+# Most messages have nothing else in `extra`.
+_PLAIN_FIELDS = frozenset(("api", "model", "token_count", "isSmallSys", "bias", "gen_id", FIELD))
 
 
 class MessageBuilder:
@@ -76,7 +80,7 @@ class MessageBuilder:
 
         name = to_text(record.get("name"))
         message = Message(number, name, swipes[chosen].text, kind, hidden, scanned, avatar, swipes, chosen)
-        if extra or "tracker" in record:
+        if not (_PLAIN_FIELDS.issuperset(extra) and TRACE_FIELDS.isdisjoint(record)):
             message.states, message.extras = trackers_in(extra), _extras(record, extra)
             message.scene = self._finder.scene(record, number, source)
             message.branches = tuple(filter(None, (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))))
@@ -130,9 +134,13 @@ class MessageBuilder:
             # The model can write the first message too, as one of its swipes.
             is_reply = kind is REPLY or (kind is GREETING and bool(api and info.get("gen_started")))
             date = info.get("gen_started") or info.get("send_date")
+            noted = record_in(own_extra, number, index, date) if is_reply and own_extra else None
             swipes.append(
-                Swipe(_text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model))
-            )
+                Swipe(
+                    _text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model),
+                    "gen_started" in info, noted,
+                )
+            )  # fmt: skip
         return tuple(swipes), chosen
 
 
@@ -151,16 +159,16 @@ def _persona_file(address: str) -> str:
 def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
     files = objects(extra.get("files")) or objects([extra.get("file")])
     titled = (each for each in (extra, *objects(extra.get("media"))) if is_set(each.get("append_title")))
-    traces = {"WTracker": extra.get("WTracker"), "Tracker": record.get("tracker")}
     extras = Extras(
         files=tuple([Attachment(to_text(file.get("url")), to_text(file.get("text")) or None) for file in files]),
         captions=tuple(filter(None, (to_text(each.get("title")) for each in titled))),
         # A zero-width space stands for reasoning that the provider keeps hidden.
         reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
         summary=to_text(extra.get("memory")),
-        unmodelled=tuple([name for name, data in traces.items() if data]),
+        traces=tuple([name for name in TRACE_FIELDS if record.get(name) or extra.get(name)]),
+        present=texts(record["present"]) if isinstance(record.get("present"), list) else None,
     )
-    return extras if any(extras) else NO_EXTRAS
+    return NO_EXTRAS if extras == NO_EXTRAS else extras
 
 
 def _text(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 from bisect import bisect_right
 from datetime import datetime
@@ -13,10 +14,11 @@ from typing import NamedTuple
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Stamp, stamp
 from lorebook_tui.loading.install.settings_file import SettingsFile, settings_of
-from lorebook_tui.loading.install.user_folder import children
 from lorebook_tui.models.errors import InputError
 
-_NAME = re.compile(r"settings_.+_(\d{8}-\d{6})\.json")
+_TIME_IN_NAME = re.compile(r".+_(\d{8})-(\d{6})")
+# Time zones differ from UTC by whole quarters of an hour, and a copy is written within moments of being named.
+_ZONE_STEP, _WIDEST_ZONE, _WRITING_SECONDS = 900, 14 * 3600, 20
 # SillyTavern makes at most one copy in this time, so a change can be this far from the copy that shows it.
 _SECONDS_BETWEEN_COPIES = 600
 
@@ -26,6 +28,46 @@ class SettingsThen(NamedTuple):
     # Those that may have applied instead.
     other: SettingsFile | None = None
     is_before_every_copy: bool = False
+
+
+def backups_in(user_folder: Path, start: str) -> list[Path]:
+    folder = user_folder / "backups"
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 - there can be thousands, and few are wanted
+    except OSError:
+        return []
+    return [folder / name for name in sorted(names) if name.startswith(start)]
+
+
+def _named_time(path: Path) -> datetime | None:
+    found = _TIME_IN_NAME.fullmatch(path.stem)
+    try:
+        return datetime.fromisoformat(f"{found[1]}T{found[2]}Z") if found else None
+    except ValueError:
+        return None
+
+
+def _with_times(copies: list[Path], folder: Path) -> list[tuple[float, Path]]:
+    """Names are in the server's time zone. Files that still have their own time show which it was."""
+    named = {path: time for path in copies if (time := _named_time(path))}
+    zones = []
+    for path in [*named, *backups_in(folder, "chat_")[:20]] if named else ():
+        time, status = _named_time(path), stamp(path)
+        ahead = time.timestamp() - status[2] / 1e9 if time and status else math.inf
+        if (
+            time
+            and abs(ahead) <= _WIDEST_ZONE + _WRITING_SECONDS
+            and abs(math.remainder(ahead, _ZONE_STEP)) <= _WRITING_SECONDS
+        ):
+            zones.append((time, round(ahead / _ZONE_STEP) * _ZONE_STEP))
+    zones.sort()
+    found = []
+    for path, time in named.items():
+        at = bisect_right(zones, time, key=itemgetter(0))
+        nearest = min(zones[max(at - 1, 0) : at + 1], key=lambda zone: abs(zone[0] - time), default=None)
+        with contextlib.suppress(ValueError, OverflowError, OSError):
+            found.append((time.timestamp() - nearest[1] if nearest else time.replace(tzinfo=None).timestamp(), path))
+    return sorted(found)
 
 
 @lru_cache(maxsize=1024)
@@ -40,13 +82,7 @@ class SettingsHistory:
         self._saved_at = status[2] / 1e9 if status else math.inf
         self._read: dict[Path, SettingsFile] = {}
         self._damaged: list[str] = []
-        self.copies: list[tuple[float, Path]] = []
-        for path in children(folder / "backups"):
-            if found := _NAME.fullmatch(path.name):
-                with contextlib.suppress(ValueError, OverflowError, OSError):
-                    # In local time.
-                    self.copies.append((datetime.fromisoformat(found[1].replace("-", "T")).timestamp(), path))
-        self.copies.sort()
+        self.copies = _with_times([path for path in backups_in(folder, "settings_") if path.suffix == ".json"], folder)
 
     @property
     def warnings(self) -> list[str]:
@@ -73,13 +109,13 @@ class SettingsHistory:
         first, *later = [*(self._read[path] for _, path in around), self._today]
         if moment is None or after == 0:
             return SettingsThen(first, None, bool(around))
-        since = moment - around[0][0]
-        if len(around) == 1:
-            return SettingsThen(
-                self._today, first if since < _SECONDS_BETWEEN_COPIES and moment < self._saved_at else None
-            )
-        is_near = min(since, around[1][0] - moment) <= _SECONDS_BETWEEN_COPIES
-        return SettingsThen(first, later[0] if is_near else None)
+        if len(around) == 2:
+            is_near = min(moment - around[0][0], around[1][0] - moment) <= _SECONDS_BETWEEN_COPIES
+            return SettingsThen(first, later[0] if is_near else None)
+        if moment >= self._saved_at:
+            return SettingsThen(self._today)
+        # A change that is too new to have been copied was made shortly before the file was saved.
+        return SettingsThen(first, self._today if moment >= self._saved_at - _SECONDS_BETWEEN_COPIES else None)
 
     def ever_made_global(self, book: str) -> bool:
         readable = filter(self._can_read, list(self.copies))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
+from lorebook_tui.loading.evidence.book_history import remember
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.backups import SettingsHistory
@@ -111,7 +112,8 @@ class Install:
         if self.folder is None:
             raise InputError(f"the lorebook {quoted(name)} was not found")
         path = file_in(self.folder / "worlds", name, ".json")
-        return self.sources.read(path, f"book {name}", lambda warnings: read_installed_book(path, name, warnings))
+        keep = None if self.settings.is_sample else remember
+        return self.sources.read(path, f"book {name}", lambda warnings: read_installed_book(path, name, warnings, keep))
 
     def given_book(self, path: Path, name: str) -> Book:
         """A book that the user named, wherever it lies."""

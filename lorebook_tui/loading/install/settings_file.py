@@ -72,6 +72,8 @@ class SettingsFile:
     def __init__(self, stored: dict[str, Any] | None, outlets: frozenset[str] = frozenset()) -> None:
         self.exists = stored is not None
         self.outlets = outlets
+        # Our samples' books count as being of their time, though installing gives the files a later one.
+        self.is_sample = bool(stored and stored.get("lorebook_tui_sample"))
         self._top = stored or {}
         # Before 1.10 the lorebook settings were at the top level.
         self._lore = as_object(self._top.get("world_info_settings")) or self._top
@@ -86,13 +88,6 @@ class SettingsFile:
     def scan(self, api: str) -> ScanSettings:
         if not self.exists:
             return FRESH_INSTALL
-        values: dict[str, Any] = {}
-        for name, row in SCAN_SETTINGS.items():
-            stored = self._lore.get(f"world_info_{name}", row.default)
-            if row.type is SWITCH:
-                values[name] = is_set(stored)
-            elif (number := to_number(stored)) is not None and row.type.family == "number":
-                values[name] = int(number) if row.type is not PERCENT else row.default if number > 100 else number
         if api == "openai":
             context = to_number(dig(self._top, "oai_settings", "openai_max_context"))
             response = dig(self._top, "oai_settings", "openai_max_tokens")
@@ -101,7 +96,7 @@ class SettingsFile:
         if context is not None and api == "novel":
             context = min(context, _NOVELAI_CONTEXT)
         return replace(
-            ScanSettings(**values),
+            scan_settings_in(self._lore, "world_info_", ScanSettings()),
             context=None if context is None else int(context),
             response_length=int(number_or(response, 0)),
             scan_note=is_set(dig(self._extensions, "note", "allowWIScan")),
@@ -300,6 +295,16 @@ class SettingsFile:
         name = dig(self._top, section, name_key)
         in_use = name in allowed if name else bool(allowed)
         return objects(dig(self._top, section, "extensions", "regex_scripts")) if in_use else []
+
+
+def scan_settings_in(stored: dict[str, Any], prefix: str, others: ScanSettings) -> ScanSettings:
+    values: dict[str, Any] = {}
+    for name, row in SCAN_SETTINGS.items():
+        if row.type is SWITCH and prefix + name in stored:
+            values[name] = is_set(stored[prefix + name])
+        elif (number := to_number(stored.get(prefix + name))) is not None and row.type.family == "number":
+            values[name] = int(number) if row.type is not PERCENT else row.default if number > 100 else number
+    return replace(others, **values)
 
 
 def settings_of(stored: dict[str, Any], outlets: frozenset[str] = frozenset()) -> SettingsFile:

@@ -28,7 +28,7 @@ _BY_NAME = (
     "jamba=jamba qwen2=qwen2 command-r=command-r command-a=command-a nemo=nemo"
 )
 _BY_VENDOR = (
-    r"o200k_base=^openai/(gpt-4o|gpt-4\.\d|gpt-[5-9]|o[1-9]) cl100k_base=^openai/ claude=^anthropic/ gemma=^google/ "
+    r"o200k_base=^openai/gpt-4o cl100k_base=^openai/|^qwen/qwen3 claude=^anthropic/ gemma=^google/ "
     "deepseek=^deepseek/ qwen2=^qwen/ mistral=^mistralai/ llama3=llama-?3 unknown="
 )
 CHAT_SOURCES = {

@@ -279,7 +279,7 @@ class Matcher:
                 return _FOUND
             if truth != NO:
                 best = (MAYBE, term.doubt if truth == MAYBE else reasons.DEPENDS)
-            elif part.possible and any(segment.holds(term) for segment in part.possible):
+            elif part.possible and part.may_hold(term):
                 best = (MAYBE, part.doubt)
         return best
 
@@ -291,6 +291,8 @@ class Matcher:
         pieces = [(part.segment.text, is_sure) for part, is_sure in recursion.parts.items()]
         pieces += [(segment.text, False) for part in unsure for segment in part.possible]
         truth = find_in_pieces(term, start, pieces, self.prepared.index, has_gaps=bool(unsure))
+        if truth == NO and any(part.openings and part.may_hold(term) for part in unsure):
+            truth = MAYBE
         is_cut_off = start.holds(term) == MAYBE
         return _result(truth, term.doubt if is_cut_off else unsure[0].doubt if recursion.is_exact else reasons.DEPENDS)
 

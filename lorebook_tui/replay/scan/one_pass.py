@@ -85,9 +85,10 @@ class PassRunner:
                 truth, reason = gate.truth, gate.reason
             else:
                 truth, reason, doubt = matcher.match(item, state.depth, recursion)
-            if truth != NO:
-                candidates.append(self._candidate(timed, state, truth, reason, doubt))
+            if truth != NO and (candidate := self._candidate(timed, state, truth, reason, doubt)).chance:
+                candidates.append(candidate)
                 continue
+            reason = reason if truth == NO else reasons.EXTENSION
             if self.trace:
                 self.trace.decide(timed.entry, NO, reason)
             if gate.is_final if gate else reason == reasons.SECONDARY and matcher.is_barred(item, state.depth):
@@ -103,6 +104,8 @@ class PassRunner:
         candidate = Candidate(timed, text, truth, reason, doubt)
         if text.problem and text.part.possible:
             candidate.limit(MAYBE, reasons.MACRO)
+        if timed.item.meddling and not timed.item.meddling.adds:
+            candidate.limit(self._dice.survives_meddling(timed.entry), reasons.EXTENSION)
         if timed in state.agenda.perhaps_closed:
             candidate.limit(MAYBE, reasons.DEPENDS)
         if timed in state.doubts or timed.item in self.split:

@@ -75,13 +75,14 @@ class ExpandedEntry:
         self.secondary = tuple(map(term, entry.secondary_keys))
         self.is_secondary_local = all(term.is_local for term in self.secondary)
         self.card_parts = tuple([card_parts[name] for name in entry.extra_sources if name in card_parts])
-        self.part = self.unexpanded = part_of(index, expand(item.content), ENTRY, entry)
+        expansion = expand(item.content)
+        self.part = self.unexpanded = part_of(index, expansion, ENTRY, entry)
         self.is_momentary |= any(part.is_momentary for part in self.card_parts)
         if self.part.segment.text != item.content:
             self.unexpanded = Part(index.segment(item.content), ENTRY, None, entry)
         self.longest_text = self.part.segment.text
         if self.part.possible:
-            self.longest_text += "".join(segment.text for segment in self.part.possible)
+            self.longest_text += "".join(expansion.unknown)
             self.longest_text += _MACRO_ALLOWANCE * item.content.count("{{")
         self.most_bytes = byte_length(self.longest_text) + 4
         # Worked out when they are first needed.
@@ -103,6 +104,7 @@ class PreparedEntry:
         # The last message at which it had not been written yet.
         self.missing_until = setup.written_after.get(entry.id, -1)
         self.speaker = setup.speaker
+        self.meddling = setup.meddled.get(entry.id)
         self.is_forced = ACTIVATE in entry.decorators
         self.is_blocked = DONT_ACTIVATE in entry.decorators
         self.groups = _group_names(entry.group) if entry.group else ()
@@ -142,6 +144,7 @@ class PreparedEntries:
         searched = [item for item in self.items if setup.vector_search == "all" or item.entry.vectorized]
         # Those that similarity can add.
         self.searched = [item for item in searched if item.content] if setup.vector_search else []
+        self.pulled = [item for item in self.items if item.meddling and item.meddling.adds]
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
@@ -189,6 +192,7 @@ class PreparedEntries:
         if not (segment.hinted or part.possible):
             return (tuple(sure), (), tuple([item.free for item in sure])) if sure else _NO_HITS
         terms = [term for other in map(self.index.sweep, part.possible) for term in (*other.sure, *other.hinted)]
+        terms += filter(part.may_hold, self.by_term) if part.openings else ()
         hinted = [item for term in (*segment.hinted, *terms) for item in by_term(term, ())]
         return sure, hinted, [item.free for item in sure + hinted]
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.javascript import to_number, trim
+from lorebook_tui.models.story import AUTHORS_NOTE, Setup
 from lorebook_tui.replay.text.macro_names import (
     CARD_MACROS,
     MOMENT_MACROS,
+    NUMBER_MACROS,
     SILENT_MACROS,
     UNSAVED_MACROS,
     VARIABLE_MACRO,
@@ -39,11 +40,47 @@ class Expansion(NamedTuple):
     is_momentary: bool = False
     # The limit that it is over, if any. Then nothing of it is known, and `unknown` is the text as written.
     problem: str = ""
+    # Each of those texts with the words around it, for keys that run across; and the words on both sides of each
+    # macro that may have given other texts still.
+    in_context: tuple[str, ...] = ()
+    openings: tuple[tuple[str, str], ...] = ()
 
 
 class _Gap(NamedTuple):
     # The first is the best guess.
     options: tuple[str, ...]
+    # What else it may give: nothing, _A_NUMBER or _ANY_TEXT.
+    else_gives: int = 0
+
+
+_A_NUMBER, _ANY_TEXT = 1, 2
+_NUMBERS, _CONTEXT, _MOST_IN_CONTEXT = tuple(map(str, range(101))), 80, 200
+
+
+def _in_context(pieces: list[str], gaps: list[_Gap]) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    """`pieces` are the texts before, between and after the gaps."""
+    texts, openings = [], []
+    for at, gap in enumerate(gaps[: min(len(pieces) - 1, _MOST_IN_CONTEXT)]):
+        left, right = pieces[at][-_CONTEXT:], pieces[at + 1][:_CONTEXT]
+        # Not from the middle of a word, which would look like a whole one.
+        left = left.partition(" ")[2] if len(pieces[at]) > _CONTEXT else left
+        right = right.rpartition(" ")[0] if len(pieces[at + 1]) > _CONTEXT else right
+        options = [*gap.options[:_MOST_IN_CONTEXT], *_NUMBERS * (gap.else_gives == _A_NUMBER)]
+        # A key can also run on into the next gap.
+        ends = (
+            gaps[at + 1].options[:12] if at + 1 < len(gaps) and len(pieces[at + 1]) < 20 and len(options) < 12 else ()
+        )
+        texts.append("\n".join(left + option + right + end for option in options for end in ends or ("",)))
+        if gap.else_gives == _ANY_TEXT:
+            openings.append((left.rpartition("\n")[2].casefold(), right.partition("\n")[0].casefold()))
+    return tuple(texts), tuple(openings)
+
+
+def could_span(needle: str, left: str, right: str) -> bool:
+    """Whether a key takes in a whole word next to a gap, and runs on into the gap."""
+    starts = (found.start() for found in re.finditer(r"\b\w", left))
+    ends = (found.end() for found in re.finditer(r"\w\b", right))
+    return any(needle.startswith(left[start:]) for start in starts) or any(needle.endswith(right[:end]) for end in ends)
 
 
 _Value = list[str | _Gap]
@@ -112,7 +149,8 @@ class Macros:
             unknown.extend(word[1] + option + word[2] for option in next(remaining, _Gap(("",))).options)
             return " "
 
-        return Expansion(_AROUND_GAP.sub(take_out, text) if gaps else text, tuple(unknown), evaluation.is_momentary)
+        sure = _AROUND_GAP.sub(take_out, text) if gaps else text
+        return Expansion(sure, tuple(unknown), evaluation.is_momentary, "", *_in_context(text.split(_GAP), gaps))
 
 
 def _known(value: _Value) -> str | None:
@@ -175,8 +213,8 @@ class _Evaluation:
             value += own
         return value
 
-    def _gap(self, *options: str) -> _Value:
-        return [options[0]] if self._macros.is_guessing else [_Gap(tuple(dict.fromkeys(options)))]
+    def _gap(self, *options: str, else_gives: int = 0) -> _Value:
+        return [options[0]] if self._macros.is_guessing else [_Gap(tuple(dict.fromkeys(options)), else_gives)]
 
     def _of_macro(self, macro: Macro) -> _Value:
         name, has_blocks = macro.name, self._setup.has_macro_blocks
@@ -225,10 +263,13 @@ class _Evaluation:
             if self._is_inside_card:
                 return [""]
             self._is_inside_card = True
-            value = self.of_text(self._setup.texts.get(CARD_MACROS[name], ""))
+            texts = self._setup.texts | {AUTHORS_NOTE: self._setup.note.text}
+            value = self.of_text(texts.get(CARD_MACROS[name], ""))
             self._is_inside_card = False
             return value
-        return self._gap("", f" {UNSAVED_MACROS.get(name, '')} ")
+        return self._gap(
+            "", f" {UNSAVED_MACROS.get(name, '')} ", else_gives=_A_NUMBER if name in NUMBER_MACROS else _ANY_TEXT
+        )
 
     def _of_condition(self, macro: Macro) -> _Value:
         if macro.branches is None and len(macro.arguments) < 2:
@@ -276,7 +317,7 @@ class _Evaluation:
         elif self._setup.variables_are_current and not assigned:
             current = [latest]
         else:
-            current = self._gap(latest, "", *assigned)
+            current = self._gap(latest, "", *assigned, else_gives=_ANY_TEXT if to_number(latest) is None else _A_NUMBER)
         if verb == "get":
             return current
         if verb in ("has", "part", ""):
@@ -285,5 +326,5 @@ class _Evaluation:
         if verb in ("set", "delete", "flush"):
             self._variables[variable] = value
         else:
-            self._variables[variable] = self._gap(*_options(current), *_options(value))
+            self._variables[variable] = self._gap(*_options(current), *_options(value), else_gives=_A_NUMBER)
         return self._variables[variable] if verb in ("inc", "dec") else [""]

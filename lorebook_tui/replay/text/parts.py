@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
-from lorebook_tui.replay.text.macros import Expansion
+from lorebook_tui.replay.text.macros import Expansion, could_span
 from lorebook_tui.replay.text.terms import Segment, Term
 from lorebook_tui.replay.truth import YES
 
-MESSAGE, ENTRY, AUTHORS_NOTE = "message", "entry", "Author's Note"
+MESSAGE, ENTRY = "message", "entry"
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -25,11 +25,22 @@ class Part:
     # Texts in a message that are not its own words, each after what to call it.
     additions: tuple[tuple[str, str], ...] = ()
     is_momentary: bool = False
+    # The texts on both sides of each macro that may have given any words.
+    openings: tuple[tuple[str, str], ...] = ()
+
+    def may_hold(self, term: Term) -> bool:
+        """Through what is not known of it."""
+        return any(segment.holds(term) for segment in self.possible) or any(
+            could_span(needle, *sides) for sides in self.openings for needle in term.needles
+        )
 
 
 def part_of(index: KeyIndex, expansion: Expansion, source: str, entry: Entry | None = None) -> Part:
-    possible = tuple(map(index.segment, expansion.unknown))
-    return Part(index.segment(expansion.text), source, None, entry, possible, is_momentary=expansion.is_momentary)
+    possible = tuple(map(index.segment, (*expansion.unknown, *expansion.in_context)))
+    return Part(
+        index.segment(expansion.text), source, None, entry, possible, is_momentary=expansion.is_momentary,
+        openings=expansion.openings,
+    )  # fmt: skip
 
 
 def joined(texts: list[str]) -> str:

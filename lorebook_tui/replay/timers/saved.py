@@ -1,11 +1,14 @@
 """Compares the replay's last timers with those that SillyTavern saved in the chat."""
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from lorebook_tui.models.javascript import is_set, to_number
+from lorebook_tui.models.evidence import SavedTimer, SavedTimers, timers_in
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.running import Slot, Timer
-from lorebook_tui.replay.timers.stored import entry_hash, stored_tables
+from lorebook_tui.replay.timers.stored import is_of
 from lorebook_tui.replay.timers.table import Timers
 
 MATCH, DIFFER, ABSENT, UNKNOWN = "match", "differ", "absent", "unknown"
@@ -14,7 +17,7 @@ MATCH, DIFFER, ABSENT, UNKNOWN = "match", "differ", "absent", "unknown"
 class Mismatch(NamedTuple):
     key: str
     # For each of TABLES, the record in the chat, if any.
-    saved: tuple[dict[str, Any] | None, ...]
+    saved: tuple[SavedTimer | None, ...]
     replayed: Slot
     # The times agree, but the timer was made for another version of the entry.
     only_hash: bool
@@ -30,7 +33,7 @@ class TimerCheck(NamedTuple):
 
 def check_saved_timers(replay: Replay) -> TimerCheck:
     story = replay.story
-    tables = stored_tables(story.chat)
+    tables = timers_in(story.chat.metadata)
     if tables is not None and story.is_typed:
         return TimerCheck(UNKNOWN, why_unknown="this reply starts from them")
     if story.altered:
@@ -40,14 +43,8 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
     if tables is None:
         return TimerCheck(ABSENT)
     ours = replay.scans[-1].timers if replay.scans else Timers()
-    mismatches = []
-    for key in dict.fromkeys([*tables[0], *tables[1], *ours.from_now]):
-        saved = tuple(record if isinstance(record := table.get(key), dict) else None for table in tables)
-        slot = ours.slot(key)
-        on_time = [state for state in slot.states if all(map(_same_times, state, saved))]
-        if not any(all(_same_hash(replay, *pair) for pair in zip(state, saved, strict=True)) for state in on_time):
-            mismatches.append(Mismatch(key, saved, slot, bool(on_time)))
-    total = sum(map(len, tables))
+    mismatches = mismatches_of(tables, replay.scans[-1] if replay.scans else None)
+    total = sum(timer is not None for pair in tables.by_key.values() for timer in pair)
     if mismatches and story.branch and story.branch.parent is None:
         return TimerCheck(UNKNOWN, total, why_unknown="they may be those of the parent chat, which is missing")
     if mismatches and story.has_stand_ins:
@@ -62,19 +59,29 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
     return TimerCheck(MATCH, total)
 
 
-def _same_times(timer: Timer | None, record: dict[str, Any] | None) -> bool:
-    if timer is None or record is None:
-        return timer is None and record is None
-    start, end = to_number(record.get("start")), to_number(record.get("end"))
-    return (
-        start is not None
-        and timer.start <= start <= timer.start + timer.spread
-        and end == timer.end + (start - timer.start)
-        and is_set(record.get("protected")) == timer.protected
+def mismatches_of(saved: SavedTimers, generation: Generation | None) -> list[Mismatch]:
+    """With the timers that the generation leaves."""
+    ours, found = generation.timers if generation else Timers(), []
+    for key in dict.fromkeys([*saved.by_key, *ours.from_now]):
+        pair, slot = saved.by_key.get(key, (None, None)), ours.slot(key)
+        on_time = [state for state in slot.states if all(map(_same_times, state, pair))]
+        if not (
+            generation and any(all(map(partial(_same_hash, generation.context), state, pair)) for state in on_time)
+        ):
+            found.append(Mismatch(key, pair, slot, bool(on_time)))
+    return found
+
+
+def _same_times(timer: Timer | None, saved: SavedTimer | None) -> bool:
+    if timer is None or saved is None:
+        return timer is None and saved is None
+    start, end, protected, _ = saved
+    return timer.start <= start <= timer.start + timer.spread and (end - start, protected) == (
+        timer.end - timer.start,
+        timer.protected,
     )
 
 
-def _same_hash(replay: Replay, timer: Timer | None, record: dict[str, Any] | None) -> bool:
-    if timer is None or record is None or replay.story.books[timer.owner.book].stand_in:
-        return True
-    return to_number(record.get("hash")) == entry_hash(timer.owner, replay.story.setup)
+def _same_hash(context: ScanContext, timer: Timer | None, saved: SavedTimer | None) -> bool:
+    # One that is known to be of another version has no entry to be hashed.
+    return timer is None or saved is None or not timer.owner.fields or is_of(saved, timer.owner, context)

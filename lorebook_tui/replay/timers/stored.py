@@ -1,16 +1,15 @@
-"""The timers that a chat's header keeps."""
+"""Timers that SillyTavern saved: in a chat's header, in a backup or in a record."""
 
 import struct
 from functools import lru_cache
-from itertools import chain
-from typing import Any
 
-from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.javascript import is_set, stringify, to_number, utf16
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.evidence import SavedTimer, SavedTimers
+from lorebook_tui.models.javascript import stringify, utf16
+from lorebook_tui.models.story import Wrapper
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.timers.running import Slot, Timer
-from lorebook_tui.replay.timers.table import Timers
+from lorebook_tui.replay.timers.table import KnownSlot, Timers
 
 TABLES = ("sticky", "cooldown")
 
@@ -32,36 +31,33 @@ def cyrb53(text: str) -> int:
     return (mix(second, first) & 0x1FFFFF) << 32 | first
 
 
-def entry_hash(entry: Entry, setup: Setup) -> int:
-    as_scanned = {"decorators": entry.decorators, "content": setup.content_of(entry)}
+def entry_hash(entry: Entry, wrapper: Wrapper | None) -> int:
+    as_scanned = {"decorators": entry.decorators, "content": wrapper.wrap(entry) if wrapper else entry.content}
     return cyrb53(stringify({"uid": entry.uid, "world": entry.book, **entry.fields, **as_scanned}))
 
 
-def stored_tables(chat: Chat) -> list[dict[str, Any]] | None:
-    stored = chat.metadata.get("timedWorldInfo")
-    if not isinstance(stored, dict):
-        return None
-    return [table if isinstance(table := stored.get(name), dict) else {} for name in TABLES]
+def is_of(timer: SavedTimer, entry: Entry, context: ScanContext) -> bool:
+    """Whether the timer was made for this version of the entry."""
+    if isinstance(timer[3], bool):
+        return timer[3]
+    book = context.shelf.books.get(entry.book)
+    return bool(book and book.stand_in) or timer[3] == entry_hash(entry, context.setup.wrapper)
 
 
-def stored_timers(story: Story) -> Timers:
-    """As the next reply will find them."""
-    tables = stored_tables(story.chat) or []
-    entries = {entry.timer_key: entry for entry in story.entries.values()} if any(tables) else {}
+def restored(saved: SavedTimers | None, context: ScanContext) -> Timers:
+    if saved is None:
+        return Timers()
+    known, entries, slots = context.saved_slots, context.shelf.by_timer_key, {}
+    for item in saved.by_key.items():
+        if item[0] in entries:
+            slots[item[0]] = known.get(item) or known.setdefault(item, _slot(entries[item[0]], item[1], context))
+    return Timers(slots, saved.origin)
 
-    def timer(key: str, record: Any) -> Timer | None:
-        start, end = (to_number(record.get(name)) if isinstance(record, dict) else None for name in ("start", "end"))
-        if start is None or end is None:
-            return None
-        entry = entries[key]
-        is_own = story.books[entry.book].stand_in or to_number(record.get("hash")) == entry_hash(entry, story.setup)
-        # The timer of an earlier version has no effect, yet blocks a new one until its end.
-        owner = entry if is_own else Entry(entry.book, entry.uid, {})
-        return Timer(owner, start, end, is_set(record.get("protected")))
 
-    states = {
-        key: (timer(key, tables[0].get(key)), timer(key, tables[1].get(key)))
-        for key in chain(*tables)
-        if key in entries
-    }
-    return Timers.of({key: Slot((state,)) for key, state in states.items() if any(state)})
+def _slot(entry: Entry, pair: tuple[SavedTimer | None, SavedTimer | None], context: ScanContext) -> KnownSlot:
+    # The timer of another version has no effect, yet blocks a new one until its end.
+    sticky, cooldown = (
+        timer and Timer(entry if is_of(timer, entry, context) else Entry(entry.book, entry.uid, {}), *timer[:3])
+        for timer in pair
+    )
+    return KnownSlot(Slot(((sticky, cooldown),)))

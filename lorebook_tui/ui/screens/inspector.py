@@ -12,12 +12,12 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE
 from lorebook_tui.analysis.findings.check import check
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.selection import message_number
-from lorebook_tui.analysis.views.snapshot_view import RECORDED, REPLAYED
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, quoted
+from lorebook_tui.replay.basis import RECORDED, REPLAYED
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog

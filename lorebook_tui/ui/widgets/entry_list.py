@@ -2,10 +2,11 @@ from collections import Counter
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.explain.why import label
-from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, REPLAYED, Row, SnapshotView
+from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, Row, SnapshotView
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import Line, Piece
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.basis import REPLAYED
 from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 

@@ -1,0 +1,189 @@
+"""The chat as it stood at earlier saves, from the copies in `backups/`, and what that shows of each recent reply."""
+
+import contextlib
+import math
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from lorebook_tui.loading.chats.attachments import with_its_files
+from lorebook_tui.loading.chats.messages import MessageBuilder
+from lorebook_tui.loading.chats.records import KeptRecord
+from lorebook_tui.loading.files import limits
+from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.files.json_text import NotJsonError, as_object, open_file, parse
+from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.install.backups import backups_in
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.user_folder import is_chat_of
+from lorebook_tui.models.chat import TOOL_CALL, Chat, Message, Swipe, Turn
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.evidence import timers_in
+from lorebook_tui.models.story import Evidence, Story
+
+# Each backup is the whole chat again.
+_LARGEST_CHAT = 32 * limits.MEGABYTE
+_MOST_BACKUPS = 200
+# One save differs from the next in its last few lines, unless an older message was hidden, edited or deleted.
+_CHANGING_LINES = 8
+_FURTHEST_SHIFT = 10
+
+
+class Save(NamedTuple):
+    metadata: dict[str, Any]
+    messages: list[Message]
+    # The messages' lines. Only the save that was read last needs them.
+    lines: list[bytes]
+
+
+class Sighting(NamedTuple):
+    """What the first save that has a reply, and the one before, show of its scan."""
+
+    evidence: Evidence
+    # Empty if they leave open whether it was regenerated.
+    trigger: str
+    gaps: tuple[str, ...]
+
+
+def saves_of(chat: Chat, owner: str, folder: Path, install: Install) -> list[Save]:
+    """The oldest first, and the chat itself last. `owner` is the name that SillyTavern files its backups under."""
+    paths = [path for path in backups_in(folder, "chat_") if is_chat_of(path, owner) and path.name != chat.path.name]
+    if (
+        not paths
+        or not chat.messages
+        or chat.path.parent.name == "backups"
+        or (stamp(chat.path) or (0, 0, 0))[1] > _LARGEST_CHAT
+    ):
+        return []
+    saves, newer = [Save(chat.metadata, chat.messages, [])], None
+    for path in [chat.path, *reversed(paths[-_MOST_BACKUPS:])]:
+        with contextlib.suppress(InputError, NotJsonError, OSError), open_file(path) as file:
+            if path is chat.path:
+                lines = file.readlines()[-len(chat.messages) :]
+                newer = saves[0]._replace(lines=lines if len(lines) == len(chat.messages) and not chat.warnings else [])
+            elif newer and (save := _read_save(file, chat, newer, install)):
+                saves.append(save._replace(lines=[]))
+                newer = save
+    return saves[::-1]
+
+
+def _read_save(file: BinaryIO, chat: Chat, newer: Save, install: Install) -> Save | None:
+    """None if it is of another chat. What it shares with the newer save is not read again."""
+    if file.seek(0, 2) > _LARGEST_CHAT + limits.MEGABYTE or file.seek(0):
+        return None
+    header = as_object(parse(file.readline()))
+    metadata, start = as_object(header.get("chat_metadata")), 0 if "mes" in header else file.tell()
+    if start and any(metadata.get(name) != chat.metadata.get(name) for name in ("integrity", "main_chat")):
+        return None
+    # Had an earlier line changed, this one would have moved.
+    shared = max(len(newer.lines) - _CHANGING_LINES, 0)
+    file.seek(start + sum(map(len, newer.lines[:shared])))
+    if not shared or file.read(len(newer.lines[shared])) != newer.lines[shared]:
+        shared = 0
+    file.seek(start + sum(map(len, newer.lines[:shared])))
+    builder, lines = MessageBuilder(chat.path, chat.is_group), file.readlines()
+    builder.messages += newer.messages[:shared]
+    for number, line in enumerate(lines, shared):
+        if number < len(newer.lines) and line.rstrip() == newer.lines[number].rstrip():
+            builder.keep(newer.messages[number])
+        else:
+            record = as_object(parse(line))
+            builder.messages[-1] = with_its_files(builder.add(record, KeptRecord(record)), install)
+        if number == 0 and not metadata.get("integrity") and not _begin_alike(builder.messages[0], chat.messages[0]):
+            return None
+    return Save(metadata, builder.messages, newer.lines[:shared] + lines)
+
+
+def _begin_alike(one: Message, other: Message) -> bool:
+    return one.swipes[0].date == other.swipes[0].date is not None
+
+
+def _earlier_place(turn: Turn, swipe: Swipe, older: Save) -> Turn | None:
+    """Deleting a message or a swipe moves the others, and a Continue gives a reply a new time."""
+    for message in older.messages[turn.message : turn.message + _FURTHEST_SHIFT]:
+        for index, other in enumerate(message.swipes):
+            if other.generated and other.date == swipe.date:
+                return Turn(message.number, index)
+    same_place = older.messages[turn.message].swipes[turn.swipe :] if turn.message < len(older.messages) else ()
+    is_continued = same_place and same_place[0].text and len(swipe.text) > len(same_place[0].text)
+    return turn if is_continued and swipe.text.startswith(same_place[0].text) else None
+
+
+def _first_save_with(turn: Turn, saves: list[Save]) -> tuple[int, Turn] | None:
+    """And where the reply then stood. None if even the oldest save has it."""
+    for at in range(len(saves) - 1, 0, -1):
+        earlier = _earlier_place(turn, saves[at].messages[turn.message].swipes[turn.swipe], saves[at - 1])
+        if earlier is None:
+            return at, turn
+        turn = earlier
+    return None
+
+
+def sightings_in(story: Story, install: Install) -> dict[Turn, Sighting]:
+    chat, branch = story.chat, story.branch
+    if install.folder is None:
+        return {}
+    found = {}
+    # The replies that a branch shares were made in its parent.
+    for own in (chat, *([branch.parent] if branch and branch.parent else [])):
+        saves = saves_of(
+            own, own.path.stem if chat.is_group else story.setup.speaker.card_stem, install.folder, install
+        )
+        by_save: dict[int, list[tuple[Turn, Turn]]] = {}
+        for turn in reversed(own.turns if len(saves) > 1 else ()):
+            if not own.swipe(turn).date or (first := _first_save_with(turn, saves)) is None:
+                break
+            by_save.setdefault(first[0], []).insert(0, (turn, first[1]))
+        for at, new in by_save.items():
+            for place, (turn, then) in enumerate(new):
+                is_shared = branch and (branch.first_own_turn is None or turn < branch.first_own_turn)
+                if turn.message < len(chat.messages) and (
+                    not (branch and branch.parent) or (own is not chat) == bool(is_shared)
+                ):
+                    found[turn] = _sighting(
+                        chat, turn, then, saves[at - 1], saves[at], place == 0, place == len(new) - 1
+                    )
+    return found
+
+
+def _sighting(chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_first: bool, is_last: bool) -> Sighting:
+    """`is_first` and `is_last`: among the generations between the two saves."""
+    history, gaps = after.messages[: then.message], []
+    pairs = [(old, new) for old, new in zip(before.messages, history, strict=False) if old is not new]
+    alike = [(old, new) for old, new in pairs if old.swipes[old.chosen].date == new.swipes[new.chosen].date]
+    if any((old.text, old.hidden) != (new.text, new.hidden) for old, new in alike):
+        gaps.append(
+            "A message was edited or hidden within moments of it, and the backups do not show which came first."
+        )
+    # Choosing another swipe is no scan, but anything else that gives a message a new time is.
+    has_other_scan = any(
+        {swipe.date for swipe in new.swipes} - {swipe.date for swipe in old.swipes} for old, new in pairs
+    )
+    has_other_scan |= any(
+        each.kind is TOOL_CALL or each.extras.summary for each in history[max(len(before.messages) - 2, 0) :]
+    )
+    is_as_now = (
+        then == turn
+        and history == chat.messages[: turn.message]
+        and not any(each.hidden and each.scanned for each in history)
+    )
+    shown = None if is_as_now else tuple([each for each in history if each.scanned and not each.hidden])
+    timers = timers_in(before.metadata) if is_first and not has_other_scan else None
+    trigger = "swipe" if then.swipe else "normal"
+    if was_redone(after.messages, then):
+        trigger = "regenerate" if len(before.messages) > then.message and is_first and not has_other_scan else ""
+    return Sighting(
+        Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None), trigger, tuple(gaps)
+    )
+
+
+def was_redone(messages: list[Message], turn: Turn) -> bool:
+    """An ordinary request starts before the user's message is saved. One that regenerates or continues starts later."""
+    swipe, sent = messages[turn.message].swipes[turn.swipe], messages[turn.message - 1]
+    # Older versions give a message's time only to the minute.
+    is_precise = isinstance(sent.swipes[0].date, str) and sent.swipes[0].date.endswith("Z")
+    if turn.swipe or not (turn.message and sent.is_user and swipe.has_start and is_precise):
+        return False
+    # In a group, the speaker is chosen after the message is saved.
+    return not messages[turn.message].avatar and (parse_date(swipe.date) or 0) > (
+        parse_date(sent.swipes[0].date) or math.inf
+    )

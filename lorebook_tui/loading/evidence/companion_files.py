@@ -1,0 +1,144 @@
+"""The companion's own folder, and the files in which it keeps what scans read."""
+
+import os
+import re
+import shutil
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lorebook_tui.loading.books.links import without_books
+from lorebook_tui.loading.evidence.book_history import Version
+from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object, to_utf8
+from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.writing import write_atomically
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.settings_file import scan_settings_in
+from lorebook_tui.loading.install.user_folder import children, exists
+from lorebook_tui.models.errors import InputError, describe_os_error
+from lorebook_tui.models.javascript import SURROGATE, to_number, to_text
+from lorebook_tui.models.story import AUTHORS_NOTE, CARD_NOTE, INJECT, PERSONA, SUMMARY, InjectedText, Setup
+from lorebook_tui.models.text import listed, quoted
+
+_FILES = ("manifest.json", "index.js")
+_OWN_NAME = "lorebook-tui"
+_STORED = re.compile(r"(?:scan|book-[0-9a-f]{8})-([0-9a-f]{8})")
+# By how SillyTavern's key for an injected text starts.
+_SOURCES = {
+    "2_floating": AUTHORS_NOTE,
+    "DEPTH_PROMPT": CARD_NOTE,
+    "PERSONA": PERSONA,
+    "1_memory": SUMMARY,
+    "script_inject": INJECT,
+}
+
+
+def folder_in(user_folder: Path) -> Path:
+    return user_folder / "extensions" / _OWN_NAME
+
+
+def is_installed(user_folder: Path) -> bool:
+    folder = folder_in(user_folder)
+    try:
+        return not folder.is_symlink() and read_object(folder / "manifest.json").get("author") == _OWN_NAME
+    except (InputError, OSError):
+        return False
+
+
+def _our_folder(user_folder: Path) -> Path:
+    folder = folder_in(user_folder)
+    if os.path.lexists(folder) and not is_installed(user_folder):
+        raise InputError("this is not our companion, so it is left as it is", folder)
+    return folder
+
+
+def install_companion(user_folder: Path) -> Path:
+    folder = _our_folder(user_folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in _FILES:
+            # Never through a link, to wherever that leads.
+            if (folder / name).is_symlink():
+                (folder / name).unlink()
+            write_atomically(folder / name, read_file(Path(__file__).parents[2] / "companion" / name))
+    except OSError as error:
+        raise InputError(f"cannot write here: {describe_os_error(error)}", folder) from error
+    return folder
+
+
+def remove_companion(user_folder: Path) -> Path:
+    folder = _our_folder(user_folder)
+    if not exists(folder):
+        raise InputError("the companion is not installed here", user_folder)
+    if others := [quoted(path.name) for path in children(folder) if path.name not in _FILES]:
+        raise InputError(f"{listed(others, 3)} is not ours; move it out first", folder)
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        raise InputError(f"cannot remove it: {describe_os_error(error)}", folder) from error
+    return folder
+
+
+def checksum(text: str) -> str:
+    """As the companion works it out."""
+    try:
+        return f"{zlib.crc32(text.encode()):08x}"
+    except UnicodeEncodeError:
+        return checksum(SURROGATE.sub("\ufffd", text))
+
+
+def stored_file(install: Install, name: Any) -> tuple[Path, dict[str, Any]]:
+    """`name` comes from a record, so only one of our own form is looked for. Raises InputError."""
+    found = _STORED.fullmatch(to_text(name))
+    if found is None or install.folder is None:
+        raise InputError("the file that a record names cannot be looked for")
+    path = install.folder / "user" / "files" / f"{_OWN_NAME}-{found[0]}.json"
+
+    def read(warnings: list[str]) -> dict[str, Any]:
+        data = to_utf8(read_file(path))
+        if f"{zlib.crc32(data):08x}" != found[1]:
+            raise InputError("this file is damaged", path)
+        return as_object(parse_document(data, path))
+
+    return path, install.sources.read(path, "stored", read)
+
+
+def companions_versions(user_folder: Path, book: str) -> list[Version]:
+    """The companion writes a file again after each load of the page, so its time is when it was last seen."""
+    start = f"{_OWN_NAME}-book-{checksum(book)}-"
+    files = ((path, stamp(path)) for path in children(user_folder / "user" / "files") if path.name.startswith(start))
+    return [Version(path, status[2] / 1e9, status[2] / 1e9, True) for path, status in files if status]
+
+
+def injected_in(inputs: dict[str, Any]) -> tuple[InjectedText, ...]:
+    def source(key: str) -> str:
+        return next(
+            (name for start, name in _SOURCES.items() if key.startswith(start)), "text that an extension injected"
+        )
+
+    return tuple(
+        InjectedText(to_text(each.get("text")), source(to_text(each.get("key"))), not each.get("filtered"))
+        for each in objects(inputs.get("injected"))
+    )
+
+
+def as_recorded_in(inputs: dict[str, Any], setup: Setup) -> Setup:
+    def linked(role: str) -> tuple[str, ...]:
+        return tuple(
+            to_text(book.get("name")) for book in objects(inputs.get("books")) if book.get("role") == role + "Lore"
+        )
+
+    scan = scan_settings_in(as_object(inputs.get("settings")), "", setup.scan)
+    room = to_number(inputs.get("context"))
+    recorded = replace(
+        setup,
+        scan=scan if room is None else replace(scan, context=int(room) + scan.response_length),
+        global_books=linked("global"),
+        chat_book=next(iter(linked("chat")), ""),
+        persona=setup.persona._replace(book=next(iter(linked("persona")), "")),
+        speaker=replace(setup.speaker, books=linked("character")),
+    )
+    # An extension that suppresses all but the chat's own book does so after the companion has seen them.
+    is_suppressed = setup.wrapper and setup.book_names in ([], [setup.chat_book])
+    return replace(without_books(recorded), chat_book=recorded.chat_book) if is_suppressed else recorded

@@ -1,0 +1,130 @@
+"""Gives each scan of a chat the best evidence from its time, and notes what is missing."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lorebook_tui.extensions.unmodelled import Reach, what_it_can_do
+from lorebook_tui.loading.evidence.chat_backups import sightings_in, was_redone
+from lorebook_tui.loading.evidence.companion_files import as_recorded_in, checksum, injected_in, stored_file
+from lorebook_tui.loading.evidence.shelves import Shelves
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
+from lorebook_tui.models.entry import Shelf
+from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.evidence import Record
+from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story
+from lorebook_tui.models.text import spans
+
+
+def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> Story:
+    witness = _Witness(story, install, reaches)
+    plan = tuple(map(witness.of, story.plan))
+    return replace(
+        story,
+        plan=plan,
+        plan_now=story.plan if any(map(operator.is_not, plan, story.plan)) else None,
+        gaps=witness.gaps,
+        redone=tuple(witness.redone),
+        warnings=(*story.warnings, *witness.warnings()),
+    )
+
+
+class _Witness:
+    def __init__(self, story: Story, install: Install, reaches: dict[str, Reach]) -> None:
+        self._story, self._chat, self._install = story, story.chat, install
+        self._touching = {name: reach.touches for name, reach in reaches.items() if reach.touches}
+        self._shelves = Shelves(story, install)
+        self._sightings = sightings_in(story, install)
+        self._recorded: dict[tuple[str, int], tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None] = {}
+        self._unreadable: dict[str, list[int]] = {}
+        self.gaps: dict[Turn, tuple[str, ...]] = {}
+        self.redone: list[Turn] = []
+
+    def warnings(self) -> list[str]:
+        found = [located(f"{what} ({spans(numbers)})", self._chat.path) for what, numbers in self._unreadable.items()]
+        return [*found[:5], *self._shelves.warnings[:5]]
+
+    def of(self, scan: PlannedScan) -> PlannedScan:
+        if not scan.is_reply:
+            shelf, _ = self._shelves.at(self._chat.messages[scan.turn.message - 1].swipes[0].date, scan.setup)
+            return scan._replace(shelf=shelf) if shelf else scan
+        swipe, gaps = self._chat.swipe(scan.turn), list[str]()
+        if isinstance(swipe.record, str):
+            self._unreadable.setdefault(f"replayed in place of its record, as {swipe.record}", []).append(
+                scan.turn.message
+            )
+        record = swipe.record if isinstance(swipe.record, Record) else None
+        sighting = self._sightings.get(scan.turn)
+        evidence = sighting and sighting.evidence
+        inputs = self._inputs(record, scan) if record and record.inputs else None
+        if inputs:
+            setup, injected, shelf = inputs
+            scan = scan._replace(setup=setup, other=None, occasion=scan.occasion._replace(injected=injected))
+        else:
+            shelf, changed = self._shelves.at(swipe.date, scan.setup)
+            gaps += changed
+        if record and record.length is not None:
+            evidence = self._as_recorded(record, scan.turn.message, evidence, gaps)
+            gaps += ["The books and settings that were recorded for it are missing."] * (not inputs)
+            trigger = record.trigger if record.trigger in ("swipe", "regenerate") else "normal"
+        else:
+            trigger = sighting.trigger if sighting and sighting.trigger else scan.occasion.trigger
+            gaps += sighting.gaps if sighting else ()
+            gaps += [what_it_can_do(name) for name, touches in self._touching.items() if touches(scan)]
+            evidence = (evidence or Evidence())._replace(record=record) if record else evidence
+            if swipe.has_start and not (sighting and sighting.trigger) and was_redone(self._chat.messages, scan.turn):
+                self.redone.append(scan.turn)
+        if record:
+            shelf = self._shelves.with_all(shelf, record.active)
+        if gaps:
+            self.gaps[scan.turn] = tuple(gaps)
+        if trigger != scan.occasion.trigger:
+            scan = scan._replace(occasion=scan.occasion._replace(trigger=trigger))
+        return scan._replace(shelf=shelf, evidence=evidence) if shelf or evidence else scan
+
+    def _inputs(self, record: Record, scan: PlannedScan) -> tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None:
+        key = record.inputs, id(scan.setup)
+        if key not in self._recorded:
+            try:
+                inputs = stored_file(self._install, record.inputs)[1]
+                setup = as_recorded_in(inputs, scan.setup)
+                known = (scan.setup, *(each[0] for each in self._recorded.values() if each))
+                setup = next((other for other in known if other == setup), setup)
+                self._recorded[key] = setup, injected_in(inputs), self._shelves.recorded_in(inputs)
+            except InputError:
+                self._recorded[key] = None
+        if self._recorded[key] is None:
+            what = "the companion's files in user/files are missing or damaged, so records are explained without them"
+            self._unreadable.setdefault(what, []).append(scan.turn.message)
+        return self._recorded[key]
+
+    def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None, gaps: list[str]) -> Evidence:
+        """The fingerprint tells whether the messages are still those that were scanned, here or else in a backup."""
+        messages, runs = self._chat.messages, list(zip(record.hidden[::2], record.hidden[1::2], strict=True))
+        newest = messages[max(number - record.read[0], 0) : number]
+        shown = None
+        if runs:
+            older = messages[max(number - runs[-1][1] - _DEEPEST, 0) : number]
+            shown = tuple(
+                [each for each in older if not any(first <= number - each.number <= last for first, last in runs)]
+            )
+            newest = list(shown[max(len(shown) - record.read[0], 0) :])
+        if _fingerprint(newest) != record.read[1]:
+            then = backed_up and backed_up.messages
+            if (
+                then
+                and _fingerprint([each for each in then if each.kind is not TOOL_CALL][-record.read[0] :])
+                == record.read[1]
+            ):
+                shown = then
+            else:
+                gaps.append("A message that it scanned has been edited or deleted since.")
+        return Evidence(record, record.length, shown, record.timers)
+
+
+_DEEPEST = 1000
+
+
+def _fingerprint(messages: Sequence[Message]) -> str:
+    return checksum("\x01".join([message.text for message in reversed(messages)]))
