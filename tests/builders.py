@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import shutil
 import struct
 import zlib
 from pathlib import Path
@@ -102,3 +104,13 @@ def doubts(generation):
 def add_settings_backups(root, days, **changes):
     stored = json.loads((root / "settings.json").read_bytes()) | changes
     return [write(root / "backups" / f"settings_default-user_202601{day:02}-120000.json", stored) for day in days]
+
+
+def as_saved(name, folder):
+    """A copy of a recording whose files have the times that they had. Returns its chat."""
+    truth = truth_of(name)
+    shutil.copytree(next(RECORDINGS.glob(f"*/{name}")), folder)
+    for file, when in truth["times"].items():
+        if (folder / file).exists():
+            os.utime(folder / file, (when, when))
+    return folder / truth["chat"]

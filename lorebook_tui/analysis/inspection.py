@@ -12,11 +12,11 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import quoted
-from lorebook_tui.replay.basis import Bases
+from lorebook_tui.replay.answers.basis import Bases
+from lorebook_tui.replay.answers.guess import Guesses
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import trace_of
-from lorebook_tui.replay.guess import Guesses
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
 

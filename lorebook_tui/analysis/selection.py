@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
-from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, listed, quoted
+
+OF_A_NARRATOR = "it is a narrator's message; if /sysgen wrote it there was a scan, on a prompt that is not saved"
 
 
 def turn_for(chat: Chat, number: int, swipe: int | None = None) -> Turn | None:
@@ -54,7 +56,8 @@ def require_turn(chat: Chat, number: int, swipe: int | None = None) -> Turn:
     others = {turn.message for turn in (*chat.turns, *chat.recorded)} - {number}
     nearest = min(others, key=lambda other: (abs(other - number), other), default=None)
     advice = "nor has any other" if nearest is None else f"the nearest that has is #{nearest}"
-    raise InputError(f"message #{number} has neither a generation nor a snapshot; {advice}")
+    what = f" ({OF_A_NARRATOR})" if chat.messages[number].kind is Kind.NARRATOR else ""
+    raise InputError(f"message #{number} has neither a generation nor a snapshot{what}; {advice}")
 
 
 def nearest_word(word: str, choices: list[str]) -> str:

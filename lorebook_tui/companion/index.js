@@ -179,9 +179,8 @@ const onBooksLoaded = harmless((/** @type {Record<string, Entry[]>} */ lore) => 
         }
     }
     // Macros are left as written and filters are not asked, as either can have effects.
-    const injected = Object.entries(extensionPrompts)
-        .filter(([, prompt]) => prompt?.scan && prompt.value)
-        .map(([key, prompt]) => ({ key, text: prompt.value, filtered: Boolean(prompt.filter) }));
+    const injected = Object.entries(extensionPrompts).flatMap(([key, prompt]) =>
+        prompt?.scan && prompt.value ? [{ key, text: prompt.value, filtered: Boolean(prompt.filter) }] : []);
     running.read = {
         inputs: store('scan', { settings, context: running.context, books, injected }),
         ...describeHistory(running.type === 'swipe' ? chat.slice(0, -1) : chat, reach),
@@ -280,7 +279,7 @@ function listen() {
         },
         // A stream that breaks off leaves its text in the chat, but is not always reported as received.
         STREAM_TOKEN_RECEIVED: () => {
-            if (streaming !== awaited) attach(SillyTavern.getContext().streamingProcessor?.messageId);
+            if (streaming !== awaited) attach(SillyTavern.getContext().streamingProcessor?.messageId ?? -1);
             streaming = awaited;
         },
         MESSAGE_RECEIVED: (number, kind) => {

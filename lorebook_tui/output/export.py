@@ -23,7 +23,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.output import json_output
-from lorebook_tui.replay.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 
 _LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
 _STRATEGIES = ("constant", "vectorized", "normal")

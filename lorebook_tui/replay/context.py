@@ -18,6 +18,7 @@ from lorebook_tui.replay.scan.dice import Dice, LikeliestDice
 from lorebook_tui.replay.scan.gates import Gate, Situation, first_gate, needs_no_key
 from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries, PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
+from lorebook_tui.replay.text.macro_syntax import has_macros
 from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.text.parts import Part, is_in
 from lorebook_tui.replay.text.scripts import Script, run_scripts
@@ -120,7 +121,20 @@ class ScanContext:
     def why_not_inserted(self, entry: Entry) -> str | None:
         item = self.prepared.by_entry.get(entry)
         may_have_text = self.sent_text(entry) or (item and self.expanded[item.rank].part.possible)
-        return why_no_place_now(self.setup, entry, self.is_note_due) if may_have_text else "its content is empty"
+        if not may_have_text:
+            return (
+                "its macros set variables or give nothing, so it has no text to send"
+                if has_macros(entry.content)
+                else "its content is empty"
+            )
+        return None if self.late_outlet(entry) else why_no_place_now(self.setup, entry, self.is_note_due)
+
+    def late_outlet(self, entry: Entry) -> Entry | None:
+        """For an entry at an outlet that no prompt has: another whose text has that outlet's macro."""
+        if entry.position != Position.OUTLET or not entry.outlet or entry.outlet in self.setup.outlets:
+            return None
+        macro = "{{outlet::" + entry.outlet + "}}"
+        return next((other for other in self.listed if macro in other.content and not other.disabled), None)
 
     def cost(self, entries: Collection[Entry]) -> int:
         """The tokens that these add to the prompt. One that is not inserted adds none."""

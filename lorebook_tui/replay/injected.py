@@ -54,13 +54,14 @@ def injected_part(injected: InjectedText, macros: Macros, index: KeyIndex) -> Pa
 
 def moment_of(chat: Chat, scan: PlannedScan) -> tuple[str, ...]:
     """The values of MOMENT_MACROS."""
-    last = scan.turn.message - 1
+    then = scan.evidence and scan.evidence.messages
+    messages, length = (then, len(then)) if then else (chat.messages, scan.turn.message)
 
     def latest(is_user: bool) -> str:
-        earlier = (chat.messages[number] for number in range(last, -1, -1))
+        earlier = (messages[place] for place in reversed(range(length)))
         return next(
             (m.text for m in earlier if m.is_user == is_user and m.scanned and m.kind is not Kind.TOOL_CALL), ""
         )
 
-    text, number = (chat.messages[last].text, str(last)) if last >= 0 else ("", "")
+    text, number = (messages[length - 1].text, str(messages[length - 1].number)) if length else ("", "")
     return text, latest(True), latest(False), number, scan.occasion.model, scan.occasion.trigger

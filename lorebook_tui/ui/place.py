@@ -13,7 +13,7 @@ from lorebook_tui.analysis.views.snapshot_view import (
 )
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.story import Story
-from lorebook_tui.replay.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 
 
 class Place(NamedTuple):

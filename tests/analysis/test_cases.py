@@ -1,7 +1,7 @@
 """Situations that people reported, each rebuilt as a small user folder."""
 
 import pytest
-from builders import CASES, entry, exchanges, reply, story_of, user, user_folder
+from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write
 
 from lorebook_tui.analysis.findings.check import context_for
 from lorebook_tui.analysis.views.pull_graph import PullGraph
@@ -23,6 +23,22 @@ def chat_of(case):
         ("foreign-tag-id", "Lantern", 2, "inactive", "character", "a tag that this install lacks"),
         ("substring-false-hit", "Ore", 2, "active", "key", '"shore"; Whole Words would stop it'),
         ("key-only-in-note", "Festival", 2, "inactive", "no_match", "Author's Note, which is not scanned"),
+        ("outlet-in-entry", "Steps", 2, "active", "key", "one generation late"),
+        ("outlet-moved-to-depth", "Steps", 2, "active", "key", "its Position is @D, so that outlet stays empty"),
+        ("chat-book-eats-budget", "Rules", 2, "inactive", "budget", "goes first whatever the Order"),
+        ("ascii-comma-key", "Lantern", 2, "inactive", "no_match", "is stored as one key"),
+        ("setvar-only-entry", "Lamplighter", 2, "active", "key", "set variables"),
+        ("ejs-pulled-entry", "Wary", 2, "uncertain", "extension", "Prompt Template"),
+        ("ejs-pulled-entry", "Warm", 2, "uncertain", "extension", "Prompt Template"),
+        ("ejs-pulled-entry", "Preface", 2, "uncertain", "extension", "Prompt Template"),
+        ("ejs-pulled-entry", "Switch", 2, "active", "constant", "It is a template"),
+        ("mvu-update-entry", "Harbor/1", 2, "uncertain", "extension", "MVU"),
+        ("mvu-update-entry", "Tide", 2, "uncertain", "depends", "itself uncertain"),
+        ("tunnelvision-book", "Lantern", 2, "uncertain", "extension", "TunnelVision"),
+        ("locked-books", "Dune", 2, "active", "constant", "estimate: WorldInfoLocks"),
+        ("qvink-scan", "Lantern", 4, "inactive", "no_match", "estimate: Qvink"),
+        ("lorebook-ordering", "Lantern", 2, "active", "key", "estimate: Lorebook Ordering"),
+        ("suite-record", "Gull", 2, "inactive", "probability", "lost its 50% roll"),
         ("regex-strip", "Cellar", 2, "inactive", "no_match", 'in #0, but the regex script "Hide status" removes it'),
     ],
 )
@@ -40,13 +56,15 @@ def test_why_names_the_cause(cli, case, name, message, state, reason, words):
         ("renamed-card-book", "missing_book"),
         ("foreign-tag-id", "unknown_filter"),
         ("all-disabled", "all_disabled"),
+        ("outlet-moved-to-depth", "outlet"),
+        ("ascii-comma-key", "joined_keys"),
+        ("chat-book-eats-budget", "budget_cut"),
         ("constants-in-group", "constants_in_group"),
     ],
 )
 @pytest.mark.parametrize("whole_folder", [False, True])
 def test_check_finds_the_problem(cli, case, code, whole_folder):
-    # Whether the Author's Note is on is a matter of each chat.
-    result = cli("check", CASES / case if whole_folder and case != "note-position-off" else chat_of(case), "--json")
+    result = cli("check", CASES / case if whole_folder else chat_of(case), "--json")
     assert result.status == 1
     assert {finding["code"] for finding in result.json["findings"] if finding["severity"] == "problem"} == {code}
 
@@ -105,3 +123,42 @@ def test_a_regex_key_is_pulled_in_on_the_book_screen_too():
 def test_usage_counts_a_key_that_looks_for_the_speaker(cli, tmp_path):
     chat = user_folder(tmp_path, [entry(0, r"/\x01Wren:/")], exchanges("On."))
     assert cli("usage", chat, "--json").json["entries"][0]["keys"][0]["replies"] == 1
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [("vectorized-but-off", "Vector Storage is off"), ("chat-book-eats-budget", "whatever the Order")],
+)
+def test_check_names_the_cause_that_why_does(cli, case, words):
+    assert any(words in finding["text"] for finding in cli("check", chat_of(case), "--json").json["findings"])
+
+
+@pytest.mark.parametrize("case", ["ejs-pulled-entry", "mvu-update-entry"])
+def test_templates_are_no_mistakes(cli, case):
+    codes = {finding["code"] for finding in cli("check", CASES / case, "--json").json["findings"]}
+    assert codes <= {"not_modelled"}
+
+
+def test_a_sentence_may_be_a_key(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "At dusk, the tide turns.", "天黑了，潮水转向了。")], [])
+    assert cli("check", chat, "--json").json["findings"] == []
+
+
+def test_an_absent_speaker_makes_the_reply_an_estimate(cli):
+    (generation,) = cli("replay", CASES / "presence" / "group chats" / "c.jsonl", "--json").json["generations"]
+    assert any("Presence" in cause for cause in generation["because"])
+
+
+def test_a_narrators_message_may_have_had_a_scan(cli):
+    assert "/sysgen" in cli("why", chat_of("sysgen-narration"), "Lantern", "-m", 3).refusal()
+
+
+def test_an_entry_that_only_the_card_holds_is_explained(cli, tmp_path):
+    card = {"character_book": {"entries": [{"keys": ["fog"], "comment": "Fog", "content": "Thick.", "enabled": True}]}}
+    why = cli("why", user_folder(tmp_path, [], exchanges("Fog."), card=card), "Fog", "-m", 2, "--json").json
+    assert (why["reason"], "Import Card Lore" in why["text"]) == ("not_listed", True)
+
+
+def test_a_chat_from_risu_is_named_as_one(cli, tmp_path):
+    chat = write(tmp_path / "chat.json", {"type": "risuChat", "ver": 1, "data": {"message": []}})
+    assert "RisuAI" in cli("check", chat).refusal()

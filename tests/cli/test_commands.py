@@ -28,6 +28,7 @@ def test_a_recorded_export_is_the_snapshot_unchanged(cli):
     stored = json.loads(DEMO.read_bytes().split(b"\n")[22])["extra"]
     lists = {name: stored[name] for name in ("activeLorebookEntries", "inactiveLorebookEntries")}
     expected = {"format": 1, "message": 22, "swipe": 0, "source": "recorded", "stored_on": 21, **lists}
+    expected |= {"basis": "recorded", "because": []}
     assert cli("export", DEMO, "-m", 22).json == expected
     assert cli("export", DEMO, "-m", 21).json == expected
 

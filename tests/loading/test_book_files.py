@@ -89,10 +89,8 @@ def test_loose_types_are_read_as_sillytavern_reads_them_and_pointed_out(cli, tmp
         "junk",
     ]
     result = cli("replay", user_folder(tmp_path, entries, exchanges("A bell.", "On.")), "--json")
-    assert [[item["uid"] for item in each["active"]] for each in result.json["generations"]] == [[0, 3], [0]]
-    assert all(
-        words in result.err for words in ('uid 1: "key" is not a list', 'uid 2: "disable" is text', "skipped entry 4")
-    )
+    assert [[item["uid"] for item in each["active"]] for each in result.json["generations"]] == [[0, 2, 3], [0]]
+    assert all(words in result.err for words in ('uid 1: "key" is not a list', "skipped entry 4"))
 
 
 def test_a_bare_book_in_worlds_has_no_keys(tmp_path):

@@ -150,7 +150,8 @@ def test_persona_precedence(tmp_path, locked, connection, default, name):
         ("claude", "sonnet", "claude"),
         ("openrouter", "google/gemini-2.5-pro", "gemma"),
         ("cohere", "command-a-03", "command-a"),
-        ("openrouter", "openai/gpt-5", "o200k_base"),
+        ("openrouter", "openai/gpt-5", "cl100k_base"),
+        ("openrouter", "qwen/qwen3-32b", "cl100k_base"),
         ("openrouter", "acme/x", "unknown"),
     ],
 )

@@ -16,9 +16,9 @@ from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.entry import ENTRY_FIELDS
 from lorebook_tui.models.story import Occasion
+from lorebook_tui.replay.answers.guess import Guesses
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generator import trace_of
-from lorebook_tui.replay.guess import Guesses
 from lorebook_tui.replay.truth import NO, YES
 
 SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "120")))

@@ -2,12 +2,14 @@
 
 import json
 import os
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from builders import active_uids, doubts, entry, exchanges, recording, replay_of, reply, user, user_folder, write
 
 from lorebook_tui.analysis.views.marks import marks_of
+from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.install import Install
 
 NOON = datetime(2026, 3, 1, 12)
 
@@ -33,8 +35,8 @@ def with_backups(root, minutes, copies, saved_at):
     ("minutes", "saved_at", "state"),
     [
         (-30, 300, "inactive"), (None, 300, "inactive"), (55, 300, "inactive"), (65, 300, "uncertain"),
-        (90, 300, "inactive"), (115, 300, "uncertain"), (150, 300, "active"), (185, 300, "uncertain"),
-        (185, 182, "active"), (195, 300, "active"),
+        (90, 300, "inactive"), (115, 300, "uncertain"), (150, 300, "active"), (185, 300, "inactive"),
+        (185, 182, "active"), (295, 300, "uncertain"), (305, 300, "active"),
     ],
 )  # fmt: skip
 def test_a_reply_used_the_settings_of_its_time(cli, tmp_path, minutes, saved_at, state):
@@ -55,7 +57,7 @@ def test_a_damaged_copy_of_the_settings_is_skipped(cli, tmp_path):
     assert ("131000.json" in result.err, len(result.json["generations"][0]["active"])) == (True, 2)
 
 
-def test_marks_show_a_change_of_persona_and_the_last_save_of_a_book(tmp_path):
+def test_marks_show_a_change_of_persona(tmp_path):
     def sent(name, minutes):
         said = user("On.", name=name, force_avatar=f"/thumbnail?type=persona&file={name}%20x.png")
         return said, reply(gen_started=at(minutes).astimezone().isoformat())
@@ -63,10 +65,9 @@ def test_marks_show_a_change_of_persona_and_the_last_save_of_a_book(tmp_path):
     chat = user_folder(
         tmp_path, [entry(0, "{{user}}", scanDepth=1)], [reply(), *sent("Wren", 0), *sent("Juno", 9), *sent("Juno", 30)]
     )
-    os.utime(tmp_path / "worlds" / "Harbor.json", (at(20).timestamp(),) * 2)
     replay = replay_of(chat)
     assert active_uids(replay) == [[0]] * 3
-    assert marks_of(replay.story) == {(4, 0): ["persona now Juno"], (6, 0): ["Harbor was last saved before this"]}
+    assert marks_of(replay.story) == {(4, 0): ["persona now Juno"]}
 
 
 @pytest.mark.parametrize(
@@ -126,8 +127,8 @@ def test_extensions_that_are_not_modelled_are_named(cli, tmp_path):
     chat = user_folder(tmp_path, [], messages, settings={"extension_settings": {"vectors": {"enabled_chats": True}}})
     write(tmp_path / "worlds" / "Harbor.json", {"entries": {}, "stlo": {"priority": 1}})
     assert cli("replay", chat, "--json").json["not_modelled"] == [
-        "Tracker",
         "WTracker",
+        "Tracker",
         "Vector Storage for chats",
         "Lorebook Ordering",
     ]
@@ -144,3 +145,12 @@ def test_uncertain_entries_have_a_best_guess_and_a_plain_roll_its_chance(cli, tm
     assert {item["uid"]: (item["likely"], item["chance"]) for item in generation["uncertain"]} == {
         0: (True, 80), 1: (False, 10), 2: (True, None), 3: (False, None), 4: (False, None), 5: (True, None),
     }  # fmt: skip
+
+
+@pytest.mark.parametrize("hours", [-7, 0, 5.5])
+def test_backups_are_named_in_the_servers_time_zone(tmp_path, hours):
+    user_folder(tmp_path, [], [])
+    made = datetime(2026, 1, 5, 12, 0, 3, tzinfo=UTC)
+    copy = write(tmp_path / "backups" / f"settings_me_{made + timedelta(hours=hours):%Y%m%d-%H%M%S}.json", {})
+    os.utime(copy, (made.timestamp(),) * 2)
+    assert Install(tmp_path, Sources()).settings_history.copies == [(made.timestamp(), copy)]

@@ -1,9 +1,10 @@
+import json
 import os
 import random
 from dataclasses import replace
 
 import pytest
-from builders import doubts, entry, exchanges, replay_of, story_of, user_folder
+from builders import RECORDINGS, doubts, entry, exchanges, recording, replay_of, story_of, user_folder
 
 from lorebook_tui.replay.text.macros import Expansion, Macros
 
@@ -26,7 +27,7 @@ def setup(tmp_path_factory):
         ("{{charDescription}}", "Mira is a pilot."),
         ("a{{// no {{user}} }}b{{//}}c{{///}}d{{noop}}{{space}}e\n{{trim}}\nf", "abd ef"),
         ("{{if description}} a {{if !personality}}b{{else}}c{{/if}}{{else}}d{{/if}}", "a b"),
-        ("{{if OFF}}a{{/if}}{{if::0::b}}{{if {{user}}::c}}", "c"),
+        ("{{if OFF}}a{{/if}}{{if::0::b}}{{if::{{user}}::c}}", "c"),
         ("{{setvar::x::{{char}}}}{{getvar::x}}{{.y = 1}}{{.y}}", "Mira1"),
         ("{{usr}} {{odd {{user}}}} {{ }} {{if a}} }} {{", "{{usr}} {{odd Wren}} {{ }} {{if a}} }} {{"),
         ("{{{user}}}", "{Wren}"),
@@ -133,3 +134,24 @@ def test_the_shortcut_for_names_gives_what_the_rules_give(setup):
     for _ in range(2000):
         text = "".join(rng.choices(pieces, k=4))
         assert macros.expand(text) == macros.evaluate(text), text
+
+
+def test_odd_spellings_expand_as_they_did_in_sillytavern_or_are_uncertain():
+    really = json.loads((RECORDINGS / "gaps" / "macro-syntax" / "expanded.json").read_bytes())
+    context = replay_of(recording("macro-syntax")).generations[0].context
+    parts = {str(each.uid): context.text_of(each).part for each in context.listed}
+    assert {uid: part.segment.text for uid, part in parts.items() if not part.possible}.items() <= really.items()
+    assert sum(bool(part.possible) for part in parts.values()) <= 7
+
+
+def test_a_key_across_a_macro_is_uncertain_and_no_other(tmp_path):
+    keys = ["Weather: rain", "Weather: snow", "Dice=2", "Place: reef", "reef", "/Stage [2-9]/", "bell"]
+    content = "Weather: {{random::rain::sun}}. Dice={{roll:1d2}}. Place: {{getvar::place}}. Stage {{incvar::n}}."
+    entries = [entry(9, constant=True, content=content), *(entry(uid, key) for uid, key in enumerate(keys))]
+    (generation,) = replay_of(user_folder(tmp_path, entries, exchanges("On."))).generations
+    assert sorted(keys[uid] for uid in doubts(generation)) == [
+        "/Stage [2-9]/",
+        "Dice=2",
+        "Place: reef",
+        "Weather: rain",
+    ]

@@ -14,7 +14,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.causes import Causes
+from lorebook_tui.replay.answers.causes import Causes
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation

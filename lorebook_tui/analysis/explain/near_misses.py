@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit, locate
+from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_split
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, older_messages_with, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.javascript import trim
@@ -46,6 +47,10 @@ def _misses(
     scanned = trace.scanned_parts(item, trace.passes[-1])
     if problem := index.regex_problem(key):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
+    for part in keys_joined_in(key) if key in entry.keys else ():
+        if hit := locate(key, index.term(part, item.case_sensitive, item.whole_words), scanned, YES):
+            text = f"{hit.place} has {quoted(hit.words)}, but {quoted(key)} is stored as one key."
+            yield NearMiss(text, hit, with_keys_split(entry, "key", entry.keys))
     yield from _spelling(index, item, key, term, scanned)
     older = trace.messages(depth + LOOK_BEYOND)[depth : min(depth + LOOK_BEYOND, MAX_DEPTH)]
     if (hit := locate(key, term, older, YES)) and hit.part:

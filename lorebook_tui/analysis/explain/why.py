@@ -1,6 +1,7 @@
 """Why an entry was in or out of a generation, from the engine's own decisions."""
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
+from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble
 from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.explain.why_out import explain_inactive
@@ -97,6 +98,10 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     if out.state == ACTIVE and (cause := generation.context.why_not_inserted(entry)):
         out.not_inserted = cause
         out.say(f"It was activated but not inserted: {cause}.")
+    if out.state != INACTIVE and (trouble := outlet_trouble(generation.context, entry)):
+        out.say(trouble)
+    if out.reason == reasons.BUDGET and out.state == INACTIVE:
+        out.say(cure_for_a_cut(generation, entry))
     if out.state != INACTIVE and "<%" in entry.content and "Prompt Template" in story.not_modelled:
         out.say("It is a template, so less of it may have been sent than is counted.")
     if generation.record and out.state == INACTIVE and any(entry.id in sent for sent in generation.record.continued):

@@ -9,7 +9,7 @@ from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.causes import Causes
+from lorebook_tui.replay.answers.causes import Causes
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.groups import BYSTANDER, DRAW
 from lorebook_tui.replay.scan.state import WIDENING

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.finding import Finding, replies
@@ -33,16 +34,16 @@ def _cut_by(play: Play, reason: str, only_sticky: bool = False) -> Iterator[tupl
         yield play.story.entries[entry_id], generations
 
 
-@in_chat("budget_cut", 110, "Cut by the budget", "Raise Context % or the entries' Order, or turn on Ignore budget.")
+@in_chat("budget_cut", 110, "Cut by the budget", "Raise Context %, or cut what wastes the room.")
 def _budget_cuts(play: Play) -> Iterator[Finding]:
     for entry, generations in _cut_by(play, reasons.BUDGET):
         limit = generations[-1].context.settings.token_budget
         turns = turns_of(generations)
         text = (
             f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
-            f"tokens at {replies(turns)}. Raise Context % or its Order, or turn on Ignore budget."
+            f"tokens at {replies(turns)}. {cure_for_a_cut(generations[-1], entry)}"
         )
-        yield Finding(entry.id, turns, text, fix=make_change(entry, "ignoreBudget", True))
+        yield Finding(entry.id, turns, text)
 
 
 @in_chat("sticky_dropped_by_group", 100, "Sticky, but dropped by its group", "Clear its Cooldown or Inclusion Group.")

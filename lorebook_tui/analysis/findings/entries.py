@@ -6,6 +6,7 @@ from functools import cache
 from itertools import product
 from typing import Any, cast
 
+from lorebook_tui.analysis.explain.pitfalls import outlet_trouble
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
 from lorebook_tui.analysis.views.pull_graph import PullGraph
@@ -25,7 +26,7 @@ _FLOOD_FROM_ENTRIES = 20
 
 @in_book("text_for_switch", 35, "Switch that holds text", "Set each again in SillyTavern's editor.")
 def _text_for_switch(review: Review) -> Iterator[Finding]:
-    switches = [row for row in ENTRY_FIELDS.values() if row.type.family == "switch"]
+    switches = [row for row in ENTRY_FIELDS.values() if row.type.family == "switch" and row.type.read("false")]
     for book in review.books:
         for entry, row in product(book.entries, switches):
             value = entry.fields.get(row.name)
@@ -90,6 +91,16 @@ def _not_inserted(review: Review) -> Iterator[Finding]:
         if trim(entry.content) and (cause := why_no_place(review.setup, entry)):
             text = f" can be activated but never reaches the prompt: {cause}. Mend that, or change its Position."
             yield of_entry(entry, text, fix=make_change(entry, "position", int(Position.AT_DEPTH)))
+
+
+@in_book("outlet", 62, "Outlet is empty or late", "Use the Position Outlet, with the macro in a prompt.")
+def _outlets(review: Review) -> Iterator[Finding]:
+    for entry in (item.entry for item in review.items if item.entry.outlet):
+        if trouble := outlet_trouble(review.context, entry):
+            is_moved = entry.position != Position.OUTLET
+            yield of_entry(
+                entry, f": {trouble}", fix=make_change(entry, "position", int(Position.OUTLET)) if is_moved else None
+            )
 
 
 @in_book("unknown_macro", 65, "Unknown macro", "It is sent as written, unless an extension provides it.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.across.usage import HIT, INSIDE
+from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_split
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
 from lorebook_tui.analysis.what_if.changes import make_change, without_keys
@@ -14,7 +15,6 @@ from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.terms import RegexTerm
 
-_JOINERS = re.compile(r"[，、；]|(?<=\w); (?=\w)")
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
 _ENDINGS = ("s", "es", "d", "ed", "ing")
 # A key's share of the replies: from here on it is common whatever it is, and below here it is not.
@@ -59,21 +59,25 @@ def _no_keys(review: Review) -> Iterator[Finding]:
             yield of_entry(entry, f" has content but no key, so it is never sent. {advice}")
 
 
+@in_book("vectors_off", 460, "Vectorized, with no keys", "Turn on Vector Storage for World Info, or add keys.")
+def _vectors_off(review: Review) -> Iterator[Finding]:
+    for entry in (
+        item.entry for item in review.keyed if review.install.settings.exists and not review.setup.vector_search
+    ):
+        if entry.vectorized and not any(entry.keys):
+            text = " has no key, and cannot be found by similarity while Vector Storage is off for World Info."
+            yield of_entry(entry, text, is_problem=False)
+
+
 @in_book("joined_keys", 55, "Several keys in one", "Separate Primary Keywords with plain commas.")
 def _joined_keys(review: Review) -> Iterator[Finding]:
     for entry in (item.entry for item in review.keyed):
         for name, keys in (("key", entry.keys), ("keysecondary", entry.secondary_keys)):
-            if joined := [key for key in keys if _JOINERS.search(key) and not looks_like_regex(key)]:
-                split = [trim(part) for key in keys for part in (_JOINERS.split(key) if key in joined else [key])]
-                text = (
-                    f": {quoted(joined[0])} is one key, as only a plain comma separates "
-                    f"{ENTRY_FIELDS[name].label}. Split it."
-                )
-                # A plain semicolon may be part of a phrase.
-                is_problem = any(re.search("[，、；]", key) for key in joined)
-                yield of_entry(
-                    entry, text, is_problem=is_problem, fix=make_change(entry, name, list(filter(None, split)))
-                )
+            if joined := list(filter(keys_joined_in, keys)):
+                text = f": {quoted(joined[0])} is stored as one key of its {ENTRY_FIELDS[name].label}. Split it."
+                # A semicolon, or a comma and a space, may be part of a phrase.
+                is_problem = any(re.search(r"[，、；]|,\S", key) for key in joined)
+                yield of_entry(entry, text, is_problem=is_problem, fix=with_keys_split(entry, name, keys))
 
 
 @in_book("key_inside_word", 400, "Key hits inside longer words", "Set Whole Words to Yes.")

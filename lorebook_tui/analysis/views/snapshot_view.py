@@ -16,7 +16,7 @@ from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.story import Story
-from lorebook_tui.replay.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.tokens import TokenCounter
 

@@ -170,6 +170,10 @@ class _ChatReader:
         return True
 
     def _take_header(self, record: dict[str, Any]) -> None:
+        if str(record.get("type")).startswith("risu") and "data" in record:
+            raise InputError(
+                "this is an export from RisuAI; import it into SillyTavern, and open the chat that it saves"
+            )
         # An older group definition holds its chat's metadata.
         if not _HEADER_KEYS & record.keys() or {"members", "chats"} <= record.keys():
             for key, what in _OTHER_FILES.items():

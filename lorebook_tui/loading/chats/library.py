@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from lorebook_tui.loading.books.lorebooks import read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
+from lorebook_tui.loading.evidence.book_history import remember
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import open_file
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import Sources, stamp
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
@@ -84,8 +86,9 @@ def list_books(folder: Path) -> list[ChatFile]:
 
 
 def read_book_details(path: Path) -> Details:
+    keep = None if Install(path.parent.parent, Sources()).settings.is_sample else remember
     try:
-        entries = read_installed_book(path, path.stem, []).entries
+        entries = read_installed_book(path, path.stem, [], keep).entries
     except InputError as error:
         return Details(problem=error.cause)
     return Details(len(entries), last_line=", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH])
@@ -129,7 +132,7 @@ def is_chat_file(path: Path) -> bool:
     return _CHAT_SIGN.search(start) is not None
 
 
-_CHAT_SIGN = re.compile(rb'"(mes|chat_metadata|user_name)"\s*:')
+_CHAT_SIGN = re.compile(rb'"(mes|chat_metadata|user_name)"\s*:|"type"\s*:\s*"risu(All)?Chats?"')
 
 
 def read_details(path: Path, progress: Progress = no_progress) -> Details:

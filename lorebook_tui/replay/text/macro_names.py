@@ -15,7 +15,7 @@ CARD_MACROS = {
     "charversion": "card version", "version": "card version", "char_version": "card version",
 }  # fmt: skip
 MOMENT_MACROS = ("lastmessage", "lastusermessage", "lastcharmessage", "lastmessageid", "model", "lastgenerationtype")
-SILENT_MACROS = ("//", "comment", "noop", "banned", "else", "input", "original")
+SILENT_MACROS = ("//", "comment", "noop", "banned", "else", "input")
 # What the files cannot tell, with the words that each is known to be able to give.
 UNSAVED_MACROS = {
     "weekday": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
@@ -29,7 +29,7 @@ UNSAVED_MACROS = {
             "roll", "isotime", "isodate", "datetimeformat", "idleduration", "idle_duration", "timediff", "outlet",
             "firstincludedmessageid", "firstdisplayedmessageid", "lastswipeid", "currentswipeid", "allchatrange",
             "maxprompt", "maxprompttokens",
-            "maxcontext", "maxcontexttokens", "maxresponse", "maxresponsetokens",
+            "maxcontext", "maxcontexttokens", "maxresponse", "maxresponsetokens", "defaultauthorsnote",
             "reasoningprefix", "reasoningsuffix", "reasoningseparator",
             "charprefix", "charnegativeprefix", "defaultexpression", "lastexpression", "availableexpressions",
             "chatstart", "chatseparator", "exampleseparator",

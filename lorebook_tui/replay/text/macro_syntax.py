@@ -8,7 +8,7 @@ from typing import NamedTuple
 DEEPEST = 32
 _BRACES = re.compile(r"\{\{(?!\{)|\}\}")
 _MARKER = re.compile(r"<(USER|BOT|CHAR|GROUP|CHARIFNOTGROUP)>", re.IGNORECASE)
-_HEAD = re.compile(r"\s*#?\s*(///?|/?[A-Za-z][\w-]*|[.$][A-Za-z](?:[\w-]*\w)?)(\s*::?|\s+|)")
+_HEAD = re.compile(r"\s*[#!?~>]*\s*(///?|/?[A-Za-z][\w-]*|[.$][A-Za-z](?:[\w-]*\w)?)(\s*::?|\s+|)")
 # These may stand around a text, which becomes their last argument: with how many they then start.
 _BLOCKS = {"if": 1, "//": 0, "trim": 0, "reverse": 0, "setvar": 1, "setglobalvar": 1, "addvar": 1, "addglobalvar": 1}
 
@@ -89,7 +89,9 @@ def _macro(inside: Nodes) -> Macro:
     rest = [head.string[head.end() :], *inside[1:]]
     arguments: list[Nodes] = [[]] if rest != [""] or ":" in head[2] else []
     for node in rest if arguments else ():
-        first_piece, *others = node.split("::") if isinstance(node, str) else (node,)
+        # After `{{if ` all is the condition.
+        is_split = isinstance(node, str) and (name != "if" or ":" in head[2])
+        first_piece, *others = node.split("::") if is_split and isinstance(node, str) else (node,)
         arguments[-1].append(first_piece)
         arguments += [[piece] for piece in others]
     # `{{///}}` closes a comment; with anything after it, it is one.
@@ -107,7 +109,14 @@ def _with_blocks(nodes: Nodes) -> Nodes:
             assert isinstance(opening, Macro)
             for starts in opened.values():
                 del starts[bisect_left(starts, start) :]
-            split = next((at for at, part in enumerate(body) if isinstance(part, Macro) and part.name == "else"), None)
+            split = next(
+                (
+                    at
+                    for at, part in enumerate(body)
+                    if isinstance(part, Macro) and part.name == "else" and "else" in str(part.inside[0])
+                ),
+                None,
+            )
             done[start:] = [
                 opening._replace(branches=(body, []) if split is None else (body[:split], body[split + 1 :]))
             ]

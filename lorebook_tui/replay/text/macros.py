@@ -2,12 +2,13 @@
 
 import contextlib
 import re
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from lorebook_tui.models.javascript import to_number, trim
+from lorebook_tui.models.javascript import stringify, to_number, trim
 from lorebook_tui.models.story import AUTHORS_NOTE, Setup
 from lorebook_tui.replay.text.macro_names import (
     CARD_MACROS,
@@ -222,13 +223,17 @@ class _Evaluation:
         if not is_macro_name(name) or (is_newer and not has_blocks) or (name == "if" and not macro.arguments):
             return self._as_written(macro)
         if name in SILENT_MACROS:
-            return []
+            return self._as_written(macro) if name == "noop" and macro.arguments else []
         if name == "if":
             return self._of_condition(macro)
         arguments = [_trimmed(self._of(nodes)) for nodes in (*macro.arguments, *(macro.branches or ())[:1])]
         if name[0] in ".$":
             return self._of_short_variable(name, arguments)
         if (found := VARIABLE_MACRO.fullmatch(name)) and arguments:
+            if len(arguments) > 2 and not found[3]:
+                return self._as_written(macro)
+            if found[1] in ("set", "add") and len(arguments) == 1:
+                return self._gap(*_options(self._as_written(macro)), "")
             variable = ("$" if found[2] else ".") + _options(arguments[0])[0]
             verb = found[1] if not found[3] or found[1] == "set" else "part"
             return self._of_variable(verb, variable, arguments[-1] if len(arguments) > 1 else [])
@@ -246,7 +251,9 @@ class _Evaluation:
     def _of_plain(self, name: str, arguments: list[_Value]) -> _Value:
         argument = _options(arguments[0])[0] if arguments else ""
         if name in self._macros.names:
-            return [] if arguments else [self._macros.names[name]]
+            # What follows a name is sometimes dropped, as in `{{char's}}`, and sometimes spoils the macro.
+            is_dropped = argument[:1] in ("'", ".")
+            return [self._macros.names[name]] if is_dropped or not arguments else []
         if name in ("newline", "space"):
             times = int(argument) if argument.isdecimal() and len(argument) < 5 else 1
             return [("\n" if name == "newline" else " ") * times]
@@ -266,7 +273,14 @@ class _Evaluation:
             texts = self._setup.texts | {AUTHORS_NOTE: self._setup.note.text}
             value = self.of_text(texts.get(CARD_MACROS[name], ""))
             self._is_inside_card = False
-            return value
+            if name in ("greeting", "charfirstmessage") and arguments:
+                return self._gap(*_options(value), texts.get("alternate greetings", ""))
+            # The examples are written out with the separator of the context template.
+            return (
+                [*self._gap("***\n", ""), *value, *self._gap("\n", "")]
+                if name == "mesexamples" and any(value)
+                else value
+            )
         return self._gap(
             "", f" {UNSAVED_MACROS.get(name, '')} ", else_gives=_A_NUMBER if name in NUMBER_MACROS else _ANY_TEXT
         )
@@ -285,7 +299,10 @@ class _Evaluation:
             condition = self._of([Macro(name, [], [word])])
         is_false = trim(_options(condition)[0]).lower() in _FALSE
         if _known(condition) is not None:
-            return _trimmed(self._of(branches[is_false]))
+            value = self._of(branches[is_false])
+            if str(macro.inside[0]).lstrip().startswith("#"):
+                return value or [""]
+            return _trimmed([textwrap.dedent(known)] if (known := _known(value)) else value)
         options: list[str] = []
         before, changed = self._variables, set()
         for branch in (branches[is_false], branches[not is_false]):
@@ -319,7 +336,9 @@ class _Evaluation:
         else:
             current = self._gap(latest, "", *assigned, else_gives=_ANY_TEXT if to_number(latest) is None else _A_NUMBER)
         if verb == "get":
-            return current
+            # A value that reads as a number comes back as one.
+            number = to_number(_known(current))
+            return current if number is None else [stringify(number)]
         if verb in ("has", "part", ""):
             return self._gap("true" if latest else "false", "true", "false", *_options(current))
         self.every_assignment.append((variable, value))

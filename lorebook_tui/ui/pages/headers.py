@@ -9,7 +9,7 @@ from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
-from lorebook_tui.replay.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.replay.timers.saved import DIFFER
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit, width_of

@@ -29,7 +29,7 @@ _NO_DATA = "No lorebook data for this message."
 _WHY_NO_DATA = {
     Kind.GREETING: "A greeting is not generated.",
     Kind.USER: "No reply follows it yet.",
-    Kind.NARRATOR: "A narrator line is scanned, not generated.",
+    Kind.NARRATOR: "A narrator's line. A scan for /sysgen is not saved.",
     Kind.COMMENT: "A comment is not scanned or generated.",
     Kind.NOTICE: "A notice is not generated.",
     Kind.PICTURE: "A picture is not a reply.",

@@ -17,7 +17,7 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, quoted
-from lorebook_tui.replay.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog

@@ -6,7 +6,7 @@ from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, Row, Snapshot
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import Line, Piece
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.basis import REPLAYED
+from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.ui.look import PIN, STRATEGY_ICONS, UNKNOWN_ICON, clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 

@@ -9,7 +9,7 @@ from lorebook_tui.models.chat import Kind, Message, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
-from lorebook_tui.replay.basis import RECORDED
+from lorebook_tui.replay.answers.basis import RECORDED
 from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, cell_piece, fit, width_of
 from lorebook_tui.ui.place import Place, source_for
 from lorebook_tui.ui.widgets.row_list import RowList

@@ -1,0 +1,142 @@
+// The companion, run against a small fake of SillyTavern's events.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import vm from 'node:vm';
+
+const SOURCE = readFileSync(new URL('../../lorebook_tui/companion/index.js', import.meta.url), 'utf8');
+const EVENTS = [
+    'GENERATION_STARTED', 'WORLDINFO_ENTRIES_LOADED', 'WORLDINFO_SCAN_DONE', 'WORLD_INFO_ACTIVATED',
+    'GENERATE_AFTER_DATA', 'STREAM_TOKEN_RECEIVED', 'MESSAGE_RECEIVED',
+];
+
+function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
+    const listeners = {};
+    const uploads = [];
+    const chat = [{ mes: 'Hello.' }, { mes: 'A bell.' }];
+    const context = {
+        chat, chatMetadata: {}, extensionPrompts: {}, getCurrentChatId: () => 'chat', getRequestHeaders: () => ({}),
+        eventTypes: Object.fromEntries(events.map((name) => [name, name])),
+        eventSource: { makeFirst: (name, listener) => { listeners[name] = listener; } },
+    };
+    const page = vm.createContext({
+        SillyTavern: { getContext: () => context }, TextEncoder, Blob, structuredClone, console: { warn() {} },
+        document: { getElementById: (id) => (id === 'world_info_depth' ? { value: '2' } : null) },
+        FileReader: class {
+            readAsDataURL() {
+                this.result = 'data:,';
+                this.onload();
+            }
+        },
+        fetch: async (address, { body }) => {
+            uploads.push(`${address} ${JSON.parse(body).name}`);
+            return { ok: !isUploadBroken };
+        },
+    });
+    vm.runInContext(SOURCE, page);
+    const emit = (name, ...given) => listeners[name]?.(...given);
+
+    function pass(active, lost = []) {
+        const sortedEntries = [0, 1, 2].map((uid) => ({ world: 'Harbor', uid, probability: 100, hash: 7 }));
+        const [successful, losers] = [active, lost].map((uids) => uids.map((uid) => sortedEntries[uid]));
+        emit('WORLDINFO_ENTRIES_LOADED', { chatLore: structuredClone(sortedEntries) });
+        const activated = { entries: new Map(successful.map((entry) => [entry.uid, entry])) };
+        emit('WORLDINFO_SCAN_DONE', { sortedEntries, new: { all: [...losers, ...successful], successful }, activated });
+        return successful;
+    }
+    function scan(type, active, { lost, meanwhile } = {}) {
+        emit('GENERATION_STARTED', type, {}, false);
+        page.lorebookTuiBeforeScan(chat.slice(0, 2), 1000, null, type);
+        meanwhile?.();
+        const entries = pass(active, lost);
+        if (entries.length) emit('WORLD_INFO_ACTIVATED', entries);
+        emit('GENERATE_AFTER_DATA', {}, false);
+    }
+    function receive(message = chat[2] ?? { mes: 'Mm.', gen_started: new Date(1000) }) {
+        chat[2] = message;
+        emit('MESSAGE_RECEIVED', 2, 'normal');
+        return JSON.parse(JSON.stringify(message.extra?.lorebook_tui ?? null));
+    }
+    return { context, chat, uploads, emit, pass, scan, receive };
+}
+
+const settled = () => new Promise((resolve) => setImmediate(resolve));
+
+test('a reply gets its entries in order, the rolls that were lost, the timers and the hidden messages', () => {
+    const { context, chat, scan, receive } = tavern();
+    context.chatMetadata.timedWorldInfo = { sticky: { 'Harbor.2': { hash: 7, start: 1, end: 5 }, 'Harbor.0': { hash: 8, start: 0, end: 3 } } };
+    chat[0].is_system = true;
+    scan('normal', [2, 0], { lost: [1] });
+    const { active, lost, sticky, hidden, read, started } = receive();
+    assert.deepEqual({ active, lost, sticky, hidden, count: read[0], started }, {
+        active: [0, 2, 0, 0], lost: [0, 1], sticky: [0, 2, 1, 3, 0, 0, 0, 2, 1, 2], hidden: [2, 2], count: 1, started: 1000,
+    });
+});
+
+test('an empty list is a record too, whatever a dry run finds', () => {
+    const { scan, pass, receive } = tavern();
+    scan('normal', [], { meanwhile: () => pass([0], [2]), lost: [1] });
+    const { active, lost } = receive();
+    assert.deepEqual([active, lost], [[], [0, 1]]);
+});
+
+test('a summary that is scanned for while the reply streams is not taken for it', () => {
+    const { scan, receive } = tavern();
+    scan('normal', [0]);
+    scan('quiet', [1]);
+    assert.deepEqual(receive().active, [0, 0]);
+});
+
+test('a streamed swipe replaces the record that it inherited, and a continue adds to it', () => {
+    const { chat, scan, receive } = tavern();
+    scan('normal', [0]);
+    receive();
+    const first = { gen_started: new Date(1000), extra: structuredClone(chat[2].extra) };
+    Object.assign(chat[2], { swipe_id: 1, gen_started: new Date(2000), swipe_info: [first, structuredClone(first)] });
+    scan('swipe', [1]);
+    receive();
+    scan('continue', [2]);
+    assert.deepEqual(receive().continued, [[0, 2]]);
+    assert.deepEqual(chat[2].swipe_info.map((info) => info.extra.lorebook_tui.active[1]), [0, 1]);
+});
+
+test('a stream that breaks off has its record', () => {
+    const { context, chat, scan, emit } = tavern();
+    scan('normal', [1]);
+    chat.push({ mes: '...' });
+    context.streamingProcessor = { messageId: 2 };
+    emit('STREAM_TOKEN_RECEIVED');
+    assert.equal(chat[2].extra.lorebook_tui.active[1], 1);
+});
+
+test('a message that no scan was for gets no record', () => {
+    const { scan, emit, receive } = tavern();
+    scan('normal', [0]);
+    emit('GENERATION_STARTED', 'normal', {}, false);
+    assert.equal(receive(), null);
+});
+
+for (const [isUploadBroken, times] of [[false, 2], [true, 4]]) {
+    test(`unchanged inputs are stored ${isUploadBroken ? 'again if that failed' : 'once'}`, async () => {
+        const { scan, receive, uploads } = tavern({ isUploadBroken });
+        for (const type of ['normal', 'regenerate']) {
+            scan(type, [0]);
+            assert.equal(receive().type, type);
+            await settled();
+        }
+        assert.equal(uploads.filter((upload) => upload.startsWith('/api/files/upload lorebook-tui-')).length, times);
+    });
+}
+
+test('an older SillyTavern, which reports no passes, is recorded too', () => {
+    const { scan, receive } = tavern({ events: EVENTS.filter((name) => name !== 'WORLDINFO_SCAN_DONE') });
+    scan('normal', [1]);
+    assert.deepEqual(receive().active, [0, 1]);
+});
+
+test('its own failure never reaches SillyTavern', () => {
+    const { context, scan, receive } = tavern();
+    context.extensionPrompts = null;
+    scan('normal', [0]);
+    assert.equal(receive(), null);
+});
