@@ -4,25 +4,31 @@ from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lorebook_tui.cli.options import (
     AsJson,
+    AsScript,
     BookPath,
     ChatPath,
     EntryName,
     Force,
     MessageNumber,
+    Share,
     SharedFlags,
     SwipeNumber,
     Unfold,
+    at_most_one,
 )
 from lorebook_tui.cli.output import complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import count
 
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.what_if.patch import Edit
+    from lorebook_tui.models.story import Story
 _AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 _BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
 
@@ -40,7 +46,7 @@ def check(
     no_chats: Annotated[bool, typer.Option("--no-chats", help="Do not replay a book's chats.")] = False,
 ) -> None:
     """List what looks wrong in a chat, a book or a user folder. Exits with 1 if there is a problem."""
-    from lorebook_tui.analysis.findings.check import Played, check_book, check_folder, context_for
+    from lorebook_tui.analysis.findings.check import Played, check_book, check_folder, context_for, review_of
     from lorebook_tui.analysis.findings.check import check as check_chat
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
@@ -55,12 +61,18 @@ def check(
                 count(len(inspection.generations), "generation"),
             )
         else:
-            played = work.survey(Played) if install.folder and not no_chats else None
+            played = (
+                work.survey(partial(Played, None if work.is_folder else story.title))
+                if install.folder and not no_chats
+                else None
+            )
             if work.is_folder:
                 findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
                 subject = count(len(story.books), "book")
             else:
-                findings = check_book(story, context_for(story, story.setup), install, played, work.progress)
+                findings = check_book(
+                    review_of(story, context_for(story, story.setup), install, played), played, work.progress
+                )
                 subject = count(len(story.entries), "entry", "entries")
             subject += f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
     if as_json:
@@ -202,25 +214,17 @@ def patch(
     flags: SharedFlags,
     book: BookPath,
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a patched copy.")] = None,
-    script: Annotated[bool, typer.Option("--script", help="Print commands to paste into SillyTavern.")] = False,
+    script: AsScript = False,
     force: Force = False,
 ) -> None:
     """Turn --set changes into steps in SillyTavern's labels, a script to paste, or a patched copy."""
-    from lorebook_tui.analysis.what_if.patch import (
-        HOW_TO_SWAP,
-        edits_of,
-        notes_on,
-        patched_copy,
-        script_of,
-        unpatchable,
-    )
+    from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, patched_copy, unpatchable
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.install.guard import write_users_file
     from lorebook_tui.loading.opening import open_book
     from lorebook_tui.output.book_reports import print_steps
 
-    if script and output is not None:
-        raise InputError("give either -o or --script, not both")
+    at_most_one({"-o": output is not None, "--script": script})
     with session(book, flags, open_book) as work:
         story = work.opened.story
         for obstacle in unpatchable(story, work.changes).values():
@@ -234,19 +238,59 @@ def patch(
             write_users_file(
                 output, patched_copy(story.books[story.title], edits), work.opened.install, force=force, is_book=True
             )
-            notes, by_hand = [HOW_TO_SWAP], [edit for edit in edits if not edit.entry or edit.entry.book != story.title]
     if script:
-        commands, by_hand = script_of(story, edits)
-        notes = ["Paste this into SillyTavern's message box and send it."] * bool(commands)
-        # Not through a console's code page, which would spell some letters out.
-        print_utf8(commands + "\n" if commands else "")
+        _print_script(story, edits)
     elif output is None:
         print_steps(edits)
-        return
+    else:
+        _say_what_is_left(
+            [HOW_TO_SWAP], edits, [edit for edit in edits if not edit.entry or edit.entry.book != story.title]
+        )
+
+
+def _print_script(story: "Story", edits: list["Edit"]) -> None:
+    from lorebook_tui.analysis.what_if.patch import HOW_TO_PASTE, script_of
+
+    commands, by_hand = script_of(story, edits)
+    # Not through a console's code page, which would spell some letters out.
+    print_utf8(commands + "\n" if commands else "")
+    _say_what_is_left([HOW_TO_PASTE if commands else "No command is needed."], edits, by_hand)
+
+
+def _say_what_is_left(notes: list[str], edits: list["Edit"], by_hand: list["Edit"]) -> None:
+    from lorebook_tui.analysis.what_if.patch import notes_on
+
     for note in (*notes, *notes_on(edits)):
         complain("note", note)
     for edit in by_hand:
         complain("warning", f"do this by hand: {edit.step()}", limit=10**7)
+
+
+def tune(
+    flags: SharedFlags, book: BookPath, script: AsScript = False, share: Share = False, as_json: AsJson = False
+) -> None:
+    """Make one plan that mends a whole book: false hits, missed names, cost and cache."""
+    from lorebook_tui.analysis.advice.plan import make_plan
+    from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.analysis.what_if.patch import edits_of
+    from lorebook_tui.cli.session import session
+    from lorebook_tui.loading.opening import open_book
+    from lorebook_tui.output.book_documents import tune_document
+    from lorebook_tui.output.book_reports import print_plan
+    from lorebook_tui.output.share import share_plan
+
+    at_most_one({"--script": script, "--share": share, "--json": as_json})
+    with session(book, flags, open_book) as work:
+        story = apply_changes(work.opened.story, work.changes)
+        plan = make_plan(work.chats(), story, work.opened.install, work.progress, work.warnings)
+    if script:
+        _print_script(work.opened.story, edits_of(work.opened.story, [*work.changes, *plan.changes]))
+    elif share:
+        print_utf8(share_plan(story, plan))
+    elif as_json:
+        print_json(tune_document(plan))
+    else:
+        print_plan(plan)
 
 
 def test(
@@ -272,4 +316,4 @@ def test(
         raise typer.Exit(1)
 
 
-COMMANDS: list[Callable[..., None]] = [check, scan, usage, suggest, compare, patch, test]
+COMMANDS: list[Callable[..., None]] = [check, tune, scan, usage, suggest, compare, patch, test]

@@ -14,10 +14,12 @@ from lorebook_tui.cli.options import (
     EntryName,
     Force,
     MessageNumber,
+    Share,
     SharedFlags,
     SwipeNumber,
+    at_most_one,
 )
-from lorebook_tui.cli.output import can_show_unicode, complain, print_json
+from lorebook_tui.cli.output import can_show_unicode, complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import listed
 
@@ -108,6 +110,7 @@ def why(
     message: MessageNumber,
     swipe: SwipeNumber = None,
     as_json: AsJson = False,
+    share: Share = False,
 ) -> None:
     """Say why an entry was in or out of a reply's prompt."""
     from lorebook_tui.analysis.explain.why import explain
@@ -115,6 +118,7 @@ def why(
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import why_document
 
+    at_most_one({"--share": share, "--json": as_json})
     with session(chat, flags) as work:
         turn = require_turn(work.opened.story.chat, message, swipe)
         try:
@@ -127,6 +131,11 @@ def why(
         else:
             inspection = work.inspect()
             explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted])
+    if share:
+        from lorebook_tui.output.share import share_why
+
+        print_utf8(share_why(work.opened.story, turn, explanation))
+        return
     if as_json:
         print_json(why_document(turn, explanation))
         return

@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from lorebook_tui.models.errors import InputError
+
 ChatPath = Annotated[Path, typer.Argument(metavar="CHAT", help="A chat file.", show_default=False, readable=False)]
 BookPath = Annotated[Path, typer.Argument(metavar="BOOK", help="A lorebook.", show_default=False, readable=False)]
 EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="Book/uid or a name.", show_default=False)]
@@ -25,6 +27,8 @@ SwipeNumber = Annotated[
 Force = Annotated[bool, typer.Option("--force", help="Write over a chat, card or book outside SillyTavern's folders.")]
 Unfold = Annotated[bool, typer.Option("--all", help="List every one, and fold none.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Share = Annotated[bool, typer.Option("--share", help="Print a short report for Discord, with no words from the chat.")]
+AsScript = Annotated[bool, typer.Option("--script", help="Print commands to paste into SillyTavern.")]
 AsciiOnly = Annotated[bool, typer.Option("--ascii", help="Draw with ASCII characters only.")]
 
 
@@ -65,3 +69,8 @@ def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *shared)}
     run.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
     return run
+
+
+def at_most_one(flags: dict[str, bool]) -> None:
+    if len(given := [name for name, is_given in flags.items() if is_given]) > 1:
+        raise InputError(f"give either {given[0]} or {given[1]}, not both")

@@ -16,7 +16,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import token_warnings
 
 if TYPE_CHECKING:
-    from lorebook_tui.analysis.across.survey import Counted
+    from lorebook_tui.analysis.across.survey import Counted, Survey
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
@@ -43,12 +43,10 @@ class Session(NamedTuple):
     def is_folder(self) -> bool:
         return os.path.isdir(self.request.path)  # noqa: PTH112 - it never raises
 
-    def survey(self, new_tally: Callable[[], "Counted"]) -> "Counted":
-        """Over the chats of the book or the folder that is open."""
-        from lorebook_tui.analysis.across.survey import run_survey, survey_of
+    def chats(self) -> "Survey":
+        """Of the book or the folder that is open."""
+        from lorebook_tui.analysis.across.survey import survey_of
 
-        if self.opened.user_folder is None:
-            self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
         survey = survey_of(self.opened, self.request, None if self.is_folder else self.opened.story.title, self.changes)
         if self.opened.user_folder and not (
             survey.chats or self.is_folder or self.opened.install.holds_book(self.request.path)
@@ -56,7 +54,14 @@ class Session(NamedTuple):
             self.warnings.append(
                 "no chat links a book of this name; to put it in one's place, use --lorebook NAME=FILE"
             )
-        return run_survey(survey, new_tally, self.progress, self.warnings)
+        return survey
+
+    def survey(self, new_tally: Callable[[], "Counted"]) -> "Counted":
+        from lorebook_tui.analysis.across.survey import run_survey
+
+        if self.opened.user_folder is None:
+            self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
+        return run_survey(self.chats(), new_tally, self.progress, self.warnings)
 
 
 @contextlib.contextmanager

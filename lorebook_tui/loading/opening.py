@@ -14,7 +14,7 @@ from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.chats.library import is_chat_file
 from lorebook_tui.loading.evidence.witness import with_evidence
 from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.install import NO_FOLDER, Install
 from lorebook_tui.loading.install.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
@@ -78,7 +78,11 @@ def open_book(request: Request, earlier: Opened | None = None, progress: Progres
         if other.name != name and other.name not in install.book_names:
             warn_of_doubling(other, book, install.sources.warnings)
     install.sources.warnings += install.links.problems
-    return _finished(book_story(install, book, given), install, earlier)
+    story = book_story(install, book, given)
+    # That a book on its own has no settings is nothing to warn of.
+    return _finished(
+        replace(story, warnings=tuple(each for each in story.warnings if each != NO_FOLDER)), install, earlier
+    )
 
 
 def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:

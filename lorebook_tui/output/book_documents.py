@@ -1,8 +1,10 @@
 """The JSON of the commands that work on a book. Its fields are a contract: see docs/commands.md."""
 
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.comparison import BookDifference
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Usage
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.explain.explanation import Explanation
@@ -11,7 +13,11 @@ from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.output.documents import Document
 from lorebook_tui.output.json_output import FORMAT
+from lorebook_tui.output.wording import breaks_in
 from lorebook_tui.replay.reasons import HOW_IN
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.advice.plan import Plan
 
 
 def _named(entry: EntryId) -> Document:
@@ -29,6 +35,7 @@ def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
             "replies": figures[REPLIES],
             "uncertain": figures[DOUBTS],
             "tokens": usage.tokens[entry.id],
+            "caused_tokens": usage.caused[entry.id],
             "by": {reason: figures[BY, reason] for reason in HOW_IN},
             "keys": [
                 {"key": key, "replies": figures[HIT, key], "inside": dict(usage.detail(entry.id, INSIDE, key))}
@@ -44,8 +51,10 @@ def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
         "replies": usage.replies,
         "tokens": sum(usage.tokens[entry.id] for entry in entries),
         "tokens_exact": usage.is_exact,
-        "cache_breaks": usage.cache_breaks,
-        "entries": list(map(of_entry, usage.costliest_first(entries))),
+        "cache_breaks": breaks_in(usage, entries),
+        "cache_breaks_of_all_books": usage.cache_breaks[EVERY_BOOK],
+        "history_tokens_per_break": usage.history_resent // max(usage.cache_breaks[EVERY_BOOK], 1),
+        "entries": sorted(map(of_entry, entries), key=lambda each: (-each["tokens"], -each["replies"])),
     }
 
 
@@ -63,6 +72,8 @@ def compare_document(book: str, difference: BookDifference, effect: Effect) -> D
         "tokens": {"old": effect.old_tokens[book], "new": effect.new_tokens[book]},
         "tokens_of_all_books": {"old": effect.old_tokens.total(), "new": effect.new_tokens.total()},
         "tokens_exact": effect.is_exact,
+        "cache_breaks": {"old": effect.old_breaks[book], "new": effect.new_breaks[book]},
+        "cache_breaks_of_all_books": {"old": effect.old_breaks[EVERY_BOOK], "new": effect.new_breaks[EVERY_BOOK]},
         "entries": [
             _named(entry) | {"gained": effect.gained[entry], "lost": effect.lost[entry]} for entry in effect.moved
         ],
@@ -77,6 +88,33 @@ def suggest_document(advice: Advice) -> Document:
             for each in advice.suggestions
         ],
         "text": advice.obstacle,
+    }
+
+
+def tune_document(plan: "Plan") -> Document:
+    effect = plan.effect
+    return {
+        "format": FORMAT,
+        "chats": effect.chats,
+        "replies": effect.replies,
+        "steps": [
+            {
+                "kind": step.kind,
+                "world": plan.book,
+                "uid": step.entry and step.entry[1],
+                "recommended": step.is_recommended,
+                "set": [change.stackable for change in step.changes],
+                "text": f"{step.title}. {step.evidence}",
+                "gained": step.moved[0],
+                "lost": step.moved[1],
+                "tokens": step.tokens,
+            }
+            for step in plan.steps
+        ],
+        "names": [name._asdict() for name in plan.names],
+        "before": {"tokens": effect.old_tokens[plan.book], "cache_breaks": effect.old_breaks[plan.book]},
+        "after": {"tokens": effect.new_tokens[plan.book], "cache_breaks": effect.new_breaks[plan.book]},
+        "limits": plan.limits,
     }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.comparison import BookDifference
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
@@ -12,10 +13,12 @@ from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.analysis.what_if.patch import Edit, notes_on
 from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
-from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import moved_entries, usage_figures, usage_line
+from lorebook_tui.output.wording import moved_entries, step_figures, usage_figures, usage_line
 
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.advice.plan import Plan
 # Of one kind, this many problems or notes are given in full before the rest are folded.
 _PROBLEMS_IN_FULL, _NOTES_IN_FULL = 3, 1
 _BAR_WIDTH, _MOST_ROWS = 12, 25
@@ -26,6 +29,10 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
     for own in folded(findings):
         first, kind = own[0], KINDS[own[0].code]
         level = ("problem", "bold bad") if first.is_problem else ("note", "bold")
+        if first.code == "never_fired" and not unfold:
+            is_folded = True
+            page.line(level, f" {first.code}", (f"  {count(len(own), 'entry', 'entries')} never fired", "dim"))
+            continue
         if len(own) > (_PROBLEMS_IN_FULL if first.is_problem else _NOTES_IN_FULL) and not unfold:
             is_folded = True
             who = dict.fromkeys(
@@ -43,7 +50,7 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
             page.line(level, f" {finding.code}", (f"  {one_line(where)}".rstrip(), "dim"))
             page.paragraph(finding.text, "  ")
             if finding.fix:
-                page.line(("  Try " + one_line(as_flags([finding.fix])), "key"))
+                page.line(("  Try " + one_line(as_flags(finding.changes)), "key"))
     page.line((f"{totals(findings)} in {subject}.", "bold"), " --all lists each one." * is_folded)
     page.flush()
 
@@ -52,17 +59,18 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     page, ranked = Page(), usage.costliest_first(entries)
     page.line((usage_line(usage, entries), "bold"))
     used = [entry for entry in ranked if unfold or usage.of(entry.id)]
-    most = max((usage.tokens[entry.id] for entry in used), default=0) or 1
+    most = max((usage.caused[entry.id] for entry in used), default=0) or 1
     if used:
-        page.line((f"{'tokens':>9} {'':<{_BAR_WIDTH}} {'replies':>8}  entry", "dim"))
+        page.line((f"{'caused':>9} {'':<{_BAR_WIDTH}} {'replies':>8}  entry", "dim"))
     for entry in used if unfold else used[:_MOST_ROWS]:
-        tokens = usage.tokens[entry.id]
+        tokens = usage.caused[entry.id]
         bar = "#" * math.ceil(_BAR_WIDTH * tokens / most)
         page.line(
             f"{tokens:>9,} ", (f"{bar:<{_BAR_WIDTH}}", "key"), f" {usage.of(entry.id)[REPLIES]:>8,}  ",
             (one_line(entry.name, 50), "bold"), (f" ({one_line(entry.address)})", "dim"),
         )  # fmt: skip
         figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry)[1:]]
+        figures[:0] = [f"its own tokens {usage.tokens[entry.id]:,}"] * (tokens != usage.tokens[entry.id])
         page.paragraph("; ".join(figures[:12]), " " * 10, "dim")
     rest = [f"{count(len(used) - _MOST_ROWS, 'cheaper entry', 'cheaper entries')}"] * (
         len(used) > _MOST_ROWS and not unfold
@@ -75,32 +83,66 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
 
 def print_comparison(difference: BookDifference, effect: Effect) -> None:
     page = Page()
-    for sign, style, entries in (("+", "good", difference.added), ("-", "bad", difference.removed)):
-        for entry in entries:
-            page.line((f"{sign} {one_line(entry.name)}", style), (f" ({one_line(entry.address)})", "dim"))
-    for change in difference.fields:
-        row = ENTRY_FIELDS[change.name]
-        old, new = (one_line(row.type.label_of(value), 60) or "empty" for value in (change.old, change.new))
-        page.line((f"~ {one_line(change.entry.name)}", "bold"), f": {row.label} from {old} to {new}")
-    if not any(difference):
-        page.line("No entry differs.")
-    page.line()
     page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
     for line in moved_entries(effect)[: _MOST_ROWS + 1]:
         page.line(line)
     if len(effect.moved) > _MOST_ROWS:
         page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
+    page.line()
+    for pieces in difference_lines(difference):
+        page.line(*pieces)
     page.flush()
+
+
+def difference_lines(difference: BookDifference) -> list[Line]:
+    lines: list[Line] = []
+    for sign, style, entries in (("+", "good", difference.added), ("-", "bad", difference.removed)):
+        lines += [
+            [(f"{sign} {one_line(entry.name)}", style), (f" ({one_line(entry.address)})", "dim")] for entry in entries
+        ]
+    alike: dict[str, list[str]] = {}
+    for change in difference.fields:
+        row = ENTRY_FIELDS[change.name]
+        old, new = (one_line(row.type.label_of(value), 60) or "empty" for value in (change.old, change.new))
+        alike.setdefault(f"{row.label} from {old} to {new}", []).append(one_line(change.entry.name, 40))
+    lines += [[(f"~ {listed(names, 3)}", "bold"), (f": {what}", "")] for what, names in alike.items()]
+    return lines or [[("No entry differs.", "")]]
 
 
 def print_advice(advice: Advice) -> None:
     page = Page()
     for number, suggestion in enumerate(advice.suggestions, 1):
         page.line((f"{number}. {one_line(suggestion.title)}", "bold"))
-        page.paragraph(f"It {suggestion.outcome}.", "   ")
+        for figure in (*suggestion.effect.details({suggestion.entry}), *suggestion.effect.figures()):
+            page.paragraph(figure, "   ", "dim")
         page.line(("   " + as_flags(suggestion.changes), "key"))
     if advice.obstacle:
         page.paragraph(advice.obstacle)
+    page.flush()
+
+
+def print_plan(plan: "Plan") -> None:
+    page, effect = Page(), plan.effect
+    ticked = sum(step.is_recommended for step in plan.steps)
+    outcome = f" In {count(effect.chats, 'chat')}: {effect.headline()}." if ticked and effect.replies else ""
+    page.paragraph(f"{count(ticked, 'step') if ticked else 'No step'} recommended.{outcome}", style="bold")
+    for step in plan.steps:
+        page.line(
+            ("[x] " if step.is_recommended else "[ ] ", "good"),
+            (step.title, "bold"),
+            (f"  {step_figures(step)}".rstrip(), "key"),
+        )
+        page.paragraph(step.evidence, "    ", "dim")
+        if not step.is_recommended and len(step.changes) < 4:
+            page.line((f"    {as_flags(step.changes)}", "dim"))
+    if plan.names:
+        page.paragraph(f"Names with no key: {listed((f'{name} ({times:,})' for name, times in plan.names), 15)}.")
+    for limit in plan.limits:
+        page.paragraph(limit, style="dim")
+    if plan.steps:
+        page.paragraph(
+            "--script gives the [x] steps as a script. To tick others, open the book and press T.", style="dim"
+        )
     page.flush()
 
 

@@ -149,6 +149,7 @@ def check_document(findings: Sequence["Finding"]) -> Document:
                 "messages": finding.messages,
                 "text": finding.text,
                 "set": finding.fix and str(finding.fix),
+                "also_set": [change.stackable for change in finding.also],
                 "chats": [chat.stem for chat in finding.chats],
             }
             for finding in findings

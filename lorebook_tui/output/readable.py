@@ -32,7 +32,7 @@ def _heading(page: Page, inspection: Inspection, rules: RuleSet) -> None:
     )
     page.line((one_line(story.title), "bold"), f": {sizes}")
     page.paragraph(f"Books: {books_line(story)}")
-    page.paragraph(f"Settings: {settings_line(story)}")
+    page.paragraph(f"Settings: {settings_line(story.setup)}")
     if not story.is_typed:
         page.paragraph(timers_sentence(inspection.timer_check))
     for assumption in assumptions(inspection):

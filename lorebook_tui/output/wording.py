@@ -1,15 +1,33 @@
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.prompt import position_label
 from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.models.entry import FIELD_OF, Entry
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position
+from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import about, count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.answers.basis import ESTIMATED, REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.advice.plan import Step
+
+_SHOWN_ELSEWHERE = (
+    "position",
+    "key",
+    "keysecondary",
+    "content",
+    "comment",
+    "selective",
+    "useProbability",
+    "depth",
+    "role",
+)
 
 
 def book_roles(story: Story) -> dict[str, str]:
@@ -32,8 +50,8 @@ def books_line(story: Story) -> str:
     return listed(books, 20) or "none"
 
 
-def settings_line(story: Story) -> str:
-    scan = story.setup.scan
+def settings_line(setup: Setup) -> str:
+    scan = setup.scan
     budget = scan.token_budget
     parts = [
         f"Scan Depth {scan.depth}",
@@ -70,15 +88,41 @@ def timers_sentence(check: TimerCheck) -> str:
     return f"The saved timers cannot check the replay: {check.why_unknown}."
 
 
-def usage_line(usage: Usage, entries: Iterable[Entry]) -> str:
+def breaks_in(usage: Usage, entries: Iterable[Entry]) -> int:
+    """The cache breaks that the book of these entries is to blame for, if they are all of one."""
+    books = {entry.book for entry in entries}
+    return usage.cache_breaks[books.pop() if len(books) == 1 else EVERY_BOOK]
+
+
+def usage_line(usage: Usage, entries: Collection[Entry]) -> str:
     if not usage.replies:
         return "No reply of any chat has used this book."
-    tokens = sum(usage.tokens[entry.id] for entry in entries)
+    tokens, breaks = sum(usage.tokens[entry.id] for entry in entries), breaks_in(usage, entries)
+    resent = f" of {about(usage.history_resent / usage.cache_breaks[EVERY_BOOK], False)} tokens each" if breaks else ""
     return (
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
-        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply from these entries, "
-        f"{count(usage.cache_breaks, 'cache break')}"
+        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply, {count(breaks, 'cache break')}{resent}"
     )
+
+
+def step_figures(step: "Step") -> str:
+    (gained, lost), effect = step.moved, step.effect
+    figures = [f"{gained:,} more sends"] * bool(gained) + [f"{lost:,} fewer sends"] * bool(lost)
+    if step.tokens and effect.old_tokens.total():
+        figures.append(f"tokens {step.tokens / effect.old_tokens.total():+.1%}")
+    breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]
+    return ", ".join(figures or [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1]))
+
+
+def unusual_fields(entry: Entry) -> list[str]:
+    """Position and Order, and whatever is not as in a new entry."""
+    found = [position_label(entry) + f" {entry.depth}" * (entry.position == Position.AT_DEPTH)]
+    for row in ENTRY_FIELDS.values():
+        value = entry.fields.get(row.name)
+        is_usual = row.name != "order" and row.type.read(value) == row.type.read(row.default)
+        if value is not None and not is_usual and row.name not in _SHOWN_ELSEWHERE:
+            found.append(f"{row.label} {row.type.label_of(value)}")
+    return found
 
 
 class UsageFigure(NamedTuple):
@@ -124,10 +168,19 @@ def keys_in_words(entry: Entry) -> str:
     return f"{keys} {logic} {', '.join(entry.secondary_keys)}" if entry.selective else keys
 
 
+def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = True) -> str:
+    """How sure we are, in words: what a reply did get is kept apart from what it would get now."""
+    basis = inspection.bases.of(generation)
+    if inspection.story.is_now:
+        return "Would be sent" if is_sent else "Would not be sent"
+    if basis == ESTIMATED:
+        return "Probably sent" if is_sent else "Probably not sent"
+    return ("Sent" if is_sent else "Not sent") + ", by the rules" * (basis == REPLAYED)
+
+
 def sent_tokens(inspection: Inspection, generation: Generation) -> str:
     """As in `Probably sent: 490 of 1,000 tokens`."""
     context = generation.context
     cost, budget = context.cost(inspection.guesses.probably_sent(generation)), context.settings.token_budget
-    verb = "Would send" if inspection.story.is_typed else "Sent"
-    verb = f"Probably {'sends' if inspection.story.is_typed else 'sent'}" if generation.uncertain else verb
+    verb = "Probably sent" if generation.uncertain and not inspection.story.is_now else verb_for(inspection, generation)
     return f"{verb}: {about(cost, context.counter.is_exact)}{f' of {budget:,}' if budget else ''} tokens"

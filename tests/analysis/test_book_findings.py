@@ -68,7 +68,7 @@ def test_headings_drafts_and_automations_are_sound(cli, tmp_path):
         entry(5, "gull", group="birds"),
         entry(6, "gull", group="birds", content="{{char}} and {{random::a::b}}"),
     ]
-    assert findings(cli, installed(tmp_path, entries)) == set()
+    assert findings(cli, installed(tmp_path, entries)) == {("vectors_off", "note")}
 
 
 def test_constants_over_the_budget(cli, tmp_path):

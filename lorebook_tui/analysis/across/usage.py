@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
+from lorebook_tui.analysis.across.prompt_cache import books_to_blame, cache_breaks, history_sizes
 from lorebook_tui.analysis.explain.evidence import enclosing_word
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Turn
@@ -18,7 +19,6 @@ from lorebook_tui.replay.answers.causes import Causes
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
 
 # One thing that is counted of an entry: REPLIES, DOUBTS, CACHE_BREAKS, (BY, reason), (HIT, key), (INSIDE, key, word)
 # or (PULLS_IN, entry id).
@@ -33,10 +33,14 @@ class Usage:
     wanted: tuple[EntryId, Figure] | None = None
     chats: int = 0
     replies: int = 0
-    cache_breaks: int = 0
+    # By book; and the tokens of history that they made the user pay for again.
+    cache_breaks: Counter[str] = field(default_factory=Counter)
+    history_resent: int = 0
     is_exact: bool = True
     figures: dict[EntryId, Counter[Figure]] = field(default_factory=dict)
     tokens: Counter[EntryId] = field(default_factory=Counter)
+    # An entry's own tokens, and those of what came in only through it.
+    caused: Counter[EntryId] = field(default_factory=Counter)
     names: dict[EntryId, str] = field(default_factory=dict)
     # By book: the replies of its chats, and those with most of the book active.
     replies_with: Counter[str] = field(default_factory=Counter)
@@ -56,18 +60,17 @@ class Usage:
         )
 
     def costliest_first(self, entries: Iterable[Entry]) -> list[Entry]:
-        return sorted(entries, key=lambda entry: (-self.tokens[entry.id], -self.of(entry.id)[REPLIES]))
+        return sorted(entries, key=lambda entry: (-self.caused[entry.id], -self.of(entry.id)[REPLIES]))
 
     def merge(self, other: "Usage") -> None:
         self.chats += other.chats
         self.replies += other.replies
-        self.cache_breaks += other.cache_breaks
+        self.history_resent += other.history_resent
         self.is_exact &= other.is_exact
         for entry, figures in other.figures.items():
             self.figures.setdefault(entry, Counter()).update(figures)
-        for own, more in ((self.tokens, other.tokens), (self.replies_with, other.replies_with)):
-            cast(Counter[Any], own).update(more)
-        self.flooded.update(other.flooded)
+        for name in ("tokens", "caused", "replies_with", "flooded", "cache_breaks"):
+            getattr(self, name).update(getattr(other, name))
         self.names |= other.names
         self.behind += other.behind
 
@@ -82,15 +85,25 @@ class Usage:
         self.replies_with.update(dict.fromkeys(story.books, len(generations)))
         halves = {name: sum(not entry.disabled for entry in book.entries) / 2 for name, book in story.books.items()}
         fewest = min(halves.values(), default=0)
-        causes = _CauseFigures()
+        causes, breaks, sizes_before = (
+            _CauseFigures(),
+            dict(cache_breaks(previous, generations)),
+            history_sizes(story.chat),
+        )
         facts: Counter[tuple[Entry, Figure]] = Counter()
         sent: dict[ScanContext, Counter[tuple[Entry, str]]] = {}
         for done, generation in enumerate(generations):
             progress("Counting", done, len(generations))
             own = causes.of(generation) + [(entry, DOUBTS) for entry in generation.uncertain]
-            if previous and (moved := _came_or_went(previous, generation)):
-                self.cache_breaks += 1
-                own += [(entry, CACHE_BREAKS) for entry in moved]
+            if blamed := breaks.get(generation):
+                self.cache_breaks.update(books_to_blame(blamed))
+                self.history_resent += min(
+                    sizes_before[generation.turn.message], generation.context.settings.context or 10**9
+                )
+                own += [(entry, CACHE_BREAKS) for entry in blamed]
+            for entry, sources in causes.only_through.items():
+                for source in sources:
+                    self.caused[source.id] += generation.context.cost((entry,))
             facts.update(own)
             if generation.context not in sent:
                 sent[generation.context] = Counter()
@@ -104,13 +117,13 @@ class Usage:
                 ]
                 if any((entry.id, figure) == self.wanted for entry, figure in own):
                     self.behind.append((story.chat.path, generation.turn, _evidence(generation, self.wanted[1])))
-            previous = generation
         for context, activations in sent.items():
             self.is_exact &= not activations or context.counter.is_exact
             for (entry, reason), times in activations.items():
                 facts[entry, REPLIES] += times
                 facts[entry, (BY, reason)] += times
-                self.tokens[entry.id] += times * context.cost((entry,))
+                for total in (self.tokens, self.caused):
+                    total[entry.id] += times * context.cost((entry,))
         for (entry, figure), times in facts.items():
             if entry.id not in self.figures:
                 self.figures[entry.id], self.names[entry.id] = Counter(), entry.name
@@ -125,30 +138,22 @@ def _evidence(generation: Generation, figure: Figure) -> str:
     return texts[0][:120] if texts else ""
 
 
-def _came_or_went(previous: Generation, generation: Generation) -> list[Entry]:
-    """Surely so, and before the chat history."""
-    moved = [
-        entry
-        for one, other in ((previous, generation), (generation, previous))
-        for entry in one.active.keys() - other.active.keys()
-        if entry.position in BEFORE_THE_HISTORY and entry not in other.uncertain and one.context.cost((entry,))
-    ]
-    if previous.context is not generation.context:
-        kept = (
-            entry for entry in generation.active if entry in previous.active and entry.position in BEFORE_THE_HISTORY
-        )
-        moved += [entry for entry in kept if previous.context.sent_text(entry) != generation.context.sent_text(entry)]
-    return moved
-
-
 class _CauseFigures:
     """The keys and the entries that brought entries in."""
 
     def __init__(self) -> None:
         self._enclosing = cache(enclosing_word)
+        # For the latest generation. An entry that Sticky holds is still owed to whatever brought it in.
+        self.only_through: dict[Entry, set[Entry]] = {}
 
     def of(self, generation: Generation) -> list[tuple[Entry, Figure]]:
         causes = Causes(generation)
+        held = {
+            entry: sources
+            for entry, sources in self.only_through.items()
+            if generation.active.get(entry) == reasons.STICKY
+        }
+        self.only_through = causes.only_through(held)
         found: list[tuple[Entry, Figure]] = []
         for entry, reason in generation.active.items():
             if reason == reasons.KEY:

@@ -1,8 +1,10 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
 
 from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.advice.words import Words
 from lorebook_tui.analysis.findings import behaviour, entries, keys, links, saved_timers
 from lorebook_tui.analysis.findings.finding import Finding, ranked
 from lorebook_tui.analysis.findings.links import LinkedNames, in_links
@@ -33,7 +35,7 @@ def check(inspection: Inspection, install: Install, progress: Progress = no_prog
     now = inspection.as_of_now(progress) if inspection.story.plan_now else inspection
     story, play, usage = now.story, Play(now, progress), Usage()
     usage.count(now.replay, install, progress, with_shared=True)
-    found = _of_its_books(play, install, usage, bool)
+    found = _of_its_books(play, install, usage, {"": Words.of_chat(now.replay)}, bool)
     # That an entry never fired adds nothing to the reason why it cannot.
     ruled_out = {finding.entry for finding in found if finding.code in ("no_keys", "cannot_fire")}
     found += in_chat.run(play if now is inspection else Play(inspection, progress), progress, _OF_THE_PAST.__contains__)
@@ -48,10 +50,14 @@ def _todays_setups(story: Story) -> list[Setup]:
     return list({scan.today.speaker.card_stem: scan.today for scan in story.plan}.values()) or [story.setup]
 
 
-def _of_its_books(play: Play, install: Install, usage: Usage | None, is_wanted: Callable[[str], bool]) -> list[Finding]:
+def _of_its_books(
+    play: Play, install: Install, usage: Usage | None, words: dict[str, Words], is_wanted: Callable[[str], bool]
+) -> list[Finding]:
     found: dict[Hashable, Finding] = {}
     for setup in _todays_setups(play.story):
-        review = Review(play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage)
+        review = Review(
+            play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage, words
+        )
         for finding in in_book.run(review, play.progress, is_wanted):
             if finding.entry and finding.code in _SEEN_WHEN_ACTIVE:
                 finding = finding._replace(turns=turns_of(play.active.get(finding.entry, ())))
@@ -62,14 +68,21 @@ def _of_its_books(play: Play, install: Install, usage: Usage | None, is_wanted: 
 class Played:
     """A tally of what books did in their chats: the usage, and each chat's findings folded into one of a kind."""
 
-    def __init__(self) -> None:
+    def __init__(self, book: str | None = None) -> None:
+        """All of the chats' words are kept for `book`. Without one, those that bear on each are."""
+        self._book = book
+        self.words: defaultdict[str, Words] = defaultdict(Words)
         self.usage = Usage()
         self._findings: dict[Hashable, Finding] = {}
 
     def count(self, replay: Replay, install: Install, progress: Progress) -> None:
         self.usage.count(replay, install, progress)
+        words = Words.of_chat(replay)
+        for name, book in replay.story.books.items():
+            if self._book in (name, None):
+                self.words[name].merge(words if self._book else words.about(book))
         play = Play(Inspection(replay), progress)
-        found = _of_its_books(play, install, None, _DIFFER_BY_CHAT.__contains__)
+        found = _of_its_books(play, install, None, {}, _DIFFER_BY_CHAT.__contains__)
         # Whether an entry never fired is a question about all the chats together.
         for finding in (*found, *in_chat.run(play, progress, "never_fired".__ne__)):
             self._add(finding._replace(chats=(replay.story.chat.path,)))
@@ -85,6 +98,8 @@ class Played:
 
     def merge(self, other: "Played") -> None:
         self.usage.merge(other.usage)
+        for name, words in other.words.items():
+            self.words[name].merge(words)
         for finding in other._findings.values():
             self._add(finding)
 
@@ -107,17 +122,17 @@ def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> 
     return Contexts(story, earlier).at_the_end(story, setup)
 
 
-def check_book(
-    story: Story, context: ScanContext, install: Install, played: Played | None, progress: Progress
-) -> list[Finding]:
-    found = _in_the_book(story, context, install, played, progress)
-    return played.added_to(found, story.books) if played else ranked(found)
+def review_of(story: Story, context: ScanContext, install: Install, played: Played | None) -> Review:
+    return Review(story, context, install, played.usage if played else None, dict(played.words) if played else {})
 
 
-def _in_the_book(
-    story: Story, context: ScanContext, install: Install, played: Played | None, progress: Progress
-) -> list[Finding]:
-    found = list(in_book.run(Review(story, context, install, played.usage if played else None), progress))
+def check_book(review: Review, played: Played | None, progress: Progress) -> list[Finding]:
+    found = _in_the_book(review, progress)
+    return played.added_to(found, review.story.books) if played else ranked(found)
+
+
+def _in_the_book(review: Review, progress: Progress) -> list[Finding]:
+    found = list(in_book.run(review, progress))
     ruled_out = {finding.entry for finding in found if finding.code == "cannot_fire"}
     return [each for each in found if each.code != "never_fired" or each.entry not in ruled_out]
 
@@ -129,5 +144,5 @@ def check_folder(
     for done, book in enumerate(every_book.books.values()):
         progress("Checking books", done, len(every_book.books))
         story = apply_changes(book_story(install, book, {}), changes)
-        found += _in_the_book(story, context_for(story, story.setup), install, played, no_progress)
+        found += _in_the_book(review_of(story, context_for(story, story.setup), install, played), no_progress)
     return played.added_to(found, every_book.books) if played else ranked(found)

@@ -26,6 +26,12 @@ class Finding(NamedTuple):
     book: str | None = None
     # If it was found by replaying many chats: those that have it. `turns` are of the first.
     chats: tuple[Path, ...] = ()
+    # Changes that go with `fix`.
+    also: tuple[Change, ...] = ()
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return (self.fix, *self.also) if self.fix else ()
 
     @property
     def messages(self) -> list[int]:

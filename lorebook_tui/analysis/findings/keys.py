@@ -3,26 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from lorebook_tui.analysis.across.usage import HIT, INSIDE
+from lorebook_tui.analysis.across.usage import HIT
+from lorebook_tui.analysis.advice.key_advice import FALSE_HIT, plain_keys
+from lorebook_tui.analysis.advice.language import ENGLISH, zipf
 from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_split
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
-from lorebook_tui.analysis.what_if.changes import make_change, without_keys
-from lorebook_tui.analysis.what_if.everyday_words import EVERYDAY_WORDS
-from lorebook_tui.models.entry import ENTRY_FIELDS, Entry
+from lorebook_tui.analysis.what_if.changes import make_change
+from lorebook_tui.models.entry import ENTRY_FIELDS
 from lorebook_tui.models.javascript import looks_like_regex, trim
-from lorebook_tui.models.text import count, listed, quoted
+from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.terms import RegexTerm
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
-_ENDINGS = ("s", "es", "d", "ed", "ing")
-# A key's share of the replies: from here on it is common whatever it is, and below here it is not.
-_USUALLY, _SELDOM = 0.5, 0.1
-
-
-def _plain_keys(entry: Entry) -> list[str]:
-    return [key for key in dict.fromkeys(entry.keys) if trim(key) and not (key[0] == "/" and looks_like_regex(key))]
+# A word is common from this Zipf value on, unless it is in less than this share of the replies.
+_CONSTANTLY, _SELDOM = 4.7, 0.1
 
 
 @in_book("bad_regex", 20, "Broken regular expression", "Mend the pattern in Primary Keywords or Optional Filter.")
@@ -80,52 +76,41 @@ def _joined_keys(review: Review) -> Iterator[Finding]:
                 yield of_entry(entry, text, is_problem=is_problem, fix=with_keys_split(entry, name, keys))
 
 
+def _advised(review: Review, first_change: str) -> Iterator[Finding]:
+    for advice in review.key_advice:
+        fix, *also = advice.changes
+        if fix.name == first_change and (advice.is_sure or advice.kind == FALSE_HIT):
+            yield of_entry(advice.entry, f": {advice.evidence}", is_problem=False, fix=fix)._replace(also=tuple(also))
+
+
 @in_book("key_inside_word", 400, "Key hits inside longer words", "Set Whole Words to Yes.")
 def _keys_inside_words(review: Review) -> Iterator[Finding]:
-    for item in review.keyed:
-        entry = item.entry
-        for key, hits in review.usage.detail(entry.id, HIT) if entry.id in review.usage.figures else ():
-            # A plural is what the author meant.
-            meant = {trim(key).casefold() + ending for ending in _ENDINGS}
-            words = [pair for pair in review.usage.detail(entry.id, INSIDE, key) if pair[0].casefold() not in meant]
-            if (inside := sum(times for _, times in words)) > hits / 2:
-                text = (
-                    f": {inside:,} of the {count(hits, 'hit')} of {quoted(key)} were inside "
-                    f"{listed((quoted(word) for word, _ in words), 3)}."
-                )
-                if item.whole_words or " " in trim(key):
-                    yield of_entry(entry, f"{text} Whole Words cannot stop that; use a longer key.", is_problem=False)
-                else:
-                    fix = make_change(entry, "matchWholeWords", True)
-                    yield of_entry(entry, f"{text} Set Whole Words to Yes.", is_problem=False, fix=fix)
+    return _advised(review, "matchWholeWords")
 
 
-@in_book("common_key", 410, "Everyday word as a key", "Use longer Primary Keywords, or add an Optional Filter.")
+@in_book("missed_form", 405, "Named in the chats, but missed", "Add that form to Primary Keywords.")
+def _missed_forms(review: Review) -> Iterator[Finding]:
+    return _advised(review, "key")
+
+
+@in_book("common_key", 410, "Everyday word as a key", "Make a name Case-Sensitive; else add an Optional Filter.")
 def _common_keys(review: Review) -> Iterator[Finding]:
+    yield from _advised(review, "caseSensitive")
     names = {setup_name.casefold() for setup_name in (review.setup.speaker.name, review.setup.persona.name)}
+    advised = {advice.entry for advice in review.key_advice if advice.kind == FALSE_HIT}
     for item in review.keyed:
-        entry, replies = item.entry, review.measured_replies(item.entry.book)
-        common = {}
-        for key in _plain_keys(entry):
-            word = trim(key) if item.case_sensitive else trim(key).lower()
-            is_short = len(word) <= 2 and word.isascii() and word.isalpha()
-            is_everyday = (is_short or word in EVERYDAY_WORDS) and not entry.selective
+        entry, replies, common = item.entry, review.measured_replies(item.entry.book), []
+        for key in plain_keys(entry) if entry not in advised else ():
+            is_plain_word = key.isalpha() and not entry.selective and (key.islower() or not item.case_sensitive)
+            is_everyday = is_plain_word and review.adviser.language == ENGLISH and zipf(key) >= _CONSTANTLY
             rate = review.usage.of(entry.id)[HIT, key] / replies if replies else None
-            if word.casefold() not in names and (
-                is_everyday if rate is None else rate >= (_SELDOM if is_everyday else _USUALLY)
-            ):
-                common[key] = quoted(key) + (f" (in {rate:.0%} of replies)" if rate else "")
+            if is_everyday and key.casefold() not in names and (rate is None or rate >= _SELDOM):
+                common.append(quoted(key) + (f" (in {rate:.0%} of replies)" if rate else ""))
         if common:
             text = (
-                f" fires on {listed(common.values())}, which ordinary talk is full of. Use a longer key, or an "
-                f"Optional Filter."
+                f" fires on {listed(common)}, which ordinary talk is full of. Use a longer key, or an Optional Filter."
             )
-            yield of_entry(
-                entry,
-                text,
-                is_problem=False,
-                fix=without_keys(entry, common) if set(entry.keys) - set(common) else None,
-            )
+            yield of_entry(entry, text, is_problem=False)
 
 
 @in_book("lookalike_key", 420, "Key with a lookalike character", "Add the plainly typed form to Primary Keywords.")
@@ -156,7 +141,9 @@ def _shared_keys(review: Review) -> Iterator[Finding]:
                 sharing.setdefault(key, []).append(item)
     by_entries: dict[tuple[PreparedEntry, ...], list[str]] = {}
     for key, items in sharing.items():
-        if len(items) > 1 and not set(items[0].groups).intersection(*(item.groups for item in items)):
+        # Entries with just the same keys are a set on purpose, such as one text in two styles.
+        is_a_set = len({frozenset(trim(key).lower() for key in item.entry.keys) for item in items}) == 1
+        if not is_a_set and not set(items[0].groups).intersection(*(item.groups for item in items)):
             by_entries.setdefault(tuple(items), []).append(key)
     for (first, *others), keys in by_entries.items():
         text = (

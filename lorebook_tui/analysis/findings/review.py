@@ -1,8 +1,11 @@
 """Books under one setup, as the finders look at them. It needs no chat."""
 
 import re
+from functools import cached_property
 
 from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.advice.key_advice import KeyAdvice, KeyAdviser
+from lorebook_tui.analysis.advice.words import Words
 from lorebook_tui.analysis.findings.finding import Finders, Finding
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.extensions.unmodelled import is_for_an_extension
@@ -18,7 +21,11 @@ _DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")
 
 
 class Review:
-    def __init__(self, story: Story, context: ScanContext, install: Install, usage: Usage | None) -> None:
+    def __init__(
+        self, story: Story, context: ScanContext, install: Install, usage: Usage | None, words: dict[str, Words]
+    ) -> None:
+        """`words` are those of each book's chats; under "" those of the story's own."""
+        self._words = words
         self.context = context
         self.setup = context.setup
         self.install = install
@@ -37,6 +44,14 @@ class Review:
             if not (item.is_blocked or is_heading(item.entry) or is_for_an_extension(item.entry))
         ]
         self.keyed = [item for item in self.items if not item.entry.constant and not item.is_forced]
+
+    @cached_property
+    def adviser(self) -> KeyAdviser:
+        return KeyAdviser(self.context, self._words.get(self.story.title if self.story.is_book else ""), self.usage)
+
+    @cached_property
+    def key_advice(self) -> list[KeyAdvice]:
+        return [advice for item in self.keyed for advice in self.adviser.of(item.entry)]
 
     def is_installed(self, book: Book) -> bool:
         return book.path is not None and self.install.holds_book(book.path)

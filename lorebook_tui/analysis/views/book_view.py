@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import REPLIES
-from lorebook_tui.analysis.findings.check import Played, check_book
+from lorebook_tui.analysis.findings.check import Played, check_book, review_of
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.views.pull_graph import Pull, PullGraph
 from lorebook_tui.loading.install.install import Install
@@ -32,7 +32,7 @@ class BookView:
         self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
         self.context = context = self._contexts.at_the_end(story, story.setup)
         self._contexts.close()
-        self.findings = check_book(story, context, install, played, progress)
+        self.findings = check_book(review_of(story, context, install, played), played, progress)
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:
             self.findings_of.setdefault(finding.entry, []).append(finding)
@@ -47,15 +47,16 @@ class BookView:
         self._graph = PullGraph(context)
 
     def cost(self, entry: Entry) -> int:
-        """The tokens that it took in all the book's chats."""
-        return self.usage.tokens[entry.id] if self.usage else 0
+        """The tokens that it caused in all the book's chats."""
+        return self.usage.caused[entry.id] if self.usage else 0
 
     def replies(self, entry: Entry) -> int:
         return self.usage.of(entry.id)[REPLIES] if self.usage else 0
 
     def severity(self, entry: Entry) -> int:
         """2 with a problem, 1 with only notes."""
-        return max((1 + finding.is_problem for finding in self.findings_of.get(entry.id, ())), default=0)
+        found = (each for each in self.findings_of.get(entry.id, ()) if each.code != "never_fired")
+        return max((1 + finding.is_problem for finding in found), default=0)
 
     def tree(self, root: Entry, *, downwards: bool) -> tuple[list[TreeRow], int]:
         """What an entry pulls in, or what pulls it in, each at its nearest; and how many direct links are left out."""

@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from lorebook_tui.analysis.advice.key_advice import KeyAdviser, plain_keys
+from lorebook_tui.analysis.advice.language import EVERYDAY, TITLES, plurals, words_in, zipf
+from lorebook_tui.analysis.advice.words import Words
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import Change, make_change, with_key, without_keys
-from lorebook_tui.analysis.what_if.everyday_words import EVERYDAY_WORDS
 from lorebook_tui.models.entry import EXTRA_SOURCES, Entry, Position
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
@@ -17,8 +19,7 @@ from lorebook_tui.replay.scan.gates import ways_to_lift
 from lorebook_tui.replay.text.terms import PlainTerm
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
 
-_WORD = re.compile(r"[^\W\d_]{3,30}")
-_NEW_KEYS = 2
+_NEW_KEYS, _NEARBY_MESSAGES = 2, 300
 # For what keeps an entry out once it has passed the gates, the values that lift it.
 _LIFTS: dict[str, dict[str, Any]] = {
     reasons.SECONDARY: {"keysecondary": []}, reasons.PROBABILITY: {"probability": 100},
@@ -31,6 +32,8 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
     if why.not_inserted:
         yield make_change(entry, "position", int(Position.AT_DEPTH))
         return
+    if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS):
+        yield from (with_key(entry, word) for word in _own_words(inspection, generation, entry))
     yield from (miss.fix for miss in why.near_misses if miss.fix)
     barring = {hit.key for hit in why.hits} & set(entry.secondary_keys)
     if why.reason == reasons.SECONDARY and barring:
@@ -46,8 +49,6 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
         earlier = reversed(inspection.generations[max(position - 10, 0) : position])
         if began := next((g for g in earlier if g.active.get(entry) in (reasons.KEY, reasons.RECURSION)), None):
             yield make_change(entry, "sticky", generation.clock - began.clock + 1)
-        if why.reason not in (reasons.SECONDARY, reasons.COOLDOWN):
-            yield from (with_key(entry, word) for word in _own_words(inspection, generation, entry))
 
 
 def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Iterator[Change]:
@@ -71,21 +72,31 @@ def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Itera
 
 
 def _own_words(inspection: Inspection, generation: Generation, entry: Entry) -> list[str]:
-    """Of the scanned messages: those like the entry's own words first, then those that the chat uses least."""
-    trace = inspection.trace(generation)
-    item = trace.context.listed.get(entry)
-    parts = trace.messages(max(trace.passes[0].depth_of(item), 0))[:4] if item else []
-    names = {message.name.casefold() for message in inspection.chat.messages[-50:]} | {
-        key.casefold() for key in entry.keys
+    """The forms of the entry's own names that were scanned, as the plan finds them; then the words of its title."""
+    trace, number = inspection.trace(generation), generation.turn.message
+    parts = trace.messages(max(trace.passes[0].depth_of(generation.context.listed[entry]), 0))
+    scanned = "\n".join(part.segment.body for part in parts).lower()
+    nearby = inspection.chat.messages[max(number - _NEARBY_MESSAGES, 0) : number + _NEARBY_MESSAGES]
+    words = Words.of_texts(*([each.text for each in nearby if each.is_user == is_user] for is_user in (False, True)))
+    forms = [form.word for form in KeyAdviser(generation.context, words, None).forms(entry, least=1)]
+    # A name that was only ever typed in lower case, or that only began a sentence, is still the entry's own.
+    named = [
+        word
+        for name in (*plain_keys(entry), entry.comment)
+        for word in words_in(name)[::-1]
+        if word.lower() not in TITLES
+    ]
+    own = [
+        form
+        for word in named
+        if len(word) > 2 and (zipf(word) < EVERYDAY or word == entry.comment)
+        for form in (word, *plurals(word))
+    ]
+    present = {
+        word.lower(): word for word in reversed((*forms, *own)) if re.search(rf"\b{re.escape(word.lower())}\b", scanned)
     }
-    words = {word.casefold(): word for part in reversed(parts) for word in _WORD.findall(part.segment.text[:4000])}
-    stems = {word.casefold()[:4] for word in _WORD.findall(" ".join((entry.comment, *entry.keys)))}
-    in_content = set(_WORD.findall(entry.content.casefold()))
-    sample = inspection.chat.messages[:: max(len(inspection.chat.messages) // 200, 1)]
-    text = " ".join(message.text[:2000] for message in sample).casefold()
-    usable = [word for word in words if word not in names and word not in EVERYDAY_WORDS][:300]
-    usable.sort(key=lambda word: (word[:4] not in stems, word not in in_content, text.count(word), -len(word)))
-    return [words[word] for word in usable[:_NEW_KEYS]]
+    ranked = dict.fromkeys(word.lower() for word in (*forms, *own) if word.lower() in present)
+    return [present[word] for word in ranked if word not in map(str.lower, entry.keys)][:_NEW_KEYS]
 
 
 def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
@@ -95,7 +106,10 @@ def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -
         yield make_change(entry, "constant", False)
     if any(hit.inside for hit in hits):
         yield make_change(entry, "matchWholeWords", True)
-    if any(hit.words and hit.words != hit.key.strip() and isinstance(hit.term, PlainTerm) for hit in hits):
+    if any(
+        hit.words and hit.words != hit.key.strip() and not hit.key.islower() and isinstance(hit.term, PlainTerm)
+        for hit in hits
+    ):
         yield make_change(entry, "caseSensitive", True)
     for timer in timers_of(generation, entry, STICKY_TIMER)[:1]:
         if timer.start < generation.clock:

@@ -55,6 +55,18 @@ class Change(NamedTuple):
     def parsed(self) -> Any:
         return self.field.type.parse(self.value)
 
+    @property
+    def added_keys(self) -> list[str]:
+        """Empty unless adding Primary Keywords is all that it does."""
+        is_addition = self.name == "key" and self.base is not None and tuple(self.parsed[: len(self.base)]) == self.base
+        return self.parsed[len(self.base or ()) :] if is_addition else []
+
+    @property
+    def stackable(self) -> str:
+        """As --set takes it, so that it spares the keys that other changes add."""
+        added = self.added_keys
+        return f"{address(self.entry)}.key+={spell_value(added)}" if self.entry and added else str(self)
+
     def applied_to(self, present: Any) -> Any:
         new = self.parsed
         if self.base is None or self.base == (now := texts(present)):
@@ -181,7 +193,8 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
     if entry and change.field.type.family == "list":
         present = entry.fields.get(change.name)
         edits = key_edits(texts(present), change.applied_to(present), 6)
-        words = f"{change.field.label}: {edits}" if edits else words
+        words = (edits if change.name == "key" else f"{change.field.label}: {edits}") if edits else words
+        words = re.sub(r"^(add|remove) ", r"\1 key ", words) if change.name == "key" else words
     return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 

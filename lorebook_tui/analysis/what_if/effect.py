@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, books_to_blame, cache_breaks
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
@@ -39,11 +40,18 @@ def shift_between(old: Generation, new: Generation) -> Shift | None:
 
 
 # One replay is compared with many others while changes are tried.
-_TOTALS: WeakKeyDictionary[Replay, dict[bool, tuple[Counter[str], bool]]] = WeakKeyDictionary()
+class _Totals(NamedTuple):
+    # Both by book.
+    tokens: Counter[str]
+    breaks: Counter[str]
+    is_exact: bool
 
 
-def _tokens_sent(replay: Replay, with_shared: bool) -> tuple[Counter[str], bool]:
-    """By book, and whether that is exact."""
+# One replay is compared with many others while changes are tried.
+_TOTALS: WeakKeyDictionary[Replay, dict[bool, _Totals]] = WeakKeyDictionary()
+
+
+def _totals_of(replay: Replay, with_shared: bool) -> _Totals:
     known = _TOTALS.setdefault(replay, {})
     if with_shared not in known:
         sent: dict[ScanContext, list[dict[Entry, str]]] = {}
@@ -54,7 +62,10 @@ def _tokens_sent(replay: Replay, with_shared: bool) -> tuple[Counter[str], bool]
         for context, lists in sent.items():
             for entry, times in Counter(chain.from_iterable(lists)).items():
                 tokens[entry.book] += times * context.cost((entry,))
-        known[with_shared] = tokens, all(context.counter.is_exact for context in sent)
+        breaks = Counter(
+            book for _, blamed in cache_breaks(*replay.counted_replies(with_shared)) for book in books_to_blame(blamed)
+        )
+        known[with_shared] = _Totals(tokens, breaks, all(context.counter.is_exact for context in sent))
     return known[with_shared]
 
 
@@ -68,6 +79,8 @@ class Effect:
     # By book, before and after.
     old_tokens: Counter[str] = field(default_factory=Counter)
     new_tokens: Counter[str] = field(default_factory=Counter)
+    old_breaks: Counter[str] = field(default_factory=Counter)
+    new_breaks: Counter[str] = field(default_factory=Counter)
     gained: Counter[EntryId] = field(default_factory=Counter)
     lost: Counter[EntryId] = field(default_factory=Counter)
     names: dict[EntryId, str] = field(default_factory=dict)
@@ -80,24 +93,28 @@ class Effect:
             if shift := shift_between(old, new):
                 self.by_turn[new.turn] = shift
         counted = after.counted_replies(with_shared)[1]
-        for replay, tokens in ((before, self.old_tokens), (after, self.new_tokens)):
-            by_book, is_exact = _tokens_sent(replay, with_shared)
-            tokens.update(by_book)
-            self.is_exact &= is_exact
+        for replay, tokens, breaks in (
+            (before, self.old_tokens, self.old_breaks),
+            (after, self.new_tokens, self.new_breaks),
+        ):
+            totals = _totals_of(replay, with_shared)
+            tokens.update(totals.tokens)
+            breaks.update(totals.breaks)
+            self.is_exact &= totals.is_exact
         self.replies += len(counted)
         for shift in filter(None, (self.by_turn.get(generation.turn) for generation in counted)):
             self.changed_replies += 1
             self.unsettled_replies += bool(shift.unsettled)
             self.gained.update(shift.gained)
             self.lost.update(shift.lost)
-        entries_then_and_now = before.story.entries | after.story.entries
-        self.names |= {moved: entries_then_and_now[moved].name for moved in (*self.gained, *self.lost)}
+        for moved in (*self.gained, *self.lost):
+            self.names[moved] = (after.story.entries.get(moved) or before.story.entries[moved]).name
         return self
 
     def merge(self, other: "Effect") -> None:
         for name in ("chats", "replies", "changed_replies", "unsettled_replies"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
-        for name in ("old_tokens", "new_tokens", "gained", "lost", "names"):
+        for name in ("old_tokens", "new_tokens", "old_breaks", "new_breaks", "gained", "lost", "names"):
             getattr(self, name).update(getattr(other, name))
         self.is_exact &= other.is_exact
 
@@ -106,22 +123,20 @@ class Effect:
         """The most changed first."""
         return sorted(self.names, key=lambda entry: (-self.gained[entry] - self.lost[entry], str(entry)))
 
-    def headline(self) -> str:
-        old, new = self.old_tokens.total(), self.new_tokens.total()
-        if not self.changed_replies and old == new:
-            return "no reply changes"
-        replies = f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')}"
-        return f"changes {replies} ({self.changed_replies / self.replies:.0%}); {self.cost()}"
-
-    def brief(self) -> str:
-        old, new = self.old_tokens.total(), self.new_tokens.total()
-        share = f", tokens {(new - old) / old:+.0%}" if old and new != old else ""
-        return f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')}{share}"
-
-    def cost(self) -> str:
+    def figures(self) -> list[str]:
+        """Those that change, the weightiest first."""
         old, new = self.old_tokens.total(), self.new_tokens.total()
         before, after = (about(tokens / max(self.replies, 1), self.is_exact) for tokens in (old, new))
-        return f"lore per reply {before} to {after} tokens" + (f" ({(new - old) / old:+.0%})" if old else "")
+        share = f" ({(new - old) / old:+.0%})" if old else ""
+        breaks = self.old_breaks[EVERY_BOOK], self.new_breaks[EVERY_BOOK]
+        found = [f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')} change"] * bool(
+            self.changed_replies
+        )
+        found += [f"tokens a reply {before} to {after}{share}"] * (old != new)
+        return found + [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1])
+
+    def headline(self) -> str:
+        return ", ".join(self.figures()) or "no reply changes"
 
     def details(self, edited: Container[EntryId]) -> list[str]:
         """One for each edited entry that moved, then what moved with them."""

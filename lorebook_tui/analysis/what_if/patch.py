@@ -17,6 +17,7 @@ EDITS_END_TIMERS = (
     "An edit ends the effect of an entry's running Sticky or Cooldown, and no new one starts until that would "
     "have ended."
 )
+HOW_TO_PASTE = "Close the World Info editor's book, paste this into SillyTavern's message box, and send it."
 HOW_TO_SWAP = (
     "To use the copy, close SillyTavern's tab, give the copy the name of the book's file, and put it in that file's "
     "place in worlds. An open tab would write its own version back. Importing it under the same name instead drops the "
@@ -110,23 +111,33 @@ def _slot_of(entry: Entry, book: Book) -> str:
     return str(entry.uid) if str(entry.uid) in slots else next(iter(slots), "")
 
 
-def script_of(story: Story, edits: Sequence[Edit]) -> tuple[str, list[Edit]]:
-    """Commands for SillyTavern's message box, and the edits that no command can make safely."""
+def script_of(story: Story, edits: Sequence[Edit], new_entries: Sequence[str] = ()) -> tuple[str, list[Edit]]:
+    """Commands for SillyTavern's message box, and the edits that no command can make safely.
+
+    `new_entries` are keys, each of which starts an empty entry in the story's own book.
+    """
     by_book: dict[str, list[str]] = {}
     by_hand = []
     for edit in edits:
         entry, value = edit.entry, _value_for_command(edit)
         slot = _slot_of(entry, story.books[entry.book]) if entry else ""
-        name = quoted_for_script(entry.book) if entry and "{" not in entry.book and "}" not in entry.book else None
+        name = _book_for_script(entry.book) if entry else None
         if entry and value and name and re.fullmatch(r"[A-Za-z0-9_-]+", slot):
             by_book.setdefault(name, []).append(
                 f"/setentryfield file={name} uid={slot} field={edit.field.name} {value}"
             )
         else:
             by_hand.append(edit)
+    for key in filter(None, map(quoted_for_script, new_entries)):
+        if name := _book_for_script(story.title):
+            by_book.setdefault(name, []).append(f"/createentry file={name} key={key}")
     # Books share one save timer.
     commands = [line for own in by_book.values() for line in (f"/delay {_MILLISECONDS_BETWEEN_BOOKS}", *own)][1:]
     return " ||\n".join(["/parser-flag STRICT_ESCAPING on", *commands]) if commands else "", by_hand
+
+
+def _book_for_script(name: str) -> str | None:
+    return None if "{" in name or "}" in name else quoted_for_script(name)
 
 
 def _keyed(stored: Any) -> list[tuple[str, Any]]:

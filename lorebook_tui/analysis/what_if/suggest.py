@@ -21,6 +21,17 @@ _MOST_STEPS, _MOST_TRIALS, _MOST_SUGGESTIONS = 3, 24, 5
 _RUN_UP = 16
 # No further candidate is tried on the whole chat after this many replays' worth of scans.
 _MOST_REPLAYS, _SPARE_SCANS = 0.7, 1000
+_SENSE = {
+    "scanDepth": 2,
+    "sticky": 2,
+    "cooldown": 2,
+    "delay": 2,
+    "order": 2,
+    "budget": 2,
+    "budget_cap": 2,
+    "key": 3,
+    "ignoreBudget": 4,
+}
 
 
 class Suggestion(NamedTuple):
@@ -31,12 +42,8 @@ class Suggestion(NamedTuple):
     entry: EntryId
 
     @property
-    def outcome(self) -> str:
-        return self.effect.summary(self.changes, self.entry)
-
-    @property
     def text(self) -> str:
-        return f"{self.title}. It {self.outcome}."
+        return f"{self.title}. In this chat: {self.effect.summary(self.changes, self.entry)}."
 
 
 class Advice(NamedTuple):
@@ -93,21 +100,27 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
             if works(why_in(trial)) and all(changes != other.changes for other in found):
                 title = " and ".join(describe(change, story, entry) for change in changes)
                 found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay), entry_id))
-        found.sort(key=_side_effects)
+        found.sort(key=_rank)
         return found[:_MOST_SUGGESTIONS]
 
     blunt = make_change(entry, "constant" if want_in else "disable", True)
-    found = confirmed(working) or confirmed([(blunt,)])
+    found = confirmed(sorted(working, key=_sense)) or confirmed([(blunt,)])
     return Advice(found, "" if found else f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")
 
 
-def _side_effects(suggestion: Suggestion) -> tuple[int, ...]:
-    # Beyond this chat, a setting reaches every other book, and a new key every other use of that word.
-    reach = sum(
-        1 if change.entry is None else 2 * (change.name == "key" and len(change.parsed) > len(change.base or ()))
-        for change in suggestion.changes
+def _sense(changes: tuple[Change, ...]) -> int:
+    """A form of the entry's own names is best, then a switch that removes an accident, then depth and timers."""
+    return max(0 if change.added_keys else _SENSE.get(change.name, 1) + (change.entry is None) for change in changes)
+
+
+def _rank(suggestion: Suggestion) -> tuple[int, ...]:
+    sense = _sense(suggestion.changes)
+    # New keys stay in the order of their evidence.
+    return (
+        (sense, suggestion.effect.changed_replies, len(suggestion.effect.names), len(suggestion.changes))
+        if sense
+        else (0,)
     )
-    return suggestion.effect.changed_replies, len(suggestion.effect.names), reach, len(suggestion.changes)
 
 
 def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:

@@ -22,6 +22,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import quoted
 
 _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget"
+NO_FOLDER = f"no settings.json was found nearby (see --data-dir); {_WITHOUT_SETTINGS}"
 
 
 _WITHOUT_CARD = "going on without this card's book and fields"
@@ -43,7 +44,7 @@ class Install:
     @cached_property
     def settings(self) -> SettingsFile:
         if self.folder is None:
-            self.sources.warnings.append(f"no settings.json was found nearby (see --data-dir); {_WITHOUT_SETTINGS}")
+            self.sources.warnings.append(NO_FOLDER)
             return SettingsFile(None)
         try:
             path = self.folder / "settings.json"

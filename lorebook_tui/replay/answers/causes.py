@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH
 from lorebook_tui.replay.text.parts import Part, is_in
@@ -60,3 +61,35 @@ class Causes:
         if self._generation.uncertain:
             fed.sort(key=lambda part: part.entry not in active)
         return next((Cause(key, term, [part]) for part in fed for key, term in keys if is_in(term, part)), None)
+
+    def only_through(self, held: dict[Entry, set[Entry]]) -> dict[Entry, set[Entry]]:
+        """For each entry that came by recursion, those on every chain to it. `held` has that for sticky ones."""
+        context, active = self._context, self._generation.active
+        pulled = [entry for entry, reason in active.items() if reason == reasons.RECURSION]
+        holders: dict[Term, list[Entry]] = {}
+        for part in self._generation.parts_read if pulled else ():
+            for term in context.keys_in(part) if part.entry else ():
+                holders.setdefault(term, []).extend(filter(None, [part.entry]))
+        pullers = {
+            entry: [
+                other for _, term in context.keys_of(entry) for other in holders.get(term, ()) if other is not entry
+            ]
+            for entry in pulled
+        }
+        for entry in pulled:
+            if entry.selective:
+                pullers[entry] = [cause.source] if (cause := self.puller(entry)) and cause.source else []
+        found, is_settled = dict(held), False
+        while not is_settled:
+            is_settled = True
+            for entry in pulled:
+                # One that is not reached yet has no say until it is.
+                chains = [
+                    found.get(other, set()) | {other}
+                    for other in pullers[entry]
+                    if other in found or other not in pullers
+                ]
+                through = set.intersection(*chains) - {entry} if chains else set()
+                if found.get(entry) != through and (entry not in found or through < found[entry]):
+                    found[entry], is_settled = through, False
+        return found

@@ -59,7 +59,7 @@ class SuggestionsDialog(Dialog[None]):
     def _take(self, advice: Advice) -> None:
         rows: list[Choice[Suggestion]] = []
         for number, each in enumerate(advice.suggestions, 1):
-            effect = f"In this chat it {each.outcome}."
+            effect = each.effect.headline()
             rows += [([(f"{number}. {each.title}", "bold")], each), ([(effect, "dim")], each), ([], None)]
         self._list.show(rows or [([(advice.obstacle, "warn")], None)])
 

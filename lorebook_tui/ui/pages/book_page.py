@@ -2,11 +2,10 @@
 
 from lorebook_tui.analysis.findings.finding import totals
 from lorebook_tui.analysis.views.book_view import BookView
-from lorebook_tui.analysis.views.prompt import position_label
 from lorebook_tui.analysis.what_if.changes import Change, describe
-from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Position
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import Line, about, count, quoted
-from lorebook_tui.output.wording import UsageFigure, keys_in_words, usage_figures
+from lorebook_tui.output.wording import UsageFigure, keys_in_words, unusual_fields, usage_figures
 from lorebook_tui.ui.look import bar, clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import Choice
 
@@ -14,8 +13,6 @@ from lorebook_tui.ui.widgets.choice_list import Choice
 Target = Change | Entry | UsageFigure
 _BAR_WIDTH, _LONGEST_CONTENT = 10, 4000
 _WHY_SIZES_DIFFER = "each chat has its own tokenizer, macros and extensions' tags."
-# These have lines of their own, or are switched with another field.
-_NOT_LISTED = ("key", "keysecondary", "content", "comment", "selective", "useProbability", "depth", "role")
 
 
 def book_header(view: BookView, width: int) -> Line:
@@ -60,20 +57,9 @@ def entry_details(view: BookView, entry: Entry) -> list[Choice[Target]]:
             line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" * bool(pull.hindrance), "warn")]
             rows.append((line, pull.entry))
         rows += [([(f"and {left_out:,} more", "dim")], None)] if left_out else []
-    rows += [*_heading("Fields", f"UID {entry.uid}"), ([(" · ".join(_fields(entry)), "")], None)]
+    rows += [*_heading("Fields", f"UID {entry.uid}"), ([(" · ".join(unusual_fields(entry)), "")], None)]
     return [*rows, *_heading("Content", ""), ([(entry.content[:_LONGEST_CONTENT] or "(none)", "")], None)]
 
 
 def _heading(title: str, note: str) -> list[Choice[Target]]:
     return [([], None), ([(title, "bold"), (f"  {note}", "dim")], None)]
-
-
-def _fields(entry: Entry) -> list[str]:
-    """Position and Order, and whatever is not as in a new entry."""
-    found = [position_label(entry) + f" {entry.depth}" * (entry.position == Position.AT_DEPTH)]
-    for row in ENTRY_FIELDS.values():
-        value = entry.fields.get(row.name)
-        is_usual = row.name != "order" and row.type.read(value) == row.type.read(row.default)
-        if value is not None and not is_usual and row.name not in ("position", *_NOT_LISTED):
-            found.append(f"{row.label} {row.type.label_of(value)}")
-    return found

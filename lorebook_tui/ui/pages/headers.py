@@ -29,7 +29,11 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     head: Line = [(" WHAT IF ", "whatif mark")]
     changes = describe_all(live.changes, live.opened.story) if live.opened else []
     what, room = changes[0] if len(changes) == 1 else count(len(changes), "change"), width - width_of(head) - 4
-    result = where + (effect.headline() if len(what + where + effect.headline()) <= room else effect.brief())
+    result = where + (
+        effect.headline()
+        if len(what + where + effect.headline()) <= room
+        else next(iter(effect.figures()), "no reply changes")
+    )
     result = result if effect.chats else "no chat to run it on; x types at it"
     if len(what + result) > room:
         what = what.partition(": ")[2] or what
@@ -68,7 +72,7 @@ def _settings(live: LiveStory, story: Story, inspection: Inspection | None, widt
     if story.has_stand_ins:
         line.append(("books from snapshots · ", "warn"))
     assumed = f" · {count(len(assumptions(inspection)), 'assumption')} (i)" if inspection else ""
-    settings = settings_line(story) if story.settings_path else f"default settings: {settings_line(story)}"
+    settings = settings_line(story.setup) if story.settings_path else f"default settings: {settings_line(story.setup)}"
     return [*line, (clip(settings, width - width_of(line) - len(assumed)) + assumed, "dim")]
 
 

@@ -40,7 +40,7 @@ def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
     ]
     is_book = story.is_book
     page += [] if is_book else section("Books", _bullets(books))
-    settings = [settings_line(story), f"From {story.settings_path or 'a fresh install'}"]
+    settings = [settings_line(story.setup), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
         settings.append(f"Tokens: {inspection.replay.counter.description}")
     page += section("Settings", _bullets(settings))

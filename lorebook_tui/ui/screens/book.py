@@ -63,7 +63,9 @@ class _Counted(NamedTuple):
 
 def _play(opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress) -> _Counted:
     warnings: list[str] = []
-    played = run_survey(survey_of(opened, request, opened.story.title, changes), Played, progress, warnings)
+    played = run_survey(
+        survey_of(opened, request, opened.story.title, changes), partial(Played, opened.story.title), progress, warnings
+    )
     return _Counted(played, effect_on_all_chats(opened, request, changes, progress)[0] if changes else None, warnings)
 
 

@@ -1,0 +1,42 @@
+"""People and places that keep coming up, and that no key covers."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lorebook_tui.analysis.advice.language import CASELESS, GERMAN, TITLES, words_in
+from lorebook_tui.analysis.advice.words import Words
+
+_LEAST_MENTIONS, _MOST_NAMES = 4, 15
+_NO_NAMES = re.compile(
+    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|\w{3,6}day|january|february|march|"
+    r"april|june|july|august|september|october|november|december"
+)
+
+
+class Name(NamedTuple):
+    name: str
+    mentions: int
+
+
+def names_without_a_key(words: Words, language: str, about_to_be_keys: Iterable[str]) -> list[Name]:
+    """The most mentioned first."""
+    if language in (GERMAN, CASELESS):
+        return []
+    taken = {*words.taken, *TITLES, *words_in(" ".join(about_to_be_keys).lower())}
+    found: dict[str, int] = {}
+    for word in words.capitalised():
+        own, lower = words.capitals(word), word.lower()
+        is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
+        if own.total < _LEAST_MENTIONS - 1 or lower in taken or _NO_NAMES.fullmatch(word) or is_a_people:
+            continue
+        # A word that mostly leads to a name is a title or a first name; one that is often in lower case is no name.
+        if own.after.total() > 0.5 * own.total or words.told[lower] > 0.3 * own.total or own.after_a > 0.2 * own.total:
+            continue
+        (first, times), *_ = own.before.most_common(1) or [("", 0)]
+        is_one_name = times >= 0.8 * own.total
+        if not (is_one_name and first.lower() in taken):
+            # A name such as O'Brien is in the tables as two words.
+            found[f"{first} {word}" if is_one_name else word] = max(words.told[word] + words.typed[word], own.total)
+    ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))
+    return [Name(*pair) for pair in ranked if pair[1] >= _LEAST_MENTIONS][:_MOST_NAMES]

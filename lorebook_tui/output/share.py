@@ -1,0 +1,67 @@
+"""A short report to paste into a public chat. It is built from fields, never from sentences, which quote the chat."""
+
+import re
+from collections.abc import Iterable
+
+from lorebook_tui.analysis.advice.plan import Plan
+from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
+from lorebook_tui.analysis.what_if.changes import describe
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.javascript import utf16
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, one_line, quoted
+from lorebook_tui.output.wording import keys_in_words, settings_line, step_figures, unusual_fields
+from lorebook_tui.replay.reasons import REASONS
+
+_LONGEST = 2000
+_FENCE = "```"
+
+
+def _block(lines: Iterable[str], story: Story) -> str:
+    personas = {setup.persona.name for setup in story.setups} | {
+        each.name for each in story.chat.messages if each.is_user
+    }
+    hidden = "|".join(rf"\b{re.escape(name)}\b" for name in sorted(personas - {"", "User"}, key=len, reverse=True))
+    text = ""
+    for line in lines:
+        line = one_line(re.sub(hidden, "{{user}}", line, flags=re.IGNORECASE) if hidden else line, 240).replace(
+            "`", "'"
+        )
+        # Discord counts an emoji as two.
+        if len(utf16(text + line)) // 2 > _LONGEST - 30:
+            text += "(and more)\n"
+            break
+        text += line + "\n"
+    return f"{_FENCE}\n{text}{_FENCE}\n"
+
+
+def share_why(story: Story, turn: Turn, why: Explanation) -> str:
+    entry, setup = why.entry, next((scan.setup for scan in story.plan if scan.turn == turn), story.setup)
+    reason = REASONS[why.reason]
+    lines = [
+        f"{one_line(entry.name, 80)} at reply #{turn.message}: {why.state} "
+        f"({reason.doubt if why.state == UNCERTAIN else reason.label}), {why.basis}",
+        f"Keys: {keys_in_words(entry)}",
+        f"Entry: {', '.join(unusual_fields(entry))}",
+        f"Settings: {settings_line(setup)}",
+    ]
+    for hit in why.hits[:3]:
+        where = f" in {hit.place}" if hit.part else ""
+        lines.append(f"Matched: {quoted(hit.key)}{where}{', inside a longer word' * bool(hit.inside)}")
+    lines += [f"Near miss: {quoted(miss.hit.key)} in {miss.hit.place}" for miss in why.near_misses[:3] if miss.hit]
+    lines += ["Activated, but not inserted"] * bool(why.not_inserted)
+    return _block([*lines, *(f"Fix: {describe(fix, story, entry)}" for fix in why.fixes[:3])], story)
+
+
+def share_plan(story: Story, plan: Plan) -> str:
+    lines = [
+        f"Plan for a book of {count(len(story.books[plan.book].entries), 'entry', 'entries')}, over "
+        f"{count(plan.effect.replies, 'reply', 'replies')}",
+        f"Settings: {settings_line(story.setup)}",
+        f"Ticked together: {plan.effect.headline()}",
+    ]
+    steps = (
+        f"[{'x' if step.is_recommended else ' '}] {step.title} ({step_figures(step) or step.kind})"
+        for step in plan.steps
+    )
+    return _block([*lines, *steps], story)
