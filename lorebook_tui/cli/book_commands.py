@@ -1,6 +1,5 @@
 """The commands for working on a book. Each imports what it needs when it runs, to keep start-up short."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -314,6 +313,3 @@ def test(
         print_outcomes(outcomes)
     if any(outcome.failures for outcome in outcomes):
         raise typer.Exit(1)
-
-
-COMMANDS: list[Callable[..., None]] = [check, tune, scan, usage, suggest, compare, patch, test]

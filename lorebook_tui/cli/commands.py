@@ -1,6 +1,5 @@
 """The commands on one chat. Each imports what it needs when it runs, to keep start-up short."""
 
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -210,6 +209,3 @@ def companion(
         )
     else:
         print_sections([(f"Removed {remove_companion(users[0])}", "Its records stay readable.")])
-
-
-COMMANDS: list[Callable[..., None]] = [export, replay, why, trackers, companion]

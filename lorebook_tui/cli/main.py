@@ -4,7 +4,8 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import typer
 from typer.core import TyperGroup
@@ -15,12 +16,27 @@ from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
-_COMMANDS = {command.__name__: command for command in (*commands.COMMANDS, *book_commands.COMMANDS)}
+_QUESTIONS: dict[str, list[Callable[..., None]]] = {
+    "Why was this entry in or out?": [commands.why, book_commands.suggest, commands.replay, commands.trackers],
+    "How do I mend my book?": [book_commands.tune, book_commands.check, book_commands.usage, book_commands.patch],
+    "What would a change do?": [book_commands.scan, book_commands.compare, book_commands.test],
+    "How do I record what is sent?": [commands.companion, commands.export],
+}
+_COMMANDS = {command.__name__: command for own in _QUESTIONS.values() for command in own}
+
+
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for question, own in _QUESTIONS.items():
+            names = [command.__name__ for command in own]
+            with formatter.section(question.removesuffix("?")):
+                formatter.write_dl([(f"{name:<9}", self.commands[name].get_short_help_str(200)) for name in names])
 
 
 def _build(wanted: str) -> TyperGroup:
     """Describing a command to Typer takes a while, so if one is wanted the others are left out."""
     app = typer.Typer(
+        cls=_Grouped,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         subcommand_metavar="[PATH | COMMAND ...]",

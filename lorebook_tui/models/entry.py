@@ -203,6 +203,11 @@ class Entry:
         text = " ".join([self.name, self.address, *self.keys, self.content]).casefold()
         return all(word in text for word in words)
 
+    def distance_from(self, words: list[str]) -> int:
+        """Among a filter's matches: its very name comes first, then a part of its name, then the rest."""
+        name = self.name.casefold()
+        return 0 if name.split() == words else 1 if all(word in name for word in words) else 2
+
 
 # By attribute, and by the name in the file.
 FIELD_OF = fields_of(Entry)

@@ -107,7 +107,7 @@ def usage_line(usage: Usage, entries: Collection[Entry]) -> str:
 
 def step_figures(step: "Step") -> str:
     (gained, lost), effect = step.moved, step.effect
-    figures = [f"{gained:,} more sends"] * bool(gained) + [f"{lost:,} fewer sends"] * bool(lost)
+    figures = [count(gained, "more send")] * bool(gained) + [count(lost, "fewer send")] * bool(lost)
     if step.tokens and effect.old_tokens.total():
         figures.append(f"tokens {step.tokens / effect.old_tokens.total():+.1%}")
     breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]

@@ -15,6 +15,7 @@ from textual.widget import Widget
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of
+from lorebook_tui.loading.evidence.companion_files import is_installed
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
 from lorebook_tui.loading.preloading import Preloader
@@ -96,6 +97,12 @@ class LiveStory(Widget):
     def warnings(self) -> list[str]:
         counters = self.inspection.replay.contexts.counters if self.inspection else []
         return [*(self.story.warnings if self.story else ()), *counter_warnings(counters)]
+
+    @property
+    def can_record(self) -> bool:
+        """Whether the companion is still to be installed here."""
+        folder = self.opened.user_folder if self.opened else None
+        return folder is not None and not host_of(self).plan.is_demo and not is_installed(folder)
 
     @property
     def is_working(self) -> bool:
@@ -237,7 +244,7 @@ def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, pro
         for done, entry in enumerate(inspection.story.entries.values()):
             progress("Counting tokens", done, len(inspection.story.entries))
             generation.context.tokens([entry])
-    _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks, inspection.bases
+    _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks, inspection.bases.places
     inspection.make_guesses(progress, earlier)
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

@@ -14,9 +14,11 @@ from textual.color import Color, ColorParseError
 
 from lorebook_tui.analysis.views.cells import CELL_GLYPHS, Cell
 from lorebook_tui.models.text import Line, Piece, one_line, printable
+from lorebook_tui.replay.answers.basis import ESTIMATED, RECORDED
 
 STRATEGY_ICONS = {"constant": "🔵", "vectorized": "🔗", "normal": "🟢"}
 UNKNOWN_ICON, PIN, SCENE_ICON, MARK = "⚪", "📌", "📖", "»"
+BASIS_MARKS = {RECORDED: ("●", "good"), ESTIMATED: ("≈", "bold warn")}
 _THEME_COLOURS = {
     "good": "text-success", "warn": "text-warning", "bad": "text-error", "key": "text-primary",
 }  # fmt: skip
@@ -86,7 +88,7 @@ def first_that_fit(parts: list[Line], width: int, gap: Piece = (" · ", "dim")) 
 
 
 def bar(value: float, most: float, width: int) -> str:
-    return ("▇" * math.ceil(width * value / most) if most else "").ljust(width)
+    return ("━" * math.ceil(width * value / most) if most else "").ljust(width)
 
 
 _CELL_STYLES = {

@@ -1,5 +1,6 @@
 """Two versions of a book: the fields that differ, and the effect on its chats."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.across.survey import run_survey, survey_for_changes
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.books.lorebooks import read_any_book
+from lorebook_tui.loading.evidence.book_history import Version
 from lorebook_tui.loading.files.sources import Stamp, stamp
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Uid, with_old_entries
+from lorebook_tui.models.field_types import spell_value
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
@@ -59,28 +62,49 @@ def book_difference(old: Book, new: Book) -> BookDifference:
     return BookDifference(added, removed, fields)
 
 
-@lru_cache(maxsize=2)
-def _new_version(path: Path, version: Stamp, old: Book) -> Book:
-    return with_old_entries(read_any_book(path, [], old.name), old)
+def way_back(today: Book, earlier: Book) -> tuple[list[Change], list[Entry]]:
+    """The changes that make a book act as an earlier version did, and the deleted entries that none can bring back."""
+    difference = book_difference(earlier, today)
+    changes = [make_change(entry, "disable", True) for entry in difference.added if not entry.disabled]
+    for entry, name, old, _ in difference.fields:
+        row = ENTRY_FIELDS[name]
+        for value in (old, row.type.read(old), row.default):
+            with contextlib.suppress(ValueError):
+                row.type.parse(spell_value(value))
+                changes.append(make_change(entry, name, value)._replace(base=None))
+                break
+    return changes, difference.removed
 
 
-def changed_story(story: Story, book: str, new_file: Path | None, changes: Sequence[Change]) -> Story:
-    if new_file:
-        story = replace(story, books={**story.books, book: _new_version(new_file, stamp(new_file), story.books[book])})
+@lru_cache(maxsize=4)
+def _other_version(source: Path | Version, _: Stamp, own: Book) -> Book:
+    book = source.read(own.name) if isinstance(source, Version) else read_any_book(source, [], own.name)
+    return with_old_entries(book, own)
+
+
+def changed_story(story: Story, book: str, source: Path | Version | None, changes: Sequence[Change]) -> Story:
+    if source:
+        version = stamp(source.path if isinstance(source, Version) else source)
+        story = replace(story, books={**story.books, book: _other_version(source, version, story.books[book])})
     return apply_changes(story, changes)
 
 
 class Comparison:
-    """A tally of the effect of another file in a book's place, and of changes on top of that."""
+    """A tally of the effect of another version in a book's place, and of changes on top of that."""
 
-    def __init__(self, book: str, new_file: Path | None, changes: tuple[Change, ...]) -> None:
-        self._version = (book, new_file, changes)
+    def __init__(
+        self, book: str, new: Path | Version | None, changes: tuple[Change, ...], old: Version | None = None
+    ) -> None:
+        """Where a version is None, it is the book's own file."""
+        self._book, self._new, self._changes, self._old = book, new, changes, old
         self.effect = Effect()
 
     def count(self, replay: Replay, install: Install, progress: Progress) -> None:
-        self.effect.add(
-            replay, Replay(changed_story(replay.story, *self._version), replay, progress), with_shared=False
+        before = (
+            Replay(changed_story(replay.story, self._book, self._old, ()), replay, progress) if self._old else replay
         )
+        after = Replay(changed_story(replay.story, self._book, self._new, self._changes), replay, progress)
+        self.effect.add(before, after, with_shared=False)
         self.effect.by_turn = {}
 
     def merge(self, other: "Comparison") -> None:

@@ -115,8 +115,12 @@ def make_plan(
     progress: Progress,
     warnings: list[str],
     played: Played | None = None,
+    only: EntryId | None = None,
 ) -> Plan:
-    """`story` is the book's, with the survey's changes. `played` is the first reading, if it has been done."""
+    """`story` is the book's, with the survey's changes. `played` is the first reading, if it has been done.
+
+    With `only`, the plan is for that entry alone.
+    """
     book, context = story.books[story.title], context_for(story, story.setup)
     played = played or run_survey(survey, partial(Played, book.name), progress, warnings)
     review = review_of(story, context, install, played)
@@ -138,6 +142,7 @@ def make_plan(
         for each in findings
         if each.fix and each.entry in story.entries and each.entry and each.code in (*_CLEAR, *_DEBATABLE)
     ]
+    steps = [each for each in steps if only in (None, each.entry)]
     offered = [each for each in steps if not each.is_recommended][: 3 * _MOST_OFFERED]
     steps = [*(each for each in steps if each.is_recommended), *offered]
     steps += [
@@ -146,7 +151,7 @@ def make_plan(
     ]
     steps += [*_more_room(story, findings), *_to_depth(book, played.usage)]
     ambiguous = unpatchable(story, [change for each in steps for change in each.changes])
-    steps = [each for each in steps if not any(change.entry in ambiguous for change in each.changes)]
+    steps = [each for each in steps if only in (None, each.entry) and not ambiguous.keys() & _entries_of(each)]
     # Together first: its new keys are then swept for once.
     trials = (
         tuple(change for each in steps if each.is_recommended for change in each.changes),
@@ -162,10 +167,14 @@ def make_plan(
     return Plan(
         book.name,
         steps,
-        names_without_a_key(played.words.get(book.name, Words()), language, new_keys),
+        [] if only else names_without_a_key(played.words.get(book.name, Words()), language, new_keys),
         together,
         limits,
     )
+
+
+def _entries_of(step: Step) -> set[EntryId | None]:
+    return {change.entry for change in step.changes}
 
 
 def _is_worth_saying(step: Step) -> bool:

@@ -101,10 +101,10 @@ class Words:
         found: defaultdict[str, Capitals] = defaultdict(Capitals)
         for (precedes, run), times in self.runs.items():
             names = run.replace(".", "").split()
-            if precedes == _START and len(names) > 1 and self.told[names[0].lower()] > self.told[names[0]]:
-                # Its first word owes its capital to its place, unless the two also stand together elsewhere.
-                if not self.runs[_BARE, run] + self.runs[_THE, run]:
-                    precedes, names = _ARTICLES.get(names[0].lower(), _BARE), names[1:]
+            # A first word owes its capital to its place, unless the same words also stand together elsewhere.
+            only_starts = precedes == _START and not self.runs[_BARE, run] + self.runs[_THE, run]
+            if only_starts and len(names) > 1 and self.told[names[0].lower()] > self.told[names[0]]:
+                precedes, names = _ARTICLES.get(names[0].lower(), _BARE), names[1:]
             for place, name in enumerate(names):
                 if precedes == _START and len(names) == 1:
                     continue

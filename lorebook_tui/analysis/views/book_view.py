@@ -21,6 +21,13 @@ class TreeRow(NamedTuple):
     pull: Pull
 
 
+class Tree(NamedTuple):
+    rows: list[TreeRow]
+    # Both of the root's direct links.
+    left_out: int
+    impossible: int
+
+
 class BookView:
     def __init__(
         self, story: Story, install: Install, played: Played | None, earlier: "BookView | None", progress: Progress
@@ -58,15 +65,16 @@ class BookView:
         found = (each for each in self.findings_of.get(entry.id, ()) if each.code != "never_fired")
         return max((1 + finding.is_problem for finding in found), default=0)
 
-    def tree(self, root: Entry, *, downwards: bool) -> tuple[list[TreeRow], int]:
-        """What an entry pulls in, or what pulls it in, each at its nearest; and how many direct links are left out."""
+    def tree(self, root: Entry, *, downwards: bool, with_impossible: bool) -> Tree:
+        """What an entry pulls in, or what pulls it in, each at its nearest."""
         links_of = self._graph.pulled_in_by if downwards else self._graph.pullers_of
         below: dict[Entry, list[Pull]] = {}
         seen, queue, left_out = {root}, [(root, 0)], 0
         for entry, level in queue:
             if len(seen) > _TREE_ROWS:
                 break
-            new = sorted((pull for pull in links_of(entry) if pull.entry not in seen), key=lambda p: bool(p.hindrance))
+            links = (pull for pull in links_of(entry) if not pull.hindrance or (with_impossible and entry is root))
+            new = sorted((pull for pull in links if pull.entry not in seen), key=lambda pull: bool(pull.hindrance))
             below[entry] = new[: _TREE_ROWS + 1 - len(seen)]
             left_out += len(new) - len(below[entry]) if entry is root else 0
             seen.update(pull.entry for pull in below[entry])
@@ -78,4 +86,4 @@ class BookView:
                 yield TreeRow(level, pull)
                 yield from rows(pull.entry, level + 1)
 
-        return list(rows(root, 0)), left_out
+        return Tree(list(rows(root, 0)), left_out, sum(bool(pull.hindrance) for pull in links_of(root)))

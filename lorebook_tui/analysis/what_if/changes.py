@@ -199,16 +199,20 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
 
 
 def describe_all(changes: Iterable[Change], story: Story) -> list[str]:
-    """Several changes to one field are told as one."""
+    """Several changes to one field are told as one, and so is one change to many entries."""
     changes = list(changes)
     net = {(change.entry, change.name): change for change in changes}
-    for (entry_id, name), last in net.items():
-        if last.base is not None and entry_id in story.entries and entry_id:
-            own = tuple(change for change in changes if change.entry == entry_id)
-            net[entry_id, name] = Change(
-                entry_id, name, spell_value(_edited(story.entries[entry_id], own).fields[name])
-            )
-    return [describe(change, story) for change in net.values()]
+    alike: dict[tuple[bool, str], list[Change]] = {}
+    for (entry_id, name), change in net.items():
+        entry = story.entries.get(entry_id) if entry_id else None
+        if change.base is not None and entry:
+            own = tuple(each for each in changes if each.entry == entry_id)
+            change = Change(entry_id, name, spell_value(_edited(entry, own).fields[name]))
+        alike.setdefault((entry is None, describe(change, story, entry)), []).append(change)
+    told = []
+    for (_, words), same in alike.items():
+        told += [f"{len(same):,} entries: {words}"] if len(same) > 3 else [describe(each, story) for each in same]
+    return told
 
 
 def _known(name: str, fields: dict[str, Field]) -> str | None:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, takewhile
 
 from lorebook_tui.models.chat import Turn
@@ -29,6 +30,14 @@ class Bases:
 
     def of(self, generation: Generation) -> str:
         return RECORDED if generation.record else ESTIMATED if generation.turn in self._because else REPLAYED
+
+    @cached_property
+    def places(self) -> dict[str, list[int]]:
+        """For each basis, where its generations are in the replay."""
+        found: dict[str, list[int]] = {RECORDED: [], REPLAYED: [], ESTIMATED: []}
+        for place, generation in enumerate(self._replay.generations):
+            found[self.of(generation)].append(place)
+        return found
 
     def because(self, generation: Generation) -> list[str]:
         return [] if generation.record else self._because.get(generation.turn, [])

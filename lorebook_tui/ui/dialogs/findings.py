@@ -6,7 +6,7 @@ from textual.binding import BindingType
 from textual.signal import Signal
 
 from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, replies, totals
-from lorebook_tui.analysis.what_if.changes import Change, describe
+from lorebook_tui.analysis.what_if.changes import Change, describe_all
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, one_line
@@ -18,6 +18,7 @@ from lorebook_tui.ui.look import fit
 from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
+_DETAIL_ROWS = 7
 _Kind = tuple[str, bool]
 _Work = Callable[[Progress], list[Finding]]
 
@@ -27,7 +28,7 @@ class FindingsDialog(Dialog[Finding]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "go", "Open", "Open or fold this kind, or go to the finding", show=True, priority=True),
-        key("a", "try_fix", "Try the fix", "Apply the suggested change as a what-if", show=True),
+        key("a", "try_fix", "Try it", "Apply the suggested change as a what-if", show=True),
         key("q,c", "close", "Close", "Close"),
     ]
 
@@ -43,11 +44,15 @@ class FindingsDialog(Dialog[Finding]):
         self._list: ChoiceList[list[Finding]] = ChoiceList()
         self._list.when_moved = self._show_selected
         self._detail = TextPane(id="finding")
+        self.fit_around(self._list, _DETAIL_ROWS)
+        self._detail.styles.height = _DETAIL_ROWS
         self._job: Job[list[Finding]] = Job(self._take, self._show_selected)
 
     @property
-    def _fixes(self) -> list[Change]:
-        return list(dict.fromkeys(finding.fix for finding in self._list.selected or () if finding.fix))
+    def _fixes(self) -> tuple[Change, ...]:
+        """Of one finding. Which of many are worth taking is for the plan to say."""
+        own = self._list.selected or []
+        return own[0].changes if len(own) == 1 else ()
 
     def body(self) -> ComposeResult:
         yield self._job
@@ -71,7 +76,8 @@ class FindingsDialog(Dialog[Finding]):
                 rows.append(([level, title, *self._subject(first)], own))
                 continue
             names = one_line(", ".join(self._subject(each)[0][0].rstrip() for each in own[:8]))
-            rows.append(([level, title, (f"{'▼' if is_open else '▶'} {len(own):,}: ", "bold key"), (names, "")], own))
+            folded_names = (f": {names}" * (first.code != "never_fired" and not is_open), "")
+            rows.append(([level, title, (f"{'▼' if is_open else '▶'} {len(own):,}", "bold key"), folded_names], own))
             rows += [([(" " * 36, ""), *self._subject(each)], [each]) for each in own if is_open]
         self._list.show(rows, keep_place=True)
 
@@ -87,10 +93,9 @@ class FindingsDialog(Dialog[Finding]):
             page = [[(own[0].text, "")]]
             if len(own) > 1:
                 verb = "folds" if (own[0].code, own[0].is_problem) in self._unfolded else "lists"
-                page = [[(f"{KINDS[own[0].code].advice} Enter {verb} all {len(own):,}.", "key")], *page]
+                page = [[(f"{KINDS[own[0].code].advice} Enter {verb} all {len(own):,}.", "key")]]
             if fixes := self._fixes:
-                what = describe(fixes[0], story) if len(fixes) == 1 else f"all {len(fixes):,} fixes"
-                page.append([(f"Press a to try {what}", "key")])
+                page.append([(f"Press a to try {'; '.join(describe_all(fixes, story))}", "key")])
         self._detail.show(page)
         self.refresh_bindings()
 

@@ -35,9 +35,9 @@ class InsertionsDialog(Reader[Place]):
     """Dismissed with the message that it ended on."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("plus,equals_sign", "adjust(1)", "Inject more", "Inject one more tracker", show=True),
-        key("minus", "adjust(-1)", "Fewer", "Inject one fewer", show=True),
-        key("x", "reset", "As in settings", "Inject as many as the settings say", show=True),
+        key("plus,equals_sign", "adjust(1)", "More", "Inject one more tracker", show=True),
+        key("minus", "adjust(-1)", "Less", "Inject one fewer", show=True),
+        key("u", "reset", "Undo", "Inject as many as the settings say", show=True),
         key("left,h", "move(-1)", "Message", "The message before", show=True, key_display="←→", priority=True),
         key("right,l", "move(1)", "Next", "The next message", priority=True),
         key("z", "close", "Close", "Close"),

@@ -8,13 +8,15 @@ from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Reader
 
+_MOST_FLAGS = 20
+
 
 class LeavingDialog(Reader[None]):
     """Asks before what-if changes are lost."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("escape,n", "close", "Stay", "Go back", show=True),
-        key("q,y", "app.quit", "Quit and lose them", "Quit and lose the changes", show=True),
+        key("escape", "close", "Stay", "Go back", show=True),
+        key("q", "app.quit", "Quit and lose them", "Quit and lose the changes", show=True),
     ]
 
     def __init__(self, changes: Sequence[Change]) -> None:
@@ -23,5 +25,5 @@ class LeavingDialog(Reader[None]):
             [("To take the changes there, press Esc, then p in the book or in one of its chats.", "")],
             [],
             [("Or start with these flags next time: ", "dim"), (as_flags(changes), "key")],
-        ]
+        ][: 4 if len(changes) <= _MOST_FLAGS else 2]
         super().__init__("Quit?", page)

@@ -105,7 +105,9 @@ class NextMessageDialog(Dialog[None]):
         view, row = self.entries.view, self.entries.selected
         explanation = explanation_of(view, row) if view and row else None
         self._why.show(
-            why_lines(explanation, view.inspection.story) if explanation and view and view.inspection else []
+            why_lines(explanation, view.inspection, view.generation)
+            if explanation and view and view.inspection and view.generation
+            else []
         )
 
     def action_move(self, rows: int) -> None:

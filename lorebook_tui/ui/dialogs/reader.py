@@ -11,12 +11,14 @@ from textual.signal import Signal
 from textual.widget import Widget
 
 from lorebook_tui.models.text import Line
-from lorebook_tui.ui.base import copy_text, key
+from lorebook_tui.ui.base import key
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
+from lorebook_tui.ui.widgets.scroller import Scroller
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 T = TypeVar("T")
+_TALLEST = 36
 
 
 def set_title(widget: Widget, title: str) -> None:
@@ -39,6 +41,15 @@ class Dialog(ModalScreen[T | None]):
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
+    def fit_around(self, content: Scroller, other_rows: int = 0) -> None:
+        """From now on the box is as tall as it needs to be."""
+
+        def resize(rows: int) -> None:
+            if content.row_width:
+                self.box.styles.height = min(max(rows, 1) + other_rows + 2, _TALLEST)
+
+        content.when_filled = resize
+
     def compose(self) -> ComposeResult:
         with self.box:
             yield from self.body()
@@ -55,6 +66,7 @@ class Reader(Dialog[T]):
         super().__init__(title)
         self.pane = TextPane()
         self.pane.page = page
+        self.fit_around(self.pane)
 
     def body(self) -> ComposeResult:
         yield self.pane
@@ -81,7 +93,8 @@ class EntryReader(FollowingReader):
     """The keys that the explanation names work here too."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("a", "pass_on('a')", "Try the fix", "Try the change that the explanation names"),
+        key("a", "pass_on('a')", "Try it", "Try the change that the explanation names"),
+        key("Y", "pass_on('Y')", "Share", "Copy this answer without the chat's words, to ask for help", show=True),
         key("s", "pass_on('s')", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
     ]
 
@@ -90,7 +103,16 @@ class EntryReader(FollowingReader):
         self.app.simulate_key(pressed)
 
 
+def show_copied(node: DOMNode, title: str, hint: str, text: str) -> None:
+    """On screen too, for a terminal that does not let programs copy."""
+    node.app.copy_to_clipboard(text)
+    told = f"Copied, if this terminal allows it; or select it with Shift held. {hint}"
+    node.app.push_screen(Reader[None](title, [[(told, "key")], [], [(text.rstrip(), "")]]))
+
+
 def show_case(node: DOMNode, case: str) -> None:
-    copy_text(node, case, "the test case")
-    hint = "Paste this into a .toml file, and run it with: lorebook-tui test FILE"
-    node.app.push_screen(Reader[None]("As a test case", [[(hint, "dim")], [], [(case, "")]]))
+    show_copied(node, "As a test case", "Paste it into a .toml file, and run: lorebook-tui test FILE", case)
+
+
+def show_share(node: DOMNode, text: str) -> None:
+    show_copied(node, "To share", "It holds nothing of the chat but matched keys.", text)

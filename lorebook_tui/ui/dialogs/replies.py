@@ -31,6 +31,7 @@ class RepliesDialog(Dialog[_Reply]):
         super().__init__(title)
         self._find = lambda progress: run_survey(survey(), partial(Usage, (entry, figure)), progress, [])
         self._list: ChoiceList[_Reply] = ChoiceList()
+        self.fit_around(self._list)
         self._job: Job[Usage] = Job(self._take, self._show_status)
 
     def body(self) -> ComposeResult:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -22,13 +22,13 @@ class TakeOutDialog(Reader[None]):
     """The what-if changes as steps, as a script, or as a patched copy of the book."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("c", "copy_script", "Copy script", "Copy the script, to paste into SillyTavern", show=True),
-        key("s", "save_script", "Save script", "Save the script as a text file", show=True),
-        key("t", "copy_steps", "Copy steps", "Copy the steps", show=True),
-        key("b", "save_book", "Save book copy", "Save a patched copy of the book", show=True),
+        key("y", "copy_script", "Copy", "Copy the script, to paste into SillyTavern", show=True),
+        key("Y", "copy_steps", "Share", "Copy the steps in words", show=True),
+        key("e", "save_script", "Export", "Save the script as a text file", show=True),
+        key("E", "save_book", "Export book", "Save a patched copy of the book", show=True),
     ]
 
-    def __init__(self, live: LiveStory) -> None:
+    def __init__(self, live: LiveStory, new_entries: Sequence[str] = (), *, copies_at_once: bool = False) -> None:
         super().__init__("Take the changes to SillyTavern", [])
         assert live.opened
         self._live = live
@@ -36,19 +36,25 @@ class TakeOutDialog(Reader[None]):
         self._edits: list[Edit] = []
         self._by_hand: list[Edit] = []
         self._script = ""
+        self._new_entries = new_entries
+        self._copies_at_once = copies_at_once
+        self._is_copied = False
 
     def on_mount(self) -> None:
         self._live.updated.subscribe(self, lambda _: self._show())
         self._show()
+        if self._copies_at_once and self._script:
+            self.action_copy_script()
 
     def _show(self) -> None:
         self._opened, self._edits = self._live.opened or self._opened, self._live.edits
-        self._script, self._by_hand = script_of(self._opened.story, self._edits)
+        script, self._by_hand = script_of(self._opened.story, self._edits, self._new_entries)
+        self._script, self._is_copied = script, self._is_copied and script == self._script
         left_out = unpatchable(self._opened.story, self._live.changes).values()
         page: list[Line] = [[(f"Left out: {obstacle}.", "bold bad")] for obstacle in left_out]
-        self.pane.show(
-            page + (take_out_page(self._edits, self._script, self._by_hand) if self._edits or not page else [])
-        )
+        if self._edits or script or not page:
+            page += take_out_page(self._edits, script, self._by_hand, is_copied=self._is_copied)
+        self.pane.show(page)
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -67,8 +73,10 @@ class TakeOutDialog(Reader[None]):
         self._mark_taken(edit for edit in self._edits if edit not in self._by_hand)
 
     def action_copy_script(self) -> None:
-        copy_text(self, self._script, "the script")
+        self.app.copy_to_clipboard(self._script)
+        self._is_copied = True
         self._mark_script_taken()
+        self._show()
 
     def action_copy_steps(self) -> None:
         copy_text(self, "\n".join(edit.step() for edit in self._edits), "the steps")

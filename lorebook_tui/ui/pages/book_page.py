@@ -1,16 +1,18 @@
 """The lines above the book screen, and one entry of a book: findings, usage, links, fields and content."""
 
-from lorebook_tui.analysis.findings.finding import totals
+from collections.abc import Container
+
+from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.views.book_view import BookView
-from lorebook_tui.analysis.what_if.changes import Change, describe
+from lorebook_tui.analysis.what_if.changes import describe
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import Line, about, count, quoted
 from lorebook_tui.output.wording import UsageFigure, keys_in_words, unusual_fields, usage_figures
 from lorebook_tui.ui.look import bar, clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import Choice
 
-# Where a line leads: a fix to try, a figure's replies, or another entry.
-Target = Change | Entry | UsageFigure
+# Where a line leads: a finding's fix, a figure's replies, another entry, or the links folded under a heading.
+Target = Finding | Entry | UsageFigure | str
 _BAR_WIDTH, _LONGEST_CONTENT = 10, 4000
 _WHY_SIZES_DIFFER = "each chat has its own tokenizer, macros and extensions' tags."
 
@@ -33,30 +35,35 @@ def book_header(view: BookView, width: int) -> Line:
     return first_that_fit(parts, width)
 
 
-def entry_details(view: BookView, entry: Entry) -> list[Choice[Target]]:
+def entry_details(view: BookView, entry: Entry, unfolded: Container[str]) -> list[Choice[Target]]:
     rows: list[Choice[Target]] = [([(f"Keys: {keys_in_words(entry)}", "key")], None)]
     for finding in view.findings_of.get(entry.id, [])[:12]:
         rows.append(([(finding.text, "bad" if finding.is_problem else "warn")], None))
         if finding.fix:
-            rows.append(([(f"Try {describe(finding.fix, view.story, entry)} (a)", "bold key")], finding.fix))
+            fix = "; ".join(describe(change, view.story, entry) for change in finding.changes)
+            rows.append(([(f"Try {fix} (a)", "bold key")], finding))
     if view.usage and view.usage.replies:
         rows += _heading(f"Of {count(view.usage.replies, 'reply', 'replies')}", "enter lists them")
         for figure in usage_figures(view.usage, entry):
             line = [(f"{figure.replies:>6,} ", ""), (bar(figure.replies, view.usage.replies, _BAR_WIDTH), "key")]
             rows.append(([*line, (f" {figure.words}", "")], figure))
-        if (times := view.replies(entry)) and view.cost(entry) != times * view.sizes[entry]:
-            text = (
-                f"It took {view.cost(entry) / times:,.0f} tokens a time, not {view.sizes[entry]:,}: {_WHY_SIZES_DIFFER}"
-            )
+        own, times = view.usage.tokens[entry.id], view.replies(entry)
+        if view.cost(entry) > own:
+            text = f"It caused {view.cost(entry):,} tokens: {own:,} of its own, and what came in only through it."
+            rows.append(([(text, "")], None))
+        if times and abs(own / times - view.sizes[entry]) > max(2, 0.1 * view.sizes[entry]):
+            text = f"It took {own / times:,.0f} tokens a time, not {view.sizes[entry]:,}: {_WHY_SIZES_DIFFER}"
             rows.append(([(text, "dim")], None))
     for title, downwards in (("Pulls in", True), ("Pulled in by", False)):
-        tree, left_out = view.tree(entry, downwards=downwards)
+        tree, left_out, impossible = view.tree(entry, downwards=downwards, with_impossible=title in unfolded)
         rows += _heading(title, "enter goes there" if tree else "nothing")
         for level, pull in tree:
             line = [(f"{'  ' * level}↳ ", "dim"), (clip(pull.entry.name, 30), "dim" if pull.hindrance else "bold")]
-            line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" * bool(pull.hindrance), "warn")]
+            line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" * bool(pull.hindrance), "dim")]
             rows.append((line, pull.entry))
         rows += [([(f"and {left_out:,} more", "dim")], None)] if left_out else []
+        if impossible and title not in unfolded:
+            rows.append(([(f"▶ {count(impossible, 'link')} that cannot happen", "dim")], title))
     rows += [*_heading("Fields", f"UID {entry.uid}"), ([(" · ".join(unusual_fields(entry)), "")], None)]
     return [*rows, *_heading("Content", ""), ([(entry.content[:_LONGEST_CONTENT] or "(none)", "")], None)]
 

@@ -2,13 +2,14 @@
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
 from lorebook_tui.analysis.explain.why import explain
+from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import position_label, role_label
 from lorebook_tui.analysis.views.snapshot_view import SCENE, Row, SnapshotView
 from lorebook_tui.analysis.what_if.changes import Change, describe
 from lorebook_tui.models.entry import FIELD_OF, Position
-from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
-from lorebook_tui.output.wording import keys_in_words
+from lorebook_tui.output.wording import keys_in_words, verb_for
+from lorebook_tui.replay.generation import Generation
 from lorebook_tui.ui.look import PIN
 
 NO_BOOKS = (
@@ -16,10 +17,6 @@ NO_BOOKS = (
 )
 NO_LINKED_BOOKS = "No lorebook that exists is linked to this chat. Press c to look for a dead link."
 STATE_STYLES = {ACTIVE: "bold good", INACTIVE: "bold", UNCERTAIN: "bold warn"}
-_VERDICTS = {ACTIVE: "Sent. ", INACTIVE: "Not sent. ", UNCERTAIN: "Uncertain. "}
-
-
-_TYPED_VERDICTS = {**_VERDICTS, ACTIVE: "Would be sent. ", INACTIVE: "Would not be sent. "}
 
 
 def explanation_of(view: SnapshotView, row: Row) -> Explanation | None:
@@ -28,15 +25,18 @@ def explanation_of(view: SnapshotView, row: Row) -> Explanation | None:
     return None
 
 
-def why_lines(explanation: Explanation, story: Story, fix_key: str = "") -> list[Line]:
+def why_lines(
+    explanation: Explanation, inspection: Inspection, generation: Generation, fix_key: str = ""
+) -> list[Line]:
     """`fix_key` is the key that tries the first fix."""
 
     def spell(change: Change) -> str:
         is_offered = fix_key and change == explanation.fixes[0]
-        return describe(change, story, explanation.entry) + (f": press {fix_key}." if is_offered else ".")
+        return describe(change, inspection.story, explanation.entry) + (f": press {fix_key}." if is_offered else ".")
 
     first, *others = explanation.paragraphs(spell)
-    verdict = ((_TYPED_VERDICTS if story.is_typed else _VERDICTS)[explanation.state], STATE_STYLES[explanation.state])
+    verb = verb_for(inspection, generation, is_sent=explanation.state == ACTIVE)
+    verdict = (f"{'Uncertain' if explanation.state == UNCERTAIN else verb}. ", STATE_STYLES[explanation.state])
     lines: list[Line] = [
         [("Activated, not inserted. ", "bold bad") if explanation.not_inserted else verdict, (first, "")]
     ]
@@ -47,15 +47,18 @@ def why_lines(explanation: Explanation, story: Story, fix_key: str = "") -> list
     return lines
 
 
-def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None) -> list[Line]:
-    page = _fields(view, row)
-    if explanation and view.inspection:
-        page += why_lines(explanation, view.inspection.story, "a")
+def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None, *, can_record: bool) -> list[Line]:
+    page: list[Line] = []
+    if explanation and view.inspection and view.generation:
+        page += why_lines(explanation, view.inspection, view.generation, "a")
+        if can_record and (explanation.state == UNCERTAIN or explanation.because):
+            page.append([("To be sure of new replies, record them: press C.", "key")])
     elif view.source == SCENE:
         page.append([("From a later scan of the whole scene, not from any one prompt.", "dim")])
     elif view.inspection and row.entry is None:
         page.append([("No book has this entry today, so it cannot be replayed.", "warn")])
-    return [*page, [], [(row.shown.content, "") if row.shown.content else ("(no content)", "dim")]]
+    content = (row.shown.content, "") if row.shown.content else ("(no content)", "dim")
+    return [*page, *_fields(view, row), [], [content]]
 
 
 def _fields(view: SnapshotView, row: Row) -> list[Line]:
@@ -76,4 +79,4 @@ def _fields(view: SnapshotView, row: Row) -> list[Line]:
     if pin := view.pin(row):
         counted = f" ({pin.owner})" if pin.owner else ""
         keys.append((f"  {PIN} {pin.sentence() + counted if pin.left else f'sticky {pin.total}'}", "pin"))
-    return [[(", ".join(facts), "dim")], keys]
+    return [keys, [(", ".join(facts), "dim")]]

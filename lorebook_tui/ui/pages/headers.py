@@ -10,6 +10,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
+from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import DIFFER
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit, width_of
@@ -42,7 +43,11 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
 
 def status_line(live: LiveStory, width: int) -> Line:
     effect = live.inspection.effect if live.inspection else None
-    return trouble_line(live, width) or (what_if_line(live, effect, width) if effect else [])
+    now: Line = [
+        (" NOW ", "key mark"),
+        (clip(" With today's books and messages. v shows what was sent.", width - 5), "key"),
+    ]
+    return trouble_line(live, width) or (what_if_line(live, effect, width) if effect else now * live.shows_now)
 
 
 def chat_header(live: LiveStory, width: int) -> list[Line]:
@@ -76,8 +81,8 @@ def _settings(live: LiveStory, story: Story, inspection: Inspection | None, widt
     return [*line, (clip(settings, width - width_of(line) - len(assumed)) + assumed, "dim")]
 
 
-def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width: int) -> list[Line]:
-    story, inspection = live.story, live.inspection
+def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width: int) -> Line:
+    story = live.story
     if view is None or story is None:
         return []
     if view.source == SCENE:
@@ -89,18 +94,28 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
             sent: Line = [(sent_tokens(view.inspection, view.generation), "bold")]
             # Where nothing is recorded, "replayed" sets it apart from nothing.
             parts = [*parts, sent] if chat.recorded else [sent]
+            parts.append([("v shows now", "key")] if _is_of_other_books(story, view.generation) else [])
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.recorded and view.generation:
             parts.append([(f"r shows {'replayed' if view.source == RECORDED else 'recorded'}", "dim")])
         elif view.source != RECORDED and chat.recorded:
             parts.append([("nothing recorded", "dim")])
-    if inspection is None:
-        return [first_that_fit(parts, width), [("Tokens: counting…", "dim")]]
+    return first_that_fit(parts, width)
+
+
+def _is_of_other_books(story: Story, generation: Generation) -> bool:
+    return not story.is_now and any(story.entries.get(each.id) is not each for each in generation.entries.values())
+
+
+def token_totals(view: SnapshotView | None, live: LiveStory, width: int) -> str:
+    inspection = live.inspection
+    if view is None or inspection is None:
+        return "Tokens: counting…" if view else ""
     active, inactive, unsure = (view.tokens(section, inspection) for section in (ACTIVE, INACTIVE, UNCERTAIN))
     figures = {"active": active, **({"uncertain": unsure} if unsure else {}), "inactive": inactive}
     figures["total"] = sum(figures.values())
     spelled = [f"{name} {about(number, view.counter(inspection).is_exact)}" for name, number in figures.items()]
     options = ["Tokens: " + " · ".join(spelled), "Tokens: " + " ".join(spelled), " ".join(spelled)]
     options.append(" ".join(figure for figure in spelled if not figure.startswith("uncertain")))
-    return [first_that_fit(parts, width), [(next((text for text in options if len(text) <= width), options[-1]), "")]]
+    return next((text for text in options if len(text) <= width), options[-1])

@@ -2,9 +2,8 @@
 
 import re
 
-from lorebook_tui.analysis.explain.explanation import ACTIVE, UNCERTAIN, Explanation
+from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Event
-from lorebook_tui.analysis.views.snapshot_view import SnapshotView
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.models.text import Line
 from lorebook_tui.replay.text.parts import MESSAGE
@@ -57,14 +56,3 @@ def step_page(events: list[Event]) -> list[Line]:
         if not event.is_routine
     ]
     return lines or [[("Nothing changed.", "dim")]]
-
-
-def row_in_words(view: SnapshotView | None, place: Place) -> str | None:
-    """What the figures at the end of a reply's row say."""
-    if view is None or view.turn.message != place.message or place.on_scene:
-        return None
-    active, unsure = view.sections.get(ACTIVE, []), len(view.sections.get(UNCERTAIN, ()))
-    sticky = sum(row.shown.sticky > 0 for row in active)
-    return ", ".join(
-        [f"{len(active)} active", *[f"{sticky} sticky"] * bool(sticky), *[f"{unsure} unsure"] * bool(unsure)]
-    )

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.analysis.what_if.changes import Change, describe_all
 from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, Edit, notes_on
+from lorebook_tui.analysis.what_if.patch import HOW_TO_PASTE, HOW_TO_SWAP, Edit, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
@@ -58,7 +59,10 @@ def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
         total = "-".join(f"{bound:,}" for bound in dict.fromkeys(row.total)) if row.total else "-"
         figures = f"{row.pass_number:>4}  {fit(row.entry.name, 24)}{row.tokens:>7,}{total:>13}  "
         table.append([(figures, ""), (row.outcome, _OUTCOME_STYLES[row.activated])])
-    intro: Line = [(f"{sent_tokens(inspection, generation)}. {rule} Counts are {counter.description}.", "")]
+    has_ranges = any(row.total and row.total[0] != row.total[1] for row in budget_rows(inspection, generation))
+    ranges = " A total is a range where it depends on whether uncertain entries came in." * has_ranges
+    counts = f"Each entry's own count is {counter.description}."
+    intro: Line = [(f"{sent_tokens(inspection, generation)}. {rule} {counts}{ranges}", "")]
     page = section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
     order: list[Line] = []
     place = None
@@ -94,40 +98,38 @@ def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:
 
 
 def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warnings: list[str]) -> list[Line]:
-    page = section("Changes", _bullets(describe_all(changes, story), "whatif"))
+    made = section("Changes", _bullets(describe_all(changes, story), "whatif"))
     if not effect.chats:
-        return [*page, [("No chat of a SillyTavern user folder uses this book.", "warn")]]
-    old, new = effect.old_tokens.total(), effect.new_tokens.total()
-    replies = max(effect.replies, 1)
-    share = f"  {(new - old) / old:+.0%}" if old else ""
-    figures: list[Line] = [
-        [
-            (
-                f"{effect.changed_replies:,} of {effect.replies:,} replies change "
-                f"({effect.changed_replies / replies:.0%})",
-                "bold",
-            )
-        ],
-        [(f"{'lore of all books':<22}{'before':>12}{'after':>12}", "dim")],
-    ]
-    for label, per in (("Tokens a reply", replies), ("Tokens in all", 1)):
-        before, after = (about(tokens / per, effect.is_exact) for tokens in (old, new))
-        figures.append([(f"{label:<22}{before:>12}{after:>12}", ""), (share, "bold")])
-    page += section(f"In {count(effect.chats, 'chat')}", figures)
+        return [[("No chat of a SillyTavern user folder uses this book.", "warn")], [], *made[:-1]]
+    replies, tokens = max(effect.replies, 1), (effect.old_tokens.total(), effect.new_tokens.total())
+    changed = (
+        f"{effect.changed_replies:,} of {effect.replies:,} replies change ({effect.changed_replies / replies:.0%})"
+    )
+    figures: list[Line] = [[(changed, "bold")], [(f"{'lore of all books':<22}{'before':>12}{'after':>12}", "dim")]]
+    for label, (old, new), per, is_exact in (
+        ("Tokens a reply", tokens, replies, effect.is_exact),
+        ("Tokens in all", tokens, 1, effect.is_exact),
+        ("Cache breaks", (effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]), 1, True),
+    ):
+        row = f"{label:<22}{about(old / per, is_exact):>12}{about(new / per, is_exact):>12}"
+        figures.append([(row, ""), (f"  {(new - old) / old:+.0%}" if old and old != new else "", "bold")])
+    page = section(f"In {count(effect.chats, 'chat')}", figures)
     page += section("Replies, by entry", [[(row, "")] for row in moved_entries(effect)], "No entry comes or goes.")
-    return page + (section("Warnings", _bullets(list(dict.fromkeys(warnings)), "warn")) if warnings else [])
+    page += made + (section("Warnings", _bullets(list(dict.fromkeys(warnings)), "warn")) if warnings else [])
+    return page[:-1]
 
 
-def take_out_page(edits: Sequence[Edit], script: str, by_hand: Sequence[Edit]) -> list[Line]:
-    if not edits:
+def take_out_page(edits: Sequence[Edit], script: str, by_hand: Sequence[Edit], *, is_copied: bool) -> list[Line]:
+    if not edits and not script:
         return [[("SillyTavern's files already are as these changes would make them.", "good")]]
     page: list[Line] = []
     if script:
-        how: Line = [("Press c to copy it. Paste it into SillyTavern's message box, and send.", "dim")]
+        copied = ("Copied, if this terminal allows it; if not, e saves it. ", "bold good")
+        how: Line = [copied if is_copied else ("Press y to copy it. ", "bold"), (HOW_TO_PASTE, "")]
         rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in by_hand]
-        page += section("A script", [how, [(script, "whatif")], *rest])
+        page += section("A script", [how, *rest, [(script, "whatif")]])
     steps = [[(f"{number}. {edit.step()}", "")] for number, edit in enumerate(edits, 1)]
-    page += section(f"{'Or by' if script else 'By'} hand, in the World Info panel", steps)
+    page += section(f"{'Or by' if script else 'By'} hand, in the World Info panel", steps) if steps else []
     if any(edit.entry for edit in edits):
-        page += section("Or a patched copy of the book (b)", [[(HOW_TO_SWAP, "dim")]])
+        page += section("Or a patched copy of the book (E)", [[(HOW_TO_SWAP, "dim")]])
     return page + [[(note, "warn")] for note in notes_on(edits)]

@@ -24,9 +24,11 @@ from lorebook_tui.output.wording import UsageFigure, usage_line
 from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
+from lorebook_tui.ui.dialogs.plan import PlanDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.replies import RepliesDialog
+from lorebook_tui.ui.dialogs.versions import VersionsDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
@@ -59,6 +61,7 @@ class _Counted(NamedTuple):
     played: Played
     effect: Effect | None
     warnings: list[str]
+    changes: tuple[Change, ...]
 
 
 def _play(opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress) -> _Counted:
@@ -66,35 +69,40 @@ def _play(opened: Opened, request: Request, changes: tuple[Change, ...], progres
     played = run_survey(
         survey_of(opened, request, opened.story.title, changes), partial(Played, opened.story.title), progress, warnings
     )
-    return _Counted(played, effect_on_all_chats(opened, request, changes, progress)[0] if changes else None, warnings)
+    effect = effect_on_all_chats(opened, request, changes, progress)[0] if changes else None
+    return _Counted(played, effect, warnings, changes)
 
 
 class BookScreen(WorkScreen):
     AUTO_FOCUS = "#book"
     HELP = (
         "Each row is an entry: its length in tokens, the replies that it was active in over all the book's chats, and "
-        "the tokens that this took in all. Tab goes to its details, where Enter on a figure lists those replies. "
+        "the tokens that it caused: its own, and what came in only through it. T makes a plan for the whole book. "
+        "Tab goes to an entry's details, where Enter on a figure lists those replies. "
         "A cache break is a reply whose lore before the chat history differs from the last reply's."
     )
     SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = (
         STRATEGIES,
-        ("!  ·", "It has a problem; it has a note"),
+        ("FIX  note", "It has a problem; it has a note"),
         ("✓", "Marked, for changing several entries at once"),
         ("~", "An approximate count of tokens"),
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK_KEY,
         *CHANGE_KEYS,
-        key("a", "try_fix", "Try the fix", "Apply the fix for this entry's finding as a what-if", show=True),
-        key("tab,shift+tab", "pane", "Details", "Between the entries and the details", show=True),
-        TYPING_KEY,
-        key("c", "findings", "Findings", "Findings: what looks wrong in this book", show=True),
+        key("T", "tune", "Tune", "Tune: one plan that mends the whole book", show=True),
+        key("a", "try_fix", "Try it", "Apply the fix for this entry's finding as a what-if", show=True),
+        key("tab,shift+tab", "pane", "Pane", "Between the entries and the details", show=True),
         key("w", "what_if", "What if", "What if: change this entry, the marked ones or a setting", show=True),
-        key("s", "sort", "Sort", "Sort by cost, findings, length, activity, Order or name", show=True),
+        key("V", "versions", "Versions", "Earlier versions of this book, and the way back", show=True),
         key("f,slash", "filter", "Filter", "Filter the entries", show=True),
-        key("space", "mark", "Mark", "Mark this entry, to change several at once", show=True),
-        key("asterisk", "mark_all", "Mark all", "Mark all the entries shown, or none"),
-        key("i", "info", "Info", "Settings and warnings", show=True),
+        key("s", "suggest", "Suggest", "Suggest changes to this entry"),
+        key("c", "findings", "Findings", "Findings: what looks wrong in this book"),
+        TYPING_KEY,
+        key("S", "sort", "Sort", "Sort by cost, findings, length, activity, Order or name"),
+        key("space", "mark", "Mark", "Mark this entry, to change several at once"),
+        key("asterisk", "mark_all", "All", "Mark all the entries shown, or none"),
+        key("i", "info", "Info", "Settings and warnings"),
         RELOAD_KEY,
         key("escape", "back", "Back", "Cancel, clear the filter or the marks, or go back"),
     ]
@@ -103,11 +111,14 @@ class BookScreen(WorkScreen):
         super().__init__(live, can_go_back)
         self._wanted = entry
         self._sort = next(iter(_SORTS))
+        # Each entry's place once the chats have been counted. It keeps it through changes, until the next sort.
+        self._places: dict[EntryId, int] = {}
+        self._unfolded: set[str] = set()
         self._filter = ""
         # The entries and filters that following the tree has left behind.
         self._trail: list[tuple[EntryId, str]] = []
         self._counted: _Counted | None = None
-        self._was_cancelled = False
+        self._was_cancelled = self._is_out_of_order = False
         self._header = Lines(self._draw_header, 2, "header")
         self._table = BookTable("book")
         self._table.when_moved = self._entry_picked
@@ -126,7 +137,7 @@ class BookScreen(WorkScreen):
                 yield self._columns
                 yield self._table
             yield self._details
-        yield KeyBar(2)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.live.updated.subscribe(self, lambda _: self._take_update())
@@ -166,19 +177,26 @@ class BookScreen(WorkScreen):
         if view is None:
             return
         words = self._filter.casefold().split()
-        entries = [entry for entry in view.entries if not words or entry.has_words(words)]
-        self._table.show(view, sorted(entries, key=partial(_SORTS[self._sort], view)), self._wanted, self.live.changes)
+        ranked = sorted(view.entries, key=partial(_SORTS[self._sort], view))
+        if view.usage and not self._places:
+            self._places = {entry.id: place for place, entry in enumerate(ranked)}
+        kept = sorted(ranked, key=lambda entry: self._places.get(entry.id, len(ranked)))
+        entries = (
+            sorted((e for e in kept if e.has_words(words)), key=lambda e: e.distance_from(words)) if words else kept
+        )
+        self._table.show(view, entries, self._wanted, self.live.changes)
         sort = "longest first" if self._sort == "costliest first" and not view.highest_cost else self._sort
-        set_title(self._frame, f"Entries, {sort}")
+        self._is_out_of_order = kept != ranked
+        set_title(self._frame, f"Entries, {sort}{' before the changes' * self._is_out_of_order} (S)")
         self._frame.border_subtitle = f"{len(entries):,} match · esc clears" if words else None
         self._columns.redraw()
         self._show_entry()
 
-    def _show_entry(self) -> None:
+    def _show_entry(self, keep_place: bool = False) -> None:
         view, entry = self._table.view, self._table.selected
         set_title(self._details, entry.name if entry else "")
         if view and entry:
-            self._details.show(entry_details(view, entry))
+            self._details.show(entry_details(view, entry, self._unfolded), keep_place=keep_place)
         elif view:
             self._details.show(
                 [([("No entry matches." if view.entries else "This book has no entries.", "dim")], None)]
@@ -187,6 +205,7 @@ class BookScreen(WorkScreen):
 
     def _entry_picked(self) -> None:
         self._wanted = self._table.selected.id if self._table.selected else None
+        self._unfolded = set()
         self._show_entry()
 
     def select(self, entry: EntryId | None) -> None:
@@ -210,20 +229,20 @@ class BookScreen(WorkScreen):
         return [top, [(clip(usage_line(counted.played.usage, view.entries), width), "dim")] if counted and view else []]
 
     @property
-    def _fix(self) -> Change | None:
+    def _fix(self) -> tuple[Change, ...]:
         view, entry = self._table.view, self._table.selected
-        if isinstance(self._details.selected, Change):
-            return self._details.selected
+        if isinstance(self._details.selected, Finding):
+            return self._details.selected.changes
         findings = view.findings_of.get(entry.id, ()) if view and entry else ()
-        return next((finding.fix for finding in findings if finding.fix), None)
+        return next((finding.changes for finding in findings if finding.fix), ())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._fix is not None if action == "try_fix" else super().check_action(action, parameters)
+        return bool(self._fix) if action == "try_fix" else super().check_action(action, parameters)
 
     def action_try_fix(self) -> None:
         if fix := self._fix:
             self._entry_picked()
-            self.live.add_changes([fix])
+            self.live.add_changes(fix)
 
     @on(RowList.Chosen, "#book")
     def action_pane(self) -> None:
@@ -235,7 +254,10 @@ class BookScreen(WorkScreen):
         if isinstance(target, Entry) and entry:
             self._trail.append((entry.id, self._filter))
             self.select(target.id)
-        elif isinstance(target, Change):
+        elif isinstance(target, str):
+            self._unfolded.add(target)
+            self._show_entry(keep_place=True)
+        elif isinstance(target, Finding):
             self.action_try_fix()
         elif isinstance(target, UsageFigure) and entry and live.opened:
 
@@ -276,6 +298,23 @@ class BookScreen(WorkScreen):
             dialog = FindingsDialog(self.live, self.redrawn, find)
             self.app.push_screen(dialog, lambda finding: self.select(finding.entry) if finding else None)
 
+    def action_tune(self, only: Entry | None = None) -> None:
+        if self.live.opened is None:
+            self.tell("The book is not open yet.")
+            return
+        counted, is_busy = self._counted, self._surveying.progress or self.live.is_working
+        is_current = counted and not is_busy and not self._was_cancelled and counted.changes == self.live.changes
+        self.app.push_screen(PlanDialog(self.live, counted.played if counted and is_current else None, only))
+
+    def action_suggest(self) -> None:
+        if self._table.selected:
+            self._entry_picked()
+            self.action_tune(self._table.selected)
+
+    def action_versions(self) -> None:
+        if self.live.opened:
+            self.app.push_screen(VersionsDialog(self.live))
+
     def action_what_if(self) -> None:
         if view := self._table.view:
             self._entry_picked()
@@ -284,12 +323,13 @@ class BookScreen(WorkScreen):
 
     def action_sort(self) -> None:
         names = list(_SORTS)
-        self._sort, self._wanted = names[(names.index(self._sort) + 1) % len(names)], None
+        self._sort = names[(names.index(self._sort) + (not self._is_out_of_order)) % len(names)]
+        self._wanted, self._places = None, {}
         self._arrange(self._table.view)
 
     def action_filter(self) -> None:
         def apply(text: str) -> None:
-            self._filter = text.strip()
+            self._filter, self._wanted = text.strip(), None if text.strip() else self._wanted
             self._arrange(self._table.view)
 
         hint = "By name, key or content. Empty shows all."

@@ -11,12 +11,13 @@ from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import MARK
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, NO_LINKED_BOOKS, entry_page, explanation_of
-from lorebook_tui.ui.pages.headers import chat_header, panel_header
-from lorebook_tui.ui.pages.message_page import message_page, message_title, row_in_words, step_page
+from lorebook_tui.ui.pages.headers import chat_header, panel_header, token_totals
+from lorebook_tui.ui.pages.message_page import message_page, message_title, step_page
 from lorebook_tui.ui.place import Place, view_at
 from lorebook_tui.ui.screens.work_screen import WorkScreen
 from lorebook_tui.ui.widgets.entry_list import EntryList
@@ -59,18 +60,22 @@ class ChatPanes(WorkScreen):
         self.step_pane = TextPane("step")
         self.panel = Vertical(id="panel")
         self._header = Lines(lambda width: chat_header(self.live, width), 2, "header")
-        self._totals = Lines(lambda width: panel_header(self.view, self.place, self.live, width), 2, "totals")
+        self._totals = Lines(self._draw_totals, 1, "totals")
+        self._columns = Lines(self.messages.head, 1)
+        self._list_frame = Vertical(id="list")
         self._shown: Story | None = None
-        for pane in (self.messages, self.message_pane, self.step_pane, self.panel, self.entry_pane):
+        for pane in (self._list_frame, self.message_pane, self.step_pane, self.panel, self.entry_pane):
             pane.add_class("pane")
-        self.messages.border_title = "Messages"
+        self._list_frame.border_title = "Messages"
 
     def compose(self) -> ComposeResult:
         yield self.live
         yield self._header
         with Horizontal():
             with Vertical(id="left"):
-                yield self.messages
+                with self._list_frame:
+                    yield self._columns
+                    yield self.messages
                 yield self.message_pane
                 yield self.step_pane
             with Vertical(id="right"):
@@ -78,7 +83,7 @@ class ChatPanes(WorkScreen):
                     yield self._totals
                     yield self.entries
                 yield self.entry_pane
-        yield KeyBar(2)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         self.live.updated.subscribe(self, lambda _: self._take_update())
@@ -100,10 +105,18 @@ class ChatPanes(WorkScreen):
         self.warn_of_new(self.live.warnings)
         self.place = self.place.within(story.chat)
         self.messages.show(story, self.live.inspection, self.place)
+        self._list_frame.border_subtitle = self.messages.legend
+        self._columns.redraw()
         self._header.redraw()
         self.show_place(keep_scroll=True)
         self.refresh_bindings()
         self.redrawn.publish(None)
+
+    def _draw_totals(self, width: int) -> list[Line]:
+        foot = "filtered · esc clears" if self.entries.filter else token_totals(self.view, self.live, width - 2)
+        if self.panel.border_subtitle != (foot or None):
+            self.panel.border_subtitle = foot or None
+        return [panel_header(self.view, self.place, self.live, width)]
 
     def _is_at_end(self, chat: Chat) -> bool:
         return self.place.message >= (last_reply(chat) or len(chat.messages) - 1)
@@ -128,7 +141,6 @@ class ChatPanes(WorkScreen):
         set_title(self.panel, f"Lorebook Snapshot - Message #{self.place.message}" if story.chat.messages else "")
         self.entries.show(self.view, empty_text)
         self._totals.redraw()
-        self.message_pane.border_subtitle = row_in_words(self.view, self.place)
         self.show_entry(keep_scroll)
         if self.has_class("stepping"):
             self._show_step()
@@ -156,7 +168,8 @@ class ChatPanes(WorkScreen):
         explanation: Explanation | None = None
         if self.view and row:
             explanation = explanation_of(self.view, row)
-            self.entry_pane.show(entry_page(self.view, row, explanation), keep_place=keep_scroll)
+            page = entry_page(self.view, row, explanation, can_record=self.live.can_record)
+            self.entry_pane.show(page, keep_place=keep_scroll)
         else:
             advice = NO_LINKED_BOOKS if story and story.settings_path else NO_BOOKS
             self.entry_pane.show([[(advice, "warn")]] if story and not story.books else [])

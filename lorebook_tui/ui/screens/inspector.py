@@ -8,7 +8,6 @@ from textual import on
 from textual.binding import BindingType
 
 from lorebook_tui.analysis.expectations import as_case
-from lorebook_tui.analysis.explain.explanation import ACTIVE
 from lorebook_tui.analysis.findings.check import check
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.selection import message_number
@@ -17,13 +16,14 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, quoted
+from lorebook_tui.output.share import share_why
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt
-from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader, show_case
-from lorebook_tui.ui.dialogs.suggestions import SuggestionsDialog
+from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader, show_case, show_share
+from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages import reports
@@ -33,15 +33,14 @@ from lorebook_tui.ui.place import Place, search_from, view_at
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
 from lorebook_tui.ui.screens.playback import Playback
 from lorebook_tui.ui.screens.timeline import TimelineScreen
-from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, RELOAD_KEY, TYPING_KEY
+from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, COMPANION_KEY, RELOAD_KEY, TYPING_KEY
 from lorebook_tui.ui.widgets.row_list import RowList
 
 
 class InspectorScreen(ChatPanes):
     HELP = (
         "Pick a message to see its lorebook entries, then Tab to an entry to see why it was in or out. "
-        "If it should have been otherwise, s suggests changes. Findings (c) lists what looks wrong, "
-        "What if (w) tries any change, and B opens the entry's book with what it cost in all chats."
+        "If it should have been otherwise, s suggests changes. B opens the entry's book, where T mends all of it."
     )
     SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = CHAT_SYMBOLS
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -50,20 +49,23 @@ class InspectorScreen(ChatPanes):
         key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
         key("s", "suggest", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
         key("B", "book", "Book", "Open this entry's book, with what it cost in all chats", show=True),
-        key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
-        key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
-        key("f", "filter", "Filter", "Filter the entries", show=True),
-        key("b", "budget", "Budget", "Budget and prompt order of this generation", show=True),
         key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
-        TYPING_KEY,
         key("e", "export", "Export", "Export this snapshot as JSON", show=True),
-        key("slash", "search", "Search", "Search the messages", show=True),
-        key("space", "play", "Play", "Play or pause the generations", show=True),
-        key("r", "switch_source", "Recorded/replayed", "Switch between the recorded and the replayed", show=True),
+        key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
+        key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
+        key("a", "try_fix", "Try it", "Try the change that the explanation names"),
+        key("v", "switch_time", "Then/now", "Switch between what replies did get and what they would get now"),
+        COMPANION_KEY,
+        key("f", "filter", "Filter", "Filter the entries"),
+        key("slash", "search", "Search", "Search the messages"),
+        key("b", "budget", "Budget", "Budget and prompt order of this generation"),
+        TYPING_KEY,
+        key("Y", "share", "Share", "Copy this answer without the chat's words, to ask for help"),
+        key("y", "copy_case", "Copy", "Copy this reply as a test case"),
+        key("P", "play", "Play", "Play or pause the generations"),
+        key("r", "switch_source", "Auto-Recap", "Switch between Auto-Recap's snapshot and the replay"),
         INSERTIONS_KEY,
-        key("i", "info", "Info", "Books, settings, warnings and assumptions", show=True),
-        key("a", "try_fix", "Try the fix", "Try the change that the explanation names"),
-        key("y", "copy_case", "Test case", "Copy this reply as a test case"),
+        key("i", "info", "Info", "Books, settings, warnings and assumptions"),
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
@@ -76,7 +78,7 @@ class InspectorScreen(ChatPanes):
         key("W", "watch", "Watch", "Watch the selected entry in the message list"),
         key("left_square_bracket", "change(-1)", "Last change", "To the watched entry's previous change"),
         key("right_square_bracket", "change(1)", "Next change", "To the watched entry's next change"),
-        key("m", "mark", "Mark", "Mark this message"),
+        key("m,space", "mark", "Mark", "Mark this message"),
         key("d", "compare", "Compare", "Compare this message with the marked one"),
         RELOAD_KEY,
         key("escape", "back", "Back", "Cancel, stop playback, clear the filter, or go back"),
@@ -169,8 +171,7 @@ class InspectorScreen(ChatPanes):
         self.app.push_screen(Prompt("Go to message", "Numbers start at 0; -1 is the last reply.", accept))
 
     def _set_filter(self, text: str) -> None:
-        self.entries.filter = text.strip()
-        self.panel.border_subtitle = "filtered · esc clears" if self.entries.filter else None
+        self.entries.set_filter(text.strip())
         self.show_place()
 
     def action_filter(self) -> None:
@@ -264,9 +265,8 @@ class InspectorScreen(ChatPanes):
 
     def action_suggest(self) -> None:
         if self.view and self.explanation:
-            self.entries.wanted = entry_id = self.explanation.entry.id
-            want_in = self.explanation.state != ACTIVE or bool(self.explanation.not_inserted)
-            self.app.push_screen(SuggestionsDialog(self.live, self.view.turn, entry_id, want_in))
+            self.entries.wanted = self.explanation.entry.id
+            suggest_for(self, self.live, self.view.turn, self.explanation)
         elif self.replayed():
             self.tell("Pick a reply and one of its entries first.")
 
@@ -287,6 +287,18 @@ class InspectorScreen(ChatPanes):
             show_case(self, as_case(view.inspection, view.generation, row.entry if row else None))
         else:
             self.tell("This message has no generation.")
+
+    def action_share(self) -> None:
+        if self.live.story and self.view and self.explanation:
+            show_share(self, share_why(self.live.story, self.view.turn, self.explanation))
+        else:
+            self.tell("Pick a reply and one of its entries first.")
+
+    def action_switch_time(self) -> None:
+        if self.live.changes:
+            self.tell("A what-if always shows what replies would get now. Undo it with u to see what they did get.")
+        else:
+            self.live.switch_time()
 
     def action_play(self) -> None:
         self._playback.toggle()

@@ -17,6 +17,7 @@ from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.prompts import Prompt
 from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
@@ -50,13 +51,15 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         key("enter", "go", "Go there", "Go to this message and entry", show=True, priority=True),
         key("escape,t", "close", "Back", "Back to the messages", show=True),
         key("w", "what_if", "What if", "Try a change to this entry or to a setting", show=True),
-        key("minus", "zoom(False)", "Zoom", "Zoom out", show=True, key_display="-"),
-        key("plus,equals_sign", "zoom(True)", "In", "Zoom in"),
-        key("r", "rules", "Rules", f"Switch between {SILLYTAVERN.title} and {COUNTDOWN.title}", show=True),
-        key("s", "sort", "Sort", "Sort by first use, activity, name, order or book", show=True),
+        key("s", "suggest", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
+        key("minus", "zoom(False)", "Less", "Zoom out", show=True, key_display="-"),
+        key("plus,equals_sign", "zoom(True)", "More", "Zoom in", show=True),
+        key("r", "rules", "Auto-Recap", f"Switch between {SILLYTAVERN.title} and {COUNTDOWN.title}", show=True),
         key("f,slash", "filter", "Filter", "Filter the entries", show=True),
-        key("a", "show_all", "All", "Show or hide entries that never did anything", show=True),
-        key("0", "fit", "Fit", "Fit the whole chat on the screen", show=True),
+        key("S", "sort", "Sort", "Sort by first use, activity, name, order or book"),
+        key("asterisk", "show_all", "All", "Show or hide entries that never did anything"),
+        key("0", "fit", "Fit", "Fit the whole chat on the screen"),
+        key("v", "switch_time", "Then/now", "Switch between what replies did get and what they would get now"),
         key("left_square_bracket", "change(-1)", "Last change", "To this entry's previous change"),
         key("right_square_bracket", "change(1)", "Next change", "To this entry's next change"),
         key("u", "undo", "Undo", "Undo the last what-if change"),
@@ -166,7 +169,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._header.redraw()
         if timeline is None or lane is None or not timeline.tokens:
             set_title(self._reason, "")
-            hint = "No entry to show. Press a for those that never did anything, or f to filter."
+            hint = "No entry to show. Press * for those that never did anything, or f to filter."
             self._reason.show([[(hint if timeline is None or timeline.lanes else NO_BOOKS, "dim")]])
             return
         self._entry_id = lane.entry.id
@@ -180,7 +183,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             about(n, context.counter.is_exact) for n in (context.tokens([lane.entry]), timeline.tokens[position])
         )
         self._reason.border_subtitle = f"this entry {own} tokens · all lore in this reply {together}"
-        page = why_lines(explain(inspection, generation, lane.entry), inspection.story)
+        page = why_lines(explain(inspection, generation, lane.entry), inspection, generation)
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
         if timeline.rules == COUNTDOWN:
             counter = COUNTDOWN.detail(inspection, generation, lane.entry, cell)
@@ -238,6 +241,16 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
 
     def action_what_if(self) -> None:
         self.app.push_screen(WhatIfDialog(self._live, [self._entry_id] if self._entry_id else []))
+
+    def action_suggest(self) -> None:
+        grid = self._grid
+        if grid.timeline and grid.lane and grid.timeline.tokens:
+            inspection = grid.timeline.inspection
+            generation = inspection.generations[grid.focus_position()]
+            suggest_for(self, self._live, generation.turn, explain(inspection, generation, grid.lane.entry))
+
+    def action_switch_time(self) -> None:
+        self._live.switch_time()
 
     def action_undo(self) -> None:
         self._live.undo()

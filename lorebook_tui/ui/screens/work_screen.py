@@ -12,6 +12,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
+from lorebook_tui.ui.dialogs.companion import CompanionDialog
 from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
 from lorebook_tui.ui.dialogs.reader import FollowingReader
 from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
@@ -25,7 +26,8 @@ CHANGE_KEYS = [
     key("A", "all_chats", "All chats", "Run the what-if changes on all chats", show=True),
     TAKE_OUT_KEY,
 ]
-TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see what it would fire", show=True)
+TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see what it would fire")
+COMPANION_KEY = key("C", "companion", "Companion", "Record what each new reply is sent: install the companion")
 RELOAD_KEY = key("f5", "reload", "Reload", "Reload the files as they are")
 _NOTICE_DELAY_SECONDS = 0.15
 
@@ -47,10 +49,6 @@ class WorkScreen(Screen[InputError | None]):
     def on_screen_resume(self) -> None:
         self.live.catch_up()
         self.query_one(KeyBar).redraw()
-
-    def on_screen_suspend(self) -> None:
-        for key_bar in self.query(KeyBar):
-            key_bar.redraw()
 
     def on_live_story_failed(self, failure: LiveStory.Failed) -> None:
         while self.app.screen is not self:
@@ -87,6 +85,13 @@ class WorkScreen(Screen[InputError | None]):
 
     def action_reload(self) -> None:
         self.live.reload()
+
+    def action_companion(self) -> None:
+        folder = self.live.opened and self.live.opened.user_folder
+        if folder and not host_of(self).plan.is_demo:
+            self.app.push_screen(CompanionDialog(folder))
+        else:
+            self.tell("Open a chat in your own SillyTavern folder, or run: lorebook-tui companion install FOLDER")
 
     def action_undo(self) -> None:
         self.live.undo()

@@ -9,7 +9,7 @@ from lorebook_tui.ui.widgets.entry_list import icon_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
 _NAME_AT_LEAST = 20
-_SIGNS = ((" ", ""), ("·", "warn"), ("!", "bold bad"))
+_SIGNS = (("     ", ""), (" note", "warn"), (" FIX ", "bad mark"))
 
 
 class BookTable(RowList):
@@ -33,15 +33,15 @@ class BookTable(RowList):
     def _widths(self, width: int) -> tuple[int, int]:
         """Of the name and of the bar. With no chats there is no bar."""
         if not (self.view and self.view.usage and self.view.usage.replies):
-            return width - 13, 0
-        room = width - 33
-        bar_width = max(1, min(20, room // 3, room - _NAME_AT_LEAST))
+            return width - 17, 0
+        room = width - 35
+        bar_width = max(1, min(14, room // 3, room - _NAME_AT_LEAST))
         return room - bar_width, bar_width
 
     def head(self, width: int) -> list[Line]:
         name_width, bar_width = self._widths(width - 2)
-        played = f"{'replies':>8}{'tokens sent in all':>{bar_width + 12}}" if bar_width else ""
-        return [[(f"{'':<5}{fit('entry', name_width + 2)}{'tokens':>7}{played}", "dim")]]
+        played = f"{'replies':>8}{'caused':>{bar_width + 10}}" if bar_width else ""
+        return [[(f"{'':<5}{fit('entry', name_width + 6)}{'tokens':>7}{played}", "dim")]]
 
     def draw_row(self, index: int, width: int) -> Line:
         view, entry = self.view, self.entries[index]
@@ -58,5 +58,5 @@ class BookTable(RowList):
         if bar_width:
             cost = view.cost(entry)
             line += [(f"{view.replies(entry):>8,} ", ""), (bar(cost, view.highest_cost, bar_width), "key")]
-            line.append((f"{cost:>11,}", ""))
+            line.append((f"{cost:>9,}", ""))
         return line

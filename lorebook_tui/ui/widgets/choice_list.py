@@ -10,6 +10,8 @@ from lorebook_tui.ui.widgets.row_list import RowList
 T = TypeVar("T")
 # A line, and what choosing it gives. A line of one piece is wrapped.
 Choice = tuple[Line, T | None]
+# A line that starts with this keeps it when it is wrapped.
+INDENT = "    "
 
 
 class ChoiceList(RowList, Generic[T]):
@@ -28,10 +30,12 @@ class ChoiceList(RowList, Generic[T]):
     def show(self, choices: Sequence[Choice[T]], *, keep_place: bool = False) -> None:
         self._choices, self._rows = choices, []
         for line, target in choices:
-            if len(line) == 1 and 2 < self.row_width <= 2 * len(line[0][0]) + 1:
-                (text, style), width = line[0], self.row_width - 1
-                wrapped = Text(printable(text)).wrap(self.app.console, width, overflow="fold")
-                self._rows += [([(part.plain, style)], target) for part in wrapped]
+            if len(line) == 1 and 6 < self.row_width <= 2 * len(line[0][0]) + 1:
+                text, style = line[0]
+                indent = INDENT * text.startswith(INDENT)
+                whole = Text(printable(text.removeprefix(indent)))
+                wrapped = whole.wrap(self.app.console, self.row_width - 1 - len(indent), overflow="fold")
+                self._rows += [([(indent + part.plain, style)], target) for part in wrapped]
             else:
                 self._rows.append((line, target))
         self._last_choice = max((at for at, row in enumerate(self._rows) if row[1] is not None), default=-1)
@@ -48,6 +52,10 @@ class ChoiceList(RowList, Generic[T]):
         while 0 < index < self.row_count and not self.is_selectable(index):
             index += step
         super().action_move(index - self.cursor)
+        if (chosen := self.selected) is not None:
+            own = [at for at, row in enumerate(self._rows) if row[1] is chosen]
+            self.put_cursor(own[-1])
+            self.put_cursor(own[0])
         if index <= 0:
             self.scroll_to_row(0)
 

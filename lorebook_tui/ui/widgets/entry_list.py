@@ -16,6 +16,9 @@ _HEADINGS = {
     INACTIVE: ("○ Inactive Entries", "bold"),
     NOT_SCANNED: ("○ Not Scanned", "bold dim"),
 }
+# A bar down the edge, and the name's style. A terminal cannot dim the icons.
+_LOOKS = {ACTIVE: (("▌", "good"), "bold"), UNCERTAIN: (("▌", "warn"), "")}
+_SHORT_NOTE = 12
 
 
 def icon_of(strategy: str) -> str:
@@ -44,6 +47,13 @@ class EntryList(RowList):
     def show(self, view: SnapshotView | None, empty_text: list[str]) -> None:
         self.view, self._empty_text = view, empty_text
         self.lay_out()
+
+    def set_filter(self, text: str) -> None:
+        """The cursor goes to the entry whose name fits best."""
+        self.filter, words = text, text.casefold().split()
+        rows = [row for own in self.view.sections.values() for row in own if row.matches(words)] if self.view else []
+        if words and rows:
+            self.wanted = min(rows, key=lambda row: row.shown.distance_from(words)).id
 
     def resized(self, is_width_new: bool) -> None:
         if is_width_new:
@@ -76,10 +86,8 @@ class EntryList(RowList):
             counts = Counter(row.strategy if row.strategy in STRATEGY_ICONS else "unknown" for row in rows)
             kinds = [f"{icon_of(kind)} {counts[kind]} {kind}" for kind in (*STRATEGY_ICONS, "unknown") if counts[kind]]
             breakdown = ("  " + ", ".join(kinds), "")
-            if width_of([*heading, breakdown]) < self.row_width:
-                heading.append(breakdown)
-            else:
-                self._rows.append([breakdown])
+            brief = ("  " + " ".join(kind.rpartition(" ")[0] for kind in kinds), "")
+            heading.append(breakdown if width_of([*heading, breakdown]) < self.row_width else brief)
         doubts = self.view.generation.uncertain if self.view and self.view.generation and section == UNCERTAIN else {}
         searched = {row.id for row in rows if row.entry and doubts.get(row.entry) == reasons.VECTOR} if doubts else ()
         if len(searched) > 1 and not (words or self._shows_searched or self.wanted in searched):
@@ -113,19 +121,20 @@ class EntryList(RowList):
         sign = (
             ("+", "bold good") if self.view.is_new(row) else ("-", "bold bad") if self.view.has_left(row) else (" ", "")
         )
-        head: Line = [sign, (f"{icon_of(row.strategy)}{number:>2}. ", "")]
+        edge, name_style = _LOOKS.get(row.section, ((" ", ""), "dim"))
+        head: Line = [edge, sign, (f"{icon_of(row.strategy)}{number:>2}. ", "dim")]
         pin = self.view.pin(row)
         pin_text = f" {PIN} {pin}" if pin else ""
         note, note_style = self._note(row, is_narrow=width < 60)
         room = width - width_of(head)
-        name_style = "bold" if row.section == ACTIVE else ""
         if width >= 60:
             name_width = min(room - 36, 30)
             pinned = fit(pin_text, max(14, width_of([(pin_text, "")]) + 1))
             name = fit(row.name, name_width)
         else:
-            # Too narrow for columns: the name gives way to a pin or a warning, but not to a plain note.
-            reserved = width_of([(pin_text, "")]) + (len(note) + 1 if note_style != "dim" else 0)
+            # Too narrow for columns: the name gives way to a pin, a warning or a short note.
+            is_kept = note_style != "dim" or (len(note) <= _SHORT_NOTE and not pin)
+            reserved = width_of([(pin_text, "")]) + (len(note) + 1) * is_kept
             name, pinned = clip(row.name, max(room - reserved, 8)), pin_text + " "
         line = [*head, (name, name_style), (pinned, "pin")]
         left = width - width_of(line)
@@ -150,4 +159,4 @@ class EntryList(RowList):
         words = label(view.inspection, view.generation, row.entry)
         if row.section == UNCERTAIN:
             return words.partition(":")[0] if is_narrow else words, "warn"
-        return words.removesuffix(" found") if is_narrow else words, "dim"
+        return words, "dim"

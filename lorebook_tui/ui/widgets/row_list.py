@@ -49,6 +49,7 @@ class RowList(Scroller, can_focus=True):
         self.row_count = count
         self._drawn.clear()
         self.put_cursor(cursor)
+        self.when_filled(count)
         self.refresh()
 
     def redraw(self) -> None:

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -31,6 +33,8 @@ class Scroller(Widget):
         self.row_width = self.rows_in_view = 0
         self._base_style: Style | None = None
         self._is_dragging = False
+        # Called with how many rows there are to show, of which a long text counts only the first.
+        self.when_filled: Callable[[int], None] = lambda rows: None
 
     @property
     def base_style(self) -> Style:

@@ -35,6 +35,7 @@ class TextPane(Scroller, can_focus=True):
         self._wrapped = []
         self._rest = self._wrap(self.row_width - 1) if self.row_width > 1 else iter(())
         self.scroll_to_row(self.top)
+        self.when_filled(self.row_count)
         self.refresh()
 
     def scroll_to_row(self, top: int) -> None:

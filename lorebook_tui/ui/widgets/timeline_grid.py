@@ -8,7 +8,7 @@ from lorebook_tui.analysis.views.cells import Cell
 from lorebook_tui.analysis.views.timeline import Lane, Timeline
 from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.look import MARK, cell_piece, fit
+from lorebook_tui.ui.look import BASIS_MARKS, MARK, cell_piece, fit
 from lorebook_tui.ui.widgets.row_list import RowList
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -169,4 +169,9 @@ class TimelineGrid(RowList):
             marked = {inspection.positions[turn] // self.span for turn in inspection.marks}
             signs = "".join((MARK if start // self.span in marked else "").ljust(step) for start in self._starts())
             lines.append([(fit(" Setup changed", self._name_width + 2), "dim"), (signs, "bold warn")])
+        for basis, (sign, style) in BASIS_MARKS.items():
+            if places := inspection.bases.places[basis]:
+                marked = {place // self.span for place in places}
+                signs = "".join((sign if start // self.span in marked else "").ljust(step) for start in self._starts())
+                lines.append([(fit(f" {basis.capitalize()}", self._name_width + 2), "dim"), (signs, style)])
         return lines

@@ -1,0 +1,178 @@
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+
+from lorebook_tui.analysis.across.comparison import Comparison
+from lorebook_tui.analysis.across.survey import run_survey, survey_of
+from lorebook_tui.analysis.advice.key_advice import MISSED_FORM
+from lorebook_tui.analysis.advice.names import Name
+from lorebook_tui.analysis.advice.plan import Plan, Step, make_plan
+from lorebook_tui.analysis.findings.check import Played
+from lorebook_tui.analysis.selection import require_entry
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, describe, with_key
+from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.text import Line, Piece, count, quoted
+from lorebook_tui.output.share import share_plan
+from lorebook_tui.output.wording import step_figures
+from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.prompts import Prompt
+from lorebook_tui.ui.dialogs.reader import Dialog, show_share
+from lorebook_tui.ui.dialogs.take_out import TakeOutDialog
+from lorebook_tui.ui.job import Job
+from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.look import clip, first_that_fit
+from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
+from lorebook_tui.ui.widgets.lines import Lines
+
+
+class PlanDialog(Dialog[None]):
+    """The plan for the open book as a checklist, on top of the what-if changes so far."""
+
+    HELP = (
+        "Each step was tried on all the book's chats. A send is one entry in one reply. Unticked ones are trade-offs."
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("space", "tick", "Mark", "Tick or untick this step; for a name, start a new entry", show=True),
+        key("y", "take_out(True)", "Copy", "Copy one script for all that is ticked", show=True),
+        key("a", "try", "Try it", "Apply what is ticked as a what-if", show=True),
+        key("Y", "share", "Share", "Copy the plan without the chats' words, to ask for help", show=True),
+        key("p", "take_out(False)", "To SillyTavern", "Take what is ticked to SillyTavern"),
+        key("q", "close", "Close", "Close"),
+    ]
+
+    def __init__(self, live: LiveStory, played: Played | None, only: Entry | None = None) -> None:
+        """`played` is the book's chats with those changes, if they have been read."""
+        assert live.opened
+        super().__init__(f"Suggestions for {only.name}" if only else f"A plan for {live.opened.story.title}")
+        self._live, self._opened, self._changes = live, live.opened, live.changes
+        self._played, self._only = played, only.id if only else None
+        self._plan: Plan | None = None
+        # Names that are ticked to start an entry.
+        self._new_entries: list[str] = []
+        self._totals = Lines(self._draw_totals, 2)
+        self._list: ChoiceList[Step | Name] = ChoiceList()
+        self.fit_around(self._list, 2)
+        self._planning: Job[Plan] = Job(self._take, self._totals.redraw)
+        self._measuring: Job[Effect] = Job(self._take_effect, self._totals.redraw)
+
+    def body(self) -> ComposeResult:
+        yield from (self._planning, self._measuring, self._totals, self._list)
+
+    def on_mount(self) -> None:
+        opened, request, changes, played, only = (
+            self._opened,
+            self._live.request,
+            self._changes,
+            self._played,
+            self._only,
+        )
+
+        def work(progress: Progress) -> Plan:
+            survey, story = (
+                survey_of(opened, request, opened.story.title, changes),
+                apply_changes(opened.story, changes),
+            )
+            return make_plan(survey, story, opened.install, progress, [], played, only)
+
+        self._planning.start(work)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        plan = self._plan
+        needs = {"tick": plan and (plan.steps or plan.names), "share": plan, "try": plan and plan.changes}
+        return bool((needs | {"take_out": needs["try"] or self._new_entries}).get(action, True))
+
+    def _draw_totals(self, width: int) -> list[Line]:
+        plan = self._plan
+        if plan is None:
+            return [self._planning.status]
+        ticked = sum(step.is_recommended for step in plan.steps)
+        heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
+        new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
+        top: Line = [(heading + new, "bold"), (f", tried on {count(plan.effect.chats, 'chat')}", "dim")]
+        figures = plan.effect.figures() or ["no reply changes"] * bool(ticked and plan.effect.replies)
+        if self._measuring.progress:
+            return [top, [(self._measuring.progress, "key")]]
+        return [top, self._measuring.status or first_that_fit([[(each, "whatif")] for each in figures], width)]
+
+    def _take(self, plan: Plan) -> None:
+        self._plan = plan
+        rows: list[Choice[Step | Name]] = []
+        for step in plan.steps:
+            rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
+            rows.append(([(INDENT + step.evidence, "dim")], step))
+            rows += [([(INDENT + figures, "key")], step) for figures in [step_figures(step)] if figures]
+        if plan.names:
+            rows += [
+                ([], None),
+                ([("Names with no key", "bold"), ("  space starts an entry, enter adds to one", "dim")], None),
+            ]
+        for name in plan.names:
+            times = (f"  {count(name.mentions, 'time')}", "dim")
+            rows.append(([_box(name.name in self._new_entries), (name.name, "bold"), times], name))
+        nothing = "Nothing speaks for a change. For one reply, open its chat and press s there." if self._only else ""
+        rows += [([(text, "dim")], None) for text in (nothing * (not plan.steps), *plan.limits) if text]
+        self._list.show(rows, keep_place=True)
+        self._totals.redraw()
+        self.refresh_bindings()
+
+    def _take_effect(self, effect: Effect) -> None:
+        self._plan = self._plan and self._plan._replace(effect=effect)
+
+    def _measure(self, plan: Plan) -> None:
+        self._take(plan)
+        self._measuring.start(partial(_effect_of, self._opened, self._live.request, self._changes, tuple(plan.changes)))
+        self._totals.redraw()
+
+    def action_tick(self) -> None:
+        plan, row = self._plan, self._list.selected
+        if plan and isinstance(row, Name):
+            self._new_entries = sorted({*self._new_entries} ^ {row.name})
+            self._take(plan)
+        elif plan and isinstance(row, Step):
+            switched = row._replace(is_recommended=not row.is_recommended)
+            self._measure(plan._replace(steps=[switched if step is row else step for step in plan.steps]))
+
+    def on_row_list_chosen(self) -> None:
+        plan, name = self._plan, self._list.selected
+        if plan is None or not isinstance(name, Name):
+            self.action_tick()
+            return
+
+        def add_to(wanted: str) -> None:
+            story = apply_changes(self._opened.story, self._changes)
+            change = with_key(require_entry(story, wanted), name.name)
+            evidence = f"The chats say {quoted(name.name)} {count(name.mentions, 'time')}."
+            step = Step(MISSED_FORM, change.entry, (change,), describe(change, story), evidence, True)
+            self._new_entries = [other for other in self._new_entries if other != name.name]
+            self._measure(plan._replace(steps=[*plan.steps, step], names=[each for each in plan.names if each != name]))
+
+        self.app.push_screen(Prompt(f"Add the key {clip(name.name, 40)} to", "An entry's name, or Book/UID.", add_to))
+
+    def action_try(self) -> None:
+        if self._plan and self._plan.changes:
+            self._live.add_changes(self._plan.changes)
+        self.dismiss(None)
+
+    def action_take_out(self, copies_at_once: bool) -> None:
+        self.action_try()
+        self.app.push_screen(TakeOutDialog(self._live, self._new_entries, copies_at_once=copies_at_once))
+
+    def action_share(self) -> None:
+        if self._plan:
+            show_share(self, share_plan(apply_changes(self._opened.story, self._changes), self._plan))
+
+
+def _box(is_ticked: bool) -> Piece:
+    return ("[x] ", "bold good") if is_ticked else ("[ ] ", "")
+
+
+def _effect_of(
+    opened: Opened, request: Request, so_far: tuple[Change, ...], ticked: tuple[Change, ...], progress: Progress
+) -> Effect:
+    survey = survey_of(opened, request, opened.story.title, so_far)
+    return run_survey(survey, partial(Comparison, "", None, ticked), progress, []).effect
