@@ -140,6 +140,13 @@ class KeyAdviser:
             return True
         if key.lower() in words_in(entry.content):
             return False
+        # A ship's or an inn's name takes an article, so its entry and the chats must agree on the capital.
+        in_the_chats = self._words.capitals(key).total
+        if (
+            4 * in_the_chats >= max(self._words.told[key.lower()], 1)
+            and Words.of_texts([entry.content]).capitals(key).total
+        ):
+            return True
         ends_a_name = any(
             other.endswith(f" {key}") and other.istitle() and other.split()[0] != "The" for other in plain_keys(entry)
         )

@@ -103,7 +103,8 @@ class Words:
             names = run.replace(".", "").split()
             # A first word owes its capital to its place, unless the same words also stand together elsewhere.
             only_starts = precedes == _START and not self.runs[_BARE, run] + self.runs[_THE, run]
-            if only_starts and len(names) > 1 and self.told[names[0].lower()] > self.told[names[0]]:
+            is_a_word = names[0].lower() in _ARTICLES or self.told[names[0].lower()] > self.told[names[0]]
+            if only_starts and len(names) > 1 and is_a_word:
                 precedes, names = _ARTICLES.get(names[0].lower(), _BARE), names[1:]
             for place, name in enumerate(names):
                 if precedes == _START and len(names) == 1:

@@ -90,6 +90,10 @@ class ChatPanes(WorkScreen):
         self.live.status_changed.subscribe(self, lambda _: self._header.redraw())
         self._take_update()
 
+    def on_descendant_focus(self) -> None:
+        # On a short screen, the explanation gets more room once the user turns to it.
+        self.entry_pane.set_class(self.focused in (self.entries, self.entry_pane), "wanted")
+
     def _take_update(self) -> None:
         story, before = self.live.story, self._shown
         if story is None:
