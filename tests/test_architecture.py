@@ -58,10 +58,10 @@ def test_nothing_imports_a_network_library():
     }
 
 
-@pytest.mark.parametrize(("folder", "name", "most"), [("auto_recap", "recap", 10), ("ztracker", "tracker", 6)])
-def test_few_files_outside_its_folder_name_an_extension(folder, name, most):
+@pytest.mark.parametrize(("folder", "most"), [("auto_recap", 9), ("ztracker", 6)])
+def test_few_files_outside_its_folder_import_an_extension(folder, most):
     naming = [
-        path.name for path, text in SOURCES.items() if "extensions" not in path.parts and re.search(name, text, re.I)
+        path.name for path, text in SOURCES.items() if "extensions" not in path.parts and f"extensions.{folder}" in text
     ]
     assert 0 < len(naming) <= most, naming
 

@@ -248,12 +248,12 @@ def patch(
 
 
 def _print_script(story: "Story", edits: list["Edit"]) -> None:
-    from lorebook_tui.analysis.what_if.patch import HOW_TO_PASTE, script_of
+    from lorebook_tui.analysis.what_if.patch import how_to_paste, script_of
 
     commands, by_hand = script_of(story, edits)
     # Not through a console's code page, which would spell some letters out.
     print_utf8(commands + "\n" if commands else "")
-    _say_what_is_left([HOW_TO_PASTE if commands else "No command is needed."], edits, by_hand)
+    _say_what_is_left([how_to_paste(commands) if commands else "No command is needed."], edits, by_hand)
 
 
 def _say_what_is_left(notes: list[str], edits: list["Edit"], by_hand: list["Edit"]) -> None:

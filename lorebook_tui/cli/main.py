@@ -61,7 +61,7 @@ def _arrange(arguments: list[str]) -> list[str]:
         if word in _COMMANDS:
             return [word, *others]
         if any(not other.startswith("-") for other in others[index : index + 1]) and not os.path.lexists(word):
-            raise InputError(f"there is no command or file {word!r}; the commands are {', '.join(_COMMANDS)}")
+            raise InputError(f"there is no command or file {word!r}; the commands are {', '.join(sorted(_COMMANDS))}")
         return [*(other for other in others if other != "--"), "--path", word]
     return arguments
 

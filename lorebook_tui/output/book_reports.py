@@ -8,11 +8,12 @@ from lorebook_tui.analysis.across.comparison import BookDifference
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, totals
-from lorebook_tui.analysis.what_if.changes import as_flags
+from lorebook_tui.analysis.what_if.changes import as_flags, key_edits
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.analysis.what_if.patch import Edit, notes_on
 from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
+from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
 from lorebook_tui.output.wording import moved_entries, step_figures, usage_figures, usage_line
@@ -104,7 +105,9 @@ def difference_lines(difference: BookDifference) -> list[Line]:
     for change in difference.fields:
         row = ENTRY_FIELDS[change.name]
         old, new = (one_line(row.type.label_of(value), 60) or "empty" for value in (change.old, change.new))
-        alike.setdefault(f"{row.label} from {old} to {new}", []).append(one_line(change.entry.name, 40))
+        edits = key_edits(texts(change.old), texts(change.new), 6) if row.type.family == "list" else ""
+        what = f"in {row.label}, {edits}" if edits else f"{row.label} from {old} to {new}"
+        alike.setdefault(what, []).append(one_line(change.entry.name, 40))
     lines += [[(f"~ {listed(names, 3)}", "bold"), (f": {what}", "")] for what, names in alike.items()]
     return lines or [[("No entry differs.", "")]]
 

@@ -1,5 +1,5 @@
 import pytest
-from builders import entry, exchanges, user_folder, write, write_book
+from builders import entry, exchanges, user_folder, write, write_book, write_chat
 
 
 def findings(cli, path, *flags):
@@ -29,7 +29,7 @@ PLANTED = [
     ("bad_regex", [entry(0, "/(oops/")]),
 ]
 NOTES = [
-    ("shared_key", [entry(0, "bell"), entry(1, "Bell")]),
+    ("shared_key", [entry(0, "zither"), entry(1, "Zither", "harp")]),
     ("duplicate_entry", [entry(0, "bell", content="Same."), entry(1, "gull", content="Same.")]),
     ("common_key", [entry(0, "the")]),
     ("lookalike_key", [entry(0, "king’s")]),
@@ -65,6 +65,8 @@ def test_headings_drafts_and_automations_are_sound(cli, tmp_path):
         entry(2, disable=True),
         entry(3, vectorized=True),
         entry(4, "bell", content="", automationId="ring"),
+        entry(7, "zither", content="In prose."),
+        entry(8, "zither", content="[as: a list]"),
         entry(5, "gull", group="birds"),
         entry(6, "gull", group="birds", content="{{char}} and {{random::a::b}}"),
     ]
@@ -80,9 +82,10 @@ def test_constants_over_the_budget(cli, tmp_path):
 def test_chats_feed_the_notes_on_keys(cli, tmp_path):
     entries = [entry(0, "ore", matchWholeWords=False), entry(1, "never seen"), entry(2, "night")]
     book = installed(tmp_path, entries, exchanges(*["To the shore."] * 12))
-    assert {code for code, _ in findings(cli, book)} == {"key_inside_word", "common_key", "never_fired"}
+    assert {code for code, _ in findings(cli, book)} == {"key_inside_word", "never_fired"}
+    write_chat(tmp_path / "chats" / "Mira" / "chat.jsonl", exchanges(*["Good night."] * 12), world_info="Harbor")
     common = [each["uid"] for each in cli("check", book, "--json").json["findings"] if each["code"] == "common_key"]
-    assert common == [0]
+    assert common == [2]
 
 
 def test_links_are_checked_in_a_folder(cli, tmp_path):

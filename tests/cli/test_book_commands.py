@@ -120,9 +120,9 @@ def test_a_what_if_counts_tokens_on_the_chosen_swipes_only(cli, tmp_path):
         ([entry(0, "bell")], ["A bell.", "On."], {}, "in", "scanDepth=3"),
         ([entry(0, "bell", cooldown=6)], ["A bell.", "A bell."], {}, "in", "cooldown=2"),
         ([entry(0, "bell", sticky=9)], ["A bell.", "On.", "On."], {}, "out", "sticky=4"),
-        ([entry(0, "lamp", comment="Lantern")], ["I light the lantern."], {}, "in", "key=lamp,lantern"),
+        ([entry(0, "lamp", comment="Lantern")], ["I light the lantern."], {}, "in", "key=lamp,Lantern"),
         ([entry(0, "bell"), entry(1, "gull", content="A bell.")], ["A gull."], {}, "out", "excludeRecursion=true"),
-        ([entry(0, "bell", order=1), entry(1, "bell")], ["A bell."], {"budget_cap": 4}, "in", "ignoreBudget=true"),
+        ([entry(0, "bell", order=1), entry(1, "bell")], ["A bell."], {"budget_cap": 4}, "in", "order=101"),
         ([entry(0, "bell")], ["A bell.", "On.", "On."], {"min_activations": 1}, "out", "scanDepth=2"),
         ([entry(0, "bell"), entry(1, "bell", order=9)], ["A bell."], {"budget_cap": 4}, "out", "order=8"),
         ([entry(0, "bell")], ["A bell.", "A bell."], {}, "out", "cooldown=3"),
@@ -133,14 +133,13 @@ def test_a_what_if_counts_tokens_on_the_chosen_swipes_only(cli, tmp_path):
             "in",
             "keysecondary=fog",
         ),
-        ([entry(0, constant=True)], ["On."], {}, "out", "disable=true"),
+        ([entry(0, constant=True)], ["On.", "On."], {}, "out", "disable=true"),
     ],
 )
-def test_every_suggestion_works_and_the_mildest_is_first(cli, tmp_path, entries, texts, scan, want, first):
+def test_every_suggestion_works_and_the_most_sensible_is_first(cli, tmp_path, entries, texts, scan, want, first):
     chat = user_folder(tmp_path, entries, exchanges(*texts), scan)
     found = cli("suggest", chat, "Harbor/0", "-m", -1, "--want", want, "--json").json["suggestions"]
     assert found[0]["set"] == [f"Harbor/0.{first}"]
-    assert [each["changed_replies"] for each in found] == sorted(each["changed_replies"] for each in found)
     for each in found:
         why = cli("why", chat, "Harbor/0", "-m", -1, "--json", *(f"--set={change}" for change in each["set"])).json
         assert why["state"] == ("active" if want == "in" else "inactive")

@@ -79,7 +79,7 @@ def test_an_absent_list_is_not_an_empty_one(cli, tmp_path):
         (["replay", DEMO, "--set", "depth"], "NAME=VALUE"),
         (["why", DEMO, "The", "-m", 2], 'Saltmarsh/3 "The Teeth"'),
         (["why", DEMO, "The Teath", "-m", 2], 'the nearest is Saltmarsh/3 "The Teeth"'),
-        (["exprot", DEMO], "the commands are export"),
+        (["exprot", DEMO], "the commands are check, companion"),
         (["missing.jsonl"], "no such file"),
         (["--demo"], "needs a terminal"),
     ],
@@ -156,7 +156,7 @@ def test_a_what_if_summary_counts_what_is_pushed_out(cli, tmp_path):
     entries = [entry(0, "bell", order=200, content="x" * 32), entry(1, constant=True, content="y" * 15)]
     chat = user_folder(tmp_path, entries, exchanges("A bell.", "On.", "On."), {"budget_cap": 12})
     assert (
-        "(+50%); Entry 0 active in 2 more replies; pushes out Entry 1 (2)"
+        "(+50%), cache breaks 1 to 0; Entry 0 active in 2 more replies; pushes out Entry 1 (2)"
         in cli("replay", chat, "--set", "Harbor/0.sticky=5").out
     )
 

@@ -19,8 +19,8 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         assert "The Drowned Lantern is recorded at #8, #10, #30 and #32 but left the prompt" in ui.prose("#finding")
         await ui.press("enter")
         assert "Message #8" in ui.text
-        assert " 6 Mira" in ui.text
-        assert "Not sent." in ui.prose("#entry")
+        assert " 6 " in ui.row('"He does')
+        assert "Not sent, by the rules." in ui.prose("#entry")
         await ui.press("tab", "enter")
         assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
         await ui.press("escape")
@@ -28,7 +28,7 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         await ui.press("w")
         assert "What if" in ui.text
         await ui.enter("8")
-        assert "changes 4 of 16 replies (25%); lore per reply 134 to 164 tokens (+23%)" in ui.prose("#outcome")
+        assert "4 of 16 replies change, tokens a reply 134 to 164 (+23%)" in ui.prose("#outcome")
         assert "Replies that change: #8, #10, #30 and #32" in ui.prose("#outcome")
         await ui.press("escape")
         assert "WHAT IF" in ui.lines[1]
@@ -59,7 +59,7 @@ async def test_changes_stack_are_checked_and_can_be_copied():
 async def test_a_findings_fix_can_be_tried():
     async with inspector(DEMO) as ui:
         await ui.press("c", "down", "a")
-        assert "The Gull and Kettle: Sticky 5 → changes 2 of 16 replies" in ui.lines[1]
+        assert "The Gull and Kettle: Sticky 5 → 2 of 16 replies change" in ui.lines[1]
 
 
 async def test_the_timeline():
@@ -70,7 +70,7 @@ async def test_the_timeline():
         assert cells(ui, "Fog warning").startswith("∙∙∙●●~~∙")
         assert cells(ui, "Harbormaster Crewe").startswith("zzzzzz∙")
         assert "Old ending" not in ui.text
-        await ui.press("a")
+        await ui.press("asterisk")
         assert "Old ending" in ui.text
         await ui.press("r")
         assert "●◆◆━" in cells(ui, "The Teeth")
@@ -104,7 +104,7 @@ async def test_the_timeline_sorts_and_zooms_out_until_everything_fits(tmp_path):
         assert cells(ui, "Zither").startswith("●")
         assert cells(ui, "Albatross").endswith("●")
         assert ui.text.index("Zither") < ui.text.index("Albatross")
-        await ui.press("s", "s")
+        await ui.press("S", "S")
         assert ui.text.index("Zither") > ui.text.index("Albatross")
 
 
@@ -134,7 +134,7 @@ async def test_playing_goes_through_swipes_under_the_countdown(monkeypatch):
         await ui.press("full_stop", "full_stop")
         assert "#8 swipe 2/2 · Auto-Recap's countdown" in ui.text
         monkeypatch.setattr("lorebook_tui.ui.screens.playback._STEP_SECONDS", 0.01)
-        await ui.press("space")
+        await ui.press("P")
         await ui.wait_for("Message #32")
         await ui.wait_for("playing", is_there=False)
 

@@ -5,11 +5,9 @@ import pytest
 from builders import DEMO, entry, exchanges, recording, reply, user, user_folder, write
 from driving import inspector
 from textual.events import Key
-from textual.widget import Widget
 
 from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.widgets.scroller import Scroller
 
 SIZES = [(120, 40), (80, 24)]
 HOSTILE = "[bold]x[/red]\x1b[2J\x07"
@@ -20,11 +18,12 @@ async def test_it_opens_on_the_last_reply_with_every_part_of_the_viewer(size):
     async with inspector(DEMO, size) as ui:
         for words in (
             "Lorebook Snapshot - Message #32", "recorded on #31", "Tokens: active 117", "total 211",
-            "✓ Active Entries (2)", "🔵 1 constant, 🟢 1 normal", "○ Inactive Entries (7)", "📌 2/4 gen", "not sent",
-            "Saltmarsh UID 0, ↑Char, Depth 4, Order 10", "(no keys)", "Saltmarsh is a fishing town", "? Help",
+            "✓ Active Entries (2)", "🔵 1", "🟢 1", "○ Inactive Entries (7)", "📌 2/4 gen", "not sent",
+            "Saltmarsh UID 0, ↑Char, Depth 4, Order 10", "(no keys)", "? Help",
         ):  # fmt: skip
             assert words in ui.text
-        assert "<setting_lore" not in ui.text
+        await ui.press("tab")
+        assert ("Saltmarsh is a fishing town" in ui.text, "<setting_lore" in ui.text) == (True, False)
 
 
 async def test_r_switches_source_and_rows_are_marked():
@@ -33,7 +32,7 @@ async def test_r_switches_source_and_rows_are_marked():
         assert "📌 5/6 gen" in ui.row("The Teeth")
         assert "+🟢" in ui.row("3. Smugglers' cave")
         await ui.press("r")
-        assert re.search(r"replayed · Sent: \d+ of 7,950 tokens · r shows recorded", ui.text)
+        assert re.search(r"Sent, by the rules: \d+ of 7,950 tokens · r shows recorded", ui.text)
         assert "📌 4/4 msg" in ui.row("1. Smugglers' cave")
         assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "recorded, not sent"))
 
@@ -92,10 +91,10 @@ async def test_keys_that_arrive_together_act_in_turn():
 
 async def test_the_mouse_picks_rows_and_presses_footer_keys():
     async with inspector(DEMO) as ui:
-        await ui.pilot.click(offset=(20, ui.lines.index(ui.row("Crates are stacked"))))
+        await ui.pilot.click(offset=(20, ui.lines.index(ui.row("Crates are st"))))
         await ui.settle()
         assert "Message #22" in ui.text
-        await ui.pilot.click(offset=(ui.lines[-2].index("Timeline"), 38))
+        await ui.pilot.click(offset=(ui.lines[-1].index("Timeline"), 39))
         await ui.wait_for("Tokens, peak")
 
 
@@ -121,7 +120,7 @@ async def test_scene_breaks_and_hidden_messages(tmp_path):
     memory = {"scene_break": True, "scene_break_name": "The pier", "scene_recap_metadata": scan}
     messages = [reply(), user("Secret.", is_system=True), reply(extra={"auto_recap_memory": memory})]
     async with inspector(user_folder(tmp_path, [entry(0)], messages)) as ui:
-        assert "hidden" in ui.row("Secret.")
+        assert "⊘" in ui.row("Secret.")
         await ui.press("down")
         assert all(words in ui.text for words in ("📖 The pier", "scan of the scene", "⚪ 1 unknown"))
 
@@ -150,22 +149,6 @@ async def test_ascii_and_no_color(monkeypatch):
             )
 
 
-@pytest.mark.parametrize("ascii_only", [False, True])
-async def test_borrowed_frames_look_like_textuals_own(ascii_only):
-    def cells(strips):
-        return [[(letter, piece.style) for piece in strip for letter in piece.text] for strip in strips]
-
-    async with inspector(DEMO, ascii_only=ascii_only) as ui:
-        for keys, size in ((["pageup"], (120, 40)), (["tab"], (80, 24)), (["ctrl+t"], (80, 24)), (["t"], (99, 31))):
-            await ui.pilot.resize_terminal(*size)
-            await ui.press(*keys)
-            panes = [pane for pane in ui.app.screen.query(Scroller) if pane.display]
-            assert panes
-            for pane in panes:
-                whole = pane.region.size.region
-                assert cells(pane.render_lines(whole)) == cells(Widget.render_lines(pane, whole))
-
-
 async def test_users_text_stays_text_on_every_screen(tmp_path):
     tracked = reply(HOSTILE, name=HOSTILE, extra={"zTracker": {"value": {HOSTILE: HOSTILE}}})
     entries = [entry(0, HOSTILE, comment=HOSTILE, content=HOSTILE, sticky=1)]
@@ -181,27 +164,15 @@ async def test_users_text_stays_text_on_every_screen(tmp_path):
 
 @pytest.mark.parametrize("messages", [[], [reply("Hello.")], exchanges("On.")], ids=len)
 async def test_no_key_fails_on_a_chat_with_next_to_nothing_in_it(tmp_path, messages):
-    keys = [
-        "down",
-        "left",
-        "enter",
-        "r",
-        "comma",
-        "full_stop",
-        "space",
-        "W",
-        "right_square_bracket",
-        "m",
-        "d",
-        "n",
-        "u",
-    ]
+    keys = "down left enter r comma full_stop P P space W right_square_bracket m d n u v v"
     async with inspector(user_folder(tmp_path, [], messages), (80, 24)) as ui:
-        await ui.pilot.press(*keys, "escape")
-        for key in "cbzioewsxyaB":
+        await ui.pilot.press(*keys.split(), "escape")
+        for key in "cbzioewsxyaBYC":
             await ui.press(key, "down", "escape")
         await ui.press("t", "right", "minus", "0", "right_square_bracket", "r", "enter", "escape")
-        assert "Messages" in ui.text
+        assert len(ui.app.screen_stack) == 2
+        assert [message["mes"] in ui.text for message in messages] == [True] * len(messages)
+        assert ("Active Entries (0)" in ui.text) == (len(messages) == 3)
 
 
 async def test_the_header_tells_what_the_replay_rests_on():
@@ -233,7 +204,7 @@ async def test_the_tracker_override_replays_and_is_remembered():
     async with inspector(chat) as ui:
         assert "trackers set to 2" in ui.text
         assert len(ui.app.screen.live.inspection.generations[-1].insertions) == 2
-        await ui.press("z", "x", "escape")
+        await ui.press("z", "u", "escape")
         assert "trackers set to" not in ui.text
 
 

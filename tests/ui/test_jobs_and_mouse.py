@@ -46,8 +46,8 @@ async def test_the_mouse_picks_a_row_opens_it_and_presses_a_key():
         def place_of(words):
             return ui.row(words).index(words) + 1, ui.lines.index(ui.row(words))
 
-        await ui.pilot.click(offset=place_of("🟢 Pip"), times=2)
+        await ui.pilot.click(offset=place_of("🟢 The Teeth"), times=2)
         await ui.settle()
-        assert ("▸" in ui.row("🟢 Pip"), ui.app.focused.id) == (True, "details")
+        assert ("▸" in ui.row("🟢 The Teeth"), ui.app.focused.id) == (True, "details")
         await ui.pilot.click(offset=place_of("? Help"))
         await ui.wait_for("Symbols")

@@ -14,27 +14,8 @@ from lorebook_tui.ui.base import keys_of
 SIZES = [(120, 40), (80, 24), (64, 20), (40, 12), (20, 6), (3, 3), (200, 50)]
 ANYWHERE = ["up", "down", "down", "tab", "enter", "escape", "left", "right", "end", "pagedown", "1", "a"]
 # How to reach each screen and dialog from the first one.
-FROM_A_CHAT = [
-    "",
-    "w",
-    "c",
-    "b",
-    "t",
-    "x",
-    "s",
-    "i",
-    "e",
-    "o",
-    "f",
-    "z",
-    "question_mark",
-    "A",
-    "p",
-    "B",
-    "m d",
-    "space",
-]
-FROM_A_BOOK = ["", "w", "c", "x", "i", "f", "A", "p", "tab enter", "tab down enter"]
+FROM_A_CHAT = ["", *"wcbtxsieofzApBPvCY", "question_mark", "m d"]
+FROM_A_BOOK = ["", *"wcxifApTVs", "T y", "tab enter", "tab down enter"]
 STARTS = [("chat", keys) for keys in FROM_A_CHAT] + [("book", keys) for keys in FROM_A_BOOK] + [("folder", "")]
 ROUNDS = int(os.environ.get("RANDOM_USE_ROUNDS", "1"))
 
@@ -65,6 +46,7 @@ async def test_nothing_that_a_user_does_ends_the_program(tmp_path, monkeypatch, 
     book = root / "worlds" / "Harbor.json"
     add_settings_backups(root, [1, 3, 5])
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(tmp_path / "history"))
     async with inspector({"chat": chat, "book": book, "folder": root}[start], changes=("depth=3",)) as ui:
         # Quitting is the one way out that is meant.
         monkeypatch.setattr(ui.app, "action_quit", partial(asyncio.sleep, 0))

@@ -37,7 +37,7 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
         assert "▸1. Whole Words Yes" in ui.text
         await ui.press("enter", "A")
         assert all(words in ui.text for words in ("In 3 chats", "6 of 36 replies change (17%)", "-35%"))
-        await ui.press("p", "c")
+        await ui.press("p", "y")
         assert ui.app.clipboard.endswith('/setentryfield file="Saltmarsh" uid=9 field=matchWholeWords true')
         await ui.press("ctrl+c")
         assert not ui.app.is_running
@@ -46,13 +46,13 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
 async def test_the_book_screen_sorts_filters_and_follows_its_tree():
     async with inspector(DEMO_BOOK) as ui:
         assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens (19 constant)", "5 problems, 2 notes"))
-        await ui.press("s", "s", "s")
+        await ui.press("S", "S", "S")
         assert "▸ 🔵 Saltmarsh" in ui.text
         await ui.press("f")
         await ui.enter("green")
         assert "Pip" not in ui.text
         assert '↳ Captain Orlo by "Orlo"' in ui.text
-        await ui.press("tab", *["down"] * 6, "enter")
+        await ui.press("tab", "end", "enter")
         assert "▸ 🟢 Captain Orlo" in ui.text
         assert '↳ The Drowned Lantern by "Orlo"' in ui.text
         await ui.press("escape")
@@ -99,9 +99,9 @@ async def test_marked_entries_change_together_and_undo_together():
     async with inspector(DEMO_BOOK) as ui:
         await ui.press("space", "space", "w", "down", "down", "down")
         await ui.enter("+ferry")
-        assert ui.prose("#outcome").count('Primary Keywords: add "ferry"') == 2
+        assert ui.prose("#outcome").count('add key "ferry"') == 2
         await ui.enter("Primary Keywords=-ALE, +beer")
-        assert 'add "ferry" and "beer", remove "ale"' in ui.prose("#outcome")
+        assert 'add keys "ferry" and "beer", remove "ale"' in ui.prose("#outcome")
         await ui.enter("-gull")
         assert 'has no "gull"' in ui.prose("#outcome")
         await ui.press("ctrl+z", "escape")
@@ -113,16 +113,17 @@ async def test_marked_entries_change_together_and_undo_together():
 async def test_a_patched_copy_is_saved_from_the_dialog(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     async with inspector(DEMO_BOOK) as ui:
-        await ui.press("a", "w", "ctrl+s", "b", "enter")
+        await ui.press("a", "w", "ctrl+s", "E", "enter")
     assert json.loads((tmp_path / "Saltmarsh patched.json").read_bytes())["entries"]["9"]["matchWholeWords"] is True
 
 
 async def test_a_chat_with_no_extension_speaks_of_none(tmp_path):
     async with inspector(user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell.", "On.")), (80, 24)) as ui:
         assert not re.search("record|timers|replayed|Tracker", ui.text, re.IGNORECASE)
-        assert all(words in ui.text for words in ("f Filter", "b Budget", "n active", "Sent: 0 of 1,998 tokens"))
+        assert "0 of 1,998 tokens" in ui.text
+        await ui.press("tab")
         assert "Try Scan Depth 3: press a." in ui.prose("#entry")
-        await ui.press("tab", "enter", "a")
+        await ui.press("enter", "a")
         await ui.wait_for("Active Entries (1)")
         await ui.press("A", "u")
         assert "Active Entries (0)" in ui.text
@@ -131,7 +132,7 @@ async def test_a_chat_with_no_extension_speaks_of_none(tmp_path):
 async def test_findings_of_one_kind_fold_into_a_line_that_opens(tmp_path):
     async with inspector(user_folder(tmp_path, [entry(uid, f"key{uid}") for uid in range(9)], exchanges("On."))) as ui:
         await ui.press("c")
-        assert "▶ 9: Entry 0, Entry 1" in ui.row("Never fired")
+        assert ui.row("Never fired").split("Never fired")[1].strip("┃│ ") == "▶ 9"
         await ui.press("enter", "end", "enter")
         assert "▸" in ui.row("9. Entry 8")
 
@@ -139,7 +140,7 @@ async def test_findings_of_one_kind_fold_into_a_line_that_opens(tmp_path):
 async def test_not_inserted_is_marked_in_every_view():
     async with inspector(CASES / "note-position-off" / "chats" / "Mira" / "c.jsonl") as ui:
         assert "ø not inserted" in ui.row("1. Lantern")
-        assert "1ø" in ui.row("2 Mira")
+        assert ui.row("2 Mira")[ui.row("ø  in").index("ø")] == "1"
         for key in "bt":
             await ui.press(key)
             assert "not inserted" in ui.text

@@ -9,8 +9,8 @@ from lorebook_tui.analysis.advice.words import Words
 
 _LEAST_MENTIONS, _MOST_NAMES = 4, 15
 _NO_NAMES = re.compile(
-    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|\w{3,6}day|january|february|march|"
-    r"april|june|july|august|september|october|november|december"
+    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|(mon|tues|wednes|thurs|fri|satur|sun)day|"
+    r"january|february|march|april|june|july|august|september|october|november|december"
 )
 
 

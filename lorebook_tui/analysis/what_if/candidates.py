@@ -142,6 +142,7 @@ def _give_way(inspection: Inspection, generation: Generation, entry: Entry) -> I
     if rivals := [other.order for other in generation.cut if other.order is not None]:
         yield make_change(entry, "order", int(min(rivals)) - 1)
     position = inspection.positions[generation.turn]
-    earlier = reversed(inspection.generations[max(position - 3, 0) : position])
+    # A cooldown would make a constant entry flicker.
+    earlier = reversed(inspection.generations[max(position - 3, 0) : position] if not entry.constant else [])
     if last := next((each for each in earlier if entry in each.active and each.clock < generation.clock), None):
         yield make_change(entry, "cooldown", generation.clock - last.clock + 1)

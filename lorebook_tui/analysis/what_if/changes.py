@@ -194,7 +194,11 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
         present = entry.fields.get(change.name)
         edits = key_edits(texts(present), change.applied_to(present), 6)
         words = (edits if change.name == "key" else f"{change.field.label}: {edits}") if edits else words
-        words = re.sub(r"^(add|remove) ", r"\1 key ", words) if change.name == "key" else words
+        words = (
+            re.sub(r"^(add|remove) ", r"\1 keys " if '" and ' in words else r"\1 key ", words)
+            if change.name == "key"
+            else words
+        )
     return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
 
 

@@ -39,7 +39,6 @@ def shift_between(old: Generation, new: Generation) -> Shift | None:
     return Shift(frozenset(after - before), frozenset(before - after - doubtful), frozenset(unsettled))
 
 
-# One replay is compared with many others while changes are tried.
 class _Totals(NamedTuple):
     # Both by book.
     tokens: Counter[str]

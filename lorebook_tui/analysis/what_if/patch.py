@@ -17,7 +17,11 @@ EDITS_END_TIMERS = (
     "An edit ends the effect of an entry's running Sticky or Cooldown, and no new one starts until that would "
     "have ended."
 )
-HOW_TO_PASTE = "Close the World Info editor's book, paste this into SillyTavern's message box, and send it."
+_LONG_SCRIPT = 10
+# With no book open there, SillyTavern takes the first of its list to be.
+_OPEN_ANOTHER_BOOK = (
+    "First open another book in the World Info editor, or each command may redraw this one, which can take minutes. "
+)
 HOW_TO_SWAP = (
     "To use the copy, close SillyTavern's tab, give the copy the name of the book's file, and put it in that file's "
     "place in worlds. An open tab would write its own version back. Importing it under the same name instead drops the "
@@ -134,6 +138,11 @@ def script_of(story: Story, edits: Sequence[Edit], new_entries: Sequence[str] = 
     # Books share one save timer.
     commands = [line for own in by_book.values() for line in (f"/delay {_MILLISECONDS_BETWEEN_BOOKS}", *own)][1:]
     return " ||\n".join(["/parser-flag STRICT_ESCAPING on", *commands]) if commands else "", by_hand
+
+
+def how_to_paste(script: str) -> str:
+    is_long = script.count("||\n") > _LONG_SCRIPT
+    return _OPEN_ANOTHER_BOOK * is_long + "Paste the script into SillyTavern's message box, and send it."
 
 
 def _book_for_script(name: str) -> str | None:

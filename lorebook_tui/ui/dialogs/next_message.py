@@ -31,8 +31,8 @@ class NextMessageDialog(Dialog[None]):
         key("pageup", "move(-10)", "Page up", "Ten entries up"),
         key("pagedown", "move(10)", "Page down", "Ten entries down"),
         key("enter", "send", "Next message", "Keep this message and type another", show=True, priority=True),
-        key("ctrl+z", "take_back", "Take back", "Go back to the message before", show=True, priority=True),
-        key("ctrl+y", "copy_case", "Test case", "Copy this as a test case", show=True, priority=True),
+        key("ctrl+z", "take_back", "Undo", "Go back to the message before", show=True, priority=True),
+        key("ctrl+y", "copy_case", "Copy", "Copy this as a test case", show=True, priority=True),
     ]
 
     def __init__(self, live: LiveStory) -> None:

@@ -93,7 +93,8 @@ class PlanDialog(Dialog[None]):
         ticked = sum(step.is_recommended for step in plan.steps)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
         new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
-        top: Line = [(heading + new, "bold"), (f", tried on {count(plan.effect.chats, 'chat')}", "dim")]
+        others = ", counting their other books too" * (len(+plan.effect.old_tokens) > 1)
+        top: Line = [(heading + new, "bold"), (f", tried on {count(plan.effect.chats, 'chat')}{others}", "dim")]
         figures = plan.effect.figures() or ["no reply changes"] * bool(ticked and plan.effect.replies)
         if self._measuring.progress:
             return [top, [(self._measuring.progress, "key")]]

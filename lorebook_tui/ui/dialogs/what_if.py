@@ -111,7 +111,7 @@ class WhatIfDialog(Dialog[None]):
         key("ctrl+a", "all_chats", "All chats", "Run the changes on all chats", show=True, priority=True),
         key("ctrl+s", "take_out", "To SillyTavern", "Take the changes to SillyTavern", show=True, priority=True),
         key("ctrl+r", "reset", "Undo all", "Undo every change", show=True, priority=True),
-        key("ctrl+y", "copy", "Copy flags", "Copy the changes as --set flags", show=True, priority=True),
+        key("ctrl+y", "copy", "Copy", "Copy the changes as --set flags", show=True, priority=True),
     ]
 
     def __init__(self, live: LiveStory, entry_ids: Sequence[EntryId]) -> None:

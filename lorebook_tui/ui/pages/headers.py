@@ -91,9 +91,7 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         chat, turn = story.chat, view.turn
         parts = [[(view.source, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
         if view.source == REPLAYED and view.inspection and view.generation:
-            sent: Line = [(sent_tokens(view.inspection, view.generation), "bold")]
-            # Where nothing is recorded, "replayed" sets it apart from nothing.
-            parts = [*parts, sent] if chat.recorded else [sent]
+            parts = [[(sent_tokens(view.inspection, view.generation), "bold")]]
             parts.append([("v shows now", "key")] if _is_of_other_books(story, view.generation) else [])
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])

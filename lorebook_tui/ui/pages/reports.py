@@ -9,7 +9,7 @@ from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.analysis.what_if.changes import Change, describe_all
 from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.analysis.what_if.patch import HOW_TO_PASTE, HOW_TO_SWAP, Edit, notes_on
+from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, Edit, how_to_paste, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
@@ -125,7 +125,7 @@ def take_out_page(edits: Sequence[Edit], script: str, by_hand: Sequence[Edit], *
     page: list[Line] = []
     if script:
         copied = ("Copied, if this terminal allows it; if not, e saves it. ", "bold good")
-        how: Line = [copied if is_copied else ("Press y to copy it. ", "bold"), (HOW_TO_PASTE, "")]
+        how: Line = [copied if is_copied else ("Press y to copy it. ", "bold"), (how_to_paste(script), "")]
         rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in by_hand]
         page += section("A script", [how, *rest, [(script, "whatif")]])
     steps = [[(f"{number}. {edit.step()}", "")] for number, edit in enumerate(edits, 1)]

@@ -89,7 +89,7 @@ class WorkScreen(Screen[InputError | None]):
     def action_companion(self) -> None:
         folder = self.live.opened and self.live.opened.user_folder
         if folder and not host_of(self).plan.is_demo:
-            self.app.push_screen(CompanionDialog(folder))
+            self.app.push_screen(CompanionDialog(folder), lambda _: self.live.reload())
         else:
             self.tell("Open a chat in your own SillyTavern folder, or run: lorebook-tui companion install FOLDER")
 

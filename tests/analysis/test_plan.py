@@ -1,0 +1,142 @@
+"""`tune`, and the evidence that it shares with `check`, `suggest` and `usage`."""
+
+import re
+
+import pytest
+from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, user, user_folder, write_book
+
+
+def played(root, entries, told, **options):
+    """The model writes each text, and the next reply's scan reads it. Returns the book."""
+    messages = [reply("Hello."), *(each for text in (*told, "Mm.") for each in (user("On."), reply(text)))]
+    user_folder(root, entries, messages, **options)
+    return root / "worlds" / "Harbor.json"
+
+
+def recommended(plan):
+    return [change for step in plan["steps"] if step["recommended"] for change in step["set"]]
+
+
+ROSE = [entry(0, "Rose", content="Rose keeps the inn."), entry(1, "inn")]
+ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit with Rose.", "The wind rose."]
+
+
+@pytest.mark.parametrize(
+    ("entries", "told", "changes"),
+    [
+        (ROSE, ROSE_TOLD, ["Harbor/0.caseSensitive=true"]),
+        ([entry(0, "ore", matchWholeWords=False)], ["The shore.", "No more."], ["Harbor/0.matchWholeWords=true"]),
+        ([entry(0, "harpoon")], ["Two harpoons lie there."], ["Harbor/0.key+=harpoons"]),
+        ([entry(0, "Tobias Quill")], ["We find Quill.", "So says Quill."], ["Harbor/0.key+=Quill"]),
+        (
+            [entry(0, "Tobias", content="The crew calls him Inky.")],
+            ["We wake Inky."],
+            ["Harbor/0.key+=Inky"],
+        ),
+        ([entry(0, "bell，gull")], ["A bell."], ["Harbor/0.key=bell,gull"]),
+        # A surname that two could claim, a title, and a rare name in lower case.
+        ([entry(0, "Ann Quill"), entry(1, "Tom Quill")], ["We find Quill.", "So says Quill."], []),
+        ([entry(0, "Captain Orlo", "Orlo")], ["We hail the Captain.", "So says the Captain."], []),
+        ([entry(0, "Marrack")], ["We find marrack.", "So says marrack.", "Ask Marrack."], []),
+    ],
+)
+def test_only_what_must_have_been_meant_is_recommended(cli, tmp_path, entries, told, changes):
+    assert recommended(cli("tune", played(tmp_path, entries, told), "--json").json) == changes
+
+
+def test_the_figures_are_the_engines_and_the_mended_book_needs_no_more(cli, tmp_path):
+    book = played(tmp_path, [*ROSE, entry(2, "harpoon")], [*ROSE_TOLD, "Two harpoons."])
+    plan = cli("tune", book, "--json").json
+    assert [(step["kind"], step["gained"], step["lost"]) for step in plan["steps"] if step["recommended"]] == [
+        ("false_hit", 0, 6),
+        ("missed_form", 1, 0),
+    ]
+    changes = [f"--set={change}" for change in recommended(plan)]
+    for side, flags in (("before", []), ("after", changes)):
+        entries = cli("usage", book, "--json", *flags).json["entries"]
+        assert plan[side]["tokens"] == sum(each["tokens"] for each in entries)
+    assert recommended(cli("tune", book, "--json", *changes).json) == []
+
+
+def test_findings_suggest_and_the_plan_agree(cli, tmp_path):
+    book = played(tmp_path, ROSE, ROSE_TOLD)
+    fixes = [each["set"] for each in cli("check", book, "--json").json["findings"] if each["set"]]
+    advice = cli("suggest", tmp_path / "chats/Mira/chat.jsonl", "Harbor/0", "-m", 6, "--want", "out", "--json").json
+    assert fixes == advice["suggestions"][0]["set"] == recommended(cli("tune", book, "--json").json)
+
+
+def test_suggest_offers_a_form_of_the_entrys_own_name_and_no_other_word(cli, tmp_path):
+    entries = [entry(0, "Bloodhound Family", content="They burn brightly.")]
+    chat = user_folder(tmp_path, entries, exchanges("The Bloodhounds smile brightly."))
+    found = cli("suggest", chat, "Harbor/0", "-m", -1, "--want", "in", "--json").json["suggestions"]
+    assert [each["set"] for each in found] == [["Harbor/0.key=Bloodhound Family,Bloodhounds"]]
+
+
+def test_with_no_chats_everyday_words_are_named_and_a_numeral_is_not(cli, tmp_path):
+    keys = ["Path", "Wind", "Ice", "Fire", "IX", "Marrack"]
+    entries = [entry(uid, key, matchWholeWords=True) for uid, key in enumerate(keys)]
+    steps = cli("tune", write_book(tmp_path / "Book.json", entries), "--json").json["steps"]
+    assert sorted(keys[step["uid"]] for step in steps) == ["Fire", "Ice", "Path", "Wind"]
+
+
+def test_names_leave_out_keys_speakers_and_ordinary_words(cli, tmp_path):
+    told = ["So on Monday, Mira and Wren met Morgan, Holliday and Orlo.", "Then we left Morgan."] * 4
+    names = cli("tune", played(tmp_path, [entry(0, "Orlo")], told), "--json").json["names"]
+    assert names == [{"name": "Morgan", "mentions": 8}, {"name": "Holliday", "mentions": 4}]
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "words"),
+    [
+        ("灯塔", "我们看见了灯塔，然后回到港口。", "no capitals"),
+        ("Turm", "Und der Hund ist nicht im Haus.", "In German"),
+    ],
+)
+def test_other_languages_are_told_what_was_not_looked_for(cli, tmp_path, key, text, words):
+    book = played(tmp_path, [entry(0, key)], [text] * 9)
+    plan = cli("tune", book, "--json").json
+    assert (recommended(plan), plan["names"], words in cli("tune", book).out) == ([], [], True)
+
+
+def test_cost_goes_to_the_entry_that_alone_brought_it_in(cli, tmp_path):
+    entries = [entry(0, "bell", content="A gull."), entry(1, "gull", content="x" * 335)]
+    usage = cli("usage", played(tmp_path, entries, ["A bell.", "A bell and a gull."]), "--json").json["entries"]
+    bell, gull = sorted(usage, key=lambda each: each["uid"])
+    assert bell["caused_tokens"] == bell["tokens"] + gull["tokens"] // 2
+    assert gull["caused_tokens"] == gull["tokens"] == 200
+
+
+def test_a_cache_break_is_a_change_in_the_text(cli):
+    chat = recording("cache-breaks")
+    assert cli("usage", chat, "--json").json["cache_breaks"] == 4
+
+
+def test_moving_lore_to_depth_is_offered_and_shows_in_compare(cli, tmp_path):
+    book = played(tmp_path / "user", [entry(0, "zither")], ["A zither.", "No."] * 5)
+    (step,) = cli("tune", book, "--json").json["steps"]
+    assert (step["kind"], step["recommended"], step["set"]) == ("cache", False, ["Harbor/0.position=4"])
+    moved = write_book(tmp_path / "Harbor.json", [entry(0, "zither", position=4)])
+    assert cli("compare", book, moved, "--json").json["cache_breaks"] == {"old": 10, "new": 0}
+
+
+def test_a_long_script_says_how_to_keep_it_quick(cli, tmp_path):
+    book = write_book(tmp_path / "Book.json", [entry(uid, "bell") for uid in range(12)])
+    for length, is_warned in ((1, False), (12, True)):
+        changes = (f"--set=Book/{uid}.sticky=3" for uid in range(length))
+        assert ("open another book" in cli("patch", book, "--script", *changes).err) == is_warned
+
+
+def test_what_is_shared_holds_nothing_of_the_chat_and_cannot_close_its_block(cli, tmp_path):
+    entries = [entry(uid, f"zither{'abcdefgh'[uid % 8] * (1 + uid // 8)}", comment="```x" * 9) for uid in range(40)]
+    told = " ".join(f"SECRET {each['key'][0]}s" for each in entries)
+    book = played(tmp_path, [entry(40, "bell", comment="``` Wren"), *entries], [told, "A SECRET bell rings."])
+    chat = tmp_path / "chats" / "Mira" / "chat.jsonl"
+    for result in (cli("tune", book, "--share"), cli("why", chat, "Harbor/40", "-m", -1, "--share")):
+        assert len(result.out) <= 2000
+        assert result.out.count("```") == 2
+        assert not re.search(f"SECRET|Wren|rings|{tmp_path.name}", result.out)
+
+
+def test_the_demos_plan_can_be_shared(cli):
+    assert "Whole Words" in cli("tune", DEMO_BOOK, "--share").out
+    assert "Sticky" in cli("why", DEMO, "The Teeth", "-m", 18, "--share").out

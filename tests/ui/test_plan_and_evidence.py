@@ -1,0 +1,148 @@
+"""The plan, a book's versions, the companion, and what a reply got against what it would get."""
+
+import json
+import os
+import pkgutil
+import re
+import shutil
+from collections import defaultdict
+
+import pytest
+from builders import DEMO, DEMO_BOOK, DEMO_FOLDER, entry, exchanges, user_folder, write_book
+from driving import inspector
+from textual.binding import Binding
+
+import lorebook_tui.ui
+
+WRECK = DEMO.with_name("wreck.jsonl")
+SIZES = [(120, 40), (80, 24)]
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_three_keys_go_from_the_demo_to_a_script_for_the_whole_book(cli, size):
+    script = cli("tune", DEMO_BOOK, "--script").out.strip()
+    async with inspector(DEMO, size) as ui:
+        await ui.press("B", "T", "y")
+        assert ui.app.clipboard == script
+        assert "uid=9 field=matchWholeWords true" in ui.app.clipboard
+
+
+async def test_the_totals_follow_the_ticks():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T")
+        assert "(-35%) · cache breaks 23 to 18" in ui.text
+        await ui.press("down", "space")
+        assert "2 of 3 steps ticked" in ui.text
+        assert "cache breaks 23 to 10" in ui.row("replies change")
+        await ui.press("up", "space", "a")
+        assert "Position @D" in ui.lines[1]
+        assert "Whole Words" not in ui.lines[1]
+
+
+async def test_a_name_starts_an_entry_or_joins_one(tmp_path):
+    said = ["We met Morgan and Dunnock there.", "Ask Morgan, or ask Dunnock."] * 3
+    user_folder(tmp_path, [entry(0, "crew", comment="The crew")], exchanges(*said))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "space", "down", "enter")
+        await ui.enter("crew")
+        await ui.press("y")
+        assert '/createentry file="Harbor" key="Dunnock"' in ui.app.clipboard
+        assert 'uid=0 field=key ["crew","Morgan"]' in ui.app.clipboard
+
+
+async def test_suggest_works_on_the_book_screen_and_the_cursor_stays_at_the_top_after_a_fix():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("s")
+        assert "1 of 1 step ticked" in ui.text
+        await ui.press("a")
+        assert "Whole Words Yes" in ui.lines[1]
+        assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row("caused")) + 1
+
+
+@pytest.mark.parametrize(("path", "keys"), [(WRECK, ["Y"]), (DEMO_BOOK, ["T", "Y"])])
+async def test_one_key_copies_what_can_be_shared(path, keys):
+    async with inspector(path) as ui:
+        await ui.press(*keys)
+        assert ui.app.clipboard.startswith("```")
+        assert "Wren" not in ui.app.clipboard
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_one_key_switches_between_what_was_sent_and_what_would_be(size):
+    async with inspector(WRECK, size) as ui:
+        await ui.go_to(14)
+        await ui.press("f")
+        await ui.enter("Tobias Quill")
+        assert "● recorded" in ui.text
+        assert ui.prose("#entry").startswith("Not sent. ")
+        await ui.press("v")
+        assert ("NOW" in ui.lines[1], "● recorded" in ui.text) == (True, False)
+        assert ui.prose("#entry").startswith("Would be sent. ")
+        await ui.press("v", "t")
+        assert "●" in ui.row("Recorded")
+
+
+async def test_the_companion_is_offered_where_there_is_doubt_and_installed_when_asked_twice(tmp_path):
+    chat = user_folder(tmp_path, [entry(0, constant=True, probability=50, useProbability=True)], exchanges("On."))
+    manifest = tmp_path / "extensions" / "lorebook-tui" / "manifest.json"
+    async with inspector(chat) as ui:
+        assert "press C" in ui.prose("#entry")
+        await ui.press("C")
+        assert not manifest.exists()
+        await ui.press("C")
+        assert json.loads(manifest.read_bytes())["js"] == "index.js"
+        assert "press C" not in ui.prose("#entry")
+
+
+async def test_an_earlier_version_is_compared_and_taken_back(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(tmp_path / "history"))
+    user_folder(tmp_path / "user", [entry(0, "bell")], exchanges("A bell.", "A gull."))
+    book = tmp_path / "user" / "worlds" / "Harbor.json"
+    os.utime(book, (1.7e9, 1.7e9))
+    cli("check", book)
+    write_book(book, [entry(0, "bell", "gull"), entry(1, constant=True)])
+    async with inspector(book) as ui:
+        await ui.press("V")
+        assert all(words in ui.prose("#finding") for words in ("2 of 2 replies change", '"gull"', "Entry 1"))
+        await ui.press("a", "p", "y")
+        assert 'uid=0 field=key ["bell"]' in ui.app.clipboard
+        assert "uid=1 field=disable true" in ui.app.clipboard
+
+
+async def test_the_companions_versions_are_listed_too(tmp_path):
+    async with inspector(shutil.copytree(DEMO_FOLDER, tmp_path / "user") / "worlds" / "The Wreck.json") as ui:
+        await ui.press("V", "end")
+        assert 'in Primary Keywords, add "Quill"' in ui.prose("#finding")
+
+
+async def test_a_filter_selects_the_exact_name_first(tmp_path):
+    entries = [
+        entry(0, constant=True, comment="The Family", content="The Bloodhound Family is a part of it."),
+        entry(1, "hound", comment="Bloodhound Family"),
+    ]
+    for path in (user_folder(tmp_path, entries, exchanges("On.")), tmp_path / "worlds" / "Harbor.json"):
+        async with inspector(path) as ui:
+            await ui.press("f")
+            await ui.enter("bloodhound family")
+            assert re.search(r"▸[^│┃]*Bloodhound Family", ui.text)
+
+
+async def test_eleven_active_entries_show_on_a_small_screen():
+    async with inspector(WRECK, (80, 24)) as ui:
+        await ui.go_to(24)
+        assert "Active Entries (11)" in ui.text
+        assert len(re.findall(r"▌.[🔵🟢] ?\d+\.", ui.text)) == 11
+
+
+def test_a_letter_or_sign_means_one_thing_everywhere():
+    labels = defaultdict(set)
+    for module in pkgutil.walk_packages(lorebook_tui.ui.__path__, "lorebook_tui.ui."):
+        for owner in vars(pkgutil.resolve_name(module.name)).values():
+            for binding in getattr(owner, "BINDINGS", ()):
+                if isinstance(binding, Binding) and binding.tooltip and binding.action not in ("close", "cancel"):
+                    for key in binding.key.split(","):
+                        labels[key].add(binding.description.split()[0])
+    # What these move through depends on the screen.
+    moves = {"enter", "escape", "up", "down", "left", "right", "h", "l", "tab", "shift+tab"}
+    assert len(labels) > 40
+    assert {key: found for key, found in labels.items() if len(found) > 1 and key not in moves} == {}
