@@ -36,6 +36,9 @@ ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit 
         ([entry(0, "bell，gull")], ["A bell."], ["Harbor/0.key=bell,gull"]),
         # A surname that two could claim, a title, and a rare name in lower case.
         ([entry(0, "Ann Quill"), entry(1, "Tom Quill")], ["We find Quill.", "So says Quill."], []),
+        ([entry(0, "Ann Quill"), entry(1, "Quill Hall")], ["We find the Quills.", "So say the Quills."], []),
+        ([entry(0, "Sir Tobias")], ["We find Sir Tobias.", "So says Sir Tobias."], []),
+        ([entry(0, "Emerald City")], ["To the Emerald City."] * 5 + ["In the City.", "Leave the City."], []),
         ([entry(0, "Captain Orlo", "Orlo")], ["We hail the Captain.", "So says the Captain."], []),
         ([entry(0, "Marrack")], ["We find marrack.", "So says marrack.", "Ask Marrack."], []),
     ],
@@ -81,8 +84,9 @@ def test_with_no_chats_everyday_words_are_named_and_a_numeral_is_not(cli, tmp_pa
 
 def test_names_leave_out_keys_speakers_and_ordinary_words(cli, tmp_path):
     told = ["So on Monday, Mira and Wren met Morgan, Holliday and Orlo.", "Then we left Morgan."] * 4
+    told += ["Go to the West, by Baker Street."] * 5 + ["Go to the Palace, by Regent Street."] * 4
     names = cli("tune", played(tmp_path, [entry(0, "Orlo")], told), "--json").json["names"]
-    assert names == [{"name": "Morgan", "mentions": 8}, {"name": "Holliday", "mentions": 4}]
+    assert [tuple(each.values()) for each in names] == [("Morgan", 8), ("Baker Street", 5), ("Holliday", 4)]
 
 
 @pytest.mark.parametrize(

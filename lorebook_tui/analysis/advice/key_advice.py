@@ -33,6 +33,8 @@ FALSE_HIT, MISSED_FORM = "false_hit", "missed_form"
 # From this many replies on, a word that the chats never use is no danger.
 ENOUGH_REPLIES = 50
 _OF_A_PLACE = ("n", "an", "ian", "ns", "ans", "ians", "ish", "ese")
+# A stem alone would take "conviction" for a form of "convict".
+_SAME_SENSE = ("ed", "ing", "er", "ers", "en")
 _GERMAN_ENDINGS = ("e", "n", "en", "s", "es", "ern")
 
 
@@ -208,10 +210,13 @@ class KeyAdviser:
         found: dict[str, Form] = {}
         for form in (*self._inflections(entry), *self._names(entry, least)):
             word = form.word.lower()
-            is_claimed = self._owners.get(word, set()) - {entry}
-            if form.uses and not is_claimed and word not in found and not self._is_matched(entry, form.word):
+            is_new = word not in found and not self._is_claimed(word, entry)
+            if form.uses and is_new and not self._is_matched(entry, form.word):
                 found[word] = form
         return sorted(found.values(), key=lambda form: (not form.is_sure, -form.uses))
+
+    def _is_claimed(self, word: str, entry: Entry) -> bool:
+        return bool(self._owners.get(word.lower(), set()) - {entry})
 
     def _is_matched(self, entry: Entry, word: str) -> bool:
         return any(term.test(Segment(word)) != NO for _, term in self._context.keys_of(entry))
@@ -256,8 +261,8 @@ class KeyAdviser:
                     yield Form(spelled, f"from {of_key}", self._words.capitals(spelled).total, True)
                 elif not is_name and lower in plurals(word) and zipf(word) < EVERYDAY:
                     yield Form(spelled, "its singular", uses[word], True)
-                elif not is_name and uses[word] >= 3 and zipf(word) < EVERYDAY and stem(word) == stem(lower):
-                    yield Form(spelled, f"from {of_key}", uses[word], False)
+                elif not is_name and uses[word] >= 3 and zipf(word) < EVERYDAY and word.endswith(_SAME_SENSE):
+                    yield Form(spelled, f"from {of_key}", uses[word] * (stem(word) == stem(lower)), False)
 
     def _names(self, entry: Entry, least: int) -> Iterator[Form]:
         if self.language == GERMAN:
@@ -270,33 +275,39 @@ class KeyAdviser:
             # A lower-case key says nothing of which of its words are names, so the chats decide.
             parts = [word.capitalize() for word in name if word.lower() not in TITLES and len(word) > 2]
             for word in dict.fromkeys(parts[:1] + parts[-1:]):
-                for form in (word, *plurals(word)[-1:]):
-                    if found := self._as_a_name(form, f"from {quoted(whole, 30)}", own, least):
+                for form in (word, *plurals(word)[-1:]) if not self._is_claimed(word, entry) else ():
+                    if found := self._as_a_name(entry, form, f"from {quoted(whole, 30)}", own, least):
                         yield found._replace(
                             is_sure=found.is_sure and word not in middle and (word in name or zipf(word) < ORDINARY)
                         )
         for nickname in nicknames_in(entry.content):
-            if " " not in nickname and (found := self._as_a_name(nickname, "a name that its text gives", own, 1)):
+            if " " not in nickname and (
+                found := self._as_a_name(entry, nickname, "a name that its text gives", own, 1)
+            ):
                 yield found
             elif " " in nickname:
                 times = sum(times for (_, run), times in self._words.runs.items() if nickname in run)
                 yield Form(nickname, "a name that its text gives", times, True)
         for key in filter(_is_name_like, plain_keys(entry)):
             for short in (key[:end] for end in range(3, len(key) - 1)):
-                if found := self._as_a_name(short, f"short for {quoted(key, 30)}", own, least + 1):
+                if found := self._as_a_name(entry, short, f"short for {quoted(key, 30)}", own, least + 1):
                     yield found._replace(is_sure=found.is_sure and short in words_in(entry.content))
 
-    def _as_a_name(self, word: str, relation: str, own: set[str], least: int) -> Form | None:
+    def _as_a_name(self, entry: Entry, word: str, relation: str, own: set[str], least: int) -> Form | None:
         """None unless the chats use it as a name by itself."""
         capitals, in_lower_case = self._words.capitals(word), self._words.told[word.lower()]
-        if capitals.alone < least or word.lower() in TITLES or in_lower_case > capitals.total:
+        # "Sir Henry" is the name by itself, but that may be the key.
+        missed = sum(times for said, times in capitals.alone.items() if not self._is_matched(entry, said))
+        if missed < least or word.lower() in TITLES or in_lower_case > capitals.total:
             return None
         known = {name.lower() for name in own}
         strangers = sum(
             times for other, times in (capitals.before + capitals.after).items() if other.lower() not in known
         )
+        # Now and then "the City" stands for the Emerald City, but as a key it would catch every city.
+        is_a_noun = zipf(word) >= EVERYDAY and not capitals.is_name and missed < 0.5 * capitals.total
         is_sure = strangers <= 0.25 * capitals.total and in_lower_case <= 0.25 * self._words.uses[word.lower()]
-        return Form(word, relation, capitals.alone, is_sure)
+        return Form(word, relation, missed, is_sure and not is_a_noun)
 
 
 def _adding_keys(entry: Entry, keys: Sequence[str]) -> tuple[Change, ...]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lorebook_tui.analysis.advice.language import CASELESS, GERMAN, TITLES, words_in
+from lorebook_tui.analysis.advice.language import CASELESS, GERMAN, ORDINARY, TITLES, words_in, zipf
 from lorebook_tui.analysis.advice.words import Words
 
-_LEAST_MENTIONS, _MOST_NAMES = 4, 15
+_LEAST_MENTIONS, _LEAST_FOR_A_NOUN, _MOST_NAMES = 4, 20, 15
 _NO_NAMES = re.compile(
-    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|(mon|tues|wednes|thurs|fri|satur|sun)day|"
+    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|north|south|east|west|"
+    r"(mon|tues|wednes|thurs|fri|satur|sun)day|"
     r"january|february|march|april|june|july|august|september|october|november|december"
 )
 
@@ -34,8 +35,13 @@ def names_without_a_key(words: Words, language: str, about_to_be_keys: Iterable[
         if own.after.total() > 0.5 * own.total or words.told[lower] > 0.3 * own.total or own.after_a > 0.2 * own.total:
             continue
         (first, times), *_ = own.before.most_common(1) or [("", 0)]
-        is_one_name = times >= 0.8 * own.total
-        if not (is_one_name and first.lower() in taken):
+        is_one_name, is_a_word = times >= 0.8 * own.total, zipf(word) >= ORDINARY
+        if is_a_word and not is_one_name and own.alone.total() < 0.2 * own.total and own.before.total() > times:
+            # "Street" ends many names. The commonest stands for them.
+            found |= {f"{first} {word}": times} if first.lower() not in taken else {}
+        elif is_a_word and not is_one_name and not own.is_name and own.total < _LEAST_FOR_A_NOUN:
+            continue
+        elif not (is_one_name and first.lower() in taken):
             # A name such as O'Brien is in the tables as two words.
             found[f"{first} {word}" if is_one_name else word] = max(words.told[word] + words.typed[word], own.total)
     ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))

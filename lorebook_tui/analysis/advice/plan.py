@@ -30,6 +30,7 @@ MISTAKE, HUB, BUDGET, CACHE = "mistake", "hub", "budget", "cache"
 _CLEAR = ("text_for_switch", "joined_keys", "outlet", "lookalike_key")
 _DEBATABLE = ("sticky_no_effect", "sticky_dropped_by_group", "cannot_fire", "constants_in_group")
 _MOST_HUBS, _MOST_OFFERED = 3, 8
+_ON_THEIR_OWN = "They would then come only by their own keys."
 
 
 class Step(NamedTuple):
@@ -194,8 +195,8 @@ def _ranked(steps: list[Step]) -> list[Step]:
 
 def _hubs(book: Book, usage: Usage, findings: list[Finding]) -> Iterator[tuple[Entry, str]]:
     if not usage.replies_with[book.name]:
-        floods = {each.entry: each.text for each in findings if each.code == "flood" and each.fix}
-        yield from [(entry, floods[entry.id]) for entry in book.entries if entry.id in floods][:1]
+        floods = {each.entry: each.text.rpartition(". ")[0] for each in findings if each.code == "flood" and each.fix}
+        yield from [(entry, f"{floods[entry.id]}. {_ON_THEIR_OWN}") for entry in book.entries if entry.id in floods][:1]
         return
     total = sum(usage.tokens[entry.id] for entry in book.entries)
     for entry in sorted(book.entries, key=lambda entry: usage.tokens[entry.id] - usage.caused[entry.id])[:_MOST_HUBS]:
@@ -204,8 +205,7 @@ def _hubs(book: Book, usage: Usage, findings: list[Finding]) -> Iterator[tuple[E
             names = listed((one_line(usage.names[other], 30) for other, _ in pulled), 3)
             yield (
                 entry,
-                f"Its text pulls in {names} where the chats do not name them. They would then come only by "
-                f"their own keys.",
+                f"Its text pulls in {names} where the chats do not name them. {_ON_THEIR_OWN}",
             )
 
 

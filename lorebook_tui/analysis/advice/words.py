@@ -27,8 +27,8 @@ class Capitals:
     total: int = 0
     # As a person's or a town's name is used: with no article, and with no name after it.
     bare: int = 0
-    # With no other name beside it, though perhaps a title.
-    alone: int = 0
+    # With no other name beside it, though perhaps a title: as it was said.
+    alone: Counter[str] = field(default_factory=Counter)
     after_a: int = 0
     before: Counter[str] = field(default_factory=Counter)
     after: Counter[str] = field(default_factory=Counter)
@@ -113,7 +113,7 @@ class Words:
                 others = [other for other in names[max(place - 1, 0) : place] if other.lower() not in TITLES]
                 own.total += times
                 own.bare += times * (is_last and precedes in (_BARE, _START))
-                own.alone += times * (is_last and not others)
+                own.alone[run if place else name] += times * (is_last and not others)
                 own.after_a += times * (precedes == _A)
                 own.before.update(dict.fromkeys(others, times))
                 own.after.update(dict.fromkeys(names[place + 1 : place + 2], times))
