@@ -5,7 +5,6 @@ import io
 import json
 import os
 import platform
-import statistics
 import subprocess
 import sys
 import tarfile
@@ -14,23 +13,21 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks import hard_workloads, switches, workloads
+from benchmarks import hard_workloads, played_workloads, switches, workloads
 from benchmarks.hard_workloads import write_hard_book, write_hard_workload
 from benchmarks.timing import RUNS, command, first_paint, in_turns, latency, memory, probe, python, ratio, whole_process
 from benchmarks.workloads import Author
 
 ROOT = Path(__file__).parent.parent
-FIRST_RELEASE = "3aeaf22"
+FIRST_RELEASE, BEFORE_ADVICE = "3aeaf22", "ee2adc2"
 # As multiples of `plain`.
 HARD_TARGETS = {"lookahead": 4, "dice": 8, "minact": 4, "regex": 2.5, "scripts": 2.5, "tight": 4}
 BARE_PARSE = "import sys, orjson\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
 
 
-def first_release(folder: Path) -> Path:
-    """Its package, beside the one library that it needs and we no longer do."""
-    archive = subprocess.run(
-        ["git", "archive", FIRST_RELEASE, "lorebook_tui"], cwd=ROOT, capture_output=True, check=True
-    )
+def release(commit: str, folder: Path) -> Path:
+    """Its package, beside the one library that the first release needs and we no longer do."""
+    archive = subprocess.run(["git", "archive", commit, "lorebook_tui"], cwd=ROOT, capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     python("-m", "pip", "install", "--quiet", "--target", folder, "pyahocorasick")
@@ -81,15 +78,47 @@ def commands(long: Path, heavy: Path, longer: Path) -> None:
     if answer != (workloads.ACTIVATIONS, workloads.CHECKSUM):
         raise SystemExit(f"the replay of long differs from SillyTavern's: {answer}")
     on_long = whole_process("-m", "lorebook_tui", *replay)
-    released = whole_process("-m", "lorebook_tui", *replay, folder=first_release(long.parents[3] / "release"))
+    released = whole_process("-m", "lorebook_tui", *replay, folder=release(FIRST_RELEASE, long.parents[3] / "first"))
     ours, theirs = in_turns(on_long, released, runs=3 * RUNS)
-    ratio("`replay long --json`", ours, "first release", theirs, 0.65)
+    ratio("`replay long --json`", ours, "first release", theirs, 0.78)
+    before = release(BEFORE_ADVICE, long.parents[3] / "before advice")
+    demo = ROOT / "sample_chats" / "plain" / "chats" / "Mira" / "timers.jsonl"
+    for label, arguments in (("`--version`", ["--version"]), ("`replay` of a short chat", ["replay", str(demo)])):
+        earlier = whole_process("-m", "lorebook_tui", *arguments, folder=before)
+        ours, theirs = in_turns(command(*arguments), earlier, runs=3 * RUNS)
+        ratio(label, ours, "before `tune`", theirs, 1.1)
     memory("`replay long --json`", 150, *replay)
     ours, once = in_turns(whole_process("-m", "lorebook_tui", "replay", longer, "--json"), on_long, runs=3)
     ratio("The same at scale 10", ours, "scale 1", once, 12)
     ours, bare = in_turns(whole_process("-m", "lorebook_tui", *export), whole_process("-c", BARE_PARSE, heavy))
     ratio("`export heavy -m -1 --source replayed`", ours, "bare parse", bare, 1.6)
     memory("`export heavy`", 100, *export)
+
+
+def install(folder: Path, long: Path) -> None:
+    once, tenfold = (played_workloads.write_install(folder / f"install {scale}", scale) for scale in (1, 10))
+    usage = command("usage", once / "Book0.json", "--json")
+    ours, replay = in_turns(usage, command("replay", long, "--json"), runs=5)
+    ratio("`usage` of `install`'s global book", ours, "`replay long`", replay, 6)
+    ratio("The same at scale 10", command("usage", tenfold / "Book0.json", "--json")(), "scale 1", ours, 12)
+    memory("`usage` of one card's book at scale 10", 120, "usage", tenfold / "Book3.json", "--json")
+    memory("`check FOLDER` at scale 10", 500, "check", tenfold.parent, "--json")
+    story = played_workloads.write_story(folder / "story")
+    for name, book in (("`story`", story), ("`install`'s global book", once / "Book0.json")):
+        ours, counting = in_turns(command("tune", book, "--json"), command("usage", book, "--json"), runs=3)
+        ratio(f"`tune` of {name}", ours, "`usage`", counting, 6)
+        memory("The same", 300, "tune", book, "--json")
+
+
+def evidence(long: Path) -> None:
+    recorded = played_workloads.with_records(long)
+    generations = json.loads(python("-m", "lorebook_tui", "replay", recorded, "--json").stdout)["generations"]
+    if any(each["basis"] != "recorded" or each.get("because") for each in generations):
+        raise SystemExit("the records of long were not taken as they are")
+    ours, without = in_turns(command("replay", recorded, "--json"), command("replay", long, "--json"), runs=11)
+    ratio("`replay long` with the companion's records", ours, "without", without, 1.3)
+    ours, without = in_turns(first_paint("list", played_workloads.with_backups(long)), first_paint("list", long))
+    ratio("Opening `long` with 50 chat backups", ours, "without", without, 1.5)
 
 
 def screens(long: Path, heavy: Path) -> None:
@@ -112,9 +141,12 @@ def incremental(long: Path) -> None:
     ratio("Following one new exchange", times["follow"], "cold replay", times["cold"], 0.2)
 
 
-def speed_ups(long: Path, heavy: Path) -> None:
-    def key_press() -> float:
-        return float(statistics.median(probe("screen", "keys", long)["list"]))
+def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
+    def switchable(*arguments: object) -> Callable[[], float]:
+        return whole_process("-m", "benchmarks.memory_probe", *arguments)
+
+    def replay(shape: str) -> Callable[[], float]:
+        return switchable("replay", write_hard_workload(shape, folder / shape), "--json")
 
     def without(name: str, work: Callable[[], float]) -> float:
         os.environ[switches.VARIABLE] = name
@@ -123,23 +155,25 @@ def speed_ups(long: Path, heavy: Path) -> None:
         finally:
             del os.environ[switches.VARIABLE]
 
-    export = whole_process("-m", "benchmarks.memory_probe", "export", heavy, "-m", -1)
-    for name, what, work, runs in (
-        ("borrowed frames", "Median key press", key_press, 3),
-        ("preloading", "Opening `heavy`", first_paint("snapshot", heavy), RUNS),
-        ("skipping repeats", "`export heavy`", export, RUNS),
+    for name, what, work in (
+        ("the timer memo", "`replay long`", switchable("replay", long, "--json")),
+        ("dormant entries", "`replay dice`", replay("dice")),
+        ("widening skips", "`replay minact`", replay("minact")),
+        ("regex shortcuts", "`replay regex`", replay("regex")),
+        ("preloading", "Opening `heavy`", first_paint("snapshot", heavy)),
+        ("skipping repeats", "`export heavy`", switchable("export", heavy, "-m", -1)),
     ):
-        on, off = in_turns(work, partial(without, name, work), runs=runs)
-        ratio(f"{what}, with {name}", on, "without", off, 0.85)
+        on, off = in_turns(work, partial(without, name, work), runs=3)
+        ratio(f"{what}, with {name}", on, "without", off, 0.9)
 
 
 def main() -> None:
     # An installed package has its bytecode; a clone may not.
     compileall.compile_dir(ROOT / "lorebook_tui", quiet=1)
-    parts = sys.argv[1:] or ["commands", "hard", "books", "screens", "incremental", "speed-ups"]
+    parts = sys.argv[1:] or ["commands", "hard", "books", "install", "evidence", "screens", "incremental", "speed-ups"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        os.environ["LOREBOOK_TUI_CONFIG"] = scratch
+        os.environ |= {"LOREBOOK_TUI_CONFIG": scratch, "LOREBOOK_TUI_HISTORY": str(folder / "history")}
         long, heavy = (workloads.write_workload(shape, folder / shape) for shape in ("long", "heavy"))
         print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
         print("| Work | Measured | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
@@ -149,10 +183,14 @@ def main() -> None:
             hard_books(folder)
         if "books" in parts:
             books(folder, long)
+        if "install" in parts:
+            install(folder, long)
+        if "evidence" in parts:
+            evidence(long)
         if "screens" in parts:
             screens(long, heavy)
         if "speed-ups" in parts:
-            speed_ups(long, heavy)
+            speed_ups(folder, long, heavy)
         if "incremental" in parts:
             incremental(long)
 

@@ -14,7 +14,8 @@ RUNS = 7
 
 def python(*arguments: object) -> subprocess.CompletedProcess[bytes]:
     done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, check=False, timeout=600)
-    if done.returncode:
+    # `check` ends with 1 if it finds a problem.
+    if done.returncode and not (done.returncode == 1 and done.stdout):
         raise SystemExit(done.stderr.decode(errors="replace"))
     return done
 

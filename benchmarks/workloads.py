@@ -80,8 +80,8 @@ def write_json(path: Path, value: Any) -> Path:
     return path
 
 
-def write_chat(path: Path, messages: Iterable[dict[str, Any]]) -> Path:
-    header = {"chat_metadata": {"world_info": "Atlas"}, "user_name": "unused", "character_name": "unused"}
+def write_chat(path: Path, messages: Iterable[dict[str, Any]], book: str | None = "Atlas") -> Path:
+    header = {"chat_metadata": {"world_info": book}, "user_name": "unused", "character_name": "unused"}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as out:
         out.write(json.dumps(header))

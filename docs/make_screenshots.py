@@ -1,6 +1,7 @@
 """Redraws the screenshots in the docs from the demo. Run with `python .ci/dev.py screenshots`."""
 
 import asyncio
+import os
 import re
 import tempfile
 from pathlib import Path
@@ -34,6 +35,7 @@ async def shoot(size: tuple[int, int], keys: list[str], preferences: Path) -> st
 
 
 def main() -> None:
+    os.environ["LOREBOOK_TUI_HISTORY"] = "off"
     with tempfile.TemporaryDirectory() as scratch:
         for name, (size, keys) in SHOTS.items():
             picture = asyncio.run(shoot(size, keys, Path(scratch) / "preferences.json"))

@@ -143,9 +143,8 @@ def print_plan(plan: "Plan") -> None:
     for limit in plan.limits:
         page.paragraph(limit, style="dim")
     if plan.steps:
-        page.paragraph(
-            "--script gives the [x] steps as a script. To tick others, open the book and press T.", style="dim"
-        )
+        script = "--script gives the [x] steps as a script. " * bool(ticked)
+        page.paragraph(f"{script}To choose steps, open the book and press T.", style="dim")
     page.flush()
 
 

@@ -108,7 +108,7 @@ def usage_line(usage: Usage, entries: Collection[Entry]) -> str:
 def step_figures(step: "Step") -> str:
     (gained, lost), effect = step.moved, step.effect
     figures = [count(gained, "more send")] * bool(gained) + [count(lost, "fewer send")] * bool(lost)
-    if step.tokens and effect.old_tokens.total():
+    if effect.old_tokens.total() and abs(step.tokens) > 0.0005 * effect.old_tokens.total():
         figures.append(f"tokens {step.tokens / effect.old_tokens.total():+.1%}")
     breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]
     return ", ".join(figures or [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1]))

@@ -29,7 +29,8 @@ def names_without_a_key(words: Words, language: str, about_to_be_keys: Iterable[
     for word in words.capitalised():
         own, lower = words.capitals(word), word.lower()
         is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
-        if own.total < _LEAST_MENTIONS - 1 or lower in taken or _NO_NAMES.fullmatch(word) or is_a_people:
+        is_taken = lower in taken or lower.removesuffix("s") in taken
+        if own.total < _LEAST_MENTIONS - 1 or is_taken or _NO_NAMES.fullmatch(word) or is_a_people:
             continue
         # A word that mostly leads to a name is a title or a first name; one that is often in lower case is no name.
         if own.after.total() > 0.5 * own.total or words.told[lower] > 0.3 * own.total or own.after_a > 0.2 * own.total:
