@@ -12,11 +12,13 @@ from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.launch_plan import LaunchPlan
 
+WRECK = ["escape", *"wreck", "enter"]
 # The terminal's size, and the keys that lead to each picture.
 SHOTS = {
-    "book": ((120, 28), ["B"]),
-    "inspector": ((120, 30), ["escape", *"storm", "enter", "colon", "1", "0", "enter", "tab", "down"]),
-    "timeline": ((120, 26), ["colon", "2", "2", "enter", "tab", "down", "t"]),
+    "plan": ((120, 28), ["B", "T"]),
+    "book": ((120, 34), [*WRECK, "B", "home"]),
+    "inspector": ((120, 36), [*WRECK, "up", "up", "tab", "home"]),
+    "timeline": ((120, 34), [*WRECK, "t"]),
 }
 
 

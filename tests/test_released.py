@@ -1,10 +1,13 @@
-"""The files in `released` were written by the first release, from the recording recap-story."""
+"""Each file in `released` was written by the release that brought in its format; the JSON from recap-story."""
 
+import hashlib
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
-from builders import exchanges, recording, user_folder, write
+from builders import entry, exchanges, recording, user_folder, write, write_book
 
 from lorebook_tui.loading.files.preferences import Preferences
 
@@ -49,3 +52,30 @@ def test_a_released_export_is_known_as_ours_inside_a_user_folder(cli, tmp_path):
     target = write(tmp_path / "mine.json", (RELEASED / "export-recorded.json").read_bytes())
     assert cli("export", chat, "-m", 2, "-o", target).status == 0
     assert json.loads(target.read_bytes())["message"] == 2
+
+
+def test_a_released_test_file_passes(cli):
+    cases = cli("test", RELEASED / "cases.toml", "--json").json["cases"]
+    assert [case["passed"] for case in cases] == [True, True]
+
+
+def test_a_released_coded_flag_means_the_same(cli, tmp_path):
+    flag = (RELEASED / "flag.txt").read_text(encoding="utf-8").strip().strip('"')
+    book = write_book(tmp_path / "Harbor.json", [entry(0, "bell")])
+    assert cli("compare", book, "--set", flag, "--json").json["fields"][0]["new"] == [r'/^"lamp" & \d+%$/']
+
+
+def test_a_released_copy_of_a_book_is_found_in_the_history(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(tmp_path / "history"))
+    folder = shutil.copytree(RELEASED.parents[1] / "sample_chats" / "plain", tmp_path / "user")
+    chat, book = folder / "chats" / "Mira" / "timers.jsonl", folder / "worlds" / "Harbor.json"
+    then = [each["active"] for each in cli("replay", chat, "--json").json["generations"]]
+    # Samples keep no history.
+    write(
+        folder / "settings.json", json.loads((folder / "settings.json").read_bytes()) | {"lorebook_tui_sample": False}
+    )
+    name = hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(book)))).hexdigest()[:20]
+    copy = next(RELEASED.glob("*.json.gz"))
+    write(tmp_path / "history" / "1" / name / copy.name, copy.read_bytes())
+    os.utime(write_book(book, [entry(0, "nothing")]), (4e9, 4e9))
+    assert [each["active"] for each in cli("replay", chat, "--json").json["generations"]] == then != [[]] * len(then)

@@ -46,7 +46,8 @@ def _held_to(sent: list[Entry], ruled: Generation) -> Generation:
     sent = [by_id.get(entry.id, entry) for entry in sent]
     if ruled.record and ruled.record.source == SUITE:
         sent = list(dict.fromkeys([*(entry for entry in ruled.active if entry in sent), *sent]))
-    overruled = dict.fromkeys(ruled.active.keys() ^ set(sent), reasons.OUTSIDE) | ruled.uncertain
+    differing = ruled.active.keys() ^ set(sent)
+    overruled = {entry: reasons.OUTSIDE for entry in (*ruled.active, *sent) if entry in differing} | ruled.uncertain
     decisions = trace_of(ruled).decisions if not ruled.uncertain.keys().isdisjoint(sent) else {}
 
     def reason(entry: Entry) -> str:

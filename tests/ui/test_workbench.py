@@ -52,7 +52,7 @@ async def test_the_book_screen_sorts_filters_and_follows_its_tree():
         await ui.enter("green")
         assert "Pip" not in ui.text
         assert '↳ Captain Orlo by "Orlo"' in ui.text
-        await ui.press("tab", "end", "enter")
+        await ui.press("tab", *["down"] * 7, "enter")
         assert "▸ 🟢 Captain Orlo" in ui.text
         assert '↳ The Drowned Lantern by "Orlo"' in ui.text
         await ui.press("escape")
