@@ -11,6 +11,7 @@ _PACKAGE = "lorebook_tui."
 # The boundary of each, and what stands there without it.
 BOUNDARIES: dict[str, tuple[str, object]] = {
     "the timer memo": ("replay.timers.table.MOST_REMEMBERED", 0),
+    "idle gates left out": ("replay.scan.gates.can_apply", lambda *_: True),
     "dormant entries": ("replay.scan.one_pass.PassRunner.can_lie_dormant", lambda *_: False),
     "widening skips": ("replay.scan.passes.Scan.can_skip_idle_passes", lambda *_: False),
     "regex shortcuts": ("replay.regex.pattern.shape_of", lambda *_: Shape()),

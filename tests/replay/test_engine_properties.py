@@ -126,7 +126,9 @@ def test_most_of_what_is_called_uncertain_does_go_either_way(tmp_path):
     assert steady < 0.3 * doubts
 
 
-@pytest.mark.parametrize("name", ["the timer memo", "dormant entries", "widening skips", "regex shortcuts"])
+@pytest.mark.parametrize(
+    "name", ["the timer memo", "idle gates left out", "dormant entries", "widening skips", "regex shortcuts"]
+)
 def test_a_speed_up_gives_the_same_answers_as_doing_without(tmp_path, monkeypatch, name):
     def answers(chat):
         return [([e.uid for e in g.active], {e.uid for e in g.uncertain}) for g in replay_of(chat).generations]

@@ -49,7 +49,7 @@ def _gate(
 
 @_gate(reasons.NOT_LISTED, "not scanned", final=True)
 def _not_written_yet(timed: TimedEntry, now: Situation) -> object:
-    return now.message <= timed.item.missing_until
+    return timed.item.missing_until >= 0 and now.message <= timed.item.missing_until
 
 
 @_gate(reasons.DISABLED, "disabled", "It is disabled.", final=True, disable=False)
@@ -73,7 +73,7 @@ def _filtered_out(timed: TimedEntry, now: Situation) -> object:
 
 @_gate(reasons.DELAY, "delayed", final=True, delay=attrgetter("clock"))
 def _delayed(timed: TimedEntry, now: Situation) -> object:
-    return now.clock < timed.entry.delay
+    return timed.entry.delay and now.clock < timed.entry.delay
 
 
 @_gate(reasons.COOLDOWN, "cooldown", final=True, cooldown=0)
@@ -123,15 +123,27 @@ def _keyless(timed: TimedEntry, now: Situation) -> object:
 
 # How far an entry has got when it drops out for each reason.
 STAGE = {code: stage for stage, code in enumerate((*(gate.reason for gate in GATES), *reasons.AFTER_THE_GATES))}
-_TESTS = [(gate.applies, gate) for gate in GATES]
+# Reading any of its fields raises AttributeError.
+_ANY_SITUATION = Situation.__new__(Situation)
 
 
 def first_gate(timed: TimedEntry, now: Situation) -> Gate | None:
     """None if its keys decide."""
-    for applies, gate in _TESTS:
-        if applies(timed, now):
+    if timed.gates is None:
+        timed.gates = [gate for gate in GATES if can_apply(gate, timed)]
+    gate: Gate
+    for gate in timed.gates:
+        if gate.applies(timed, now):
             return gate
     return None
+
+
+def can_apply(gate: Gate, timed: TimedEntry) -> bool:
+    """A gate that says no without reading the situation says no in every one. So ask about the entry first."""
+    try:
+        return bool(gate.applies(timed, _ANY_SITUATION))
+    except AttributeError:
+        return True
 
 
 def needs_no_key(item: PreparedEntry) -> bool:

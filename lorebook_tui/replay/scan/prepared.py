@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from itertools import chain, product
+from typing import Any
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
@@ -26,13 +27,15 @@ _MACRO_ALLOWANCE = " 00:00 00/00/0000 ..."
 class TimedEntry:
     """An entry in one state of its timers. An entry whose timers are uncertain is scanned once for each state."""
 
-    __slots__ = ("claim", "cooling", "entry", "item", "place", "sticky")
+    __slots__ = ("claim", "cooling", "entry", "gates", "item", "place", "sticky")
 
     def __init__(self, item: "PreparedEntry", sticky: bool, cooling: bool) -> None:
         self.item = item
         self.entry = item.entry
         self.sticky = sticky
         self.cooling = cooling
+        # Those that can apply to it. `first_gate` finds them.
+        self.gates: list[Any] | None = None
         # Candidates are ordered sticky first, then as listed.
         self.place = (0 if sticky else _NOT_STICKY) + item.rank * 2 + cooling
         # What its tokens are booked under if it is uncertain. Of one group's members only one can get in by key.
