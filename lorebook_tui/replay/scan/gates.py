@@ -129,10 +129,10 @@ _ANY_SITUATION = Situation.__new__(Situation)
 
 def first_gate(timed: TimedEntry, now: Situation) -> Gate | None:
     """None if its keys decide."""
-    if timed.gates is None:
-        timed.gates = [gate for gate in GATES if can_apply(gate, timed)]
-    gate: Gate
-    for gate in timed.gates:
+    gates: list[Gate] | None = timed.gates
+    if gates is None:
+        gates = timed.gates = [gate for gate in GATES if can_apply(gate, timed)]
+    for gate in gates:
         if gate.applies(timed, now):
             return gate
     return None
