@@ -92,19 +92,23 @@ def write_story(folder: Path) -> Path:
     rng, weights = author.rng, [10 ** zipf(word) for word in words]
     names = [*author.keys[:20], *(word.title() for word in rng.sample(words[300:], 10))]
 
-    def text(length: int) -> str:
-        parts = [
-            *rng.choices(words, weights, k=length),
-            *rng.sample([*names, *author.keys], 3),
-            f"{rng.choice(names)}s",
-        ]
+    def text(length: int, *named: str) -> str:
+        parts = [*rng.choices(words, weights, k=length), *named]
         rng.shuffle(parts)
         return " ".join(parts) + "."
 
-    entries = {uid: {"uid": uid, "key": [name], "comment": name, "content": text(40)} for uid, name in enumerate(names)}
+    def said() -> str:
+        return text(120, *rng.sample([*names, *author.keys], 3), f"{rng.choice(names)}s")
+
+    # As in the other workloads, one entry in four names another.
+    contents = [text(40, *rng.sample(names, uid % 4 == 0)) for uid in range(len(names))]
+    entries = {
+        uid: {"uid": uid, "key": [name], "comment": name, "content": contents[uid], "position": 0}
+        for uid, name in enumerate(names)
+    }
     write_json(folder / "settings.json", usual_settings())
     for chat in range(3):
-        messages = (_message(number, text(120)) for number in range(201))
+        messages = (_message(number, said()) for number in range(201))
         write_chat(folder / "chats" / "Mira" / f"part {chat}.jsonl", messages)
     return write_json(folder / "worlds" / "Atlas.json", {"entries": entries})
 

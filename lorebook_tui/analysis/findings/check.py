@@ -145,4 +145,7 @@ def check_folder(
         progress("Checking books", done, len(every_book.books))
         story = apply_changes(book_story(install, book, {}), changes)
         found += _in_the_book(review_of(story, context_for(story, story.setup), install, played), no_progress)
+        if played:
+            # The tables worked out from a book's words are several times their size.
+            played.words.pop(book.name, None)
     return played.added_to(found, every_book.books) if played else ranked(found)
