@@ -35,7 +35,7 @@ class Inspection:
         self.chat = replay.story.chat
         self.generations = replay.generations
         self.changes = tuple(changes)
-        # The replay without the changes, if they are to be compared with it.
+        # What to compare with: the replay without the changes, or with no changes the replay of what was sent.
         self.baseline = baseline
         self._traces: dict[Generation, Trace] = {}
         self._rounds: dict[Turn, Round] = {}
@@ -87,6 +87,13 @@ class Inspection:
         if self.story.is_now:
             return self
         return Inspection(Replay(self.story.now, self.replay, progress))
+
+    @cached_property
+    def has_older_books(self) -> bool:
+        """Whether some reply had an entry that has been changed or deleted since."""
+        versions = {id(generation.entries): generation.entries for generation in self.generations}.values()
+        today = self.story.shelf.entries
+        return any(today.get(entry_id) is not entry for entries in versions for entry_id, entry in entries.items())
 
     @property
     def rounds(self) -> dict[Turn, "Round"]:
@@ -147,7 +154,7 @@ def inspect(
     compare: bool = False,
 ) -> Inspection:
     """Replay a story with changes. With `compare`, replay it without them too."""
-    plain = None if earlier is None else earlier.baseline if earlier.changes else earlier.replay
+    plain = None if earlier is None else earlier.baseline or earlier.replay
     story = story.now if changes else story
     if compare or not changes:
         plain = plain if plain and plain.story is story else Replay(story, plain, progress)

@@ -1,7 +1,9 @@
 """The output of the commands on a book, for people."""
 
 import math
+import operator
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.comparison import BookDifference
@@ -95,6 +97,12 @@ def print_comparison(difference: BookDifference, effect: Effect) -> None:
     page.flush()
 
 
+def _where_they_differ(old: str, new: str) -> list[str]:
+    same = sum(1 for _ in takewhile(bool, map(operator.eq, old, new)))
+    start = 0 if same <= 30 else old.find(" ", same - 15, same) + 1 or same - 15
+    return ["..." * bool(start) + one_line(text[start:], 60) or "empty" for text in (old, new)]
+
+
 def difference_lines(difference: BookDifference) -> list[Line]:
     lines: list[Line] = []
     for sign, style, entries in (("+", "good", difference.added), ("-", "bad", difference.removed)):
@@ -104,7 +112,7 @@ def difference_lines(difference: BookDifference) -> list[Line]:
     alike: dict[str, list[str]] = {}
     for change in difference.fields:
         row = ENTRY_FIELDS[change.name]
-        old, new = (one_line(row.type.label_of(value), 60) or "empty" for value in (change.old, change.new))
+        old, new = _where_they_differ(row.type.label_of(change.old), row.type.label_of(change.new))
         edits = key_edits(texts(change.old), texts(change.new), 6) if row.type.family == "list" else ""
         what = f"in {row.label}, {edits}" if edits else f"{row.label} from {old} to {new}"
         alike.setdefault(what, []).append(one_line(change.entry.name, 40))

@@ -94,15 +94,16 @@ def breaks_in(usage: Usage, entries: Iterable[Entry]) -> int:
     return usage.cache_breaks[books.pop() if len(books) == 1 else EVERY_BOOK]
 
 
-def usage_line(usage: Usage, entries: Collection[Entry]) -> str:
+def usage_line(usage: Usage, entries: Collection[Entry], width: int = 200) -> str:
     if not usage.replies:
         return "No reply of any chat has used this book."
     tokens, breaks = sum(usage.tokens[entry.id] for entry in entries), breaks_in(usage, entries)
     resent = f" of {about(usage.history_resent / usage.cache_breaks[EVERY_BOOK], False)} tokens each" if breaks else ""
-    return (
+    line = (
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
-        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply, {count(breaks, 'cache break')}{resent}"
+        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply, {count(breaks, 'cache break')}"
     )
+    return line + resent * (len(line + resent) <= width)
 
 
 def step_figures(step: "Step") -> str:

@@ -30,7 +30,7 @@ from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.insertions import remembered_changes
 from lorebook_tui.ui.dialogs.leaving import LeavingDialog
-from lorebook_tui.ui.dialogs.reader import Reader
+from lorebook_tui.ui.dialogs.reader import HelpReader
 from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.live_story import LiveStory
@@ -183,7 +183,7 @@ class LorebookApp(App[InputError | None]):
     def action_help(self) -> None:
         screen = self.screen
         page = help_page(screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen) else ())
-        self.push_screen(Reader[None]("Help", page))
+        self.push_screen(HelpReader("Help", page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """Not Textual's own list, which would offer to write screenshots."""

@@ -120,7 +120,6 @@ class LiveStory(Widget):
         yield self._job
 
     def on_mount(self) -> None:
-
         self.set_interval(_POLL_SECONDS, self._poll)
         if self.opened:
             self._parse_flags(self.opened.story)
@@ -233,7 +232,9 @@ def _replay(
     # The same object if it can be, so that the replay without what-if changes is kept.
     story = earlier.story if opened is earlier.opened and remembered == earlier.remembered else None
     story = story or apply_changes(opened.story, remembered if opened.story.chat.has_states else (), is_what_if=False)
-    inspection = inspect(story.now if shows_now else story, changes, before, progress, compare=True)
+    inspection = inspect(story, changes, before, progress, compare=True)
+    if shows_now and not changes:
+        inspection = Inspection(inspection.as_of_now(progress).replay, baseline=inspection.replay)
     _prepare_for_drawing(inspection, before, progress)
     return _Version(opened, inspection, remembered, story)
 
@@ -245,6 +246,7 @@ def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, pro
             progress("Counting tokens", done, len(inspection.story.entries))
             generation.context.tokens([entry])
     _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks, inspection.bases.places
+    _ = inspection.has_older_books
     inspection.make_guesses(progress, earlier)
     if inspection.chat.recorded:
         inspection.count_rounds(progress)

@@ -123,6 +123,23 @@ def test_moving_lore_to_depth_is_offered_and_shows_in_compare(cli, tmp_path):
     assert cli("compare", book, moved, "--json").json["cache_breaks"] == {"old": 10, "new": 0}
 
 
+def test_the_cache_step_names_the_other_book_that_breaks_it_as_often(cli, tmp_path):
+    book = played(tmp_path, [entry(0, "zither")], ["A zither.", "No."] * 5)
+    other = write_book(tmp_path / "worlds" / "Music.json", [entry(0, "zither")])
+    (step,) = cli("tune", book, "--json", "--lorebook", book, "--lorebook", other).json["steps"]
+    assert step["kind"] == "cache"
+    assert step["text"].endswith("need the same step: Music (10).")
+
+
+def test_a_change_deep_in_a_text_is_shown_where_it_is(cli, tmp_path):
+    text = "The harbour lies under the cliff, where the fleet is laid up for the winter, and the nets are mended."
+    old, new = (
+        write_book(tmp_path / name / "Harbor.json", [entry(0, "net", content=text + more)])
+        for name, more in (("old", ""), ("new", " Gulls follow."))
+    )
+    assert "from ...are mended. to ...are mended. Gulls follow." in " ".join(cli("compare", old, new).out.split())
+
+
 def test_a_long_script_says_how_to_keep_it_quick(cli, tmp_path):
     book = write_book(tmp_path / "Book.json", [entry(uid, "bell") for uid in range(12)])
     for length, is_warned in ((1, False), (12, True)):

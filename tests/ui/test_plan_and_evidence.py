@@ -39,6 +39,47 @@ async def test_the_totals_follow_the_ticks():
         assert "Whole Words" not in ui.lines[1]
 
 
+async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
+    async with inspector(DEMO_BOOK, (80, 24)) as ui:
+        await ui.press("T", "down", "space")
+        assert "cache breaks 23 to 10" in ui.row("(-35%)")
+        await ui.press("a")
+        assert "cache breaks 23 to 10" in ui.lines[1]
+
+
+async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):
+    keys = ["zither", "lute", "viol", "fife", "tabor"]
+    entries = [entry(uid, key, matchWholeWords=True) for uid, key in enumerate(keys)]
+    user_folder(tmp_path, entries, exchanges(*["A zither.", "Zithers, lutes, viols, fifes and tabors."] * 5))
+    async with inspector(tmp_path / "worlds" / "Harbor.json", (80, 24)) as ui:
+        await ui.press("T")
+        assert "cache breaks 9 to 0" in ui.row("Trade-offs, further down")
+
+
+async def test_a_what_if_does_not_seem_to_mend_what_happened_to_other_entries():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T", "a")
+        assert "FIX" in ui.row("The Drowned Lantern")
+        assert "5 problems, 1 note" in ui.lines[0]
+
+
+async def test_an_export_and_a_test_case_say_that_they_hold_a_what_if():
+    async with inspector(WRECK, (80, 24), changes=("depth=5",)) as ui:
+        await ui.press("e")
+        assert "WITH THE WHAT-IF" in ui.text
+        await ui.press("escape")
+        await ui.press("y")
+        assert "the what-if, so it fails until the book is edited" in ui.text
+
+
+async def test_help_opens_over_a_dialog_and_closes_with_its_own_key():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T", "y", "question_mark")
+        assert "Save the script as a text file" in ui.text
+        await ui.press("question_mark")
+        assert "Take the changes to SillyTavern" in ui.text
+
+
 async def test_a_name_starts_an_entry_or_joins_one(tmp_path):
     said = ["We met Morgan and Dunnock there.", "Ask Morgan, or ask Dunnock."] * 3
     user_folder(tmp_path, [entry(0, "crew", comment="The crew")], exchanges(*said))
@@ -75,10 +116,15 @@ async def test_one_key_switches_between_what_was_sent_and_what_would_be(size):
         await ui.enter("Tobias Quill")
         assert "● recorded" in ui.text
         assert ui.prose("#entry").startswith("Not sent. ")
+        assert "v shows now" in ui.lines[1]
         await ui.press("v")
         assert ("NOW" in ui.lines[1], "● recorded" in ui.text) == (True, False)
         assert ui.prose("#entry").startswith("Would be sent. ")
-        await ui.press("v", "t")
+        assert re.search(r"\d repl(y differs|ies differ)\. v shows what was sent", ui.lines[1])
+        assert re.search(r"Tobias.* in now", ui.text)
+        await ui.press("e")
+        assert "AS IT WOULD BE NOW" in ui.text
+        await ui.press("escape", "v", "t")
         assert "●" in ui.row("Recorded")
 
 

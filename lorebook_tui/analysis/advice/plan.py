@@ -49,6 +49,11 @@ class Step(NamedTuple):
         return self.effect.gained.total(), self.effect.lost.total()
 
     @property
+    def is_trade_off(self) -> bool:
+        """It moves many entries at once, at a price."""
+        return self.kind in (CACHE, BUDGET, HUB)
+
+    @property
     def tokens(self) -> int:
         return self.effect.new_tokens.total() - self.effect.old_tokens.total()
 
@@ -160,7 +165,7 @@ def make_plan(
     )
     together, *effects = run_survey(survey, partial(Trials, trials), progress, []).effects
     steps = [each._replace(effect=effect) for each, effect in zip(steps, effects, strict=True)]
-    steps = _ranked([each for each in steps if _is_worth_saying(each)])
+    steps = _ranked([_with_other_breaks(each, book.name) for each in steps if _is_worth_saying(each, book.name)])
     new_keys = [key for each in steps for change in each.changes for key in change.added_keys]
     language = review.adviser.language
     limits = [NOT_LOOKED_FOR[language]] if language in NOT_LOOKED_FOR else []
@@ -178,17 +183,26 @@ def _entries_of(step: Step) -> set[EntryId | None]:
     return {change.entry for change in step.changes}
 
 
-def _is_worth_saying(step: Step) -> bool:
+def _with_other_breaks(step: Step, book: str) -> Step:
+    """The cache holds only once every book of a chat has stopped breaking it."""
+    left = sorted((-times, name) for name, times in step.effect.new_breaks.items() if name not in (EVERY_BOOK, book))
+    if step.kind != CACHE or not left:
+        return step
+    others = listed((f"{one_line(name, 30)} ({-times:,})" for times, name in left), 3)
+    return step._replace(evidence=f"{step.evidence} Other books break it too, and need the same step: {others}.")
+
+
+def _is_worth_saying(step: Step, book: str) -> bool:
     if step.kind == CACHE:
-        return step.effect.new_breaks[EVERY_BOOK] < 0.8 * step.effect.old_breaks[EVERY_BOOK]
+        return step.effect.new_breaks[book] < 0.8 * step.effect.old_breaks[book]
     # A recommended step stays, since `after` has been measured with it.
     return any(step.moved) or step.is_recommended or step.kind == MISTAKE or step.effect.replies < ENOUGH_REPLIES
 
 
 def _ranked(steps: list[Step]) -> list[Step]:
-    steps.sort(key=lambda step: (not step.is_recommended, step.kind not in (CACHE, BUDGET, HUB), -sum(step.moved)))
+    steps.sort(key=lambda step: (not step.is_recommended, not step.is_trade_off, -sum(step.moved)))
     return steps[
-        : sum(step.is_recommended or step.kind in (CACHE, BUDGET, HUB) for step in steps)
+        : sum(step.is_recommended or step.is_trade_off for step in steps)
         + _MOST_OFFERED * (2 - any(step.effect.replies for step in steps))
     ]
 
@@ -237,9 +251,8 @@ def _to_depth(book: Book, usage: Usage) -> Iterator[Step]:
     if moving and breaks >= max(5, 0.1 * replies):
         evidence = (
             f"This book's lore before the chat history changes in {breaks:,} of {replies:,} replies. Each time "
-            f"the provider's "
-            f"cache is lost, and about {usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of "
-            f"history are paid for again. "
+            f"the provider's cache is lost, and about {usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} "
+            "tokens of history are paid for again. "
             "At @D the lore stands among the newest messages, where the model gives it more weight."
         )
         changes = tuple(make_change(entry, "position", int(Position.AT_DEPTH)) for entry in moving)

@@ -107,7 +107,8 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     if generation.record and out.state == INACTIVE and any(entry.id in sent for sent in generation.record.continued):
         out.say("It was sent when this reply was continued.")
     if entry is not story.shelf.entries.get(entry.id) and entry.id in generation.entries and not twins:
-        out.say("That is the entry as it then was; it has been changed or deleted since.")
+        fate = "changed" if entry.id in story.shelf.entries else "deleted"
+        out.say(f"That is the entry as it then was; it has been {fate} since.")
     out.basis, out.because = inspection.bases.of(generation), inspection.bases.because(generation)
     hold_against_the_snapshot(inspection, generation, entry, out)
     if book and book.stand_in:

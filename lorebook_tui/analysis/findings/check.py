@@ -1,5 +1,6 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
 
@@ -15,6 +16,7 @@ from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.extensions.auto_recap import findings as snapshot_findings
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import book_story
+from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import count, quoted
@@ -103,6 +105,12 @@ class Played:
         for finding in other._findings.values():
             self._add(finding)
 
+    def keep_the_past(self, unchanged: "Played", edited: Container[EntryId | None]) -> None:
+        """A what-if cannot be held against what was saved, but that does not mend the entries that it leaves alone."""
+        for finding in unchanged._findings.values():
+            if finding.code in _OF_THE_PAST and not (finding.entry and finding.entry in edited):
+                self._add(finding)
+
     def added_to(self, found: list[Finding], books: Container[str]) -> list[Finding]:
         """`found` needed no chat, and is not said again."""
         said = {(each.code, each.entry or each.book) for each in found if each.is_problem}
@@ -146,6 +154,7 @@ def check_folder(
         story = apply_changes(book_story(install, book, {}), changes)
         found += _in_the_book(review_of(story, context_for(story, story.setup), install, played), no_progress)
         if played:
-            # The tables worked out from a book's words are several times their size.
+            # The tables worked out from a book's words are several times their size, and cycles hold on to them.
             played.words.pop(book.name, None)
+            gc.collect(0)
     return played.added_to(found, every_book.books) if played else ranked(found)

@@ -78,7 +78,7 @@ def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, 
     for entry in generation.uncertain:
         cells[entry.id] = Cell.UNCERTAIN
     cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
-    if inspection.effect and (shift := inspection.effect.by_turn.get(generation.turn)):
+    if inspection.changes and inspection.effect and (shift := inspection.effect.by_turn.get(generation.turn)):
         cells.update(dict.fromkeys(shift.gained, Cell.GAINED) | dict.fromkeys(shift.lost, Cell.LOST))
     return cells
 

@@ -134,6 +134,12 @@ class Effect:
         found += [f"tokens a reply {before} to {after}{share}"] * (old != new)
         return found + [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1])
 
+    def figures_within(self, room: int) -> list[str]:
+        """When the cost and the cache both change, they matter more than how many replies do."""
+        figures = self.figures()
+        options = [figures, figures[-2:], figures[:1]]
+        return next((each for each in options if len(" · ".join(each)) <= room), figures[:1])
+
     def headline(self) -> str:
         return ", ".join(self.figures()) or "no reply changes"
 

@@ -128,4 +128,5 @@ class NextMessageDialog(Dialog[None]):
     def action_copy_case(self) -> None:
         view, row = self.entries.view, self.entries.selected
         if view and view.inspection and view.generation:
-            show_case(self, as_case(view.inspection, view.generation, row.entry if row else None))
+            case = as_case(view.inspection, view.generation, row.entry if row else None)
+            show_case(self, case, is_what_if=bool(self._live.changes))

@@ -29,6 +29,8 @@ from lorebook_tui.ui.look import clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
 from lorebook_tui.ui.widgets.lines import Lines
 
+_STEPS_IN_SIGHT = 4
+
 
 class PlanDialog(Dialog[None]):
     """The plan for the open book as a checklist, on top of the what-if changes so far."""
@@ -42,6 +44,7 @@ class PlanDialog(Dialog[None]):
         key("a", "try", "Try it", "Apply what is ticked as a what-if", show=True),
         key("Y", "share", "Share", "Copy the plan without the chats' words, to ask for help", show=True),
         key("p", "take_out(False)", "To SillyTavern", "Take what is ticked to SillyTavern"),
+        key("question_mark", "app.help", "Help", "This help", show=True),
         key("q", "close", "Close", "Close"),
     ]
 
@@ -95,7 +98,7 @@ class PlanDialog(Dialog[None]):
         new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
         others = ", counting their other books too" * (len(+plan.effect.old_tokens) > 1)
         top: Line = [(heading + new, "bold"), (f", tried on {count(plan.effect.chats, 'chat')}{others}", "dim")]
-        figures = plan.effect.figures() or ["no reply changes"] * bool(ticked and plan.effect.replies)
+        figures = plan.effect.figures_within(width) or ["no reply changes"] * bool(ticked and plan.effect.replies)
         if self._measuring.progress:
             return [top, [(self._measuring.progress, "key")]]
         return [top, self._measuring.status or first_that_fit([[(each, "whatif")] for each in figures], width)]
@@ -103,6 +106,8 @@ class PlanDialog(Dialog[None]):
     def _take(self, plan: Plan) -> None:
         self._plan = plan
         rows: list[Choice[Step | Name]] = []
+        if out_of_sight := [step_figures(step) for step in plan.steps[_STEPS_IN_SIGHT:] if step.is_trade_off]:
+            rows.append(([("Trade-offs, further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
         for step in plan.steps:
             rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
             rows.append(([(INDENT + step.evidence, "dim")], step))

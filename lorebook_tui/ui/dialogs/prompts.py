@@ -15,6 +15,7 @@ from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.output.export import export_document, write_export
+from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.widgets.text_pane import TextPane
@@ -98,7 +99,10 @@ class ExportPrompt(SavePrompt):
         kind = SCENE if view.source == SCENE else "snapshot"
         name = f"{kind}-{view.turn.message}{f'-swipe-{view.turn.swipe}' if view.turn.swipe else ''}.json"
         self._with_text = True
-        super().__init__(f"Export the {view.source} snapshot of #{view.turn.message}", name, write)
+        title = f"Export the {view.source} snapshot of #{view.turn.message}"
+        if view.source == REPLAYED and view.inspection and view.inspection.baseline:
+            title += ", WITH THE WHAT-IF" if view.inspection.changes else ", AS IT WOULD BE NOW"
+        super().__init__(title, name, write)
 
     def on_mount(self) -> None:
         self._describe()

@@ -31,7 +31,11 @@ def set_title(widget: Widget, title: str) -> None:
 class Dialog(ModalScreen[T | None]):
     """A titled box over the screen, with its keys at the foot."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [key("escape", "close", "Close", "Close", show=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape", "close", "Close", "Close", show=True),
+        # The app's own keys do not reach a dialog.
+        key("question_mark,f1", "app.help", "Help", "This help"),
+    ]
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -60,7 +64,7 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Reader(Dialog[T]):
-    BINDINGS: ClassVar[list[BindingType]] = [key("q,enter,question_mark", "close", "Close", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [key("q,enter", "close", "Close", "Close")]
 
     def __init__(self, title: str, page: list[Line]) -> None:
         super().__init__(title)
@@ -70,6 +74,10 @@ class Reader(Dialog[T]):
 
     def body(self) -> ComposeResult:
         yield self.pane
+
+
+class HelpReader(Reader[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [key("question_mark,f1", "close", "Close", "Close")]
 
 
 class FollowingReader(Reader[None]):
@@ -110,8 +118,10 @@ def show_copied(node: DOMNode, title: str, hint: str, text: str) -> None:
     node.app.push_screen(Reader[None](title, [[(told, "key")], [], [(text.rstrip(), "")]]))
 
 
-def show_case(node: DOMNode, case: str) -> None:
-    show_copied(node, "As a test case", "Paste it into a .toml file, and run: lorebook-tui test FILE", case)
+def show_case(node: DOMNode, case: str, *, is_what_if: bool) -> None:
+    what_if = "It expects the what-if, so it fails until the book is edited: for the script, press Esc and p. "
+    hint = what_if * is_what_if + "Paste it into a .toml file, and run: lorebook-tui test FILE"
+    show_copied(node, "As a test case", hint, case)
 
 
 def show_share(node: DOMNode, text: str) -> None:

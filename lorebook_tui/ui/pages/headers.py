@@ -10,7 +10,6 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
-from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import DIFFER
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit, width_of
@@ -30,11 +29,9 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     head: Line = [(" WHAT IF ", "whatif mark")]
     changes = describe_all(live.changes, live.opened.story) if live.opened else []
     what, room = changes[0] if len(changes) == 1 else count(len(changes), "change"), width - width_of(head) - 4
-    result = where + (
-        effect.headline()
-        if len(what + where + effect.headline()) <= room
-        else next(iter(effect.figures()), "no reply changes")
-    )
+    figures = ", ".join(effect.figures_within(room - len(what))) or "no reply changes"
+    # A figure that counts replies must say of which chats.
+    result = where * (len(what + where + figures) <= room or figures[0].isdigit()) + figures
     result = result if effect.chats else "no chat to run it on; x types at it"
     if len(what + result) > room:
         what = what.partition(": ")[2] or what
@@ -42,12 +39,14 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
 
 
 def status_line(live: LiveStory, width: int) -> Line:
-    effect = live.inspection.effect if live.inspection else None
-    now: Line = [
-        (" NOW ", "key mark"),
-        (clip(" With today's books and messages. v shows what was sent.", width - 5), "key"),
-    ]
-    return trouble_line(live, width) or (what_if_line(live, effect, width) if effect else now * live.shows_now)
+    inspection = live.inspection
+    if (trouble := trouble_line(live, width)) or not (inspection and inspection.effect):
+        return trouble
+    if inspection.changes:
+        return what_if_line(live, inspection.effect, width)
+    differing = count(inspection.effect.changed_replies, "reply differs", "replies differ")
+    text = f" With today's files, {differing}. v shows what was sent."
+    return [(" NOW ", "key mark"), (clip(text, width - 5), "key")]
 
 
 def chat_header(live: LiveStory, width: int) -> list[Line]:
@@ -74,6 +73,8 @@ def _settings(live: LiveStory, story: Story, inspection: Inspection | None, widt
     line: Line = []
     if story.chat.has_states:
         line += [(f"{change.name} set to {change.value} (z) · ", "whatif") for change in live.remembered]
+    if inspection and inspection.has_older_books:
+        line.append(("book edited since: v shows now · ", "key"))
     if story.has_stand_ins:
         line.append(("books from snapshots · ", "warn"))
     assumed = f" · {count(len(assumptions(inspection)), 'assumption')} (i)" if inspection else ""
@@ -92,7 +93,7 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         parts = [[(view.source, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
         if view.source == REPLAYED and view.inspection and view.generation:
             parts = [[(sent_tokens(view.inspection, view.generation), "bold")]]
-            parts.append([("v shows now", "key")] if _is_of_other_books(story, view.generation) else [])
+
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.recorded and view.generation:
@@ -100,10 +101,6 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         elif view.source != RECORDED and chat.recorded:
             parts.append([("nothing recorded", "dim")])
     return first_that_fit(parts, width)
-
-
-def _is_of_other_books(story: Story, generation: Generation) -> bool:
-    return not story.is_now and any(story.entries.get(each.id) is not each for each in generation.entries.values())
 
 
 def token_totals(view: SnapshotView | None, live: LiveStory, width: int) -> str:

@@ -38,7 +38,7 @@ def help_page(screen: Screen[Any], intro: str, symbols: Sequence[tuple[str, str]
     page: list[Line] = [[(intro, "")], []] if intro else []
     for meaning, bindings in described_bindings(screen).items():
         keys = " ".join(dict.fromkeys(map(screen.app.get_key_display, bindings)))
-        page.append([(fit(keys, 14), "bold key"), (meaning, "")])
+        page.append([(f"{keys:<13} ", "bold key"), (meaning, "")])
     if symbols:
         page += [[], [("Symbols", "bold")]]
         page += [[(fit(symbol, 14) if meaning else symbol, "pin"), (meaning, "")] for symbol, meaning in symbols]

@@ -64,11 +64,15 @@ class _Counted(NamedTuple):
     changes: tuple[Change, ...]
 
 
-def _play(opened: Opened, request: Request, changes: tuple[Change, ...], progress: Progress) -> _Counted:
+def _play(
+    opened: Opened, request: Request, changes: tuple[Change, ...], unchanged: Played | None, progress: Progress
+) -> _Counted:
     warnings: list[str] = []
     played = run_survey(
         survey_of(opened, request, opened.story.title, changes), partial(Played, opened.story.title), progress, warnings
     )
+    if changes and unchanged:
+        played.keep_the_past(unchanged, {change.entry for change in changes})
     effect = effect_on_all_chats(opened, request, changes, progress)[0] if changes else None
     return _Counted(played, effect, warnings, changes)
 
@@ -119,6 +123,7 @@ class BookScreen(WorkScreen):
         # The entries and filters that following the tree has left behind.
         self._trail: list[tuple[EntryId, str]] = []
         self._counted: _Counted | None = None
+        self._unchanged: Played | None = None
         self._was_cancelled = self._is_out_of_order = False
         self._header = Lines(self._draw_header, 2, "header")
         self._table = BookTable("book")
@@ -158,7 +163,7 @@ class BookScreen(WorkScreen):
 
         self._check()
         self._was_cancelled = False
-        self._surveying.start(partial(_play, opened, live.request, changes))
+        self._surveying.start(partial(_play, opened, live.request, changes, self._unchanged))
 
     def _check(self) -> None:
         if self.live.story and self.live.opened:
@@ -166,7 +171,7 @@ class BookScreen(WorkScreen):
             self._checking.start(partial(BookView, self.live.story, self.live.opened.install, played, self._table.view))
 
     def _take_played(self, counted: _Counted) -> None:
-        self._counted = counted
+        self._counted, self._unchanged = counted, self._unchanged if counted.changes else counted.played
         self._check()
 
     def _take_view(self, view: BookView) -> None:
@@ -227,7 +232,8 @@ class BookScreen(WorkScreen):
                 top,
                 what_if_line(live, counted.effect, width, f"in {count(counted.effect.chats, 'chat')}, "),
             ]
-        return [top, [(clip(usage_line(counted.played.usage, view.entries), width), "dim")] if counted and view else []]
+        usage = usage_line(counted.played.usage, view.entries, width) if counted and view else ""
+        return [top, [(clip(usage, width), "dim")]]
 
     @property
     def _fix(self) -> tuple[Change, ...]:

@@ -284,7 +284,8 @@ class InspectorScreen(ChatPanes):
     def action_copy_case(self) -> None:
         view, row = self.view, self.entries.selected
         if view and view.inspection and view.generation:
-            show_case(self, as_case(view.inspection, view.generation, row.entry if row else None))
+            case = as_case(view.inspection, view.generation, row.entry if row else None)
+            show_case(self, case, is_what_if=bool(view.inspection.changes))
         else:
             self.tell("This message has no generation.")
 

@@ -153,7 +153,8 @@ class EntryList(RowList):
             return "ø not inserted", "bold bad"
         shift = view.inspection.effect and view.inspection.effect.by_turn.get(view.turn)
         if view.source == REPLAYED and shift and row.id in shift.gained | shift.lost:
-            return f"what-if {'adds' if row.id in shift.gained else 'removes'}", "whatif"
+            gained, lost = ("what-if adds", "what-if removes") if view.inspection.changes else ("in now", "out now")
+            return gained if row.id in shift.gained else lost, "whatif"
         if view.source != REPLAYED and view.inspection.story.altered:
             return "", "dim"
         words = label(view.inspection, view.generation, row.entry)
