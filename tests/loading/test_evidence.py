@@ -16,8 +16,8 @@ from lorebook_tui.loading.evidence.book_history import remember, versions_of
 from lorebook_tui.loading.evidence.companion_files import checksum
 from lorebook_tui.loading.files.dates import parse_date
 
-# Played in SillyTavern with hides, edits, continues, dice and book edits. Those from 501 up had the companion.
-BACKED_UP, RECORDED_LIVES = ["life-457", "life-465"], ["life-503", "life-504"]
+# Played in SillyTavern with hides, edits, continues, dice and book edits. The second lot had the companion.
+BACKED_UP, RECORDED_LIVES = ["life-457", "life-465"], ["life-503", "life-504", "life-presence"]
 DAY = 86_400
 
 
@@ -45,6 +45,12 @@ def test_a_record_is_the_answer_and_the_rules_agree(cli, tmp_path, name):
     assert "record_differs" not in [finding["code"] for finding in cli("check", chat, "--json").json["findings"]]
     inspection = inspect(story_of(chat))
     assert all(explain(inspection, g, each).sentences for g in inspection.generations for each in g.entries.values())
+
+
+def test_a_record_shows_what_presence_hid_from_a_speaker_who_was_away(cli, tmp_path):
+    chat = as_saved("life-presence", tmp_path / "user")
+    assert '"reef" is in #5, which was hidden then' in cli("why", chat, "Reef", "-m", 11).out
+    assert cli("check", chat, "--json").json["findings"] == []
 
 
 @pytest.mark.parametrize("gone", ["user", "worlds"])

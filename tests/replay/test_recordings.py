@@ -26,7 +26,7 @@ def kept_generations(truth):
 
 
 def test_all_recordings_are_here():
-    assert len(EVERY_NAME) == 110
+    assert len(EVERY_NAME) == 111
 
 
 @pytest.mark.parametrize("name", NEED_TOKENIZERS)

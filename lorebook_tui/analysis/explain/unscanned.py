@@ -53,7 +53,8 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
     for message in reversed(messages[oldest : scan.turn.message]):
         number, where = message.number, f"is in #{message.number}"
         if number not in window:
-            what = "which is hidden" if message.hidden else f"a {message.kind.value}, which is not scanned"
+            left_out = "which was hidden then" if message.scanned else f"a {message.kind.value}, which is not scanned"
+            what = "which is hidden" if message.hidden else left_out
             add(message.text, MESSAGE, number, f"{where}, {what}")
             continue
         text, placement = message.text, Placement.USER if message.is_user else Placement.OTHERS

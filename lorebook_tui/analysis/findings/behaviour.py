@@ -144,7 +144,7 @@ def _never_fired(play: Play) -> Iterator[Finding]:
 
 @in_chat("not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.")
 def _not_modelled(play: Play) -> Iterator[Finding]:
-    for name in play.story.not_modelled:
+    for name in () if all(generation.record for generation in play.generations) else play.story.not_modelled:
         yield Finding(None, (), f"{what_it_can_do(name)} The companion would record it.", is_problem=False)
 
 

@@ -30,7 +30,14 @@ _SEEN_WHEN_ACTIVE = ("blank_key", "not_inserted", "uid_collision", "key_inside_w
 # What a book is found to have depends, for these, on the chat's settings or its text.
 _DIFFER_BY_CHAT = ("bad_regex", "not_inserted", "constants_over_budget")
 # These are about what happened. All others are about what the books would do now.
-_OF_THE_PAST = ("record_differs", "timers_differ", "entry_edited", "recorded_not_sent", "sent_not_recorded")
+_OF_THE_PAST = (
+    "not_modelled",
+    "record_differs",
+    "timers_differ",
+    "entry_edited",
+    "recorded_not_sent",
+    "sent_not_recorded",
+)
 
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
