@@ -129,3 +129,13 @@ def test_matches_outside_the_chat_say_where(cli, tmp_path):
     )  # fmt: skip
     places = [cli("why", chat, f"Harbor/{uid}", "-m", 2, "--json").json["matches"][0]["where"] for uid in range(3)]
     assert places == ["the card description", "the Author's Note", "the tracker of #0"]
+
+
+@pytest.mark.parametrize("logic", [0, 1])
+def test_an_entry_is_pulled_in_though_its_key_is_also_far_back_in_the_chat(cli, tmp_path, logic):
+    filtered = {"selective": True, "keysecondary": ["gull", "net"], "selectiveLogic": logic}
+    entries = [entry(0, constant=True, content="A rope."), entry(1, "rope", **filtered)]
+    messages = exchanges("A rope and a gull.", "A gull.", "A gull.")
+    chat = user_folder(tmp_path, entries, messages, {"min_activations": 2, "recursive": True})
+    (puller,) = [each for each in cli("usage", chat, "--json").json["entries"] if each["uid"] == 0]
+    assert [(each["uid"], each["replies"]) for each in puller["pulls_in"]] == [(1, 2)]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.prepared import MAX_DEPTH
@@ -50,17 +50,22 @@ class Causes:
     def puller(self, entry: Entry) -> Cause | None:
         """For an entry that came by recursion: the first text to bring a key that the chat lacked."""
         context, active = self._context, self._generation.active
-        in_chat = {cause.key for cause in self.keys_in_chat(entry, secondary=True)} if entry.selective else ()
-        needs_filter = entry.selective and bool(self.keys_in_chat(entry))
-        keys = [
-            (key, term)
-            for key, term in context.keys_of(entry, secondary=needs_filter)
-            if not needs_filter or key not in in_chat
-        ]
+        lacking = []
+        if entry.selective and entry.logic in (Logic.ANY, Logic.ALL) and self.keys_in_chat(entry):
+            in_chat = {cause.key for cause in self.keys_in_chat(entry, secondary=True)}
+            lacking = [(key, term) for key, term in context.keys_of(entry, secondary=True) if key not in in_chat]
         fed = [part for part in self._generation.parts_read if part.entry and part.entry is not entry]
         if self._generation.uncertain:
             fed.sort(key=lambda part: part.entry not in active)
-        return next((Cause(key, term, [part]) for part in fed for key, term in keys if is_in(term, part)), None)
+        # A key that is in the chat may lie further back than Min Activations went, so the Primary Keywords come next.
+        found = (
+            Cause(key, term, [part])
+            for keys in (lacking, context.keys_of(entry))
+            for part in fed
+            for key, term in keys
+            if is_in(term, part)
+        )
+        return next(found, None)
 
     def only_through(self, held: dict[Entry, set[Entry]]) -> dict[Entry, set[Entry]]:
         """For each entry that came by recursion, those on every chain to it. `held` has that for sticky ones."""
