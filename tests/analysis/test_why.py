@@ -136,6 +136,6 @@ def test_an_entry_is_pulled_in_though_its_key_is_also_far_back_in_the_chat(cli, 
     filtered = {"selective": True, "keysecondary": ["gull", "net"], "selectiveLogic": logic}
     entries = [entry(0, constant=True, content="A rope."), entry(1, "rope", **filtered)]
     messages = exchanges("A rope and a gull.", "A gull.", "A gull.")
-    chat = user_folder(tmp_path, entries, messages, {"min_activations": 2, "recursive": True})
+    chat = user_folder(tmp_path, entries, messages, {"min_activations": 5, "recursive": True})
     (puller,) = [each for each in cli("usage", chat, "--json").json["entries"] if each["uid"] == 0]
     assert [(each["uid"], each["replies"]) for each in puller["pulls_in"]] == [(1, 2)]

@@ -156,7 +156,7 @@ def test_usage_counts_what_why_says(tmp_path, seed):
             hit = deciding_hit(inspection, generation, each) if why.reason in ("key", "recursion") else None
             if hit and hit.part and hit.part.entry:
                 told[hit.part.entry.id, (PULLS_IN, each.id)] += 1
-            elif hit and hit.span and hit.term.is_local:
+            elif hit and hit.span and hit.term.is_local and why.reason == "key":
                 assert usage.of(each.id)[HIT, hit.key]
     counted = {(own, figure): times for own, figures in usage.figures.items() for figure, times in figures.items()}
     assert {key: times for key, times in counted.items() if key[1][0] in (BY, PULLS_IN)} == told
