@@ -164,7 +164,7 @@ def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
         ("preloading", "Opening `heavy`", first_paint("snapshot", heavy)),
         ("skipping repeats", "`export heavy`", switchable("export", heavy, "-m", -1)),
     ):
-        on, off = in_turns(work, partial(without, name, work), runs=3)
+        on, off = in_turns(work, partial(without, name, work), runs=3 if name == "regex shortcuts" else 11)
         ratio(f"{what}, with {name}", on, "without", off, 0.9)
 
 

@@ -1,6 +1,5 @@
 """Runs a lorebook-tui command and prints its peak memory, in megabytes, as the last line of standard error."""
 
-import os
 import sys
 
 from benchmarks.switches import apply_switch
@@ -15,14 +14,12 @@ def peak_megabytes() -> float:
         counters = (ctypes.c_size_t * 9)()
         ctypes.windll.psapi.GetProcessMemoryInfo(ctypes.c_void_p(-1), counters, ctypes.sizeof(counters))
         return float(counters[1]) / 1e6
-    import resource
-
     if sys.platform == "linux":
         # getrusage would count what the parent held when it started us.
         with open("/proc/self/status", encoding="ascii") as status:  # noqa: PTH123
-            own = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
-        # It tells only the largest child's peak, so each child that can run at once is taken to have had that.
-        return (own + resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * min(os.cpu_count() or 1, 4)) * 1024 / 1e6
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
