@@ -67,8 +67,10 @@ def follow(request: Request, opened: Opened, base: Inspection) -> float:
 def measure(chat: Path) -> dict[str, float]:
     request = Request(chat)
     colds = [timed(lambda: cold(request))[0] for _ in range(3)]
-    opened, base = cold(request)
-    story = opened.story
+    opened, as_played = cold(request)
+    # The first what-if also works out what the replies would get today. Later ones start from that.
+    story = opened.story.now
+    base = inspect(story, (), as_played)
     uses = Counter(entry for generation in base.generations for entry in generation.active)
     busiest = next(entry for entry, _ in uses.most_common() if not entry.constant)
     constant = next(entry for entry in uses if entry.constant)
@@ -84,7 +86,7 @@ def measure(chat: Path) -> dict[str, float]:
         "busiest": thrice(make_change(busiest, "sticky", 12)),
         "new key": what_if(story, base, make_change(sample[0], "key", ["Kalomi"]), verify=True),
         "constant": thrice(make_change(constant, "disable", True)),
-        "follow": follow(request, opened, base),
+        "follow": follow(request, opened, as_played),
     }
 
 

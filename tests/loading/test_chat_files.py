@@ -8,6 +8,7 @@ import pytest
 from builders import DEMO, active_uids, entry, exchanges, lines, replay_of, reply, story_of, user, user_folder, write
 
 from benchmarks import workloads
+from benchmarks.switches import switch_off
 from lorebook_tui.loading.chats import chat_file
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files import limits
@@ -98,6 +99,20 @@ def test_damage_deep_inside_a_repeated_snapshot_is_noticed(tmp_path):
     damaged = read_chat(chat)
     assert len(damaged.messages) == 10
     assert "line 7: skipped" in damaged.warnings[0]
+
+
+def test_skipping_repeated_entries_gives_the_same_snapshot_as_doing_without(tmp_path, monkeypatch):
+    chat = workloads.write_workload("heavy", tmp_path, scale=0.005)
+    monkeypatch.setattr(chat_file, "_SMALL_CHAT_BYTES", 0)
+
+    def snapshots():
+        chat_read = read_chat(chat)
+        return {turn: (each.active, each.source.read()) for turn, each in chat_read.recorded.items()}
+
+    quick = snapshots()
+    switch_off("skipping repeats", monkeypatch.setattr)
+    assert quick
+    assert snapshots() == quick
 
 
 def test_a_large_chats_snapshots_are_read_from_disk_when_shown(tmp_path, monkeypatch):

@@ -13,6 +13,8 @@ from lorebook_tui.analysis.across.usage import BY, HIT, PULLS_IN, Usage
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.explain.why_in import deciding_hit
 from lorebook_tui.analysis.inspection import inspect
+from lorebook_tui.analysis.what_if.changes import apply_changes, make_change
+from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.entry import ENTRY_FIELDS
 from lorebook_tui.models.story import Occasion
@@ -141,6 +143,19 @@ def test_a_speed_up_gives_the_same_answers_as_doing_without(tmp_path, monkeypatc
     quick = list(map(answers, chats))
     switch_off(name, monkeypatch.setattr)
     assert list(map(answers, chats)) == quick
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_a_what_if_counts_the_cache_breaks_that_a_cold_replay_has(tmp_path, seed):
+    entries, scan, messages = random_case(seed, dice=seed % 2 == 0)
+    story = open_story(Request(user_folder(tmp_path, entries, messages, scan))).story
+    inspection = inspect(story)
+    for edited, (name, value) in zip(
+        story.entries.values(), [("sticky", 5), ("position", 4), ("order", 9)], strict=False
+    ):
+        changes = [make_change(edited, name, value)]
+        inspection, cold = inspect(story, changes, inspection, compare=True), Replay(apply_changes(story, changes))
+        assert inspection.effect.new_breaks == Effect().add(cold, cold).old_breaks
 
 
 @pytest.mark.parametrize("seed", SEEDS[::3])

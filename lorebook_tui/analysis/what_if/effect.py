@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -40,9 +40,10 @@ def shift_between(old: Generation, new: Generation) -> Shift | None:
 
 
 class _Totals(NamedTuple):
-    # Both by book.
+    # By book.
     tokens: Counter[str]
-    breaks: Counter[str]
+    # The books to blame, for each reply that breaks the cache.
+    breaks: dict[Turn, set[str]]
     is_exact: bool
 
 
@@ -50,7 +51,7 @@ class _Totals(NamedTuple):
 _TOTALS: WeakKeyDictionary[Replay, dict[bool, _Totals]] = WeakKeyDictionary()
 
 
-def _totals_of(replay: Replay, with_shared: bool) -> _Totals:
+def _totals_of(replay: Replay, with_shared: bool, base: Replay | None = None) -> _Totals:
     known = _TOTALS.setdefault(replay, {})
     if with_shared not in known:
         sent: dict[ScanContext, list[dict[Entry, str]]] = {}
@@ -61,11 +62,28 @@ def _totals_of(replay: Replay, with_shared: bool) -> _Totals:
         for context, lists in sent.items():
             for entry, times in Counter(chain.from_iterable(lists)).items():
                 tokens[entry.book] += times * context.cost((entry,))
-        breaks = Counter(
-            book for _, blamed in cache_breaks(*replay.counted_replies(with_shared)) for book in books_to_blame(blamed)
-        )
+        breaks = _breaks_of(replay, with_shared, base)
         known[with_shared] = _Totals(tokens, breaks, all(context.counter.is_exact for context in sent))
     return known[with_shared]
+
+
+def _breaks_of(replay: Replay, with_shared: bool, base: Replay | None) -> dict[Turn, set[str]]:
+    """Two replies in a row that were taken over from `base` break the cache as they did there."""
+    previous, replies = replay.counted_replies(with_shared)
+    known, olds = (_totals_of(base, with_shared).breaks, base.by_turn) if base else ({}, {})
+
+    def is_kept(generation: Generation | None) -> bool:
+        return bool(generation and (old := olds.get(generation.turn)) and old.active is generation.active)
+
+    found: dict[Turn, set[str]] = {}
+    pairs = zip([previous, *replies], replies, strict=False)
+    for are_kept, run in groupby(pairs, lambda pair: all(map(is_kept, pair))):
+        earlier, later = zip(*run, strict=True)
+        if are_kept:
+            found |= {each.turn: known[each.turn] for each in later if each.turn in known}
+        else:
+            found |= {each.turn: books_to_blame(blamed) for each, blamed in cache_breaks(earlier[0], later)}
+    return found
 
 
 @dataclass
@@ -92,13 +110,12 @@ class Effect:
             if shift := shift_between(old, new):
                 self.by_turn[new.turn] = shift
         counted = after.counted_replies(with_shared)[1]
-        for replay, tokens, breaks in (
-            (before, self.old_tokens, self.old_breaks),
-            (after, self.new_tokens, self.new_breaks),
+        for totals, tokens, breaks in (
+            (_totals_of(before, with_shared), self.old_tokens, self.old_breaks),
+            (_totals_of(after, with_shared, before), self.new_tokens, self.new_breaks),
         ):
-            totals = _totals_of(replay, with_shared)
             tokens.update(totals.tokens)
-            breaks.update(totals.breaks)
+            breaks.update(chain.from_iterable(totals.breaks.values()))
             self.is_exact &= totals.is_exact
         self.replies += len(counted)
         for shift in filter(None, (self.by_turn.get(generation.turn) for generation in counted)):
