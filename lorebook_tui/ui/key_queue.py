@@ -28,6 +28,9 @@ class KeyQueue:
 
     def hold_back(self, event: events.Event) -> bool:
         """Whether the event has been put aside, to be posted to the app again in its turn."""
+        if isinstance(event, events.InputEvent) and not self._app.screen_stack:
+            # It was still on its way when the app closed.
+            return True
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or event is self._in_hand:
             return False
         if self.is_busy:

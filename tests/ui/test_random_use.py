@@ -1,13 +1,17 @@
 """Random keys, clicks and resizes on every screen and dialog, while the files change underneath."""
 
 import asyncio
+import contextlib
 import os
 import random
 from functools import partial
 
 import pytest
-from builders import add_settings_backups, entry, exchanges, reply, user, user_folder, write_book, write_chat
+from builders import DEMO, add_settings_backups, entry, exchanges, reply, user, user_folder, write_book, write_chat
 from driving import inspector
+from textual.errors import NoWidget
+from textual.events import Key
+from textual.pilot import OutOfBounds
 
 from lorebook_tui.ui.base import keys_of
 
@@ -60,7 +64,9 @@ async def test_nothing_that_a_user_does_ends_the_program(tmp_path, monkeypatch, 
                 ui.app.simulate_key(rng.choice(rng.choice([ANYWHERE, bound or ANYWHERE])))
                 await ui.pilot.pause(0)
             elif action < 0.8:
-                await ui.pilot.click(offset=(rng.randrange(width), rng.randrange(height)), times=rng.randint(1, 2))
+                # The pilot refuses to click a screen that is not laid out yet.
+                with contextlib.suppress(NoWidget, OutOfBounds):
+                    await ui.pilot.click(offset=(rng.randrange(width), rng.randrange(height)), times=rng.randint(1, 2))
             elif action < 0.88:
                 await ui.pilot.resize_terminal(*rng.choice(SIZES))
             else:
@@ -72,3 +78,10 @@ async def test_nothing_that_a_user_does_ends_the_program(tmp_path, monkeypatch, 
         await ui.settle()
         assert ui.app.is_running
         assert ui.text.strip()
+
+
+async def test_a_key_that_arrives_after_the_last_screen_has_closed_is_dropped():
+    async with inspector(DEMO) as ui:
+        pass
+    await ui.app.on_event(Key("down", None))
+    assert not ui.app.key_queue.is_busy
