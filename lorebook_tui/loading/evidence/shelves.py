@@ -22,6 +22,9 @@ from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import quoted
 
+# A copy's name gives its time in whole milliseconds.
+_NAME_PRECISION = 0.001
+
 
 def day_of(moment: float) -> str:
     try:
@@ -50,7 +53,11 @@ class Shelves:
 
     def _turning_points(self, book: Book) -> list[float]:
         assert book.path
-        self._versions[book.name] = versions = versions_of(book.path)
+        versions = versions_of(book.path)
+        if len(versions) == 1 and abs(versions[0].saved_at - (book.saved_at or 0)) < _NAME_PRECISION:
+            # The only copy is of today's book, and need not be read to find that out.
+            versions = []
+        self._versions[book.name] = versions
         return [book.saved_at or 0, *(moment for version in versions for moment in version[1:3])]
 
     def at(self, date: Any, setup: Setup) -> tuple[Shelf | None, list[str]]:
