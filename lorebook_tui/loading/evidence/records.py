@@ -54,7 +54,8 @@ def _ours(stored: dict[str, Any], number: int) -> Record:
         )
 
     def timers(flat: list[Any]) -> list[tuple[str, SavedTimer]]:
-        return [_timer(books[row[0]], *row[1:]) for row in zip(*[iter(flat)] * 5, strict=True)]
+        rows = zip(*[iter(flat)] * 5, strict=True)
+        return [_timer(books[at], uid, age, left, flags) for at, uid, age, left, flags in rows]
 
     by_key: dict[str, tuple[SavedTimer | None, SavedTimer | None]] = {
         key: (timer, None) for key, timer in timers(stored["sticky"])
