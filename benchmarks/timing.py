@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -63,33 +64,30 @@ def ratio(work: str, seconds: float, baseline_name: str, baseline: float, most: 
     row(work, f"{seconds:.3g} s", f"{baseline_name}, {baseline:.3g} s", f"{share:.2f}x", f"{most}x", share <= most)
 
 
-def peaks_of_children(parent: int) -> dict[str, float]:
+def peaks_of_children(parent: int) -> dict[int, float]:
     """Megabytes by process. Only Linux tells them; elsewhere there are none."""
     peaks = {}
     for path in Path("/proc").glob("[0-9]*/status"):
         with contextlib.suppress(OSError, KeyError):
             status = dict(line.split(":", 1) for line in path.read_text("utf-8", "replace").splitlines())
             if int(status["PPid"]) == parent:
-                peaks[path.parent.name] = int(status["VmHWM"].split()[0]) * 1024 / 1e6
+                peaks[int(path.parent.name)] = int(status["VmHWM"].split()[0]) * 1024 / 1e6
     return peaks
 
 
 def memory(work: str, most: int, *arguments: object) -> None:
     """The process's own peak, and those of the children that ran together and took the most."""
-    peaks: dict[str, float] = {}
-    together: set[frozenset[str]] = {frozenset()}
-    with tempfile.TemporaryFile() as errors:
-        line = [sys.executable, "-m", "benchmarks.memory_probe", *map(str, arguments)]
-        with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=errors) as process:
-            while process.poll() is None:
-                peaks |= (living := peaks_of_children(process.pid))
+    peaks: dict[int, float] = {}
+    together: set[frozenset[int]] = {frozenset()}
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(python, "-m", "benchmarks.memory_probe", *arguments)
+        while not running.done():
+            for probe_id in peaks_of_children(os.getpid()):
+                peaks |= (living := peaks_of_children(probe_id))
                 together.add(frozenset(living))
-                time.sleep(0.02)
-        errors.seek(0)
-        said = errors.read().decode(errors="replace")
-    if process.returncode not in (0, 1):
-        raise SystemExit(said)
-    peak = float(said.splitlines()[-1]) + max(sum(peaks[child] for child in children) for children in together)
+            time.sleep(0.02)
+    own = float(running.result().stderr.splitlines()[-1])
+    peak = own + max(sum(peaks[child] for child in children) for children in together)
     row(f"{work}, peak memory", f"{peak:.0f} MB", "", "", f"{most} MB", peak <= most)
 
 
