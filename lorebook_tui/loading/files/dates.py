@@ -21,8 +21,6 @@ def parse_date(value: Any) -> float | None:
 
 
 def _parse(value: Any) -> datetime | None:
-    if isinstance(value, str) and value.endswith("Z"):
-        return datetime.fromisoformat(value.lstrip())
     milliseconds = None if isinstance(value, bool) else to_number(value)
     if milliseconds is not None:
         return datetime.fromtimestamp(milliseconds / 1000, UTC)
