@@ -12,8 +12,8 @@ from typing import Any
 
 from benchmarks.workloads import Author, usual_settings, write_chat, write_json
 from lorebook_tui.analysis.advice.language import everyday_words, zipf
-from lorebook_tui.loading.evidence.companion_files import checksum
 from lorebook_tui.loading.opening import Request, open_story
+from lorebook_tui.models.evidence import checksum
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 

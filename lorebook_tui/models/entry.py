@@ -288,17 +288,26 @@ def split_directives(content: str) -> tuple[tuple[str, ...], str]:
     return tuple(known), content
 
 
-def with_old_entries(book: Book, *others: Book | None) -> Book:
-    """The replay knows an unchanged entry by its identity, so those of other versions are kept."""
+class Twins:
+    """The replay knows an unchanged entry by its identity, so those of other versions of its book are kept."""
 
-    def hashed(entry: Entry) -> list[tuple[str, Any]]:
-        return [pair for pair in entry.fields.items() if pair[0] not in ("uid", "world")]
+    def __init__(self, *others: Book | None) -> None:
+        self._known = [{entry.uid: entry for entry in other.entries} for other in others if other]
 
-    known = [{entry.uid: entry for entry in other.entries} for other in others if other]
-    if not known or book in others:
+    def take(self, uid: Uid, fields: dict[str, Any]) -> Entry | None:
+        for known in self._known:
+            twin = known.pop(uid, None)
+            if twin and _as_hashed(twin.fields) == _as_hashed(fields):
+                return twin
+        return None
+
+
+def _as_hashed(fields: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [pair for pair in fields.items() if pair[0] not in ("uid", "world")]
+
+
+def with_old_entries(book: Book, other: Book | None) -> Book:
+    if other is None or other is book:
         return book
-    entries = []
-    for entry in book.entries:
-        twins = (old.pop(entry.uid, None) for old in known)
-        entries.append(next((twin for twin in twins if twin and hashed(twin) == hashed(entry)), entry))
-    return replace(book, entries=tuple(entries))
+    twins = Twins(other)
+    return replace(book, entries=tuple([twins.take(entry.uid, entry.fields) or entry for entry in book.entries]))

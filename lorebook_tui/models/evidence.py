@@ -1,19 +1,30 @@
 """What the files of its time tell of one scan."""
 
+import zlib
 from typing import Any, NamedTuple
 
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.javascript import is_set, to_number
+from lorebook_tui.models.javascript import SURROGATE, is_set, to_number
 
-# A timer as SillyTavern saved it: its start, its end, whether it is protected, and the hash of its entry. Where only
-# this much is known, the hash is True if it is of the entry as it then stood, and False if not.
-SavedTimer = tuple[float, float, bool, float]
+TABLES = ("sticky", "cooldown")
 COMPANION, SUITE = "the companion", "World Info Suite"
 
 
+class SavedTimer(NamedTuple):
+    """As SillyTavern saved it."""
+
+    # Its place in TABLES, and its book and uid.
+    table: int
+    key: str
+    start: float
+    end: float
+    protected: bool
+    # Of its entry. Where only this much is known: True if it is of the entry as it then stood, and False if not.
+    hash: float
+
+
 class SavedTimers(NamedTuple):
-    # By book and uid: the sticky timer and the cooldown timer.
-    by_key: dict[str, tuple[SavedTimer | None, SavedTimer | None]]
+    timers: tuple[SavedTimer, ...]
     # The clock that their times count from.
     origin: int = 0
 
@@ -45,12 +56,19 @@ def timers_in(metadata: dict[str, Any]) -> SavedTimers | None:
     if not isinstance(stored, dict):
         return None
 
-    def timer(fields: Any) -> SavedTimer | None:
-        start, end, own = (
-            to_number(fields.get(name)) if isinstance(fields, dict) else None for name in ("start", "end", "hash")
-        )
-        return None if start is None or end is None else (start, end, is_set(fields.get("protected")), own or False)
+    timers = []
+    for table, rows in enumerate(map(stored.get, TABLES)):
+        for key, fields in rows.items() if isinstance(rows, dict) else ():
+            if isinstance(fields, dict):
+                start, end, own = (to_number(fields.get(name)) for name in ("start", "end", "hash"))
+                if start is not None and end is not None:
+                    timers.append(SavedTimer(table, key, start, end, is_set(fields.get("protected")), own or False))
+    return SavedTimers(tuple(timers))
 
-    sticky, cooldown = (table if isinstance(table := stored.get(name), dict) else {} for name in ("sticky", "cooldown"))
-    pairs = {key: (timer(sticky.get(key)), timer(cooldown.get(key))) for key in (*sticky, *cooldown)}
-    return SavedTimers({key: pair for key, pair in pairs.items() if any(pair)})
+
+def checksum(text: str) -> str:
+    """As the companion works it out."""
+    try:
+        return f"{zlib.crc32(text.encode()):08x}"
+    except UnicodeEncodeError:
+        return checksum(SURROGATE.sub("\ufffd", text))

@@ -1,6 +1,6 @@
 """A chat together with everything that decided its prompts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
-from lorebook_tui.models.evidence import Record, SavedTimers
+from lorebook_tui.models.evidence import Record, SavedTimers, checksum
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
@@ -145,6 +145,15 @@ class Evidence(NamedTuple):
     messages: tuple[Message, ...] | None = None
     timers_before: SavedTimers | None = None
     timers_after: SavedTimers | None = None
+    # The messages that stand where the record's fingerprint was taken, oldest first.
+    fingerprinted: Sequence[Message] | None = None
+
+    @property
+    def is_edited(self) -> bool:
+        """Worked out when asked: it matters only where the record and the rules differ, or a backup has the text."""
+        if self.record is None or self.fingerprinted is None:
+            return False
+        return checksum("\x01".join([message.text for message in reversed(self.fingerprinted)])) != self.record.read[1]
 
 
 class PlannedScan(NamedTuple):
@@ -235,6 +244,13 @@ class Story:
     @cached_property
     def _now(self) -> "Story":
         return replace(self, plan=self.plan_now or self.plan, plan_now=None, is_now=True, gaps={}, redone=())
+
+    def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
+        """With the one that only a record's fingerprint shows."""
+        gaps = self.gaps.get(scan.turn, ())
+        if scan.evidence and scan.evidence.is_edited:
+            return (*gaps, "A message that it scanned has been edited or deleted since.")
+        return gaps
 
     @property
     def altered(self) -> bool:

@@ -13,8 +13,8 @@ from builders import as_saved, entry, exchanges, reply, story_of, truth_of, user
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.loading.evidence.book_history import remember, versions_of
-from lorebook_tui.loading.evidence.companion_files import checksum
 from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.models.evidence import checksum
 
 # Played in SillyTavern with hides, edits, continues, dice and book edits. The second lot had the companion.
 BACKED_UP, RECORDED_LIVES = ["life-457", "life-465"], ["life-503", "life-504", "life-presence"]
@@ -136,6 +136,7 @@ def test_a_later_edit_explains_a_difference(cli, tmp_path):
         {"format": 2}, {"format": "1"}, {"active": [0]}, {"active": [7, 1]}, {"active": [-1, 1]}, {"active": [0, []]},
         {"active": None}, {"books": [3]}, {"length": 10**12}, {"length": "2"}, {"sticky": [0, 1, 2]}, {"hidden": [1]},
         {"read": 3}, {"inputs": "../../settings"}, {"continued": [5]}, {"cooldown": [0, 1, {}, 1, 0]},
+        {"sticky": [-1, 1, 1, 1, 0]}, {"sticky": [0, None, 1, 1, 0]}, {"cooldown": [0, 1, 1, 1, "0"]},
     ],
     ids=str,
 )  # fmt: skip
@@ -147,6 +148,36 @@ def test_a_damaged_record_gives_a_warning_and_a_replay(cli, tmp_path, damage):
         [["Harbor", 0]],
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("timers", "reason"),
+    [
+        ({"sticky": [0, 1, 1, 3, 0]}, "sticky"),
+        ({"sticky": [0, 1, 1, 3, 0], "cooldown": [0, 1, 1, 3, 0]}, "sticky"),
+        ({"sticky": [0, 1, 1, 3, 2]}, "outside"),
+        ({"sticky": [0, 0, 1, 3, 0, 0, 9, 1, 3, 0]}, "outside"),
+    ],
+    ids=["sticky", "with its cooldown", "of another version", "of other entries"],
+)
+def test_a_reply_starts_from_the_timers_in_its_record(cli, tmp_path, timers, reason):
+    first = cli("replay", with_record(tmp_path, **timers), "--json").json["generations"][0]
+    assert [each["reason"] for each in first["active"]] == [reason]
+
+
+def test_the_places_in_a_record_are_in_its_own_list_of_books(cli, tmp_path):
+    orders = ["Harbor", "Gone"], ["Gone", "Harbor"]
+    said = [each for books in orders for each in (user("On."), recorded_reply(books=books, inputs="scan-00000000"))]
+    generations = cli("replay", user_folder(tmp_path, [entry(1, "fog")], said), "--json").json["generations"]
+    assert [ids(each["active"]) for each in generations] == [[["Harbor", 1]], [["Gone", 1]]]
+
+
+def test_a_recorded_book_shares_its_unchanged_entries_with_todays(tmp_path):
+    chat = with_record(tmp_path)
+    write_book(tmp_path / "worlds" / "Harbor.json", [entry(0, "bell"), entry(1, "mist")])
+    story = story_of(chat)
+    then, now = (shelf.books["Harbor"].entries for shelf in (story.plan[0].shelf, story.shelf))
+    assert (then[0] is now[0], then[1].keys, now[1].keys) == (True, ("fog",), ("mist",))
 
 
 def test_a_record_that_a_swipe_inherited_is_not_its_own(cli, tmp_path):

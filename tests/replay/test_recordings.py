@@ -8,8 +8,9 @@ from builders import RECORDINGS, recording, replay_of, story_of, truth_of
 from benchmarks import workloads
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
+from lorebook_tui.models.evidence import TABLES
 from lorebook_tui.models.snapshot import recorded_id
-from lorebook_tui.replay.timers.stored import TABLES, entry_hash
+from lorebook_tui.replay.timers.stored import entry_hash
 
 EVERY_NAME = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
 NEED_TOKENIZERS = [name for name in EVERY_NAME if name.startswith("tokens-")]

@@ -121,7 +121,7 @@ def _by_the_record(inspection: Inspection, generation: Generation, out: Explanat
     if doubt != reasons.OUTSIDE:
         out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
         return
-    gaps = inspection.story.gaps.get(generation.turn)
+    gaps = inspection.story.gaps_of(generation.scan)
     cause = " ".join(gaps) if gaps else "Something outside the rules did that, such as an extension or a script."
     out.say(f"The record shows that it was {did}, though the rules say otherwise. {cause}")
 

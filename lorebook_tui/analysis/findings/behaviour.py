@@ -151,8 +151,8 @@ def _not_modelled(play: Play) -> Iterator[Finding]:
 @in_chat("record_differs", 260, "Sent otherwise than the rules say", "An extension or a script changed the scan.")
 def _record_differs(play: Play) -> Iterator[Finding]:
     def outside(generation: Generation) -> list[EntryId]:
-        overruled = () if generation.turn in play.story.gaps else generation.overruled.items()
-        return [entry.id for entry, why in overruled if why == reasons.OUTSIDE]
+        differing = [entry.id for entry, why in generation.overruled.items() if why == reasons.OUTSIDE]
+        return [] if differing and play.story.gaps_of(generation.scan) else differing
 
     for entry_id, generations in play.grouped(outside).items():
         name, turns = one_line(play.story.entry_names[entry_id]), turns_of(generations)

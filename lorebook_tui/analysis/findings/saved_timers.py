@@ -1,23 +1,24 @@
 """Where the timers that SillyTavern saved disagree with the replay."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.evidence import TABLES, SavedTimer
 from lorebook_tui.models.text import one_line
+from lorebook_tui.replay.timers.running import Timer
 from lorebook_tui.replay.timers.saved import Mismatch
-from lorebook_tui.replay.timers.stored import TABLES
 
 
-def _times(times: Sequence[object] | None) -> str:
-    return f"from {times[0]} to {times[1]}" if times else "none"
+def _times(timer: SavedTimer | Timer | None) -> str:
+    return f"from {timer.start} to {timer.end}" if timer else "none"
 
 
 def _describe(mismatch: Mismatch) -> str:
     parts = []
     for table, saved, timer in zip(TABLES, mismatch.saved, mismatch.replayed.states[0], strict=True):
-        ours = _times(timer and timer[1:])
+        ours = _times(timer)
         if _times(saved) != ours:
             parts.append(f"the saved {table} timer is {one_line(_times(saved), 60)} and the replay's is {ours}")
     return "; ".join(parts) or "the saved cooldown began for another cause"

@@ -10,7 +10,7 @@ from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, u
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, to_uid
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Twins, to_uid
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import key_order, to_number
 from lorebook_tui.models.text import listed
@@ -25,7 +25,7 @@ def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keepe
     if uses_card_fields(document.get("entries")):
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
-    book = book_in(document, name, path, warnings)
+    book = _checked_book(document, name, path, warnings)
     if keep and book.saved_at:
         keep(path, data, book.saved_at, warnings)
     return book
@@ -42,7 +42,7 @@ def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> B
         document = {"entries": convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)}
     elif document.get("entries") is None and ("spec" in document or "first_mes" in document):
         raise InputError("this card holds no lorebook", path)
-    return book_in(document, name or path.stem, path, warnings)
+    return _checked_book(document, name or path.stem, path, warnings)
 
 
 def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:
@@ -59,11 +59,21 @@ def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple
     return [(key, fields) for key, fields in pairs if isinstance(fields, dict)]
 
 
-def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str]) -> Book:
-    entries = tuple(
-        Entry(name, to_uid(fields.get("uid"), to_uid(to_number(key), key)), fields)
-        for key, fields in _stored_entries(document.get("entries"), path, warnings)
-    )
+def version_in(
+    document: dict[str, Any], name: str, path: Path, *others: Book | None, warnings: list[str] | None = None
+) -> Book:
+    """It shares with `others`, which are versions of the same book, the entries that they have in common."""
+    twins, entries = Twins(*others), []
+    for key, fields in _stored_entries(document.get("entries"), path, [] if warnings is None else warnings):
+        uid = to_uid(fields.get("uid"), to_uid(to_number(key), key))
+        entries.append(twins.take(uid, fields) or Entry(name, uid, fields))
+    status = stamp(path)
+    return Book(name, tuple(entries), path, document, status and status[2] / 1e9)
+
+
+def _checked_book(document: dict[str, Any], name: str, path: Path, warnings: list[str]) -> Book:
+    book = version_in(document, name, path, warnings=warnings)
+    entries = book.entries
     if repeated := [str(uid) for uid, times in Counter(entry.uid for entry in entries).items() if times > 1]:
         cause = f"uid {listed(repeated)} is used more than once; SillyTavern activates only one entry for each uid"
         warnings.append(located(cause, path))
@@ -72,8 +82,7 @@ def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str]
         for oddity in _oddities(entry.fields):
             oddities.setdefault(oddity, []).append(str(entry.uid))
     warnings.extend(located(f"uid {listed(uids)}: {oddity}", path) for oddity, uids in oddities.items())
-    status = stamp(path)
-    return Book(name, entries, path, document, status and status[2] / 1e9)
+    return book
 
 
 def _oddities(fields: dict[str, Any]) -> Iterator[str]:

@@ -17,7 +17,8 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import scan_settings_in
 from lorebook_tui.loading.install.user_folder import children, exists
 from lorebook_tui.models.errors import InputError, describe_os_error
-from lorebook_tui.models.javascript import SURROGATE, to_number, to_text
+from lorebook_tui.models.evidence import checksum
+from lorebook_tui.models.javascript import to_number, to_text
 from lorebook_tui.models.story import AUTHORS_NOTE, CARD_NOTE, INJECT, PERSONA, SUMMARY, InjectedText, Setup
 from lorebook_tui.models.text import listed, quoted
 
@@ -78,14 +79,6 @@ def remove_companion(user_folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"cannot remove it: {describe_os_error(error)}", folder) from error
     return folder
-
-
-def checksum(text: str) -> str:
-    """As the companion works it out."""
-    try:
-        return f"{zlib.crc32(text.encode()):08x}"
-    except UnicodeEncodeError:
-        return checksum(SURROGATE.sub("\ufffd", text))
 
 
 def stored_file(install: Install, name: Any) -> tuple[Path, dict[str, Any]]:

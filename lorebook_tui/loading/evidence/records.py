@@ -1,8 +1,10 @@
 """Reads the record in a reply: our companion's, or World Info Suite's. docs/files.md gives the format."""
 
 import re
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache, partial
+from itertools import starmap
+from typing import Any, TypeVar
 
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import objects
@@ -16,7 +18,7 @@ _PROTECTED, _OF_ANOTHER_VERSION = 1, 2
 _INPUTS = re.compile("scan-[0-9a-f]{8}")
 # Deleting and inserting messages can leave a history longer than the chat now is, but not by this much.
 _LONGEST_SURPLUS = 5000
-_NO_TIMERS = (None, None)
+_Row = TypeVar("_Row")
 
 
 def record_in(extra: dict[str, Any], number: int, swipe: int, started: Any) -> Record | str | None:
@@ -46,42 +48,38 @@ def _ours(stored: dict[str, Any], number: int) -> Record:
     ):
         raise ValueError
 
+    entry, sticky, cooldown = _readers(*books)
+
     def entries(flat: list[Any]) -> tuple[EntryId, ...]:
-        return (
-            tuple([_entry(books[at], at, uid) for at, uid in zip(flat[::2], flat[1::2], strict=True)])
-            if flat != []
-            else ()
-        )
+        return tuple(_read(entry, flat, 2)) if flat != [] else ()
 
-    def timers(flat: list[Any]) -> list[tuple[str, SavedTimer]]:
-        rows = zip(*[iter(flat)] * 5, strict=True)
-        return [_timer(books[at], uid, age, left, flags) for at, uid, age, left, flags in rows]
-
-    by_key: dict[str, tuple[SavedTimer | None, SavedTimer | None]] = {
-        key: (timer, None) for key, timer in timers(stored["sticky"])
-    }
-    for key, timer in timers(stored["cooldown"]):
-        by_key[key] = by_key.get(key, _NO_TIMERS)[0], timer
+    timers = SavedTimers((*_read(sticky, stored["sticky"], 5), *_read(cooldown, stored["cooldown"], 5)), length)
     return Record(
         COMPANION, entries(stored["active"]), entries(stored["lost"]), entries(stored["cut"]),
-        tuple(map(entries, stored.get("continued", ()))), stored["type"], length, SavedTimers(by_key, length),
-        tuple(hidden), (read, fingerprint), stored["inputs"],
+        tuple(map(entries, stored.get("continued", ()))), stored["type"], length, timers, tuple(hidden),
+        (read, fingerprint), stored["inputs"],
     )  # fmt: skip
 
 
-# Thousands of records repeat the same few entries and timers.
-@lru_cache(maxsize=8192)
-def _entry(book: str, place: int, uid: Any) -> EntryId:
-    if place < 0 or type(uid) not in (int, float, str):
-        raise ValueError
-    return entry_id(book, uid)
+def _read(reader: Callable[..., _Row], flat: list[Any], width: int) -> Iterator[_Row]:
+    return starmap(reader, zip(*[iter(flat)] * width, strict=True))
 
 
-@lru_cache(maxsize=8192)
-def _timer(book: str, uid: Any, age: float, left: float, flags: int) -> tuple[str, SavedTimer]:
-    # A duration that was typed as text can leave any number here.
-    start, end = -number_or(age, 0), number_or(left, 0)
-    return f"{book}.{uid}", (start, end, bool(flags & _PROTECTED), not flags & _OF_ANOTHER_VERSION)
+@lru_cache(maxsize=64)
+def _readers(*books: str) -> tuple[Callable[..., EntryId], Callable[..., SavedTimer], Callable[..., SavedTimer]]:
+    """Of an entry's row, and of those of each table of timers. Thousands of records repeat the same few rows."""
+
+    def entry(place: int, uid: Any) -> EntryId:
+        if place < 0 or type(uid) not in (int, float, str):
+            raise ValueError
+        return entry_id(books[place], uid)
+
+    def timer(table: int, place: int, uid: Any, age: float, left: float, flags: int) -> SavedTimer:
+        # A duration that was typed as text can leave any number here.
+        key, start, end = f"{entry(place, uid)[0]}.{uid}", -number_or(age, 0), number_or(left, 0)
+        return SavedTimer(table, key, start, end, bool(flags & _PROTECTED), not flags & _OF_ANOTHER_VERSION)
+
+    return cache(entry), cache(partial(timer, 0)), cache(partial(timer, 1))
 
 
 def _suites(groups: Any) -> Record | str:

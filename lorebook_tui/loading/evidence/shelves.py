@@ -9,14 +9,14 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from lorebook_tui.loading.books.lorebooks import book_in
+from lorebook_tui.loading.books.lorebooks import version_in
 from lorebook_tui.loading.evidence.book_history import Version, versions_of
 from lorebook_tui.loading.evidence.companion_files import stored_file
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import objects
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf, with_old_entries
+from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.story import Setup, Story
@@ -90,15 +90,17 @@ class Shelves:
     def _read(self, version: Version, name: str) -> Book | None:
         if version.path not in self._books:
             try:
-                self._books[version.path] = self._alike(version.read(name))
+                self._books[version.path] = self._noted(version.read(name, *self._others(name)))
             except InputError as error:
                 self._books[version.path] = None
                 self.warnings.append(f"{error}; going on without this version of {quoted(name)}")
         return self._books[version.path]
 
-    def _alike(self, book: Book) -> Book:
-        today = self._story.books.get(book.name)
-        book = self._latest[book.name] = with_old_entries(book, today, self._latest.get(book.name))
+    def _others(self, name: str) -> tuple[Book | None, Book | None]:
+        return self._story.books.get(name), self._latest.get(name)
+
+    def _noted(self, book: Book) -> Book:
+        today, self._latest[book.name] = self._story.books.get(book.name), book
         return today if today and today.entries == book.entries else book
 
     def _shelf(self, books: Sequence[Book]) -> Shelf | None:
@@ -113,7 +115,8 @@ class Shelves:
         for named in objects(inputs.get("books")):
             path, document = stored_file(self._install, named.get("file"))
             if path not in self._books:
-                self._books[path] = self._alike(book_in(document, to_text(named.get("name")), path, []))
+                name = to_text(named.get("name"))
+                self._books[path] = self._noted(version_in(document, name, path, *self._others(name)))
             books.append(self._books[path])
         return self._shelf(list(filter(None, books)))
 

@@ -1,20 +1,21 @@
 """Gives each scan of a chat the best evidence from its time, and notes what is missing."""
 
 import operator
-from collections.abc import Sequence
 from dataclasses import replace
 
 from lorebook_tui.extensions.unmodelled import Reach, what_it_can_do
 from lorebook_tui.loading.evidence.chat_backups import sightings_in, was_redone
-from lorebook_tui.loading.evidence.companion_files import as_recorded_in, checksum, injected_in, stored_file
+from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
 from lorebook_tui.loading.evidence.shelves import Shelves
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
+from lorebook_tui.models.chat import TOOL_CALL, Turn
 from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story
 from lorebook_tui.models.text import spans
+
+_DEEPEST = 1000
 
 
 def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> Story:
@@ -65,7 +66,7 @@ class _Witness:
             shelf, changed = self._shelves.at(swipe.date, scan.setup)
             gaps += changed
         if record and record.length is not None:
-            evidence = self._as_recorded(record, scan.turn.message, evidence, gaps)
+            evidence = self._as_recorded(record, scan.turn.message, evidence)
             gaps += ["The books and settings that were recorded for it are missing."] * (not inputs)
             trigger = record.trigger if record.trigger in ("swipe", "regenerate") else "normal"
         else:
@@ -99,7 +100,7 @@ class _Witness:
             self._unreadable.setdefault(what, []).append(scan.turn.message)
         return self._recorded[key]
 
-    def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None, gaps: list[str]) -> Evidence:
+    def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None) -> Evidence:
         """The fingerprint tells whether the messages are still those that were scanned, here or else in a backup."""
         messages, runs = self._chat.messages, list(zip(record.hidden[::2], record.hidden[1::2], strict=True))
         newest = messages[max(number - record.read[0], 0) : number]
@@ -110,21 +111,9 @@ class _Witness:
                 [each for each in older if not any(first <= number - each.number <= last for first, last in runs)]
             )
             newest = list(shown[max(len(shown) - record.read[0], 0) :])
-        if _fingerprint(newest) != record.read[1]:
-            then = backed_up and backed_up.messages
-            if (
-                then
-                and _fingerprint([each for each in then if each.kind is not TOOL_CALL][-record.read[0] :])
-                == record.read[1]
-            ):
-                shown = then
-            else:
-                gaps.append("A message that it scanned has been edited or deleted since.")
-        return Evidence(record, record.length, shown, record.timers)
-
-
-_DEEPEST = 1000
-
-
-def _fingerprint(messages: Sequence[Message]) -> str:
-    return checksum("\x01".join([message.text for message in reversed(messages)]))
+        evidence = Evidence(record, record.length, shown, record.timers, None, newest)
+        if backed_up and backed_up.messages and evidence.is_edited:
+            newest = [each for each in backed_up.messages if each.kind is not TOOL_CALL][-record.read[0] :]
+            if not (then := evidence._replace(messages=backed_up.messages, fingerprinted=newest)).is_edited:
+                return then
+        return evidence

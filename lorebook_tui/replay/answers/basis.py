@@ -135,7 +135,7 @@ def _is_witnessed(generation: Generation) -> bool:
 def _since_the_start_of(mismatches: Sequence[Mismatch], generations: list[Generation]) -> Iterator[_Doubt]:
     searched = {entry.timer_key for entry in generations[-1].context.searched}
     mismatches = [each for each in mismatches if each.key not in searched]
-    starts = [timer[0] for each in mismatches for timer in each.saved if timer]
+    starts = [timer.start for each in mismatches for timer in each.saved if timer]
     starts += [timer.start for each in mismatches for timer in each.replayed.states[0] if timer]
     for generation in generations if starts else ():
         if generation.clock >= min(starts) or generation is generations[-1]:

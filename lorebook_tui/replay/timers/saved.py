@@ -7,7 +7,7 @@ from lorebook_tui.models.evidence import SavedTimer, SavedTimers, timers_in
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.timers.running import Slot, Timer
+from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER, Slot, Timer
 from lorebook_tui.replay.timers.stored import is_of
 from lorebook_tui.replay.timers.table import Timers
 
@@ -44,7 +44,7 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(ABSENT)
     ours = replay.scans[-1].timers if replay.scans else Timers()
     mismatches = mismatches_of(tables, replay.scans[-1] if replay.scans else None)
-    total = sum(timer is not None for pair in tables.by_key.values() for timer in pair)
+    total = len(tables.timers)
     if mismatches and story.branch and story.branch.parent is None:
         return TimerCheck(UNKNOWN, total, why_unknown="they may be those of the parent chat, which is missing")
     if mismatches and story.has_stand_ins:
@@ -62,8 +62,9 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
 def mismatches_of(saved: SavedTimers, generation: Generation | None) -> list[Mismatch]:
     """With the timers that the generation leaves."""
     ours, found = generation.timers if generation else Timers(), []
-    for key in dict.fromkeys([*saved.by_key, *ours.from_now]):
-        pair, slot = saved.by_key.get(key, (None, None)), ours.slot(key)
+    theirs = {(timer.key, timer.table): timer for timer in saved.timers}
+    for key in dict.fromkeys([*(timer.key for timer in saved.timers), *ours.from_now]):
+        pair, slot = (theirs.get((key, STICKY_TIMER)), theirs.get((key, COOLDOWN_TIMER))), ours.slot(key)
         on_time = [state for state in slot.states if all(map(_same_times, state, pair))]
         if not (
             generation and any(all(map(partial(_same_hash, generation.context), state, pair)) for state in on_time)
@@ -75,7 +76,7 @@ def mismatches_of(saved: SavedTimers, generation: Generation | None) -> list[Mis
 def _same_times(timer: Timer | None, saved: SavedTimer | None) -> bool:
     if timer is None or saved is None:
         return timer is None and saved is None
-    start, end, protected, _ = saved
+    _, _, start, end, protected, _ = saved
     return timer.start <= start <= timer.start + timer.spread and (end - start, protected) == (
         timer.end - timer.start,
         timer.protected,

@@ -8,11 +8,8 @@ from lorebook_tui.models.evidence import SavedTimer, SavedTimers
 from lorebook_tui.models.javascript import stringify, utf16
 from lorebook_tui.models.story import Wrapper
 from lorebook_tui.replay.context import ScanContext
-from lorebook_tui.replay.timers.running import Slot, Timer
+from lorebook_tui.replay.timers.running import IDLE_SLOT, STICKY_TIMER, Slot, Timer
 from lorebook_tui.replay.timers.table import KnownSlot, Timers
-
-TABLES = ("sticky", "cooldown")
-
 
 _WORD = 0xFFFFFFFF
 
@@ -38,26 +35,27 @@ def entry_hash(entry: Entry, wrapper: Wrapper | None) -> int:
 
 def is_of(timer: SavedTimer, entry: Entry, context: ScanContext) -> bool:
     """Whether the timer was made for this version of the entry."""
-    if isinstance(timer[3], bool):
-        return timer[3]
+    if isinstance(timer.hash, bool):
+        return timer.hash
     book = context.shelf.books.get(entry.book)
-    return bool(book and book.stand_in) or timer[3] == entry_hash(entry, context.setup.wrapper)
+    return bool(book and book.stand_in) or timer.hash == entry_hash(entry, context.setup.wrapper)
 
 
 def restored(saved: SavedTimers | None, context: ScanContext) -> Timers:
     if saved is None:
         return Timers()
-    known, entries, slots = context.saved_slots, context.shelf.by_timer_key, {}
-    for item in saved.by_key.items():
-        if item[0] in entries:
-            slots[item[0]] = known.get(item) or known.setdefault(item, _slot(entries[item[0]], item[1], context))
+    known, entries = context.saved_slots, context.shelf.by_timer_key
+    slots: dict[str, KnownSlot] = {}
+    for timer in saved.timers:
+        if (key := timer.key) in entries:
+            step = slots.get(key, IDLE_SLOT), timer
+            slots[key] = known.get(step) or known.setdefault(step, _with_timer(*step, context))
     return Timers(slots, saved.origin)
 
 
-def _slot(entry: Entry, pair: tuple[SavedTimer | None, SavedTimer | None], context: ScanContext) -> KnownSlot:
+def _with_timer(slot: Slot, saved: SavedTimer, context: ScanContext) -> KnownSlot:
+    entry = context.shelf.by_timer_key[saved.key]
     # The timer of another version has no effect, yet blocks a new one until its end.
-    sticky, cooldown = (
-        timer and Timer(entry if is_of(timer, entry, context) else Entry(entry.book, entry.uid, {}), *timer[:3])
-        for timer in pair
-    )
-    return KnownSlot(Slot(((sticky, cooldown),)))
+    owner = entry if is_of(saved, entry, context) else Entry(entry.book, entry.uid, {})
+    timer, (sticky, cooldown) = Timer(owner, saved.start, saved.end, saved.protected), slot.states[0]
+    return KnownSlot(Slot(((timer, cooldown) if saved.table == STICKY_TIMER else (sticky, timer),)))
