@@ -4,6 +4,7 @@ import weakref
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import TOOL_CALL, Chat, Message
@@ -42,6 +43,7 @@ class HistoryRules(NamedTuple):
 
 
 _SWEPT_TOGETHER = 512
+_NUMBER = attrgetter("number")
 
 
 class _PlainParts(dict[int, Part]):
@@ -70,15 +72,12 @@ class History:
     def __init__(self, chat: Chat, rules: HistoryRules, index: KeyIndex, then: Sequence[Message] | None = None) -> None:
         """`then` are the messages as one scan found them."""
         self.chat = chat
-        self.messages = [
-            m for m in (chat.messages if then is None else then) if m.scanned and not (rules.skips_hidden and m.hidden)
-        ]
-        if not rules.scans_tool_calls:
-            self.messages = [message for message in self.messages if message.kind is not TOOL_CALL]
+        skips_hidden, unscanned = rules.skips_hidden, None if rules.scans_tool_calls else TOOL_CALL
+        every = chat.messages if then is None else then
+        self.messages = [m for m in every if m.scanned and m.kind is not unscanned and not (skips_hidden and m.hidden)]
         self._rules = rules
         self._insertions = rules.inserter.into(self.messages) if rules.inserter else None
         self.index = index
-        self._numbers = [message.number for message in self.messages]
         self._parts: dict[object, Part] = {}
         self._plain_parts = _PlainParts(self)
 
@@ -86,7 +85,7 @@ class History:
         return History(self.chat, self._rules, self.index, messages)
 
     def length_before(self, number: int) -> int:
-        return bisect_left(self._numbers, number)
+        return bisect_left(self.messages, number, key=_NUMBER)
 
     def inserted(self, length: int) -> dict[int, list[Insertion]]:
         return self._insertions.within(length) if self._insertions else {}

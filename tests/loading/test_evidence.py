@@ -172,6 +172,16 @@ def test_the_places_in_a_record_are_in_its_own_list_of_books(cli, tmp_path):
     assert [ids(each["active"]) for each in generations] == [[["Harbor", 1]], [["Gone", 1]]]
 
 
+@pytest.mark.parametrize(
+    ("hidden", "shown"),
+    [([1, 1], "abcd"), ([2, 3, 5, 5], "be"), ([4, 99], "cde"), ([1, 5], ""), ([3, 2], "abcde"), ([-4, 0], "abcde")],
+    ids=str,
+)
+def test_hidden_runs_are_counted_back_from_the_reply(tmp_path, hidden, shown):
+    chat = user_folder(tmp_path, [], [*map(user, "abcde"), recorded_reply(hidden=hidden, inputs="scan-00000000")])
+    assert "".join(message.text for message in story_of(chat).plan[-1].evidence.messages) == shown
+
+
 def test_a_recorded_book_shares_its_unchanged_entries_with_todays(tmp_path):
     chat = with_record(tmp_path)
     write_book(tmp_path / "worlds" / "Harbor.json", [entry(0, "bell"), entry(1, "mist")])

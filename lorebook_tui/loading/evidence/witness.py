@@ -2,13 +2,14 @@
 
 import operator
 from dataclasses import replace
+from itertools import compress
 
 from lorebook_tui.extensions.unmodelled import Reach, what_it_can_do
 from lorebook_tui.loading.evidence.chat_backups import sightings_in, was_redone
 from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
 from lorebook_tui.loading.evidence.shelves import Shelves
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.chat import TOOL_CALL, Turn
+from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
 from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
@@ -102,18 +103,23 @@ class _Witness:
 
     def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None) -> Evidence:
         """The fingerprint tells whether the messages are still those that were scanned, here or else in a backup."""
-        messages, runs = self._chat.messages, list(zip(record.hidden[::2], record.hidden[1::2], strict=True))
-        newest = messages[max(number - record.read[0], 0) : number]
-        shown = None
-        if runs:
-            older = messages[max(number - runs[-1][1] - _DEEPEST, 0) : number]
-            shown = tuple(
-                [each for each in older if not any(first <= number - each.number <= last for first, last in runs)]
-            )
-            newest = list(shown[max(len(shown) - record.read[0], 0) :])
+        messages = self._chat.messages
+        shown = _shown_before(messages, number, record.hidden) if record.hidden else None
+        history, end = (messages, number) if shown is None else (shown, len(shown))
+        newest = history[max(end - record.read[0], 0) : end]
         evidence = Evidence(record, record.length, shown, record.timers, None, newest)
         if backed_up and backed_up.messages and evidence.is_edited:
             newest = [each for each in backed_up.messages if each.kind is not TOOL_CALL][-record.read[0] :]
             if not (then := evidence._replace(messages=backed_up.messages, fingerprinted=newest)).is_edited:
                 return then
         return evidence
+
+
+def _shown_before(messages: list[Message], number: int, hidden: tuple[int, ...]) -> tuple[Message, ...]:
+    """As deep as any scan reads, less the runs that a record gives as hidden."""
+    older = messages[max(number - hidden[-1] - _DEEPEST, 0) : number]
+    is_shown = [True] * len(older)
+    for first, last in zip(hidden[::2], hidden[1::2], strict=True):
+        run = slice(max(len(older) - last, 0), max(len(older) - first + 1, 0))
+        is_shown[run] = [False] * len(is_shown[run])
+    return tuple(compress(older, is_shown))
