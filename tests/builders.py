@@ -110,7 +110,7 @@ def as_saved(name, folder):
     """A copy of a recording whose files have the times that they had. Returns its chat."""
     truth = truth_of(name)
     shutil.copytree(next(RECORDINGS.glob(f"*/{name}")), folder)
-    for file, when in truth["times"].items():
+    for file, when in truth.get("times", {}).items():
         if (folder / file).exists():
             os.utime(folder / file, (when, when))
     return folder / truth["chat"]

@@ -145,7 +145,7 @@ class Evidence(NamedTuple):
     messages: tuple[Message, ...] | None = None
     timers_before: SavedTimers | None = None
     timers_after: SavedTimers | None = None
-    # The messages that stand where the record's fingerprint was taken, oldest first.
+    # The messages that stand where the record's fingerprint was taken, newest first.
     fingerprinted: Sequence[Message] | None = None
 
     @property
@@ -153,7 +153,7 @@ class Evidence(NamedTuple):
         """Worked out when asked: it matters only where the record and the rules differ, or a backup has the text."""
         if self.record is None or self.fingerprinted is None:
             return False
-        return checksum("\x01".join([message.text for message in reversed(self.fingerprinted)])) != self.record.read[1]
+        return checksum("\x01".join([message.text for message in self.fingerprinted])) != self.record.read[1]
 
 
 class PlannedScan(NamedTuple):

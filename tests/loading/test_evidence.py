@@ -16,8 +16,9 @@ from lorebook_tui.loading.evidence.book_history import remember, versions_of
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.models.evidence import checksum
 
-# Played in SillyTavern with hides, edits, continues, dice and book edits. The second lot had the companion.
-BACKED_UP, RECORDED_LIVES = ["life-457", "life-465"], ["life-503", "life-504", "life-presence"]
+# Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls and Stop.
+BACKED_UP = ["life-457", "life-465"]
+RECORDED_LIVES = ["life-503", "life-504", "life-presence", "life-silent-tool", "life-spoken-tool", "life-stopped"]
 DAY = 86_400
 
 
@@ -180,6 +181,14 @@ def test_the_places_in_a_record_are_in_its_own_list_of_books(cli, tmp_path):
 def test_hidden_runs_are_counted_back_from_the_reply(tmp_path, hidden, shown):
     chat = user_folder(tmp_path, [], [*map(user, "abcde"), recorded_reply(hidden=hidden, inputs="scan-00000000")])
     assert "".join(message.text for message in story_of(chat).plan[-1].evidence.messages) == shown
+
+
+@pytest.mark.parametrize(("then", "reason"), [("Some fog.", "key"), ("A deleted message.", "outside")])
+def test_the_fingerprint_shows_that_a_hidden_picture_was_scanned(cli, tmp_path, then, reason):
+    picture = reply("Some fog.", is_system=True, extra={"media": [{"source": "generated"}]})
+    recorded = recorded_reply(inputs="scan-00000000", read=[2, checksum(f"On.\x01{then}")])
+    chat = user_folder(tmp_path, [entry(1, "fog")], [picture, user("On."), recorded])
+    assert cli("why", chat, "Harbor/1", "-m", 2, "--json").json["reason"] == reason
 
 
 def test_a_recorded_book_shares_its_unchanged_entries_with_todays(tmp_path):

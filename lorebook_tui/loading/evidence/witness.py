@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 
 from lorebook_tui.extensions.unmodelled import Reach, what_it_can_do
 from lorebook_tui.loading.evidence.chat_backups import sightings_in, was_redone
@@ -103,23 +103,30 @@ class _Witness:
 
     def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None) -> Evidence:
         """The fingerprint tells whether the messages are still those that were scanned, here or else in a backup."""
-        messages = self._chat.messages
+        messages, count = self._chat.messages, record.read[0]
         shown = _shown_before(messages, number, record.hidden) if record.hidden else None
-        history, end = (messages, number) if shown is None else (shown, len(shown))
-        newest = history[max(end - record.read[0], 0) : end]
+        newest = messages[max(number - count, 0) : number][::-1] if shown is None else _newest(shown, count)
         evidence = Evidence(record, record.length, shown, record.timers, None, newest)
         if backed_up and backed_up.messages and evidence.is_edited:
-            newest = [each for each in backed_up.messages if each.kind is not TOOL_CALL][-record.read[0] :]
-            if not (then := evidence._replace(messages=backed_up.messages, fingerprinted=newest)).is_edited:
-                return then
+            then = evidence._replace(messages=backed_up.messages, fingerprinted=_newest(backed_up.messages, count))
+            return evidence if then.is_edited else then
+        # A hidden picture or comment is taken never to have been scanned, but the fingerprint can show that it was.
+        if (since := {each.number for each in newest if not each.scanned}) and not evidence.is_edited:
+            older = shown or _shown_before(messages, number, ())
+            shown = tuple([replace(each, scanned=True) if each.number in since else each for each in older])
+            return evidence._replace(messages=shown)
         return evidence
 
 
 def _shown_before(messages: list[Message], number: int, hidden: tuple[int, ...]) -> tuple[Message, ...]:
-    """As deep as any scan reads, less the runs that a record gives as hidden."""
-    older = messages[max(number - hidden[-1] - _DEEPEST, 0) : number]
+    """As deep as any scan reads, less a record's hidden runs. Those take in tool calls, which can still be scanned."""
+    older = messages[max(number - max(hidden, default=0) - _DEEPEST, 0) : number]
     is_shown = [True] * len(older)
     for first, last in zip(hidden[::2], hidden[1::2], strict=True):
         run = slice(max(len(older) - last, 0), max(len(older) - first + 1, 0))
-        is_shown[run] = [False] * len(is_shown[run])
+        is_shown[run] = [each.kind is TOOL_CALL for each in older[run]]
     return tuple(compress(older, is_shown))
+
+
+def _newest(shown: tuple[Message, ...], count: int) -> list[Message]:
+    return list(islice((each for each in reversed(shown) if each.kind is not TOOL_CALL), count))
