@@ -16,9 +16,12 @@ from lorebook_tui.loading.evidence.book_history import remember, versions_of
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.models.evidence import checksum
 
-# Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls and Stop.
+# Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
 BACKED_UP = ["life-457", "life-465"]
-RECORDED_LIVES = ["life-503", "life-504", "life-presence", "life-silent-tool", "life-spoken-tool", "life-stopped"]
+RECORDED_LIVES = [
+    "life-503", "life-504", "life-presence", "life-silent-tool", "life-spoken-tool", "life-stopped", "life-picture",
+    "life-deep-hidden",
+]  # fmt: skip
 DAY = 86_400
 
 

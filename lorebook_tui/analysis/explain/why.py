@@ -122,7 +122,9 @@ def _by_the_record(inspection: Inspection, generation: Generation, out: Explanat
         out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
         return
     gaps = inspection.story.gaps_of(generation.scan)
-    cause = " ".join(gaps) if gaps else "Something outside the rules did that, such as an extension or a script."
+    cause = " ".join(gaps) or (
+        "Something outside the rules did that, such as an extension, unless a card or a regex script was edited since."
+    )
     out.say(f"The record shows that it was {did}, though the rules say otherwise. {cause}")
 
 

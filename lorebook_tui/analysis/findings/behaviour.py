@@ -148,7 +148,11 @@ def _not_modelled(play: Play) -> Iterator[Finding]:
         yield Finding(None, (), f"{what_it_can_do(name)} The companion would record it.", is_problem=False)
 
 
-@in_chat("record_differs", 260, "Sent otherwise than the rules say", "An extension or a script changed the scan.")
+# A record holds the books and the scan's settings, but not the cards or the regex scripts.
+_WHY_DIFFERENT = "An extension may have changed the scan, or a card or a regex script was edited since."
+
+
+@in_chat("record_differs", 260, "Sent otherwise than the rules say", _WHY_DIFFERENT)
 def _record_differs(play: Play) -> Iterator[Finding]:
     def outside(generation: Generation) -> list[EntryId]:
         differing = [entry.id for entry, why in generation.overruled.items() if why == reasons.OUTSIDE]
@@ -156,7 +160,5 @@ def _record_differs(play: Play) -> Iterator[Finding]:
 
     for entry_id, generations in play.grouped(outside).items():
         name, turns = one_line(play.story.entry_names[entry_id]), turns_of(generations)
-        text = (
-            f"{name}: the record and the rules differ at {replies(turns)}. An extension or a script changed the scan."
-        )
+        text = f"{name}: the record and the rules differ at {replies(turns)}. {_WHY_DIFFERENT}"
         yield Finding(entry_id, turns, text, is_problem=False)
