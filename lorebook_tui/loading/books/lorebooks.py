@@ -59,12 +59,10 @@ def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple
     return [(key, fields) for key, fields in pairs if isinstance(fields, dict)]
 
 
-def version_in(
-    document: dict[str, Any], name: str, path: Path, *others: Book | None, warnings: list[str] | None = None
-) -> Book:
+def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str], *others: Book | None) -> Book:
     """It shares with `others`, which are versions of the same book, the entries that they have in common."""
     twins, entries = Twins(*others), []
-    for key, fields in _stored_entries(document.get("entries"), path, [] if warnings is None else warnings):
+    for key, fields in _stored_entries(document.get("entries"), path, warnings):
         uid = to_uid(fields.get("uid"), to_uid(to_number(key), key))
         entries.append(twins.take(uid, fields) or Entry(name, uid, fields))
     status = stamp(path)
@@ -72,7 +70,7 @@ def version_in(
 
 
 def _checked_book(document: dict[str, Any], name: str, path: Path, warnings: list[str]) -> Book:
-    book = version_in(document, name, path, warnings=warnings)
+    book = book_in(document, name, path, warnings)
     entries = book.entries
     if repeated := [str(uid) for uid, times in Counter(entry.uid for entry in entries).items() if times > 1]:
         cause = f"uid {listed(repeated)} is used more than once; SillyTavern activates only one entry for each uid"

@@ -14,7 +14,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.loading.books.lorebooks import version_in
+from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
@@ -44,7 +44,7 @@ class Version(NamedTuple):
                     data = packed.read(limits.FILE_BYTES)
         except (OSError, EOFError, zlib.error):
             raise InputError("this copy of a book is damaged", self.path) from None
-        return version_in(as_object(parse_document(data, self.path)), name, self.path, *others)
+        return book_in(as_object(parse_document(data, self.path)), name, self.path, [], *others)
 
 
 def history_folder() -> Path | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import starmap
 from typing import Any, TypeVar
 
@@ -79,7 +79,8 @@ def _readers(*books: str) -> tuple[Callable[..., EntryId], Callable[..., SavedTi
         key, start, end = f"{entry(place, uid)[0]}.{uid}", -number_or(age, 0), number_or(left, 0)
         return SavedTimer(table, key, start, end, bool(flags & _PROTECTED), not flags & _OF_ANOTHER_VERSION)
 
-    return cache(entry), cache(partial(timer, 0)), cache(partial(timer, 1))
+    cached = lru_cache(maxsize=8192)
+    return cached(entry), cached(partial(timer, 0)), cached(partial(timer, 1))
 
 
 def _suites(groups: Any) -> Record | str:

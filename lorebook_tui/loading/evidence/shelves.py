@@ -9,7 +9,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from lorebook_tui.loading.books.lorebooks import version_in
+from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.evidence.book_history import Version, versions_of
 from lorebook_tui.loading.evidence.companion_files import stored_file
 from lorebook_tui.loading.files.dates import parse_date
@@ -116,7 +116,7 @@ class Shelves:
             path, document = stored_file(self._install, named.get("file"))
             if path not in self._books:
                 name = to_text(named.get("name"))
-                self._books[path] = self._noted(version_in(document, name, path, *self._others(name)))
+                self._books[path] = self._noted(book_in(document, name, path, [], *self._others(name)))
             books.append(self._books[path])
         return self._shelf(list(filter(None, books)))
 
