@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 from lorebook_tui.models.field_types import COUNT, PERCENT, SWITCH, Field, FieldType, fields_of, menu, one_of, whole
 
+# No scan reads more messages than this.
+MAX_DEPTH = 1000
+
 
 def _row(kind: FieldType, default: Any, label: str, meaning: str) -> Any:
     return field(default=default, metadata={"row": Field("", kind, default, label, meaning)})
@@ -19,7 +22,7 @@ _STRATEGY = menu("Sorted Evenly", "Character Lore First", "Global Lore First")
 class ScanSettings:
     """The one table of scan settings. The defaults are those that SillyTavern falls back on when a key is absent."""
 
-    depth: int = _row(whole(0, 1000), 2, "Scan Depth", "messages searched for keys")
+    depth: int = _row(whole(0, MAX_DEPTH), 2, "Scan Depth", "messages searched for keys")
     budget: float = _row(PERCENT, 25, "Context %", "share of the context that lore may use")
     budget_cap: int = _row(COUNT, 0, "Budget Cap", "most tokens that lore may use; 0 is no cap")
     recursive: bool = _row(SWITCH, False, "Recursive Scan", "entries can trigger entries")

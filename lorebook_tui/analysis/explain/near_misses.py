@@ -11,8 +11,9 @@ from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_spl
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, older_messages_with, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.parts import ENTRY, Part
 from lorebook_tui.replay.text.terms import WORD_CHARACTERS, PlainTerm, RegexTerm, Term

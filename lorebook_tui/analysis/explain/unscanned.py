@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import EXTRA_SOURCES
-from lorebook_tui.models.settings import Placement
+from lorebook_tui.models.settings import MAX_DEPTH, Placement
 from lorebook_tui.models.story import AUTHORS_NOTE, INJECT, SUMMARY
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH, PreparedEntry
+from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import MESSAGE, Part
 from lorebook_tui.replay.text.scripts import run_scripts
 from lorebook_tui.replay.text.terms import Segment, Term

@@ -13,10 +13,9 @@ from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
 from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
+from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story
 from lorebook_tui.models.text import spans
-
-_DEEPEST = 1000
 
 
 def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> Story:
@@ -120,7 +119,7 @@ class _Witness:
 
 def _shown_before(messages: list[Message], number: int, hidden: tuple[int, ...]) -> tuple[Message, ...]:
     """As deep as any scan reads, less a record's hidden runs. Those take in tool calls, which can still be scanned."""
-    older = messages[max(number - max(hidden, default=0) - _DEEPEST, 0) : number]
+    older = messages[max(number - max(hidden, default=0) - MAX_DEPTH, 0) : number]
     is_shown = [True] * len(older)
     for first, last in zip(hidden[::2], hidden[1::2], strict=True):
         run = slice(max(len(older) - last, 0), max(len(older) - first + 1, 0))

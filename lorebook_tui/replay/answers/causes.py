@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry, Logic
+from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.scan.prepared import MAX_DEPTH
 from lorebook_tui.replay.text.parts import Part, is_in
 from lorebook_tui.replay.text.terms import Term
 

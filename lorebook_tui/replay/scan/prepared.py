@@ -7,6 +7,7 @@ from typing import Any
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
 from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.story import Setup
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import has_macros
@@ -15,7 +16,6 @@ from lorebook_tui.replay.text.parts import ENTRY, Part, part_of
 from lorebook_tui.replay.text.terms import NEVER, UNKNOWN, FixedTerm, Term
 from lorebook_tui.replay.tokens import byte_length
 
-MAX_DEPTH = 1000
 _MOST_HITS_KEPT = 10 * MAX_DEPTH
 _NO_HITS: "KeyHits" = ((), (), ())
 # Python sorts numbers under 2**30 much faster.
