@@ -66,7 +66,13 @@ def write_chat(path, messages, **metadata):
 
 
 def write_book(path, entries):
-    return write(path, {"entries": {str(index): fields for index, fields in enumerate(entries)}})
+    uids = [str(fields.get("uid", index)) for index, fields in enumerate(entries)]
+    slots = (
+        uids
+        if len(set(uids)) == len(uids) and uids == sorted(uids, key=lambda uid: (len(uid), uid))
+        else range(len(entries))
+    )
+    return write(path, {"entries": dict(zip(slots, entries, strict=True))})
 
 
 def user_folder(root, entries, messages, scan=(), settings=(), card=(), metadata=()):

@@ -33,6 +33,21 @@ def own_preferences(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(autouse=True)
+def clipboard(monkeypatch):
+    """What was copied to the system's clipboard, which tests leave alone."""
+    copied = []
+    monkeypatch.setattr("pyperclip.copy", copied.append)
+    return copied
+
+
+@pytest.fixture
+def history(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("history")
+    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(folder))
+    return folder
+
+
 @pytest.fixture
 def cli(capsys):
     def call(*arguments):

@@ -3,7 +3,7 @@ import globals from 'globals';
 
 export default [
     js.configs.recommended,
-    { files: ['lorebook_tui/**'], languageOptions: { globals: { ...globals.browser, SillyTavern: 'readonly' } } },
+    { files: ['lorebook_tui/**'], languageOptions: { globals: { ...globals.browser, SillyTavern: 'readonly', toastr: 'readonly' } } },
     { files: ['tests/**'], languageOptions: { globals: globals.node } },
     { rules: { eqeqeq: 'error', 'prefer-const': 'error', 'no-var': 'error' } },
 ];

@@ -26,8 +26,8 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import count
 
 if TYPE_CHECKING:
+    from lorebook_tui.analysis.what_if.delivery import Delivery
     from lorebook_tui.analysis.what_if.patch import Edit
-    from lorebook_tui.models.story import Story
 _AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 _BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
 
@@ -215,8 +215,13 @@ def patch(
     output: Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Write a patched copy.")] = None,
     script: AsScript = False,
     force: Force = False,
+    restore: Annotated[
+        str | None,
+        typer.Option(metavar="last|N", help="Bring back a kept version, even of a deleted book. 1 is the last."),
+    ] = None,
 ) -> None:
-    """Turn --set changes into steps in SillyTavern's labels, a script to paste, or a patched copy."""
+    """Turn --set changes, or a kept version, into steps in SillyTavern's labels, a script to paste, or a copy."""
+    from lorebook_tui.analysis.what_if.delivery import deliver
     from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, patched_copy, unpatchable
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.install.guard import write_users_file
@@ -224,12 +229,17 @@ def patch(
     from lorebook_tui.output.book_reports import print_steps
 
     at_most_one({"-o": output is not None, "--script": script})
+    at_most_one({"--restore": restore is not None, "--set": bool(flags.changes)})
+    if restore is not None:
+        _restore(flags, book, restore, output, script, force)
+        return
     with session(book, flags, open_book) as work:
         story = work.opened.story
         for obstacle in unpatchable(story, work.changes).values():
             raise InputError(obstacle)
         edits = edits_of(story, work.changes)
-        if not edits:
+        # With no changes, a copy is still of use: it is in SillyTavern's own format.
+        if not edits and (work.changes or output is None):
             raise InputError(
                 "--set changes nothing that SillyTavern has" if work.changes else "give the changes with --set"
             )
@@ -238,7 +248,7 @@ def patch(
                 output, patched_copy(story.books[story.title], edits), work.opened.install, force=force, is_book=True
             )
     if script:
-        _print_script(story, edits)
+        _print_script(deliver(story, work.opened.install, edits))
     elif output is None:
         print_steps(edits)
     else:
@@ -247,13 +257,39 @@ def patch(
         )
 
 
-def _print_script(story: "Story", edits: list["Edit"]) -> None:
-    from lorebook_tui.analysis.what_if.patch import how_to_paste, script_of
+def _restore(flags: SharedFlags, book: Path, wanted: str, output: str | None, script: bool, force: bool) -> None:
+    from lorebook_tui.analysis.across.comparison import book_difference
+    from lorebook_tui.analysis.views.versions import KeptBook, in_a_few_words
+    from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, deliver_version
+    from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, patched_copy
+    from lorebook_tui.cli.session import reporting, request_for
+    from lorebook_tui.loading.install.guard import write_users_file
+    from lorebook_tui.loading.opening import install_for
+    from lorebook_tui.output.readable import print_sections
 
-    commands, by_hand = script_of(story, edits)
+    with reporting() as (progress, _):
+        install = install_for(request_for(book, flags))
+        kept = KeptBook.named(install, book.stem)
+        chosen = kept.earlier(wanted, progress)
+        version = kept.read(chosen.version)
+    if output is not None:
+        write_users_file(output, patched_copy(version, ()), install, force=force, is_book=True)
+        complain("note", HOW_TO_SWAP)
+    elif script:
+        delivery = deliver_version(install, kept.today, version)
+        if not delivery.text:
+            raise InputError(f"{NEEDS_MORE} The flag for that is -o FILE.")
+        _print_script(delivery)
+    else:
+        changes = in_a_few_words(book_difference(kept.read(None), version))
+        how = "Add --script for a command to paste, or -o FILE for a copy."
+        print_sections([(f"The version of {chosen.when}", f"Restored, the book has {changes}. {how}")])
+
+
+def _print_script(delivery: "Delivery") -> None:
     # Not through a console's code page, which would spell some letters out.
-    print_utf8(commands + "\n" if commands else "")
-    _say_what_is_left([how_to_paste(commands) if commands else "No command is needed."], edits, by_hand)
+    print_utf8(delivery.text + "\n" if delivery.text else "")
+    _say_what_is_left([delivery.how if delivery.text else "No command is needed."], delivery.edits, delivery.by_hand)
 
 
 def _say_what_is_left(notes: list[str], edits: list["Edit"], by_hand: list["Edit"]) -> None:
@@ -271,6 +307,7 @@ def tune(
     """Make one plan that mends a whole book: false hits, missed names, cost and cache."""
     from lorebook_tui.analysis.advice.plan import make_plan
     from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.analysis.what_if.delivery import deliver
     from lorebook_tui.analysis.what_if.patch import edits_of
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.opening import open_book
@@ -283,7 +320,8 @@ def tune(
         story = apply_changes(work.opened.story, work.changes)
         plan = make_plan(work.chats(), story, work.opened.install, work.progress, work.warnings)
     if script:
-        _print_script(work.opened.story, edits_of(work.opened.story, [*work.changes, *plan.changes]))
+        edits = edits_of(work.opened.story, [*work.changes, *plan.changes])
+        _print_script(deliver(work.opened.story, work.opened.install, edits))
     elif share:
         print_utf8(share_plan(story, plan))
     elif as_json:

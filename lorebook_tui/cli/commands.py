@@ -208,4 +208,4 @@ def companion(
             ]
         )
     else:
-        print_sections([(f"Removed {remove_companion(users[0])}", "Its records stay readable.")])
+        print_sections([(f"Removed {remove_companion(users[0], flags.sillytavern)}", "Its records stay readable.")])

@@ -12,6 +12,8 @@ from lorebook_tui.loading.chats.attachments import with_attached_files
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.chats.library import is_chat_file
+from lorebook_tui.loading.evidence.book_history import see_again
+from lorebook_tui.loading.evidence.companion_files import update_warnings
 from lorebook_tui.loading.evidence.witness import with_evidence
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import NO_FOLDER, Install
@@ -59,9 +61,17 @@ class Opened:
         """A copy for the caller alone, since asking an install reads more files."""
         return self._install.copy()
 
+    def see_books_again(self) -> None:
+        """Following a chat counts as seeing its books, for as long as their files stay the same."""
+        for path in self.sources.stamps:
+            if self.user_folder and path.parent == self.user_folder / "worlds":
+                see_again(path)
+
 
 def open_story(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
     """`earlier` is a previous opening of the same request; whatever has not changed is taken from it."""
+    if earlier:
+        earlier.see_books_again()
     install = install_for(request, earlier)
     return _finished(story_in(install, request, progress, earlier.story if earlier else None), install, None)
 
@@ -73,7 +83,12 @@ def open_book(request: Request, earlier: Opened | None = None, progress: Progres
         raise InputError("this is a chat, not a lorebook", request.path)
     path, given = request.path, given_books(request, install)
     name = next((name for name, book in given.items() if book.path == path), path.stem)
-    book = install.book(name) if install.holds_book(path) and name == path.stem else install.given_book(path, name)
+    try:
+        book = install.book(name) if install.holds_book(path) and name == path.stem else install.given_book(path, name)
+    except InputError as error:
+        if path.absolute().parent.name == "worlds" and (offer := install.offer_of(name)):
+            raise InputError(f"{error}. {offer}") from None
+        raise
     for other in given.values():
         if other.name != name and other.name not in install.book_names:
             warn_of_doubling(other, book, install.sources.warnings)
@@ -113,7 +128,7 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
         try:
             books[name] = install.book(name)
         except InputError as error:
-            install.sources.warnings.append(f"{error}; this book was skipped")
+            install.sources.warnings.append(f"{error}; this book was skipped. {install.offer_of(name)}".rstrip(". "))
     chat = Chat(request.path, [], {})
     story = build_story(chat, None, install, books | given_books(request, install), progress, is_book=True)[0]
     return _finished(story, install, earlier)
@@ -213,10 +228,13 @@ def build_story(
     story = replace(
         story.with_setups(lambda setup: replace(linker.link(setup), written_after=written, meddled=meddled)),
         books=books,
+        personas=tuple(persona.name for persona in install.settings.personas()),
         model=install.settings.connection().model,
         not_modelled=tuple(reaches),
         suppressed_books=linker.suppressed,
-        warnings=tuple(dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups))),
+        warnings=tuple(
+            dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups, *update_warnings(install)))
+        ),
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
     return story, reaches
@@ -224,7 +242,9 @@ def build_story(
 
 def _user_folder(request: Request) -> Path | None:
     if request.data_dir is None:
-        return user_folder_of(request.path) if exists(request.path) else None
+        # A deleted book still has its history.
+        is_placed = exists(request.path) or request.path.absolute().parent.name == "worlds"
+        return user_folder_of(request.path) if is_placed else None
     if not exists(request.data_dir) or not request.data_dir.is_dir():
         raise InputError("no such folder (--data-dir)", request.data_dir)
     return next(iter(user_folders_in(request.data_dir)), request.data_dir)

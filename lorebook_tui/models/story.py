@@ -71,7 +71,7 @@ class Setup:
     group_members: tuple[str, ...]
     # As they stand now; what they held earlier is not saved. A name starts with a dot, or a dollar if it is global.
     variables: dict[str, str]
-    # The outlet names that some prompt has a macro for.
+    # The outlet names that some prompt has a macro for. A card's fields are no prompts: they are expanded too early.
     outlets: frozenset[str]
     # Positions that the prompt has no place for, each with the cause.
     missing_places: dict[int, str]
@@ -175,6 +175,16 @@ class PlannedScan(NamedTuple):
         return self.turn.swipe >= 0
 
 
+class UnknownBook(NamedTuple):
+    """A book whose version at the time of a reply is not known."""
+
+    name: str
+    sentence: str
+    is_gone: bool
+    # Its present text stands in. Otherwise the likeliest of its kept versions does.
+    is_as_today: bool
+
+
 class Assumption(NamedTuple):
     text: str
     # What would settle it.
@@ -221,6 +231,8 @@ class Story:
     not_modelled: tuple[str, ...] = ()
     # How settings or entries differ from the files, spelled as for --set.
     alterations: tuple[str, ...] = ()
+    # The name of every persona that the settings have, for leaving out of what is shared.
+    personas: tuple[str, ...] = ()
     # The model that the settings name today.
     model: str = ""
     # The plan is of replies that are not written yet. It starts from the timers that the chat has saved.
@@ -233,6 +245,8 @@ class Story:
     is_now: bool = False
     # For a generation: each thing that it rests on and that the files show to have changed, or to be missing.
     gaps: dict[Turn, tuple[str, ...]] = field(default_factory=dict)
+    # These are kept apart from the gaps, since most replies of most chats have them.
+    unknown_books: dict[Turn, tuple[UnknownBook, ...]] = field(default_factory=dict)
     # Replies whose time shows that they were regenerated or continued, if nothing tells which.
     redone: tuple[Turn, ...] = ()
 
@@ -243,11 +257,12 @@ class Story:
 
     @cached_property
     def _now(self) -> "Story":
-        return replace(self, plan=self.plan_now or self.plan, plan_now=None, is_now=True, gaps={}, redone=())
+        plan = self.plan_now or self.plan
+        return replace(self, plan=plan, plan_now=None, is_now=True, gaps={}, unknown_books={}, redone=())
 
     def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
         """With the one that only a record's fingerprint shows."""
-        gaps = self.gaps.get(scan.turn, ())
+        gaps = (*(book.sentence for book in self.unknown_books.get(scan.turn, ())), *self.gaps.get(scan.turn, ()))
         if scan.evidence and scan.evidence.is_edited:
             return (*gaps, "A message that it scanned has been edited or deleted since.")
         return gaps

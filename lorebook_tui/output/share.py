@@ -17,16 +17,30 @@ _LONGEST = 2000
 _FENCE = "```"
 
 
-def _block(lines: Iterable[str], story: Story) -> str:
-    personas = {setup.persona.name for setup in story.setups} | {
-        each.name for each in story.chat.messages if each.is_user
-    }
-    hidden = "|".join(rf"\b{re.escape(name)}\b" for name in sorted(personas - {"", "User"}, key=len, reverse=True))
-    text = ""
+# Parts of a name that tell nothing of a person.
+_NO_NAMES = {"user", "the", "of", "and", "you", "my", "default", "persona", "unused"}
+
+
+def _name_pattern(name: str) -> str:
+    """Where words have no spaces between them, or take endings, a name is hidden inside longer words too."""
+    start, end = (r"(?<![A-Za-z])" * bool(re.match("[A-Za-z]", name)), r"(?![a-z]{2})" * name[-1].isascii())
+    return start + re.escape(name) + (end if len(name) > 2 or not name.isascii() else r"(?![A-Za-z])")
+
+
+def _personas_pattern(story: Story, others: Iterable[str]) -> str:
+    """Matches each persona's name, and each word of it."""
+    names = {*story.personas, *others, *(setup.persona.name for setup in story.setups)}
+    names |= {message.name for message in story.chat.messages if message.is_user}
+    words = {word for name in names for word in re.findall(r"[^\W\d_]{2,}", name)}
+    hidden = {name.strip() for name in names | words if name.strip().casefold() not in {"", *_NO_NAMES}}
+    return "|".join(map(_name_pattern, sorted(hidden, key=len, reverse=True)))
+
+
+def _block(lines: Iterable[str], story: Story, personas: Iterable[str] = ()) -> str:
+    hidden, text = _personas_pattern(story, personas), ""
     for line in lines:
-        line = one_line(re.sub(hidden, "{{user}}", line, flags=re.IGNORECASE) if hidden else line, 240).replace(
-            "`", "'"
-        )
+        line = re.sub(hidden, "{{user}}", line, flags=re.IGNORECASE) if hidden else line
+        line = one_line(line, 240).replace("`", "'")
         # Discord counts an emoji as two.
         if len(utf16(text + line)) // 2 > _LONGEST - 30:
             text += "(and more)\n"

@@ -1,16 +1,19 @@
 """What one scan reads, as one value. Generations with equal contexts share one."""
 
 import math
+import re
 import sys
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Book, Entry, Position, Shelf
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
+from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.placement import why_no_place_now
@@ -129,12 +132,16 @@ class ScanContext:
             )
         return None if self.late_outlet(entry) else why_no_place_now(self.setup, entry, self.is_note_due)
 
-    def late_outlet(self, entry: Entry) -> Entry | None:
-        """For an entry at an outlet that no prompt has: another whose text has that outlet's macro."""
-        if entry.position != Position.OUTLET or not entry.outlet or entry.outlet in self.setup.outlets:
-            return None
-        macro = "{{outlet::" + entry.outlet + "}}"
-        return next((other for other in self.listed if macro in other.content and not other.disabled), None)
+    def late_outlet(self, entry: Entry) -> str | None:
+        """For an entry at an outlet that no prompt has: the entry or the card's field that has the outlet's macro."""
+        is_unplaced = entry.position == Position.OUTLET and entry.outlet not in self.setup.outlets
+        return self.holder_of_outlet(entry.outlet) if is_unplaced and entry.outlet else None
+
+    def holder_of_outlet(self, outlet: str) -> str | None:
+        macro = re.compile(r"\{\{(?i:outlet)::\s*" + re.escape(outlet) + r"\s*\}\}")
+        fields = (f"the {name}" for name, text in self.setup.speaker.texts.items() if macro.search(text))
+        entries = (each for each in self.listed if not each.disabled and macro.search(each.content))
+        return next(chain(fields, (f"the entry {quoted(each.name)}" for each in entries)), None)
 
     def cost(self, entries: Collection[Entry]) -> int:
         """The tokens that these add to the prompt. One that is not inserted adds none."""

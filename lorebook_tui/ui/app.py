@@ -29,7 +29,7 @@ from lorebook_tui.replay.regex.sandbox import SANDBOX
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.insertions import remembered_changes
-from lorebook_tui.ui.dialogs.leaving import LeavingDialog
+from lorebook_tui.ui.dialogs.outgoing.leaving import LeavingDialog
 from lorebook_tui.ui.dialogs.reader import HelpReader
 from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.launch_plan import LaunchPlan

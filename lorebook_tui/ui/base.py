@@ -12,6 +12,7 @@ from textual.screen import Screen
 from lorebook_tui.loading.opening import Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.text import Line
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.look import Look
 from lorebook_tui.ui.what_ifs import WhatIfs
@@ -56,6 +57,14 @@ def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
     return sorted(ours, key=rank)
 
 
-def copy_text(node: DOMNode, text: str, what: str) -> None:
+def copy_text(node: DOMNode, text: str) -> Line:
+    """Gives what to tell the user. The terminal is asked too, since only that reaches the user over SSH."""
+    # Imported here: it looks for the system's clipboard programs.
+    import pyperclip
+
     node.app.copy_to_clipboard(text)
-    host_of(node).tell(f"Copied {what}, if this terminal allows it.")
+    try:
+        pyperclip.copy(text)
+    except (pyperclip.PyperclipException, OSError, UnicodeError):
+        return [("The system's clipboard could not be reached. If nothing pastes, e saves it as a file. ", "bold warn")]
+    return [("Copied. ", "bold good")]

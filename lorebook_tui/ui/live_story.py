@@ -1,7 +1,7 @@
 """An open chat or book: loads and replays it in the background, follows its files, and applies the what-ifs."""
 
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,12 @@ from textual.widget import Widget
 
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
-from lorebook_tui.analysis.what_if.patch import Edit, edits_of
-from lorebook_tui.loading.evidence.companion_files import is_installed
+from lorebook_tui.analysis.what_if.patch import Edit, edits_of, unpatchable
+from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
 from lorebook_tui.loading.preloading import Preloader
+from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
@@ -27,7 +28,7 @@ from lorebook_tui.ui.base import host_of
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.what_ifs import WhatIfs
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS, _SEEING_SECONDS = 0.2, 3
 # Work and trouble that pass within this time are not shown, so following does not flicker.
 _QUIET_SECONDS = 0.5
 _PAINT_SECONDS = 0.15
@@ -41,6 +42,14 @@ class _Version(NamedTuple):
     remembered: tuple[Change, ...] = ()
     # With those, and without the what-if changes.
     story: Story | None = None
+
+
+class Applied(NamedTuple):
+    """Changes that have arrived in SillyTavern's files."""
+
+    edits: int
+    # As they were before, for the way back.
+    books: tuple[Book, ...]
 
 
 class LiveStory(Widget):
@@ -72,6 +81,10 @@ class LiveStory(Widget):
         # What each reply would get now, and not what it did get. A what-if always shows that.
         self.shows_now = False
         self.was_cancelled = False
+        self.applied: Applied | None = None
+        # Changes that were taken to SillyTavern without being tried here.
+        self._expected: tuple[Change, ...] = ()
+        self._is_arriving = False
         self.updated: Signal[None] = Signal(self, "updated")
         self.status_changed: Signal[None] = Signal(self, "status changed")
         # From --set; they can be checked only once the books are known.
@@ -102,7 +115,7 @@ class LiveStory(Widget):
     def can_record(self) -> bool:
         """Whether the companion is still to be installed here."""
         folder = self.opened.user_folder if self.opened else None
-        return folder is not None and not host_of(self).plan.is_demo and not is_installed(folder)
+        return folder is not None and not host_of(self).plan.is_demo and installed_companion(folder) is None
 
     @property
     def is_working(self) -> bool:
@@ -121,6 +134,7 @@ class LiveStory(Widget):
 
     def on_mount(self) -> None:
         self.set_interval(_POLL_SECONDS, self._poll)
+        self.set_interval(_SEEING_SECONDS, lambda: self.opened.see_books_again() if self.opened else None)
         if self.opened:
             self._parse_flags(self.opened.story)
         self._start()
@@ -132,6 +146,33 @@ class LiveStory(Widget):
     def add_changes(self, changes: Iterable[Change]) -> None:
         self.what_ifs.add(changes)
         self._start()
+
+    def expect(self, changes: Sequence[Change]) -> None:
+        self._expected = tuple(changes)
+
+    def _clear_what_has_arrived(self, before: Story, now: Story) -> bool:
+        """Whether any change was not in the files before, and is now."""
+        changes = (*self.changes, *self._expected)
+        waiting = {(edit.entry and edit.entry.id, edit.field.name) for edit in edits_of(now, changes)}
+        gone = unpatchable(now, changes)
+        edits = {
+            (edit.entry and edit.entry.id, edit.field.name) for edit in edits_of(before, changes) if not edit.is_implied
+        }
+        arrived = {(entry, name) for entry, name in edits - waiting if entry not in gone}
+        if arrived:
+            # A long script is saved in several goes.
+            earlier = self.applied if self.applied and changes and self._is_arriving else Applied(0, ())
+            books = {entry[0]: before.books[entry[0]] for entry, _ in arrived if entry}
+            books |= {book.name: book for book in earlier.books}
+            self.applied, self._is_arriving = (
+                Applied(earlier.edits + len(arrived), tuple(books.values())),
+                bool(waiting),
+            )
+            self.what_ifs.discard({each for each in self.changes if (each.entry, each.name) in arrived})
+            self._expected = tuple(each for each in self._expected if (each.entry, each.name) not in arrived)
+        elif any(book.entries != now.books.get(name, book).entries for name, book in before.books.items()):
+            self.applied = None
+        return bool(arrived)
 
     def discard_changes(self, unwanted: Container[Change]) -> None:
         self.what_ifs.discard(unwanted)
@@ -209,6 +250,10 @@ class LiveStory(Widget):
     def _take(self, version: _Version) -> None:
         if version.opened is not self.opened:
             self._seen, self._trouble = version.opened.sources.stamps, None
+            if self.opened and self._clear_what_has_arrived(self.opened.story, version.opened.story):
+                self._version, self.opened = version, version.opened
+                self._start()
+                return
         self._version, self.opened, self.inspection = version, version.opened, version.inspection
         host_of(self).busy_until = time.monotonic() + _PAINT_SECONDS
         if version.inspection is None:

@@ -65,10 +65,10 @@ def test_headings_drafts_and_automations_are_sound(cli, tmp_path):
         entry(2, disable=True),
         entry(3, vectorized=True),
         entry(4, "bell", content="", automationId="ring"),
-        entry(7, "zither", content="In prose."),
-        entry(8, "zither", content="[as: a list]"),
         entry(5, "gull", group="birds"),
         entry(6, "gull", group="birds", content="{{char}} and {{random::a::b}}"),
+        entry(7, "zither", content="In prose."),
+        entry(8, "zither", content="[as: a list]"),
     ]
     assert findings(cli, installed(tmp_path, entries)) == {("vectors_off", "note")}
 

@@ -6,7 +6,7 @@ import pytest
 from builders import entry, user_folder, write, write_book
 
 from lorebook_tui.analysis.what_if.changes import parse_change
-from lorebook_tui.analysis.what_if.patch import list_for_script, quoted_for_script
+from lorebook_tui.analysis.what_if.script import list_for_script, quoted_for_script
 from lorebook_tui.loading.opening import Request, open_book
 
 PIECES = ["\\", '"', "{", "}", "{{char}}", "|", "||", " | /echo x", "\n", " ", "a", "é", "😀", ":}", "<", ",", "'", "]"]
@@ -54,11 +54,12 @@ def book(tmp_path):
 def test_a_script_sets_what_it_safely_can_and_names_the_rest(cli, book):
     changes = ["Harbor/0.sticky=4", "Harbor/0.probability=50", "Harbor/0.matchWholeWords=false", "depth=5"]
     result = cli("patch", book, "--script", *(f"--set={change}" for change in changes))
-    assert result.out.splitlines() == [
+    assert [line for line in result.out.splitlines() if not line.startswith("/getentryfield")] == [
         "/parser-flag STRICT_ESCAPING on ||",
         '/setentryfield file="Harbor" uid=0 field=sticky 4 ||',
         '/setentryfield file="Harbor" uid=0 field=probability 50 ||',
-        '/setentryfield file="Harbor" uid=0 field=useProbability true',
+        '/setentryfield file="Harbor" uid=0 field=useProbability true ||',
+        '/echo severity=success "lorebook-tui made 3 changes."',
     ]
     assert all(step in result.err for step in ("set Whole Words to No (now Use global)", "Set Scan Depth to 5"))
 

@@ -4,15 +4,24 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import vm from 'node:vm';
 
-const SOURCE = readFileSync(new URL('../../lorebook_tui/companion/index.js', import.meta.url), 'utf8');
+/** Each test gets modules of its own, since they keep state. */
+async function load(page) {
+    const modules = {};
+    const moduleOf = (name) => modules[name] ??= new vm.SourceTextModule(
+        readFileSync(new URL(`../../lorebook_tui/companion/${name}`, import.meta.url), 'utf8'), { context: page });
+    await moduleOf('./index.js').link(moduleOf);
+    await moduleOf('./index.js').evaluate();
+}
+
 const EVENTS = [
     'GENERATION_STARTED', 'WORLDINFO_ENTRIES_LOADED', 'WORLDINFO_SCAN_DONE', 'WORLD_INFO_ACTIVATED',
     'GENERATE_AFTER_DATA', 'STREAM_TOKEN_RECEIVED', 'MESSAGE_RECEIVED',
 ];
 
-function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
+async function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
     const listeners = {};
     const uploads = [];
+    const files = new Map();
     const chat = [{ mes: 'Hello.' }, { mes: 'A bell.' }];
     const context = {
         chat, chatMetadata: {}, extensionPrompts: {}, getCurrentChatId: () => 'chat', getRequestHeaders: () => ({}),
@@ -23,17 +32,21 @@ function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
         SillyTavern: { getContext: () => context }, TextEncoder, Blob, structuredClone, console: { warn() {} },
         document: { getElementById: (id) => (id === 'world_info_depth' ? { value: '2' } : null) },
         FileReader: class {
-            readAsDataURL() {
-                this.result = 'data:,';
+            async readAsDataURL(blob) {
+                this.result = `data:,${await blob.text()}`;
                 this.onload();
             }
         },
         fetch: async (address, { body }) => {
-            uploads.push(`${address} ${JSON.parse(body).name}`);
-            return { ok: !isUploadBroken };
+            const { name, data, urls, path } = JSON.parse(body ?? '{}');
+            if (name && !name.includes('index')) uploads.push(`${address} ${name}`);
+            if (name && !isUploadBroken) files.set(`user/files/${name}`, data);
+            files.delete(path);
+            const json = async () => (urls ? Object.fromEntries(urls.map((url) => [url, files.has(url)])) : JSON.parse(files.get(address.slice(1))));
+            return { ok: !isUploadBroken, json };
         },
     });
-    vm.runInContext(SOURCE, page);
+    await load(page);
     const emit = (name, ...given) => listeners[name]?.(...given);
 
     function pass(active, lost = []) {
@@ -41,7 +54,7 @@ function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
         const [successful, losers] = [active, lost].map((uids) => uids.map((uid) => sortedEntries[uid]));
         emit('WORLDINFO_ENTRIES_LOADED', { chatLore: structuredClone(sortedEntries) });
         const activated = { entries: new Map(successful.map((entry) => [entry.uid, entry])) };
-        emit('WORLDINFO_SCAN_DONE', { sortedEntries, new: { all: [...losers, ...successful], successful }, activated });
+        emit('WORLDINFO_SCAN_DONE', { sortedEntries, budget: { current: 77 }, new: { all: [...losers, ...successful], successful }, activated });
         return successful;
     }
     function scan(type, active, { lost, meanwhile } = {}) {
@@ -57,13 +70,14 @@ function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
         emit('MESSAGE_RECEIVED', 2, 'normal');
         return JSON.parse(JSON.stringify(message.extra?.lorebook_tui ?? null));
     }
-    return { context, chat, uploads, emit, pass, scan, receive };
+    const begin = (type) => page.lorebookTuiBeforeScan(chat.slice(0, 2), 1000, null, type);
+    return { context, chat, uploads, files, emit, pass, scan, begin, receive };
 }
 
-const settled = () => new Promise((resolve) => setImmediate(resolve));
+const settled = () => new Promise((resolve) => setTimeout(resolve, 50));
 
-test('a reply gets its entries in order, the rolls that were lost, the timers and the hidden messages', () => {
-    const { context, chat, scan, receive } = tavern();
+test('a reply gets its entries in order, the rolls that were lost, the timers and the hidden messages', async () => {
+    const { context, chat, scan, receive } = await tavern();
     context.chatMetadata.timedWorldInfo = { sticky: { 'Harbor.2': { hash: 7, start: 1, end: 5 }, 'Harbor.0': { hash: 8, start: 0, end: 3 } } };
     chat[0].is_system = true;
     scan('normal', [2, 0], { lost: [1] });
@@ -73,22 +87,22 @@ test('a reply gets its entries in order, the rolls that were lost, the timers an
     });
 });
 
-test('an empty list is a record too, whatever a dry run finds', () => {
-    const { scan, pass, receive } = tavern();
+test('an empty list is a record too, whatever a dry run finds', async () => {
+    const { scan, pass, receive } = await tavern();
     scan('normal', [], { meanwhile: () => pass([0], [2]), lost: [1] });
     const { active, lost } = receive();
     assert.deepEqual([active, lost], [[], [0, 1]]);
 });
 
-test('a summary that is scanned for while the reply streams is not taken for it', () => {
-    const { scan, receive } = tavern();
+test('a summary that is scanned for while the reply streams is not taken for it', async () => {
+    const { scan, receive } = await tavern();
     scan('normal', [0]);
     scan('quiet', [1]);
     assert.deepEqual(receive().active, [0, 0]);
 });
 
-test('a streamed swipe replaces the record that it inherited, and a continue adds to it', () => {
-    const { chat, scan, receive } = tavern();
+test('a streamed swipe replaces the record that it inherited, and a continue adds to it', async () => {
+    const { chat, scan, receive } = await tavern();
     scan('normal', [0]);
     receive();
     const first = { gen_started: new Date(1000), extra: structuredClone(chat[2].extra) };
@@ -100,8 +114,8 @@ test('a streamed swipe replaces the record that it inherited, and a continue add
     assert.deepEqual(chat[2].swipe_info.map((info) => info.extra.lorebook_tui.active[1]), [0, 1]);
 });
 
-test('a stream that breaks off has its record', () => {
-    const { context, chat, scan, emit } = tavern();
+test('a stream that breaks off has its record', async () => {
+    const { context, chat, scan, emit } = await tavern();
     scan('normal', [1]);
     chat.push({ mes: '...' });
     context.streamingProcessor = { messageId: 2 };
@@ -109,34 +123,81 @@ test('a stream that breaks off has its record', () => {
     assert.equal(chat[2].extra.lorebook_tui.active[1], 1);
 });
 
-test('a message that no scan was for gets no record', () => {
-    const { scan, emit, receive } = tavern();
+test('a message that no scan was for gets no record', async () => {
+    const { scan, emit, receive } = await tavern();
     scan('normal', [0]);
     emit('GENERATION_STARTED', 'normal', {}, false);
     assert.equal(receive(), null);
 });
 
-for (const [isUploadBroken, times] of [[false, 2], [true, 4]]) {
+for (const [isUploadBroken, times] of [[false, 2], [true, 2]]) {
     test(`unchanged inputs are stored ${isUploadBroken ? 'again if that failed' : 'once'}`, async () => {
-        const { scan, receive, uploads } = tavern({ isUploadBroken });
+        const { scan, receive, uploads } = await tavern({ isUploadBroken });
         for (const type of ['normal', 'regenerate']) {
             scan(type, [0]);
             assert.equal(receive().type, type);
             await settled();
         }
+        assert.equal(new Set(uploads).size, isUploadBroken ? 1 : 2);
         assert.equal(uploads.filter((upload) => upload.startsWith('/api/files/upload lorebook-tui-')).length, times);
     });
 }
 
-test('an older SillyTavern, which reports no passes, is recorded too', () => {
-    const { scan, receive } = tavern({ events: EVENTS.filter((name) => name !== 'WORLDINFO_SCAN_DONE') });
+test('an older SillyTavern, which reports no passes, is recorded too', async () => {
+    const { scan, receive } = await tavern({ events: EVENTS.filter((name) => name !== 'WORLDINFO_SCAN_DONE') });
     scan('normal', [1]);
     assert.deepEqual(receive().active, [0, 1]);
 });
 
-test('its own failure never reaches SillyTavern', () => {
-    const { context, scan, receive } = tavern();
+test('its own failure never reaches SillyTavern', async () => {
+    const { context, scan, receive } = await tavern();
     context.extensionPrompts = null;
     scan('normal', [0]);
     assert.equal(receive(), null);
+});
+
+for (const [own, other, expected] of [[[0], [0], [0, 0]], [[0], [1], undefined], [[0], [], undefined], [[], [], []]]) {
+    test(`a scan for [${own}] that a quiet one for [${other}] overlaps is recorded rightly or not at all`, async () => {
+        const { emit, begin, pass, receive } = await tavern();
+        emit('GENERATION_STARTED', 'normal', {}, false);
+        begin('normal');
+        begin('quiet');
+        for (const entries of [pass(other), pass(own)]) {
+            if (entries.length) emit('WORLD_INFO_ACTIVATED', entries);
+            emit('GENERATE_AFTER_DATA', {}, false);
+        }
+        assert.deepEqual(receive()?.active, expected);
+    });
+}
+
+test('a record survives the deletion of an earlier swipe and a continue', async () => {
+    const { chat, scan, receive } = await tavern();
+    scan('swipe', [1]);
+    receive({ mes: 'Mm.', swipe_id: 1, gen_started: new Date(1000) });
+    chat[2].swipe_id = 0;
+    scan('continue', [2], { meanwhile: () => { chat[2].gen_started = new Date(5000); } });
+    const { active, continued, swipe } = receive();
+    assert.deepEqual([active, continued, swipe], [[0, 1], [[0, 2]], 0]);
+});
+
+test('files that were deleted are stored again, with the budget of the scan itself', async () => {
+    const { files, scan, receive } = await tavern();
+    for (let round = 0; round < 2; round++) {
+        files.clear();
+        scan('normal', [0]);
+        const { inputs } = receive();
+        await settled();
+        assert.equal(JSON.parse(files.get(`user/files/lorebook-tui-${inputs}.json`)).budget, 77);
+    }
+});
+
+test('beyond the bound, the files that were used longest ago are deleted, and only ours', async () => {
+    const { files, scan, receive } = await tavern();
+    const sizes = { 'notes.txt': 1, 'lorebook-tui-scan-00000001.json': 20e6, 'lorebook-tui-scan-00000002.json': 20e6 };
+    for (const name of Object.keys(sizes)) files.set(`user/files/${name}`, '');
+    files.set('user/files/lorebook-tui-index.json', JSON.stringify(sizes));
+    scan('normal', [0]);
+    receive();
+    await settled();
+    assert.deepEqual(Object.keys(sizes).map((name) => files.has(`user/files/${name}`)), [true, false, true]);
 });

@@ -8,12 +8,27 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from builders import as_saved, entry, exchanges, reply, story_of, truth_of, user, user_folder, write, write_book
+from builders import (
+    add_settings_backups,
+    as_saved,
+    entry,
+    exchanges,
+    reply,
+    story_of,
+    truth_of,
+    user,
+    user_folder,
+    write,
+    write_book,
+)
 
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.loading.evidence.book_history import remember, versions_of
+from lorebook_tui.analysis.views.marks import marks_of
 from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.user_folder import is_chat_of
 from lorebook_tui.models.evidence import checksum
 
 # Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
@@ -23,6 +38,7 @@ RECORDED_LIVES = [
     "life-deep-hidden",
 ]  # fmt: skip
 DAY = 86_400
+COMPANION = Path(__file__).parents[2] / "lorebook_tui" / "companion"
 
 
 def ids(entries):
@@ -212,42 +228,6 @@ def on_day(day):
     return datetime.fromtimestamp(1_700_000_000 + day * DAY, UTC).isoformat().replace("+00:00", "Z")
 
 
-def test_each_reply_gets_the_book_of_its_time(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(tmp_path / "history"))
-    messages = [each for day in (0, 2, 4, 6) for each in (user("A gong."), reply(gen_started=on_day(day)))]
-    chat, book = (
-        user_folder(tmp_path / "user", [entry(0, "bell")], messages),
-        tmp_path / "user" / "worlds" / "Harbor.json",
-    )
-
-    def replayed(*flags):
-        return [
-            (each["basis"], len(each["active"])) for each in cli("replay", chat, "--json", *flags).json["generations"]
-        ]
-
-    os.utime(book, (parse_date(on_day(1)),) * 2)
-    replayed()
-    (seen,) = versions_of(book)
-    os.utime(seen.path, (parse_date(on_day(3)),) * 2)
-    os.utime(write_book(book, [entry(0, "bell", "gong")]), (parse_date(on_day(5)),) * 2)
-    assert replayed() == [("estimated", 0), ("replayed", 0), ("estimated", 0), ("replayed", 1)]
-    assert replayed("--set", "books=today") == [("replayed", 1)] * 4
-    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", "off")
-    assert replayed() == [("estimated", 1)] * 3 + [("replayed", 1)]
-
-
-def test_the_history_drops_its_oldest_and_is_never_more_than_a_warning(cli, tmp_path, monkeypatch):
-    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(tmp_path / "history"))
-    monkeypatch.setattr("lorebook_tui.loading.evidence.book_history.MOST_BYTES", 60)
-    for day, data in enumerate([b"one", b"one", b"two", b"three"], 1):
-        remember(tmp_path / "Book.json", data, day * DAY, [])
-        os.utime(versions_of(tmp_path / "Book.json")[-1].path, (day * DAY,) * 2)
-    assert [version.saved_at / DAY for version in versions_of(tmp_path / "Book.json")] == [3, 4]
-    monkeypatch.setenv("LOREBOOK_TUI_HISTORY", str(write(tmp_path / "a file", b"")))
-    result = cli("replay", user_folder(tmp_path / "user", [], exchanges("On.")), "--json")
-    assert (result.status, "cannot keep earlier versions" in result.err) == (0, True)
-
-
 def test_a_continue_casts_doubt_only_on_the_replies_that_its_timers_reach(cli, tmp_path):
     said = [("On.", "A bell.", 0.5), *[("On.", "Mm.", -0.5)] * 4]
     messages = [
@@ -266,7 +246,7 @@ def test_the_companion_is_installed_updated_and_removed_and_nothing_else_is_touc
     user_folder(tmp_path, [], [])
     before, own = set(tmp_path.rglob("*.*")), tmp_path / "extensions" / "lorebook-tui"
     assert [cli("companion", "install", tmp_path).status for _ in "12"] == [0, 0]
-    assert set(tmp_path.rglob("*.*")) - before == {own / "index.js", own / "manifest.json"}
+    assert set(tmp_path.rglob("*.*")) - before == {own / path.name for path in COMPANION.iterdir()}
     assert (cli("companion", "remove", tmp_path).status, own.exists()) == (0, False)
     write(own / "manifest.json", {"author": "another"})
     for action in ("install", "remove"):
@@ -276,9 +256,113 @@ def test_the_companion_is_installed_updated_and_removed_and_nothing_else_is_touc
 @pytest.mark.skipif(not shutil.which("node"), reason="the companion's own tests need Node")
 def test_the_companion_against_a_fake_of_the_events():
     done = subprocess.run(
-        ["node", "--test", Path(__file__).parents[1] / "companion" / "index.test.mjs"],
+        ["node", "--experimental-vm-modules", Path(__file__).parents[1] / "companion" / "index.test.mjs"],
         capture_output=True,
         encoding="utf-8",
         check=False,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("place", [1, 5, 20, -3])
+def test_one_short_backup_among_full_ones_changes_no_answer(cli, tmp_path, place):
+    chat = as_saved("life-457", tmp_path / "user")
+    before = cli("replay", chat, "--json").json["generations"]
+    source = sorted((tmp_path / "user" / "backups").glob("chat_*"))[place]
+    short = write(source.with_suffix(".jsonl2"), b"\n".join(source.read_bytes().split(b"\n")[:2]))
+    later = source.with_name(f"{source.stem[:-6]}{int(source.stem[-6:]) + 1:06}.jsonl")
+    os.utime(short.rename(later), (source.stat().st_mtime + 1,) * 2)
+    assert cli("replay", chat, "--json").json["generations"] == before
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [("Mira 🌙", "mira____d927c43b"), ("İpek", "_pek_0a1b2c3d"), ("Mira Jr.", "mira_jr"), ("A.I.", "a_i_")],
+)
+def test_backups_are_found_whatever_the_cards_name(name, key):
+    assert is_chat_of(Path(f"chat_{key}_20260101-120000.jsonl"), name)
+    assert not is_chat_of(Path(f"chat_x{key}_20260101-120000.jsonl"), name)
+
+
+def test_a_settings_backup_with_its_sources_time_does_not_move_the_others(tmp_path):
+    user_folder(tmp_path, [], [])
+    copies, noon = add_settings_backups(tmp_path, [1, 2, 3, 4]), parse_date("2026-01-01T12:00:00Z")
+    os.utime(copies[1], (noon + DAY - 9 * 3600,) * 2)
+    os.utime(write(tmp_path / "backups" / "chat_mira_20260109-120000.jsonl", b""), (noon + 8 * DAY,) * 2)
+    assert [when - noon for when, _ in Install(tmp_path, Sources()).settings_history.copies] == [
+        0,
+        DAY,
+        2 * DAY,
+        3 * DAY,
+    ]
+
+
+@pytest.mark.parametrize(
+    "macro",
+    ["{{getvar::place}}", "{{.place || sea}}", "{{random::x::{{getvar::place}}}}", "{{if .a}}{{.place}}{{/if}}"],
+)
+@pytest.mark.parametrize("today", ["tower", "7"])
+def test_a_variable_may_have_held_any_key(cli, tmp_path, macro, today):
+    entries = [entry(0, constant=True, content=f"Now at the {macro}"), entry(1, "reef")]
+    chat = user_folder(tmp_path, entries, exchanges("On."), metadata={"variables": {"place": today}})
+    why = cli("why", chat, "Harbor/1", "-m", 2, "--json").json
+    assert (why["basis"], "may have held any key" in why["text"]) == ("estimated", True)
+
+
+def test_an_outlet_in_a_cards_field_comes_late(cli, tmp_path):
+    entries = [entry(0, constant=True, position=7, outletName="steps")]
+    chat = user_folder(tmp_path, entries, exchanges("On."), card={"description": "She is {{outlet::steps}}"})
+    assert "one generation late" in cli("why", chat, "Harbor/0", "-m", 2, "--json").json["text"]
+
+
+def test_a_record_does_not_speak_for_what_a_template_pulls_in(cli, tmp_path):
+    entries = [entry(1, "fog", content='<%- await getwi(null, "Entry 2") %>'), entry(2, disable=True)]
+    said = [user("Fog.", is_ejs_processed=[True]), recorded_reply(length=1, inputs="scan-00000000")]
+    text = cli("why", user_folder(tmp_path, entries, said), "Harbor/2", "-m", 1, "--json").json["text"]
+    assert ("may still have been sent" in text, "was not sent" in text) == (True, False)
+
+
+def test_the_first_record_is_no_change_of_settings_and_has_the_scans_own_budget(tmp_path):
+    inputs = {"settings": {"budget": 25}, "context": 7000, "budget": 900, "books": []}
+    name = f"scan-{checksum(json.dumps(inputs))}"
+    write(tmp_path / "user" / "files" / f"lorebook-tui-{name}.json", inputs)
+    story = story_of(
+        user_folder(tmp_path, [], [*exchanges("On."), user("On."), recorded_reply(inputs=name, active=[])])
+    )
+    assert (marks_of(story), story.plan[-1].setup.scan.token_budget) == ({}, 900)
+
+
+def test_the_companion_goes_where_config_yaml_has_moved_the_data(cli, tmp_path):
+    for data in ("data", "else where"):
+        user_folder(tmp_path / data / "default-user", [], [])
+    write(tmp_path / "config.yaml", b'# dataRoot: ./data\ndataRoot: "./else where" # moved\n')
+    cli("companion", "install", tmp_path)
+    assert [path.parts[-5] for path in tmp_path.rglob("manifest.json")] == ["else where"]
+
+
+def test_an_empty_folder_blocks_nothing_and_an_old_companion_is_named(cli, tmp_path):
+    chat, own = user_folder(tmp_path, [], exchanges("On.")), tmp_path / "extensions" / "lorebook-tui"
+    for action in ("remove", "install"):
+        own.mkdir(parents=True)
+        assert cli("companion", action, tmp_path).status == 0
+    assert "older" not in cli("replay", chat).err
+    write(own / "manifest.json", {"author": "lorebook-tui", "version": "1.0.0"})
+    assert "older than ours" in cli("replay", chat).err
+
+
+@pytest.mark.parametrize(
+    ("persona", "key"),
+    [
+        ("Anna K.", "Anna K."),
+        ("✨Luna✨", "✨Luna✨"),
+        ("小明", "小明的剑"),
+        ("Wren Ashby", "Wren's"),
+        ("Анна", "Анна"),
+    ],
+)
+def test_no_persona_is_shared(cli, tmp_path, persona, key):
+    settings = {"power_user": {"tokenizer": 0, "personas": {"old.png": persona}}, "username": "Kit"}
+    chat = user_folder(tmp_path, [entry(0, key, "bell")], [user("A bell.", name="Kit"), reply()], settings=settings)
+    shared = cli("why", chat, "Harbor/0", "-m", 1, "--share").out
+    assert "{{user}}" in shared
+    assert not any(part in shared for part in ("Anna", "Luna", "小明", "Wren", "Анна"))

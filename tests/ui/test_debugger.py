@@ -50,9 +50,9 @@ async def test_changes_stack_are_checked_and_can_be_copied():
         assert "the nearest is sticky" in ui.prose("#outcome")
         await ui.press("ctrl+u")
         await ui.enter("Pip.key=boat,old man")
-        await ui.press("ctrl+y")
+        await ui.press("ctrl+f", "escape")
         assert ui.app.clipboard.replace('"', "'") == "--set depth=3 --set 'Townsfolk/20.key=boat,old man'"
-        await ui.press("ctrl+z", "ctrl+y")
+        await ui.press("ctrl+z", "ctrl+f")
         assert ui.app.clipboard == "--set depth=3"
 
 

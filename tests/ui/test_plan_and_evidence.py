@@ -68,8 +68,8 @@ async def test_an_export_and_a_test_case_say_that_they_hold_a_what_if():
         await ui.press("e")
         assert "WITH THE WHAT-IF" in ui.text
         await ui.press("escape")
-        await ui.press("y")
-        assert "the what-if, so it fails until the book is edited" in ui.text
+        await ui.press("ctrl+y")
+        assert "the what-if, so it fails" in ui.text
 
 
 async def test_help_opens_over_a_dialog_and_closes_with_its_own_key():
@@ -150,9 +150,47 @@ async def test_an_earlier_version_is_compared_and_taken_back(cli, tmp_path, monk
     async with inspector(book) as ui:
         await ui.press("V")
         assert all(words in ui.prose("#finding") for words in ("2 of 2 replies change", '"gull"', "Entry 1"))
-        await ui.press("a", "p", "y")
-        assert 'uid=0 field=key ["bell"]' in ui.app.clipboard
-        assert "uid=1 field=disable true" in ui.app.clipboard
+        await ui.press("R")
+        assert "Install the companion" in ui.text
+        cli("companion", "install", tmp_path / "user")
+        await ui.press("escape", "R", "y")
+        assert ui.app.clipboard.startswith("/lorebook-tui-apply ")
+
+
+async def test_a_change_that_arrives_is_called_applied_and_can_be_taken_back(tmp_path, clipboard):
+    chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A gull."))
+    async with inspector(chat, changes=("Harbor/0.key+=gull",)) as ui:
+        await ui.press("y")
+        assert ('field=key ["bell","gull"]' in clipboard[-1], "Copied." in ui.text) == (True, True)
+        await ui.press("escape")
+        write_book(tmp_path / "worlds" / "Harbor.json", [entry(0, "bell", "gull")])
+        await ui.wait_for("Applied")
+        assert "WHAT IF" not in ui.text
+        await ui.press("u", "y")
+        assert 'uid=0 field=key ["bell"]' in clipboard[-1]
+
+
+async def test_when_copying_fails_a_file_is_offered(tmp_path, monkeypatch):
+    def fail(text):
+        raise OSError
+
+    monkeypatch.setattr("pyperclip.copy", fail)
+    monkeypatch.chdir(tmp_path)
+    async with inspector(WRECK) as ui:
+        await ui.press("ctrl+y")
+        assert "could not be reached" in ui.text
+        await ui.press("e", "enter")
+        assert "[[case]]" in (tmp_path / "lorebook-test.toml").read_text(encoding="utf-8")
+
+
+async def test_a_deleted_book_is_offered_back_in_the_browser_and_on_its_chat(cli, tmp_path, history):
+    chat = user_folder(tmp_path, [entry(0, "bell", comment="The Bell")], exchanges("A bell."))
+    cli("replay", chat)
+    (tmp_path / "worlds" / "Harbor.json").unlink()
+    for path, keys in ((tmp_path, ("end", "enter")), (chat, "V")):
+        async with inspector(path) as ui:
+            await ui.press(*keys, "R")
+            assert ("Restore Harbor" in ui.text, "The Bell" in ui.text) == (True, True)
 
 
 async def test_the_companions_versions_are_listed_too(tmp_path):

@@ -1,6 +1,5 @@
 """Two versions of a book: the fields that differ, and the effect on its chats."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.across.survey import run_survey, survey_for_changes
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.evidence.book_history import Version
@@ -17,7 +16,6 @@ from lorebook_tui.loading.files.sources import Stamp, stamp
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Uid, with_old_entries
-from lorebook_tui.models.field_types import spell_value
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import Replay
@@ -46,8 +44,19 @@ def _by_uid(book: Book) -> dict[tuple[Uid, int], Entry]:
     return found
 
 
+def _is_another_entry(old: Entry, new: Entry) -> bool:
+    """SillyTavern gives a deleted entry's uid to the next new one. That has nothing in common with it."""
+    words = [set(entry.content.casefold().split()) for entry in (old, new)]
+    is_reworded = len(words[0] & words[1]) > max(4, len(words[0] | words[1]) / 2)
+    aspects = ((old.comment, new.comment), (old.keys, new.keys), (old.content, new.content))
+    used = [one == other for one, other in aspects if one or other]
+    return len(used) > 1 and not any(used) and not is_reworded and not set(old.keys) & set(new.keys)
+
+
 def book_difference(old: Book, new: Book) -> BookDifference:
     before, after = _by_uid(old), _by_uid(new)
+    for key in [key for key in before if key in after and _is_another_entry(before[key], after[key])]:
+        before[key[0], -key[1]] = before.pop(key)
     fields = [
         FieldChange(entry, name, before[uid].fields.get(name), entry.fields.get(name))
         for uid, entry in after.items()
@@ -60,20 +69,6 @@ def book_difference(old: Book, new: Book) -> BookDifference:
         [entry for uid, entry in one.items() if uid not in other] for one, other in ((after, before), (before, after))
     )
     return BookDifference(added, removed, fields)
-
-
-def way_back(today: Book, earlier: Book) -> tuple[list[Change], list[Entry]]:
-    """The changes that make a book act as an earlier version did, and the deleted entries that none can bring back."""
-    difference = book_difference(earlier, today)
-    changes = [make_change(entry, "disable", True) for entry in difference.added if not entry.disabled]
-    for entry, name, old, _ in difference.fields:
-        row = ENTRY_FIELDS[name]
-        for value in (old, row.type.read(old), row.default):
-            with contextlib.suppress(ValueError):
-                row.type.parse(spell_value(value))
-                changes.append(make_change(entry, name, value)._replace(base=None))
-                break
-    return changes, difference.removed
 
 
 @lru_cache(maxsize=4)

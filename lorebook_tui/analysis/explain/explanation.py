@@ -37,6 +37,8 @@ class Explanation:
     remedies: list[Change] = field(default_factory=list)
     basis: str = REPLAYED
     because: list[str] = field(default_factory=list)
+    # The same causes, with one sentence for all the books that have changed.
+    doubts: list[str] = field(default_factory=list)
 
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence[0].upper() + sentence[1:])
@@ -51,7 +53,7 @@ class Explanation:
         misses = [
             f"Near miss: {miss.text}" + (f" Try {spell(miss.fix)}" if miss.fix else "") for miss in self.near_misses
         ]
-        return [" ".join(main), *(f"Only an estimate: {cause}" for cause in self.because), *quirk, *misses]
+        return [" ".join(main), *(f"Only an estimate: {cause}" for cause in self.doubts), *quirk, *misses]
 
     def quotable_hits(self) -> list[Hit]:
         hits = [*self.hits, *(miss.hit for miss in self.near_misses if miss.hit)]

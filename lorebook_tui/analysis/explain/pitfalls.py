@@ -29,12 +29,13 @@ def with_keys_split(entry: Entry, name: str, keys: Iterable[str]) -> Change:
 
 
 def outlet_trouble(context: ScanContext, entry: Entry) -> str | None:
-    if frame := context.late_outlet(entry):
+    if holder := context.late_outlet(entry):
         return (
-            f"Its outlet's macro is in the entry {quoted(frame.name)}. Entries are expanded before outlets are "
+            f"Its outlet's macro is in {holder}. Entries and card fields are expanded before outlets are "
             "filled, so its text arrives one generation late. Put the macro in a prompt instead."
         )
-    if entry.outlet in context.setup.outlets and entry.position != Position.OUTLET:
+    is_wanted = entry.outlet and (entry.outlet in context.setup.outlets or context.holder_of_outlet(entry.outlet))
+    if is_wanted and entry.position != Position.OUTLET:
         return (
             f"It has the Outlet Name {quoted(entry.outlet)}, but its Position is {position_label(entry)}, so that "
             "outlet stays empty. Set its Position to Outlet."

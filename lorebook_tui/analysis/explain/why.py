@@ -110,6 +110,12 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         fate = "changed" if entry.id in story.shelf.entries else "deleted"
         out.say(f"That is the entry as it then was; it has been {fate} since.")
     out.basis, out.because = inspection.bases.of(generation), inspection.bases.because(generation)
+    out.doubts = inspection.bases.in_brief(generation)
+    meddling = generation.context.setup.meddled.get(entry.id)
+    if generation.record and out.state == INACTIVE and meddling and meddling.adds:
+        out.say(
+            f"The record covers only the scan, so it may still have been sent. {what_it_can_do(meddling.extension)}"
+        )
     hold_against_the_snapshot(inspection, generation, entry, out)
     if book and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
@@ -117,7 +123,7 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
 
 
 def _by_the_record(inspection: Inspection, generation: Generation, out: Explanation) -> None:
-    doubt, did = generation.overruled[out.entry], "sent" if out.state == ACTIVE else "not sent"
+    doubt, did = generation.overruled[out.entry], "sent" if out.state == ACTIVE else "not activated"
     if doubt != reasons.OUTSIDE:
         out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
         return

@@ -8,6 +8,7 @@ from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
 from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books, why_unused
 from lorebook_tui.analysis.findings.finding import Finders, Finding
 from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
+from lorebook_tui.analysis.what_if.patch import by_uid, slots_of
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import trim
@@ -26,6 +27,18 @@ def _all_disabled(review: Review) -> Iterator[Finding]:
                 link.is_live for link in review.install.links.to(book.name)
             )
             yield Finding(None, (), text, not is_draft, book=book.name)
+
+
+@in_book("not_keyed_by_uid", 17, "Entries are not filed by uid", "Write a native copy with patch -o, and swap it in.")
+def _not_keyed_by_uid(review: Review) -> Iterator[Finding]:
+    for book in filter(review.is_installed, review.books):
+        slots = slots_of(book)
+        if book.entries and (isinstance(book.document["entries"], list) or list(by_uid(slots)) != list(slots)):
+            text = (
+                f"{quoted(book.name)} does not file its entries by uid, so SillyTavern can edit or delete the wrong "
+                "one. Write a native copy with the command patch -o FILE, and put that in its place."
+            )
+            yield Finding(None, (), text, book=book.name)
 
 
 @in_book("unknown_filter", 85, "Filter names what is not there", "Choose again in Filter to Characters or Tags.")
@@ -85,7 +98,8 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
             if name in install.book_names:
                 install.book(name)
         except InputError as error:
-            text = f"{quoted(name)} is linked but cannot be read: {error.brief}. Restore it from a copy, or unlink it."
+            advice = install.offer_of(name) or "Restore it from a copy, or unlink it"
+            text = f"{quoted(name)} is linked but cannot be read: {error.brief}. {advice}."
             yield Finding(None, (), text, book=name)
     for name in missing_books(install, linked.names) if install.folder else ():
         owners = listed((link.owner for link in install.links.every_link if link.book == name and link.is_live), 3)
@@ -93,7 +107,7 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
         advice = (
             f"It may have been renamed to {quoted(renamed)}; link that instead."
             if renamed
-            else "Import it, or unlink it."
+            else f"{install.offer_of(name) or 'Import it, or unlink it'}."
         )
         yield Finding(
             None, (), f"{quoted(name)} is not in worlds, yet {owners or 'this chat'} links it. {advice}", book=name

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Book
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import listed, quoted
@@ -27,10 +28,18 @@ def setup_differences(old: Setup, new: Setup) -> list[str]:
     return found + [what for what, differs in others.items() if differs]
 
 
+def _differ(old: Book, new: Book) -> bool:
+    return old is not new and old.entries != new.entries
+
+
 def marks_of(story: Story) -> dict[Turn, list[str]]:
     """What is new at each generation."""
     marks: dict[Turn, list[str]] = {}
+    in_files = {scan.turn: scan.setup for scan in story.plan_now or ()}
     for old, new in pairwise(scan for scan in story.plan if scan.is_reply):
+        # A record and settings.json spell the same settings differently, so like is compared with like.
+        if (old.occasion.injected is None) != (new.occasion.injected is None):
+            old, new = (scan._replace(setup=in_files.get(scan.turn, scan.setup)) for scan in (old, new))
         was, model = old.occasion.model, new.occasion.model
         news = [f"model now {model}"] if was and model and was != model else []
         if old.setup is not new.setup:
@@ -40,7 +49,7 @@ def marks_of(story: Story) -> dict[Turn, list[str]]:
                 news.append(f"settings changed: {listed(differences, 3)}")
         if old.shelf is not new.shelf:
             before, after = ((scan.shelf or story.shelf).books for scan in (old, new))
-            news += [f"{name} was changed" for name in after if name in before and before[name] is not after[name]]
+            news += [f"{name} was changed" for name in after if name in before and _differ(before[name], after[name])]
         if news:
             marks[new.turn] = news
     return marks

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, dig, objects, parse_document, read_file
-from lorebook_tui.loading.install.settings_file import outlets_in
 from lorebook_tui.loading.install.user_folder import exists, file_in
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.errors import InputError, located
@@ -88,7 +87,6 @@ class Card(NamedTuple):
     texts: dict[str, str]
     # Regex scripts, as stored.
     scripts: Any
-    outlets: frozenset[str]
     # The keys and content of each entry of its embedded lorebook.
     embedded: frozenset[tuple[tuple[str, ...], str]]
 
@@ -123,4 +121,4 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         for entry in objects(embedded)
     )
     scripts = dig(card, "extensions", "regex_scripts")
-    return Card(to_text(card.get("name")), linked, fields, scripts, outlets_in(card), own)
+    return Card(to_text(card.get("name")), linked, fields, scripts, own)

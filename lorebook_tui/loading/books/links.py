@@ -121,7 +121,8 @@ class BookLinker:
                 outcome = "its snapshots stand in for it, without secondary keys, cooldown, delay or the disabled flag"
             else:
                 outcome = f"going on without the lorebook {quoted(name)}"
-            self._install.sources.warnings.append(f"{failure}; {outcome}")
+            offer = self._install.offer_of(name)
+            self._install.sources.warnings.append(f"{failure}; {outcome}" + f". {offer}" * bool(offer))
         books |= stand_ins
         for new, old in product(self._added, self._linked):
             if old in books:

@@ -15,7 +15,7 @@ from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.javascript import key_order, to_number
 from lorebook_tui.models.text import listed
 
-_Keeper = Callable[[Path, bytes, float, list[str]], None]
+_Keeper = Callable[[Path, bytes, list[str]], None]
 
 
 def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keeper | None = None) -> Book:
@@ -26,8 +26,8 @@ def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keepe
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
     book = _checked_book(document, name, path, warnings)
-    if keep and book.saved_at:
-        keep(path, data, book.saved_at, warnings)
+    if keep:
+        keep(path, data, warnings)
     return book
 
 

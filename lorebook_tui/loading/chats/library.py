@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lorebook_tui.loading.books.lorebooks import read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
-from lorebook_tui.loading.evidence.book_history import remember
+from lorebook_tui.loading.evidence.book_history import deleted_books, last_copy_of, remember
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import open_file
 from lorebook_tui.loading.files.sources import Sources, stamp
@@ -39,6 +39,8 @@ class Details(NamedTuple):
     parent: str = ""
     has_snapshots: bool = False
     problem: str = ""
+    # It is a book that is gone or damaged, and the history has a copy.
+    is_kept: bool = False
 
 
 @dataclass(eq=False)
@@ -78,11 +80,18 @@ def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
 def list_books(folder: Path) -> list[ChatFile]:
     users = user_folders_in(folder)
     return [
-        ChatFile(path, "Lorebooks" + f" of {user.name}" * (len(users) > 1), status[2] / 1e9, is_book=True)
+        ChatFile(path, "Lorebooks" + f" of {user.name}" * (len(users) > 1), modified, is_book=True)
         for user in users
-        for path in children(user / "worlds")
-        if path.suffix == ".json" and (status := stamp(path))
+        for path in (*children(user / "worlds"), *deleted_books(user / "worlds"))
+        if path.suffix == ".json" and (modified := _last_known(path)) is not None
     ]
+
+
+def _last_known(book: Path) -> float | None:
+    if status := stamp(book):
+        return status[2] / 1e9
+    copy = last_copy_of(book)
+    return copy.seen_at if copy else None
 
 
 def read_book_details(path: Path) -> Details:
@@ -90,6 +99,9 @@ def read_book_details(path: Path) -> Details:
     try:
         entries = read_installed_book(path, path.stem, [], keep).entries
     except InputError as error:
+        if last_copy_of(path):
+            fate = f"Damaged: {error.cause}" if exists(path) else "Deleted"
+            return Details(problem=f"{fate}. We kept a copy, and Enter offers it back.", is_kept=True)
         return Details(problem=error.cause)
     return Details(len(entries), last_line=", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH])
 
@@ -124,6 +136,8 @@ def is_chat_file(path: Path) -> bool:
     """As against a book. What cannot be read counts as a chat, whose reader will say why."""
     if path.suffix.lower() == ".jsonl":
         return True
+    if path.absolute().parent.name == "worlds" and not exists(path):
+        return False
     try:
         with open_file(path) as opened:
             start = opened.read(8192).replace(b"\0", b"")

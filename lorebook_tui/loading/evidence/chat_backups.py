@@ -12,7 +12,7 @@ from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object, open_file, parse
 from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.loading.install.backups import backups_in
+from lorebook_tui.loading.install.backups import backups_in, written_at
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.user_folder import is_chat_of
 from lorebook_tui.models.chat import TOOL_CALL, Chat, Message, Swipe, Turn
@@ -26,6 +26,8 @@ _MOST_BACKUPS = 200
 # One save differs from the next in its last few lines, unless an older message was hidden, edited or deleted.
 _CHANGING_LINES = 8
 _FURTHEST_SHIFT = 10
+# A backup is written up to ten seconds after the save that it is of.
+_SAVING_SECONDS = 15
 
 
 class Save(NamedTuple):
@@ -33,6 +35,10 @@ class Save(NamedTuple):
     messages: list[Message]
     # The messages' lines. Only the save that was read last needs them.
     lines: list[bytes]
+    # None if the file has lost its own time.
+    written_at: float | None = None
+    # Since the save before, messages were deleted and the chat was restored.
+    is_restored: bool = False
 
 
 class Sighting(NamedTuple):
@@ -61,9 +67,33 @@ def saves_of(chat: Chat, owner: str, folder: Path, install: Install) -> list[Sav
                 lines = file.readlines()[-len(chat.messages) :]
                 newer = saves[0]._replace(lines=lines if len(lines) == len(chat.messages) and not chat.warnings else [])
             elif newer and (save := _read_save(file, chat, newer, install)):
-                saves.append(save._replace(lines=[]))
+                saves.append(save._replace(lines=[], written_at=written_at(path)))
                 newer = save
-    return saves[::-1]
+    return _without_mishaps(saves)[::-1]
+
+
+def _without_mishaps(saves: list[Save]) -> list[Save]:
+    """Leaves out a save that lacks replies which were made before it, and are back after it. The newest comes first."""
+    kept = saves[:1]
+    for at, save in enumerate(saves[1:], 1):
+        if _has_lost_replies(save, kept[-1], saves[at + 1 :]):
+            kept[-1] = kept[-1]._replace(is_restored=True)
+        else:
+            kept.append(save)
+    return kept
+
+
+def _has_lost_replies(save: Save, newer: Save, older: list[Save]) -> bool:
+    for message in newer.messages[len(save.messages) :]:
+        dates = {swipe.date for swipe in message.swipes if swipe.date}
+        at_its_place = (other.messages[message.number] for other in older if message.number < len(other.messages))
+        if any(swipe.date in dates for other in at_its_place for swipe in other.swipes):
+            return True
+    # A reply may have been under way as the save was written, but not two.
+    starts = [
+        parse_date(each.swipes[0].date) for each in newer.messages[len(save.messages) :] if each.swipes[0].has_start
+    ]
+    return sum((start or math.inf) < (save.written_at or 0) - _SAVING_SECONDS for start in starts) > 1
 
 
 def _read_save(file: BinaryIO, chat: Chat, newer: Save, install: Install) -> Save | None:
@@ -168,6 +198,9 @@ def _sighting(chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_
     )
     shown = None if is_as_now else tuple([each for each in history if each.scanned and not each.hidden])
     timers = timers_in(before.metadata) if is_first and not has_other_scan else None
+    if after.is_restored and len(before.messages) > then.message + then.swipe:
+        # It was restored to an older state than this save's.
+        timers = None
     trigger = "swipe" if then.swipe else "normal"
     if was_redone(after.messages, then):
         trigger = "regenerate" if len(before.messages) > then.message and is_first and not has_other_scan else ""

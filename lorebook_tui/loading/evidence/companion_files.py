@@ -6,7 +6,7 @@ import shutil
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.books.links import without_books
 from lorebook_tui.loading.evidence.book_history import Version
@@ -15,6 +15,7 @@ from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.files.writing import write_atomically
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import scan_settings_in
+from lorebook_tui.loading.install.tokenizers import program_folder
 from lorebook_tui.loading.install.user_folder import children, exists
 from lorebook_tui.models.errors import InputError, describe_os_error
 from lorebook_tui.models.evidence import checksum
@@ -22,7 +23,7 @@ from lorebook_tui.models.javascript import to_number, to_text
 from lorebook_tui.models.story import AUTHORS_NOTE, CARD_NOTE, INJECT, PERSONA, SUMMARY, InjectedText, Setup
 from lorebook_tui.models.text import listed, quoted
 
-_FILES = ("manifest.json", "index.js")
+_OURS = Path(__file__).parents[2] / "companion"
 _OWN_NAME = "lorebook-tui"
 _STORED = re.compile(r"(?:scan|book-[0-9a-f]{8})-([0-9a-f]{8})")
 # By how SillyTavern's key for an injected text starts.
@@ -39,40 +40,74 @@ def folder_in(user_folder: Path) -> Path:
     return user_folder / "extensions" / _OWN_NAME
 
 
-def is_installed(user_folder: Path) -> bool:
-    folder = folder_in(user_folder)
+class Companion(NamedTuple):
+    folder: Path
+    version: str
+
+    @property
+    def is_outdated(self) -> bool:
+        ours = _companion_in(_OURS)
+        assert ours
+        return [*map(int, re.findall("[0-9]{1,9}", self.version))] < [*map(int, ours.version.split("."))]
+
+
+def _companion_in(folder: Path) -> Companion | None:
     try:
-        return not folder.is_symlink() and read_object(folder / "manifest.json").get("author") == _OWN_NAME
-    except (InputError, OSError):
-        return False
+        manifest = read_object(folder / "manifest.json")
+    except InputError:
+        return None
+    return Companion(folder, to_text(manifest.get("version"))) if manifest.get("author") == _OWN_NAME else None
+
+
+def installed_companion(user_folder: Path, program: Path | None = None) -> Companion | None:
+    """The one that SillyTavern loads: the user's own, or else one that is installed for all users."""
+    program = program_folder(user_folder, program)
+    for_all = program and program / "public" / "scripts" / "extensions" / "third-party" / _OWN_NAME
+    return _companion_in(folder_in(user_folder)) or (_companion_in(for_all) if for_all else None)
+
+
+def update_warnings(install: Install) -> list[str]:
+    companion = install.folder and installed_companion(install.folder, install.program)
+    if not (companion and companion.is_outdated):
+        return []
+    return [f"{companion.folder}: this companion is older than ours; update it with C, or with companion install"]
 
 
 def _our_folder(user_folder: Path) -> Path:
     folder = folder_in(user_folder)
-    if os.path.lexists(folder) and not is_installed(user_folder):
+    is_ours = not folder.is_symlink() and (_companion_in(folder) or (folder.is_dir() and not children(folder)))
+    if os.path.lexists(folder) and not is_ours:
         raise InputError("this is not our companion, so it is left as it is", folder)
     return folder
+
+
+def _our_files() -> list[Path]:
+    """The manifest comes first, so that a folder that was left half written is known for ours."""
+    return [_OURS / "manifest.json", *sorted(_OURS.glob("*.js"))]
 
 
 def install_companion(user_folder: Path) -> Path:
     folder = _our_folder(user_folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in _FILES:
+        for source in _our_files():
             # Never through a link, to wherever that leads.
-            if (folder / name).is_symlink():
-                (folder / name).unlink()
-            write_atomically(folder / name, read_file(Path(__file__).parents[2] / "companion" / name))
+            if (folder / source.name).is_symlink():
+                (folder / source.name).unlink()
+            write_atomically(folder / source.name, read_file(source))
     except OSError as error:
         raise InputError(f"cannot write here: {describe_os_error(error)}", folder) from error
     return folder
 
 
-def remove_companion(user_folder: Path) -> Path:
+def remove_companion(user_folder: Path, program: Path | None = None) -> Path:
     folder = _our_folder(user_folder)
     if not exists(folder):
+        if for_all := installed_companion(user_folder, program):
+            raise InputError("this copy is installed for all users; remove it in Manage extensions", for_all.folder)
         raise InputError("the companion is not installed here", user_folder)
-    if others := [quoted(path.name) for path in children(folder) if path.name not in _FILES]:
+    names = {path.name for path in _our_files()}
+    if others := [quoted(path.name) for path in children(folder) if path.name not in names]:
         raise InputError(f"{listed(others, 3)} is not ours; move it out first", folder)
     try:
         shutil.rmtree(folder)
@@ -101,7 +136,7 @@ def companions_versions(user_folder: Path, book: str) -> list[Version]:
     """The companion writes a file again after each load of the page, so its time is when it was last seen."""
     start = f"{_OWN_NAME}-book-{checksum(book)}-"
     files = ((path, stamp(path)) for path in children(user_folder / "user" / "files") if path.name.startswith(start))
-    return [Version(path, status[2] / 1e9, status[2] / 1e9, True) for path, status in files if status]
+    return [Version(path, status[2] / 1e9, status[2] / 1e9, is_companions=True) for path, status in files if status]
 
 
 def injected_in(inputs: dict[str, Any]) -> tuple[InjectedText, ...]:
@@ -124,9 +159,15 @@ def as_recorded_in(inputs: dict[str, Any], setup: Setup) -> Setup:
 
     scan = scan_settings_in(as_object(inputs.get("settings")), "", setup.scan)
     room = to_number(inputs.get("context"))
+    scan = scan if room is None else replace(scan, context=int(room) + scan.response_length)
+    # CFG and Horde lower the context after the companion has been told it.
+    budget = to_number(inputs.get("budget"))
+    if budget and scan.budget and budget != scan.token_budget:
+        scan = replace(scan, context=round(budget * 100 / scan.budget) + scan.response_length)
+        scan = scan if scan.token_budget == budget else replace(scan, budget_cap=int(budget))
     recorded = replace(
         setup,
-        scan=scan if room is None else replace(scan, context=int(room) + scan.response_length),
+        scan=scan,
         global_books=linked("global"),
         chat_book=next(iter(linked("chat")), ""),
         persona=setup.persona._replace(book=next(iter(linked("persona")), "")),

@@ -1,36 +1,32 @@
 """The books as they stood at each time, from the companion's files or from our history."""
 
 import math
-import time
 from bisect import bisect_right
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.loading.books.lorebooks import book_in
-from lorebook_tui.loading.evidence.book_history import Version, versions_of
+from lorebook_tui.loading.evidence.book_history import Version, known_since, versions_of
 from lorebook_tui.loading.evidence.companion_files import stored_file
-from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.files.dates import day_of, parse_date
 from lorebook_tui.loading.files.json_text import objects
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.story import Setup, Story, UnknownBook
 from lorebook_tui.models.text import quoted
 
-# A copy's name gives its time in whole milliseconds.
-_NAME_PRECISION = 0.001
 
+class _Life(NamedTuple):
+    """What is known of a linked book: its earlier versions, and from when it has been as it is today."""
 
-def day_of(moment: float) -> str:
-    try:
-        return time.strftime("%d %B %Y, %H:%M", time.localtime(moment)).lstrip("0")
-    except (OverflowError, OSError, ValueError):
-        return "an unknown day"
+    earlier: list[Version]
+    since: float
 
 
 class Shelves:
@@ -39,53 +35,59 @@ class Shelves:
     def __init__(self, story: Story, install: Install) -> None:
         self._story = story
         self._install = install
-        installed = (book for book in story.books.values() if book.path and install.holds_book(book.path))
-        self._dated = {} if install.settings.is_sample else {book.name: book for book in installed}
-        self._newest = max((book.saved_at or 0 for book in self._dated.values()), default=0)
+        linked = dict.fromkeys(name for setup in story.setups for name in setup.book_names)
+        lives = {name: self._life_of(name) for name in linked if install.folder and not install.settings.is_sample}
+        self._lives = {name: life for name, life in lives.items() if life}
+        self._newest = max((life.since for life in self._lives.values()), default=0)
         self._chat_saved_at = (stamp(story.chat.path) or (0, 0, 0))[2] / 1e9
-        self._versions: dict[str, list[Version]] = {}
         self._books: dict[Path, Book | None] = {}
         self._latest: dict[str, Book] = {}
         self._shelves: dict[Hashable, Shelf] = {}
-        self._found: dict[Hashable, tuple[Shelf | None, list[str]]] = {}
-        self._moments = sorted({moment for book in self._dated.values() for moment in self._turning_points(book)})
+        self._found: dict[Hashable, tuple[Shelf | None, tuple[UnknownBook, ...]]] = {}
+        spans = (span for life in self._lives.values() for span in life.earlier)
+        self._moments = sorted(
+            {
+                *(life.since for life in self._lives.values()),
+                *(at for span in spans for at in (span.since, span.seen_at)),
+            }
+        )
         self.warnings: list[str] = []
 
-    def _turning_points(self, book: Book) -> list[float]:
-        assert book.path
-        versions = versions_of(book.path)
-        if len(versions) == 1 and abs(versions[0].saved_at - (book.saved_at or 0)) < _NAME_PRECISION:
-            # The only copy is of today's book, and need not be read to find that out.
-            versions = []
-        self._versions[book.name] = versions
-        return [book.saved_at or 0, *(moment for version in versions for moment in version[1:3])]
+    def _life_of(self, name: str) -> _Life | None:
+        """None for a book that comes from outside `worlds`."""
+        today, path = self._story.books.get(name), self._install.book_path(name)
+        if today and not (today.path and self._install.holds_book(today.path)):
+            return None
+        since = known_since(path)
+        versions = [each for each in versions_of(path) if each.since != since]
+        if since is None:
+            since = max([today.saved_at or 0, *(each.seen_at for each in versions)]) if today else math.inf
+        return _Life(versions, since)
 
-    def at(self, date: Any, setup: Setup) -> tuple[Shelf | None, list[str]]:
-        """With a sentence for each book whose version at that time is not known."""
-        moment = (parse_date(date) or self._chat_saved_at) if self._dated else math.inf
+    def at(self, date: Any, setup: Setup) -> tuple[Shelf | None, tuple[UnknownBook, ...]]:
+        """With the books whose version at that time is not known."""
+        moment = (parse_date(date) or self._chat_saved_at) if self._lives else math.inf
         if moment >= self._newest:
-            return None, []
-        key = bisect_right(self._moments, moment), id(setup)
+            return None, ()
+        key = bisect_right(self._moments, moment), *setup.book_names
         if key not in self._found:
-            books = [self._dated[name] for name in dict.fromkeys(setup.book_names) if name in self._dated]
-            found = [self._version_at(book, moment) for book in books]
-            self._found[key] = self._shelf([book for book, _ in found]), [gap for _, gap in found if gap]
+            found = [self._version_at(name, moment) for name in dict.fromkeys(setup.book_names) if name in self._lives]
+            self._found[key] = self._shelf([book for book, _ in found if book]), tuple(gap for _, gap in found if gap)
         return self._found[key]
 
-    def _version_at(self, book: Book, moment: float) -> tuple[Book, str]:
-        saved_at, versions = book.saved_at or 0, self._versions[book.name]
-        if moment >= saved_at:
-            return book, ""
-        earlier = [version for version in versions if version.saved_at <= moment]
-        version = earlier[-1] if earlier else next(iter(versions), None)
-        then = version and self._read(version, book.name)
-        if version and then and version.saved_at <= moment < version.seen_at:
-            return then, ""
-        changed = min((other.saved_at for other in versions if other.saved_at > moment), default=saved_at)
-        return (
-            then or book,
-            f"{quoted(book.name)} was changed on {day_of(changed)}, and what it held at this reply is not known.",
-        )
+    def _version_at(self, name: str, moment: float) -> tuple[Book | None, UnknownBook | None]:
+        today, (versions, since) = self._story.books.get(name), self._lives[name]
+        if moment >= since:
+            return today, None
+        begun = [version for version in versions if version.since <= moment]
+        version = begun[-1] if begun else next(iter(versions), None)
+        then = version and (Book(name, ()) if version.is_absence else self._read(version, name))
+        if version and then and version.since <= moment < version.seen_at:
+            return then, None
+        changed = min((other.since for other in versions if other.since > moment), default=since)
+        fate = f"was changed on {day_of(changed)}" if today or changed < since else "is gone or cannot be read"
+        sentence = f"{quoted(name)} {fate}, and what it held at this reply is not known."
+        return then or today, UnknownBook(name, sentence, today is None, then is None or then is today)
 
     def _read(self, version: Version, name: str) -> Book | None:
         if version.path not in self._books:

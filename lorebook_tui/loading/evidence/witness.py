@@ -14,7 +14,7 @@ from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.settings import MAX_DEPTH
-from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story
+from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story, UnknownBook
 from lorebook_tui.models.text import spans
 
 
@@ -26,6 +26,7 @@ def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> 
         plan=plan,
         plan_now=story.plan if any(map(operator.is_not, plan, story.plan)) else None,
         gaps=witness.gaps,
+        unknown_books=witness.unknown_books,
         redone=tuple(witness.redone),
         warnings=(*story.warnings, *witness.warnings()),
     )
@@ -40,6 +41,7 @@ class _Witness:
         self._recorded: dict[tuple[str, int], tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None] = {}
         self._unreadable: dict[str, list[int]] = {}
         self.gaps: dict[Turn, tuple[str, ...]] = {}
+        self.unknown_books: dict[Turn, tuple[UnknownBook, ...]] = {}
         self.redone: list[Turn] = []
 
     def warnings(self) -> list[str]:
@@ -63,8 +65,9 @@ class _Witness:
             setup, injected, shelf = inputs
             scan = scan._replace(setup=setup, other=None, occasion=scan.occasion._replace(injected=injected))
         else:
-            shelf, changed = self._shelves.at(swipe.date, scan.setup)
-            gaps += changed
+            shelf, unknown = self._shelves.at(swipe.date, scan.setup)
+            if unknown:
+                self.unknown_books[scan.turn] = unknown
         if record and record.length is not None:
             evidence = self._as_recorded(record, scan.turn.message, evidence)
             gaps += ["The books and settings that were recorded for it are missing."] * (not inputs)

@@ -1,6 +1,7 @@
 """Every way that SillyTavern has spelled a date."""
 
 import re
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -35,3 +36,10 @@ def _parse(value: Any) -> datetime | None:
         hour = int(found[4]) % 12 + (12 if found[6].lower() == "p" else 0)
         return datetime(int(found[3]), _MONTHS.index(found[1].lower()) + 1, int(found[2]), hour, int(found[5]))
     return datetime.fromisoformat(text)
+
+
+def day_of(moment: float) -> str:
+    try:
+        return time.strftime("%d %B %Y, %H:%M", time.localtime(moment)).lstrip("0")
+    except (OverflowError, OSError, ValueError):
+        return "an unknown day"

@@ -5,6 +5,8 @@ import math
 import os
 import re
 from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
 from operator import itemgetter
@@ -19,6 +21,7 @@ from lorebook_tui.models.errors import InputError
 _TIME_IN_NAME = re.compile(r".+_(\d{8})-(\d{6})")
 # Time zones differ from UTC by whole quarters of an hour, and a copy is written within moments of being named.
 _ZONE_STEP, _WIDEST_ZONE, _WRITING_SECONDS = 900, 14 * 3600, 20
+_ZONE_SAMPLES = 40
 # SillyTavern makes at most one copy in this time, so a change can be this far from the copy that shows it.
 _SECONDS_BETWEEN_COPIES = 600
 
@@ -47,20 +50,35 @@ def _named_time(path: Path) -> datetime | None:
         return None
 
 
+def written_at(backup: Path) -> float | None:
+    """The file's own time, if its name bears that out in some time zone."""
+    time, status = _named_time(backup), stamp(backup)
+    if time is None or status is None:
+        return None
+    ahead = time.timestamp() - status[2] / 1e9
+    is_own = (
+        abs(ahead) <= _WIDEST_ZONE + _WRITING_SECONDS and abs(math.remainder(ahead, _ZONE_STEP)) <= _WRITING_SECONDS
+    )
+    return status[2] / 1e9 if is_own else None
+
+
+def _zones_of(backups: Iterable[Path]) -> list[tuple[datetime, int]]:
+    dated = ((_named_time(path), written_at(path)) for path in backups)
+    return sorted((time, round((time.timestamp() - at) / _ZONE_STEP) * _ZONE_STEP) for time, at in dated if time and at)
+
+
 def _with_times(copies: list[Path], folder: Path) -> list[tuple[float, Path]]:
-    """Names are in the server's time zone. Files that still have their own time show which it was."""
+    """Names are in the server's time zone, which the chats' backups show.
+
+    A copy of the settings can keep the time of its source. So these count only if there are no others, and most agree.
+    """
     named = {path: time for path in copies if (time := _named_time(path))}
-    zones = []
-    for path in [*named, *backups_in(folder, "chat_")[:20]] if named else ():
-        time, status = _named_time(path), stamp(path)
-        ahead = time.timestamp() - status[2] / 1e9 if time and status else math.inf
-        if (
-            time
-            and abs(ahead) <= _WIDEST_ZONE + _WRITING_SECONDS
-            and abs(math.remainder(ahead, _ZONE_STEP)) <= _WRITING_SECONDS
-        ):
-            zones.append((time, round(ahead / _ZONE_STEP) * _ZONE_STEP))
-    zones.sort()
+    chats = backups_in(folder, "chat_") if named else []
+    zones = _zones_of(chats[:: len(chats) // _ZONE_SAMPLES + 1])
+    if not zones:
+        own = _zones_of(named)
+        usual = Counter(zone for _, zone in own).most_common(1)
+        zones = [each for each in own if each[1] == usual[0][0] and 2 * usual[0][1] > len(named)]
     found = []
     for path, time in named.items():
         at = bisect_right(zones, time, key=itemgetter(0))

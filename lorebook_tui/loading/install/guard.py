@@ -8,6 +8,7 @@ from pathlib import Path
 from lorebook_tui.loading.books.cards import read_container
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.chats.library import is_chat_file
+from lorebook_tui.loading.evidence.book_history import note_a_written_copy
 from lorebook_tui.loading.files.json_text import as_object, open_file
 from lorebook_tui.loading.files.writing import write_atomically
 from lorebook_tui.loading.install.install import Install
@@ -41,6 +42,8 @@ def write_users_file(name: str, data: bytes, install: Install, *, force: bool, i
     if is_replaced and not force and (kind := _kind_of(target)):
         raise NeedsForceError(f"this is {kind}; --force writes over it", path)
     write_atomically(path, data)
+    if is_book:
+        note_a_written_copy(data)
     return path
 
 

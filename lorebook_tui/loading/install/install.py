@@ -9,7 +9,8 @@ from pathlib import Path
 
 from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
-from lorebook_tui.loading.evidence.book_history import remember
+from lorebook_tui.loading.evidence.book_history import last_copy_of, remember
+from lorebook_tui.loading.files.dates import day_of
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.backups import SettingsHistory
@@ -112,9 +113,26 @@ class Install:
     def book(self, name: str) -> Book:
         if self.folder is None:
             raise InputError(f"the lorebook {quoted(name)} was not found")
-        path = file_in(self.folder / "worlds", name, ".json")
+        path = self.book_path(name)
         keep = None if self.settings.is_sample else remember
-        return self.sources.read(path, f"book {name}", lambda warnings: read_installed_book(path, name, warnings, keep))
+        try:
+            return self.sources.read(path, f"book {name}", partial(read_installed_book, path, name, keep=keep))
+        except InputError:
+            if keep:
+                keep(path, None, [])
+            raise
+
+    def book_path(self, name: str) -> Path:
+        """Where a book of this name is, or would be."""
+        return file_in((self.folder or Path()) / "worlds", name, ".json")
+
+    def offer_of(self, name: str) -> str:
+        """For a book that is gone or damaged: how to get it back. Empty if we have no copy."""
+        path = self.book_path(name)
+        copy = self.folder and last_copy_of(path)
+        if not copy:
+            return ""
+        return f"We kept a copy on {day_of(copy.seen_at)}: restore it with V, or with the command patch --restore last"
 
     def given_book(self, path: Path, name: str) -> Book:
         """A book that the user named, wherever it lies."""

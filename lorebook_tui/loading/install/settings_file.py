@@ -220,8 +220,10 @@ class SettingsFile:
         return {to_text(row.get("name")): texts(row.get("extraBooks")) for row in reversed(rows)}
 
     def personas(self) -> list[Persona]:
-        files = {**as_object(self._power_user.get("persona_descriptions")), to_text(self._top.get("user_avatar")): None}
-        return list(map(self.persona_in, files))
+        files = (
+            file for table in ("persona_descriptions", "personas") for file in as_object(self._power_user.get(table))
+        )
+        return list(map(self.persona_in, dict.fromkeys((*files, to_text(self._top.get("user_avatar"))))))
 
     @cached_property
     def tag_names(self) -> dict[str, str]:

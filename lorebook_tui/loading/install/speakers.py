@@ -68,7 +68,7 @@ class SpeakerFinder:
 
     @cached_property
     def outlets(self) -> frozenset[str]:
-        return outlets_in(self._chat.metadata).union(*(card.outlets for card in self._cards.values() if card))
+        return outlets_in(self._chat.metadata)
 
     @property
     def persona_link(self) -> str:

@@ -6,10 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lorebook_tui.loading.files.json_text import as_object, dig, read_object
+from lorebook_tui.loading.files.json_text import as_object, dig, read_file, read_object
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import number_or, to_text
+from lorebook_tui.models.text import one_line
 
 SOLO_CHATS, GROUP_CHATS = "chats", "group chats"
 _LANDMARKS = ("settings.json", "worlds", "characters")
@@ -58,11 +59,25 @@ def is_user_folder(folder: Path) -> bool:
     return _has_landmark(folder, "")
 
 
+def data_folder_of(program: Path) -> Path:
+    """`dataRoot` in SillyTavern's config.yaml can move it."""
+    config = program / "config.yaml"
+    if not exists(config):
+        return program / "data"
+    # Imported here: few commands are given the program's own folder.
+    import yaml
+
+    try:
+        return program / (to_text(as_object(yaml.safe_load(read_file(config))).get("dataRoot")) or "data")
+    except yaml.YAMLError as error:
+        raise InputError(f"cannot tell where the data is: {one_line(str(error), 200)}", config) from None
+
+
 def user_folders_in(folder: Path) -> list[Path]:
     """The user folders of an install or its `data` folder, or the folder itself if it is one."""
     if is_user_folder(folder):
         return [folder]
-    users = [user for user in children(folder / "data") or children(folder) if not user.name.startswith("_")]
+    users = [user for user in children(data_folder_of(folder)) or children(folder) if not user.name.startswith("_")]
     found = [user for user in users if exists(user / SOLO_CHATS) and is_user_folder(user)]
     # Before 1.12 the same folders sat in `public`.
     if not found and is_user_folder(folder / "public"):
@@ -129,8 +144,12 @@ def is_chat_of(chat: Path, name: str) -> bool:
     backup = _BACKUP.fullmatch(chat.stem)
     if backup is None:
         return chat.stem == name
-    key = re.sub("[^a-z0-9]", "_", name.lower())
-    return backup[1] == key or (not name.isascii() and bool(re.fullmatch(f"{key}_?[0-9a-f]{{8}}", backup[1])))
+    # Each UTF-16 unit that is no ASCII letter or digit becomes an underscore. Newer versions add a hash.
+    for spelling in (name, _NOT_IN_FILE_NAMES.sub("", name).rstrip(". ")):
+        key = re.sub("[^A-Za-z0-9]", lambda sign: "_" * (1 + (ord(sign[0]) > 0xFFFF)), spelling).lower()
+        if backup[1] == key or (not name.isascii() and re.fullmatch(f"{key}_?[0-9a-f]{{8}}", backup[1])):
+            return True
+    return False
 
 
 def is_same_name(linked: str, stem: str) -> bool:

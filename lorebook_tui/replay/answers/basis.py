@@ -8,10 +8,13 @@ from itertools import chain, takewhile
 
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.story import PlannedScan, UnknownBook
+from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.saved import MATCH, UNKNOWN, Mismatch, TimerCheck, mismatches_of
 
 RECORDED, REPLAYED, ESTIMATED = "recorded", "replayed", "estimated"
@@ -25,22 +28,49 @@ class Bases:
         self._because = {turn: list(gaps) for turn, gaps in replay.story.gaps.items()}
         if not replay.story.is_now:
             hidden = list(self._hidden_messages(timer_check))
-            for turn, sentence in (*hidden, *self._redone_replies(), *self._saved_timers(timer_check, bool(hidden))):
+            timers = self._saved_timers(timer_check, bool(hidden))
+            for turn, sentence in (*hidden, *self._redone_replies(), *timers, *self._variables()):
                 self._because.setdefault(turn, []).append(sentence)
 
     def of(self, generation: Generation) -> str:
+        return ESTIMATED if self.unknown_books(generation) else self.mark_of(generation)
+
+    def mark_of(self, generation: Generation) -> str:
+        """The basis by the reply's own causes alone. That a book is newer than the chat is said once, elsewhere."""
         return RECORDED if generation.record else ESTIMATED if generation.turn in self._because else REPLAYED
 
     @cached_property
     def places(self) -> dict[str, list[int]]:
-        """For each basis, where its generations are in the replay."""
+        """For each mark, where its generations are in the replay."""
         found: dict[str, list[int]] = {RECORDED: [], REPLAYED: [], ESTIMATED: []}
         for place, generation in enumerate(self._replay.generations):
-            found[self.of(generation)].append(place)
+            found[self.mark_of(generation)].append(place)
         return found
 
-    def because(self, generation: Generation) -> list[str]:
+    def unknown_books(self, generation: Generation) -> tuple[UnknownBook, ...]:
+        return () if generation.record else self._replay.story.unknown_books.get(generation.turn, ())
+
+    def own_causes(self, generation: Generation) -> list[str]:
         return [] if generation.record else self._because.get(generation.turn, [])
+
+    def because(self, generation: Generation) -> list[str]:
+        return [*(book.sentence for book in self.unknown_books(generation)), *self.own_causes(generation)]
+
+    def in_brief(self, generation: Generation) -> list[str]:
+        """The causes, with one sentence for all the books."""
+        books = self.unknown_books(generation)
+        return [_about_books(books, "this reply")] * bool(books) + self.own_causes(generation)
+
+    @cached_property
+    def about_the_books(self) -> str:
+        """One sentence for the whole chat. Empty if the books of every reply are known."""
+        touched = [each for each in self._replay.generations if self.unknown_books(each)]
+        if not touched:
+            return ""
+        first, last = touched[0].turn.message, touched[-1].turn.message
+        replies = f"#{first}" if first == last else f"#{first} to #{last}"
+        books = dict.fromkeys(book for each in touched for book in self.unknown_books(each))
+        return _about_books(list(books), "these replies" if len(touched) == len(self._replay.generations) else replies)
 
     def _differing(self, plan: Iterable[PlannedScan]) -> list[Turn]:
         """The generations that come out otherwise under a plan that the files allow just as well."""
@@ -51,6 +81,23 @@ class Bases:
             if own.active is not other.active
             and (own.active.keys() != other.active.keys() or other.uncertain.keys() - own.uncertain.keys())
         ]
+
+    def _variables(self) -> Iterator[_Doubt]:
+        """Today's value is no evidence about an earlier reply. Calling every entry uncertain would tell nothing."""
+        in_cards: dict[ScanContext, list[Part]] = {}
+        for context in self._replay.contexts:
+            parts = [*context.injected, *(text.part for text in context.expanded)]
+            cards = {part for text in context.expanded for part in text.card_parts}
+            if context.is_momentary or any(part.has_variable for part in (*parts, *cards)):
+                in_cards[context] = list(cards)
+        for generation in self._replay.generations if in_cards else ():
+            read = (*generation.parts_read, *in_cards.get(generation.context, ()))
+            if part := next((part for part in read if part.has_variable), None):
+                where = quoted(part.entry.name) if part.entry else f"The {part.source}"
+                yield (
+                    generation.turn,
+                    f"{where} shows a variable whose value then is not saved, and may have held any key.",
+                )
 
     def _redone_replies(self) -> Iterator[_Doubt]:
         story = self._replay.story
@@ -123,6 +170,16 @@ class Bases:
                 unchecked = []
         if unchecked and not is_explained and not unchecked[-1].record:
             yield from _since_the_start_of(timer_check.mismatches, unchecked)
+
+
+def _about_books(books: Sequence[UnknownBook], replies: str) -> str:
+    names = list(dict.fromkeys(quoted(book.name, 30) for book in books))
+    who, was, its = listed(names, 2), *(("was", "its") if len(names) == 1 else ("were", "their"))
+    if any(book.is_gone for book in books):
+        fate = "deleted or damaged" if all(book.is_gone for book in books) else "changed or deleted"
+        return f"{who} {was} {fate}, so {its} text at {replies} is not known."
+    text = "present text" if all(book.is_as_today for book in books) else "likeliest version"
+    return f"{who} {was} saved after {replies}, so {its} {text} stands in."
 
 
 def _is_witnessed(generation: Generation) -> bool:

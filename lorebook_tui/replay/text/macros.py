@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, cast
 
 from lorebook_tui.models.javascript import stringify, to_number, trim
@@ -45,6 +46,7 @@ class Expansion(NamedTuple):
     # macro that may have given other texts still.
     in_context: tuple[str, ...] = ()
     openings: tuple[tuple[str, str], ...] = ()
+    has_variable: bool = False
 
 
 class _Gap(NamedTuple):
@@ -52,6 +54,8 @@ class _Gap(NamedTuple):
     options: tuple[str, ...]
     # What else it may give: nothing, _A_NUMBER or _ANY_TEXT.
     else_gives: int = 0
+    # It shows the value of a variable, which can have been any key.
+    is_variable: bool = False
 
 
 _A_NUMBER, _ANY_TEXT = 1, 2
@@ -75,6 +79,10 @@ def _in_context(pieces: list[str], gaps: list[_Gap]) -> tuple[tuple[str, ...], t
         if gap.else_gives == _ANY_TEXT:
             openings.append((left.rpartition("\n")[2].casefold(), right.partition("\n")[0].casefold()))
     return tuple(texts), tuple(openings)
+
+
+def _has_variable(value: Iterable[str | _Gap]) -> bool:
+    return any(isinstance(piece, _Gap) and piece.is_variable for piece in value)
 
 
 def could_span(needle: str, left: str, right: str) -> bool:
@@ -151,7 +159,8 @@ class Macros:
             return " "
 
         sure = _AROUND_GAP.sub(take_out, text) if gaps else text
-        return Expansion(sure, tuple(unknown), evaluation.is_momentary, "", *_in_context(text.split(_GAP), gaps))
+        around = _in_context(text.split(_GAP), gaps)
+        return Expansion(sure, tuple(unknown), evaluation.is_momentary, "", *around, _has_variable(gaps))
 
 
 def _known(value: _Value) -> str | None:
@@ -214,8 +223,9 @@ class _Evaluation:
             value += own
         return value
 
-    def _gap(self, *options: str, else_gives: int = 0) -> _Value:
-        return [options[0]] if self._macros.is_guessing else [_Gap(tuple(dict.fromkeys(options)), else_gives)]
+    def _gap(self, *options: str, else_gives: int = 0, is_variable: bool = False) -> _Value:
+        gap = _Gap(tuple(dict.fromkeys(options)), else_gives, is_variable)
+        return [options[0]] if self._macros.is_guessing else [gap]
 
     def _of_macro(self, macro: Macro) -> _Value:
         name, has_blocks = macro.name, self._setup.has_macro_blocks
@@ -242,7 +252,9 @@ class _Evaluation:
             choices = (
                 [trim(item) for option in options for item in option.split(",")] if len(arguments) == 1 else options
             )
-            return self._gap(*choices) if len(choices) > 1 else [choices[0]]
+            return (
+                self._gap(*choices, is_variable=_has_variable(chain(*arguments))) if len(choices) > 1 else [choices[0]]
+            )
         return self._of_plain(name, arguments) or self._as_written(macro)
 
     def _as_written(self, macro: Macro) -> _Value:
@@ -304,13 +316,15 @@ class _Evaluation:
                 return value or [""]
             return _trimmed([textwrap.dedent(known)] if (known := _known(value)) else value)
         options: list[str] = []
-        before, changed = self._variables, set()
+        before, changed, is_variable = self._variables, set(), False
         for branch in (branches[is_false], branches[not is_false]):
             self._variables = dict(before)
-            options += _options(_trimmed(self._of(branch)))
+            value = _trimmed(self._of(branch))
+            options += _options(value)
+            is_variable |= _has_variable(value)
             changed |= {name for name, value in self._variables.items() if before.get(name) is not value}
         self._variables = {name: value for name, value in before.items() if name not in changed}
-        return self._gap(*options)
+        return self._gap(*options, is_variable=is_variable)
 
     def _of_short_variable(self, variable: str, arguments: list[_Value]) -> _Value:
         """`{{.x}}`, `{{.x = 1}}`, `{{.x || fallback}}`, `{{.x > 3}}` and the like."""
@@ -319,9 +333,10 @@ class _Evaluation:
         first, *rest = arguments[0]
         operator = _ASSIGNMENT.match(first) if isinstance(first, str) else None
         if operator is None:
-            return self._gap(
-                *_options(self._of_variable("get", variable, [])), *_options(arguments[0]), "true", "false"
-            )
+            held = self._of_variable("get", variable, [])
+            has_fallback = isinstance(first, str) and first.lstrip().startswith(("||", "??"))
+            options = (*_options(held), *_options(arguments[0]), "true", "false")
+            return self._gap(*options, is_variable=has_fallback and _has_variable(held))
         value = _trimmed([operator.string[operator.end() :], *rest])
         self._of_variable("set" if operator[1] == "=" else "add", variable, value)
         return self._of_variable("get", variable, []) if len(operator[1]) == 3 else [""]
@@ -334,16 +349,24 @@ class _Evaluation:
         elif self._setup.variables_are_current and not assigned:
             current = [latest]
         else:
-            current = self._gap(latest, "", *assigned, else_gives=_ANY_TEXT if to_number(latest) is None else _A_NUMBER)
+            others = _ANY_TEXT if to_number(latest) is None else _A_NUMBER
+            current = self._gap(latest, "", *assigned, else_gives=others, is_variable=True)
         if verb == "get":
             # A value that reads as a number comes back as one.
             number = to_number(_known(current))
             return current if number is None else [stringify(number)]
         if verb in ("has", "part", ""):
-            return self._gap("true" if latest else "false", "true", "false", *_options(current))
+            is_variable = verb == "part" and _has_variable(current)
+            return self._gap(
+                "true" if latest else "false", "true", "false", *_options(current), is_variable=is_variable
+            )
         self.every_assignment.append((variable, value))
         if verb in ("set", "delete", "flush"):
             self._variables[variable] = value
         else:
-            self._variables[variable] = self._gap(*_options(current), *_options(value), else_gives=_A_NUMBER)
+            options, is_variable = (
+                (*_options(current), *_options(value)),
+                verb == "add" and _has_variable((*current, *value)),
+            )
+            self._variables[variable] = self._gap(*options, else_gives=_A_NUMBER, is_variable=is_variable)
         return self._variables[variable] if verb in ("inc", "dec") else [""]

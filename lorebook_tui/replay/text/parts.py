@@ -28,6 +28,9 @@ class Part:
     # The texts on both sides of each macro that may have given any words.
     openings: tuple[tuple[str, str], ...] = ()
 
+    # It showed a variable, whose value at the time is not saved.
+    has_variable: bool = False
+
     def may_hold(self, term: Term) -> bool:
         """Through what is not known of it."""
         return any(segment.holds(term) for segment in self.possible) or any(
@@ -39,7 +42,7 @@ def part_of(index: KeyIndex, expansion: Expansion, source: str, entry: Entry | N
     possible = tuple(map(index.segment, (*expansion.unknown, *expansion.in_context)))
     return Part(
         index.segment(expansion.text), source, None, entry, possible, is_momentary=expansion.is_momentary,
-        openings=expansion.openings,
+        openings=expansion.openings, has_variable=expansion.has_variable,
     )  # fmt: skip
 
 

@@ -7,8 +7,8 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
 from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, TakeOutDialog
 from lorebook_tui.ui.dialogs.reader import Reader
-from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages.reports import effect_page
@@ -17,7 +17,10 @@ from lorebook_tui.ui.pages.reports import effect_page
 class AllChatsDialog(Reader[None]):
     """The what-if changes, run over every chat that they reach."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [TAKE_OUT_KEY, key("u", "undo", "Undo", "Undo the last change", show=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *TAKE_OUT_KEYS,
+        key("u", "undo", "Undo", "Undo the last change", show=True),
+    ]
 
     def __init__(self, live: LiveStory) -> None:
         super().__init__("What if, on all chats", [])
@@ -49,5 +52,5 @@ class AllChatsDialog(Reader[None]):
         if not self._live.changes:
             self.dismiss(None)
 
-    def action_take_out(self) -> None:
-        self.app.push_screen(TakeOutDialog(self._live))
+    def action_take_out(self, copies_at_once: bool) -> None:
+        self.app.push_screen(TakeOutDialog(self._live, copies_at_once=copies_at_once))

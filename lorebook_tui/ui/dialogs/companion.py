@@ -3,7 +3,12 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.loading.evidence.companion_files import folder_in, install_companion, is_installed, remove_companion
+from lorebook_tui.loading.evidence.companion_files import (
+    folder_in,
+    install_companion,
+    installed_companion,
+    remove_companion,
+)
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of, key
@@ -11,7 +16,7 @@ from lorebook_tui.ui.dialogs.reader import Reader
 
 _WHAT_IT_IS = (
     "The companion is a small SillyTavern extension that records what each new reply is sent. Dice, edits and other "
-    "extensions then leave no doubt. It changes no scan, prompt or text."
+    "extensions then leave no doubt. It also takes changes to a book in one command, and changes nothing else."
 )
 
 
@@ -24,8 +29,11 @@ class CompanionDialog(Reader[None]):
 
     def __init__(self, user_folder: Path) -> None:
         self._user_folder = user_folder
-        self._is_installed = is_installed(user_folder)
-        offer = "It is installed. Press C again to remove" if self._is_installed else "Press C again to install it in"
+        companion = installed_companion(user_folder)
+        self._is_installed = companion is not None and not companion.is_outdated
+        offer = "It is installed. Press C again to remove" if companion else "Press C again to install it in"
+        if companion and companion.is_outdated:
+            offer = "Yours is older than ours. Press C again to update"
         page: list[Line] = [[(_WHAT_IT_IS, "")], [], [(f"{offer} ", "bold key"), (str(folder_in(user_folder)), "")]]
         super().__init__("Record what is sent", page)
 

@@ -12,7 +12,8 @@ from lorebook_tui.analysis.what_if.typed import rehearse
 from lorebook_tui.models.text import Line, count, quoted
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.dialogs.reader import Dialog, show_case
+from lorebook_tui.ui.dialogs.outgoing.copied import show_case
+from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import first_that_fit
@@ -32,7 +33,7 @@ class NextMessageDialog(Dialog[None]):
         key("pagedown", "move(10)", "Page down", "Ten entries down"),
         key("enter", "send", "Next message", "Keep this message and type another", show=True, priority=True),
         key("ctrl+z", "take_back", "Undo", "Go back to the message before", show=True, priority=True),
-        key("ctrl+y", "copy_case", "Copy", "Copy this as a test case", show=True, priority=True),
+        key("ctrl+y", "copy_case", "Test case", "Copy this as a test case", show=True, priority=True),
     ]
 
     def __init__(self, live: LiveStory) -> None:

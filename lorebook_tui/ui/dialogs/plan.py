@@ -20,9 +20,10 @@ from lorebook_tui.models.text import Line, Piece, count, quoted
 from lorebook_tui.output.share import share_plan
 from lorebook_tui.output.wording import step_figures
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.outgoing.copied import show_share
+from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
-from lorebook_tui.ui.dialogs.reader import Dialog, show_share
-from lorebook_tui.ui.dialogs.take_out import TakeOutDialog
+from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit
@@ -165,8 +166,8 @@ class PlanDialog(Dialog[None]):
         self.dismiss(None)
 
     def action_take_out(self, copies_at_once: bool) -> None:
-        self.action_try()
-        self.app.push_screen(TakeOutDialog(self._live, self._new_entries, copies_at_once=copies_at_once))
+        ticked = self._plan.changes if self._plan else []
+        self.app.push_screen(TakeOutDialog(self._live, self._new_entries, ticked, copies_at_once=copies_at_once))
 
     def action_share(self) -> None:
         if self._plan:

@@ -5,7 +5,6 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.dom import DOMNode
 from textual.screen import ModalScreen
 from textual.signal import Signal
 from textual.widget import Widget
@@ -109,20 +108,3 @@ class EntryReader(FollowingReader):
     def action_pass_on(self, pressed: str) -> None:
         self.dismiss(None)
         self.app.simulate_key(pressed)
-
-
-def show_copied(node: DOMNode, title: str, hint: str, text: str) -> None:
-    """On screen too, for a terminal that does not let programs copy."""
-    node.app.copy_to_clipboard(text)
-    told = f"Copied, if this terminal allows it; or select it with Shift held. {hint}"
-    node.app.push_screen(Reader[None](title, [[(told, "key")], [], [(text.rstrip(), "")]]))
-
-
-def show_case(node: DOMNode, case: str, *, is_what_if: bool) -> None:
-    what_if = "It expects the what-if, so it fails until the book is edited: for the script, press Esc and p. "
-    hint = what_if * is_what_if + "Paste it into a .toml file, and run: lorebook-tui test FILE"
-    show_copied(node, "As a test case", hint, case)
-
-
-def show_share(node: DOMNode, text: str) -> None:
-    show_copied(node, "To share", "It holds nothing of the chat but matched keys.", text)

@@ -24,10 +24,11 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import looks_like_regex
 from lorebook_tui.models.text import Line, listed
-from lorebook_tui.ui.base import copy_text, key
+from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
+from lorebook_tui.ui.dialogs.outgoing.copied import CopiedDialog
+from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
 from lorebook_tui.ui.dialogs.reader import Dialog
-from lorebook_tui.ui.dialogs.take_out import TakeOutDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, fit
 from lorebook_tui.ui.widgets.lines import Lines
@@ -111,7 +112,7 @@ class WhatIfDialog(Dialog[None]):
         key("ctrl+a", "all_chats", "All chats", "Run the changes on all chats", show=True, priority=True),
         key("ctrl+s", "take_out", "To SillyTavern", "Take the changes to SillyTavern", show=True, priority=True),
         key("ctrl+r", "reset", "Undo all", "Undo every change", show=True, priority=True),
-        key("ctrl+y", "copy", "Copy", "Copy the changes as --set flags", show=True, priority=True),
+        key("ctrl+f", "copy", "Flags", "Copy the changes as --set flags", show=True, priority=True),
     ]
 
     def __init__(self, live: LiveStory, entry_ids: Sequence[EntryId]) -> None:
@@ -223,5 +224,6 @@ class WhatIfDialog(Dialog[None]):
         self.app.push_screen(TakeOutDialog(self._live))
 
     def action_copy(self) -> None:
-        copy_text(self, as_flags(self._live.changes), "the flags")
+        hint = "These flags make the same changes in any command."
+        self.app.push_screen(CopiedDialog("As flags", hint, as_flags(self._live.changes), "lorebook-flags.txt"))
         self._live.what_ifs.taken_out.update(self._live.changes)

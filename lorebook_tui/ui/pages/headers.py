@@ -38,10 +38,17 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     return [*head, (clip(f" {clip(what, max(12, room - len(result)))} → {result}", room + 4), "whatif")]
 
 
+def applied_line(live: LiveStory, width: int) -> Line:
+    if live.applied is None:
+        return []
+    text = f" {count(live.applied.edits, 'change is', 'changes are')} in SillyTavern now. u offers the way back."
+    return [(" Applied ", "good mark"), (clip(text, width - 9), "good")]
+
+
 def status_line(live: LiveStory, width: int) -> Line:
     inspection = live.inspection
     if (trouble := trouble_line(live, width)) or not (inspection and inspection.effect):
-        return trouble
+        return trouble or applied_line(live, width)
     if inspection.changes:
         return what_if_line(live, inspection.effect, width)
     differing = count(inspection.effect.changed_replies, "reply differs", "replies differ")
@@ -73,6 +80,8 @@ def _settings(live: LiveStory, story: Story, inspection: Inspection | None, widt
     line: Line = []
     if story.chat.has_states:
         line += [(f"{change.name} set to {change.value} (z) · ", "whatif") for change in live.remembered]
+    if inspection and (sentence := inspection.bases.about_the_books):
+        return [*line, (clip(sentence + " v shows now." * inspection.has_older_books, width - width_of(line)), "warn")]
     if inspection and inspection.has_older_books:
         line.append(("book edited since: v shows now · ", "key"))
     if story.has_stand_ins:

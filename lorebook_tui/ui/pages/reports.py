@@ -8,8 +8,9 @@ from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.analysis.what_if.changes import Change, describe_all
+from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, Delivery
 from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, Edit, how_to_paste, notes_on
+from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
@@ -119,17 +120,23 @@ def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warning
     return page[:-1]
 
 
-def take_out_page(edits: Sequence[Edit], script: str, by_hand: Sequence[Edit], *, is_copied: bool) -> list[Line]:
-    if not edits and not script:
-        return [[("SillyTavern's files already are as these changes would make them.", "good")]]
-    page: list[Line] = []
-    if script:
-        copied = ("Copied, if this terminal allows it; if not, e saves it. ", "bold good")
-        how: Line = [copied if is_copied else ("Press y to copy it. ", "bold"), (how_to_paste(script), "")]
-        rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in by_hand]
-        page += section("A script", [how, *rest, [(script, "whatif")]])
+def _to_paste(delivery: Delivery, copied: Line) -> list[Line]:
+    how: Line = [*(copied or [("Press y to copy it. ", "bold")]), (delivery.how, "")]
+    rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in delivery.by_hand]
+    return section("One command" if delivery.is_for_companion else "A script", [how, *rest])
+
+
+def take_out_page(delivery: Delivery, copied: Line) -> list[Line]:
+    text, edits, _ = delivery
+    page = _to_paste(delivery, copied) if text else []
     steps = [[(f"{number}. {edit.step()}", "")] for number, edit in enumerate(edits, 1)]
-    page += section(f"{'Or by' if script else 'By'} hand, in the World Info panel", steps) if steps else []
+    page += section(f"{'Or by' if text else 'By'} hand, in the World Info panel", steps) if steps else []
     if any(edit.entry for edit in edits):
         page += section("Or a patched copy of the book (E)", [[(HOW_TO_SWAP, "dim")]])
-    return page + [[(note, "warn")] for note in notes_on(edits)]
+    return page + [[(note, "warn")] for note in notes_on(edits)] + [[(text, "dim")]] * bool(text)
+
+
+def restore_page(delivery: Delivery, copied: Line, changes: list[Line]) -> list[Line]:
+    page = _to_paste(delivery, copied) if delivery.text else [[(NEEDS_MORE, "warn")], []]
+    page += section(f"{'Or a' if delivery.text else 'A'} copy of this version (E)", [[(HOW_TO_SWAP, "dim")]])
+    return page + section("What would change", changes)[:-1]

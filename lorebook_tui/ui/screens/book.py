@@ -28,13 +28,12 @@ from lorebook_tui.ui.dialogs.plan import PlanDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
 from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.replies import RepliesDialog
-from lorebook_tui.ui.dialogs.versions import VersionsDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.pages.book_page import Target, book_header, entry_details
-from lorebook_tui.ui.pages.headers import trouble_line, what_if_line
+from lorebook_tui.ui.pages.headers import applied_line, trouble_line, what_if_line
 from lorebook_tui.ui.pages.help_page import STRATEGIES
 from lorebook_tui.ui.pages.reports import info_page
 from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, RELOAD_KEY, TYPING_KEY, WorkScreen
@@ -233,7 +232,7 @@ class BookScreen(WorkScreen):
                 what_if_line(live, counted.effect, width, f"in {count(counted.effect.chats, 'chat')}, "),
             ]
         usage = usage_line(counted.played.usage, view.entries, width) if counted and view else ""
-        return [top, [(clip(usage, width), "dim")]]
+        return [top, applied_line(live, width) or [(clip(usage, width), "dim")]]
 
     @property
     def _fix(self) -> tuple[Change, ...]:
@@ -320,7 +319,7 @@ class BookScreen(WorkScreen):
 
     def action_versions(self) -> None:
         if self.live.opened:
-            self.app.push_screen(VersionsDialog(self.live))
+            self.show_versions(self.live.opened.story.title)
 
     def action_what_if(self) -> None:
         if view := self._table.view:

@@ -9,10 +9,13 @@ from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
 
+from lorebook_tui.analysis.views.versions import KeptBook
 from lorebook_tui.loading.chats.library import ChatFile, Details, list_files, read_book_details, read_details
+from lorebook_tui.loading.opening import install_for
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.look import clip, first_that_fit, width_of
 from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
@@ -184,7 +187,12 @@ class BrowserScreen(Screen[None]):
     def action_open(self) -> None:
         if chat := self._list.selected:
             self._has_moved = self._has_left = True
-            host_of(self).open_file(host_of(self).plan.request(chat.path))
+            request = host_of(self).plan.request(chat.path)
+            if chat.is_book and (chat.details or read_book_details(chat.path)).is_kept:
+                install = install_for(request)
+                self.app.push_screen(VersionsDialog(KeptBook.named(install, chat.path.stem), install))
+            else:
+                host_of(self).open_file(request)
 
     def action_clear(self) -> None:
         self._set_filter("")

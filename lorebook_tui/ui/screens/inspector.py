@@ -21,8 +21,9 @@ from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
+from lorebook_tui.ui.dialogs.outgoing.copied import show_case, show_share
 from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt
-from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader, show_case, show_share
+from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader
 from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
@@ -61,7 +62,8 @@ class InspectorScreen(ChatPanes):
         key("b", "budget", "Budget", "Budget and prompt order of this generation"),
         TYPING_KEY,
         key("Y", "share", "Share", "Copy this answer without the chat's words, to ask for help"),
-        key("y", "copy_case", "Copy", "Copy this reply as a test case"),
+        key("ctrl+y", "copy_case", "Test case", "Copy this reply as a test case"),
+        key("V", "versions", "Versions", "Earlier versions of a missing book, or of this entry's, and the way back"),
         key("P", "play", "Play", "Play or pause the generations"),
         key("r", "switch_source", "Auto-Recap", "Switch between Auto-Recap's snapshot and the replay"),
         INSERTIONS_KEY,
@@ -280,6 +282,12 @@ class InspectorScreen(ChatPanes):
             request = self.live.request._replace(path=book.path, data_dir=opened.user_folder)
             # Until the user picks an entry, the book opens at its costliest.
             host_of(self).open_file(request, entry=self.entries.wanted and entry_id)
+
+    def action_versions(self) -> None:
+        if story := self.live.story:
+            missing = (name for name in story.setup.book_names if name not in story.books)
+            if name := next(missing, self._entry_id[0] if self._entry_id else next(iter(story.books), "")):
+                self.show_versions(name)
 
     def action_copy_case(self) -> None:
         view, row = self.view, self.entries.selected

@@ -7,24 +7,27 @@ from typing import ClassVar
 from textual.screen import Screen
 from textual.signal import Signal
 
+from lorebook_tui.analysis.across.survey import survey_of
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.versions import KeptBook
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
 from lorebook_tui.ui.dialogs.companion import CompanionDialog
 from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
+from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, RestoreDialog, TakeOutDialog
+from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.dialogs.reader import FollowingReader
-from lorebook_tui.ui.dialogs.take_out import TAKE_OUT_KEY, TakeOutDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 
 BACK_KEY = key("backspace", "leave", "Back", "Back to the screen before", show=True, key_display="esc")
 CHANGE_KEYS = [
-    key("u", "undo", "Undo", "Undo the last what-if change", show=True),
+    key("u", "undo", "Undo", "Undo the last what-if change, or one that has just been applied", show=True),
     key("A", "all_chats", "All chats", "Run the what-if changes on all chats", show=True),
-    TAKE_OUT_KEY,
+    *TAKE_OUT_KEYS,
 ]
 TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see what it would fire")
 COMPANION_KEY = key("C", "companion", "Companion", "Record what each new reply is sent: install the companion")
@@ -57,7 +60,7 @@ class WorkScreen(Screen[InputError | None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("undo", "all_chats", "take_out"):
-            return bool(self.live.changes)
+            return bool(self.live.changes or (action == "undo" and self.live.applied))
         return action != "leave" or self.can_go_back
 
     def tell(self, text: str) -> None:
@@ -94,13 +97,30 @@ class WorkScreen(Screen[InputError | None]):
             self.tell("Open a chat in your own SillyTavern folder, or run: lorebook-tui companion install FOLDER")
 
     def action_undo(self) -> None:
-        self.live.undo()
+        opened, applied = self.live.opened, self.live.applied
+        if self.live.changes or not (opened and applied):
+            self.live.undo()
+            return
+        for book in applied.books:
+            self.app.push_screen(RestoreDialog(opened.install, opened.story.books.get(book.name), book))
+        if not applied.books:
+            self.tell("Only settings were changed. Set them back in SillyTavern's World Info panel.")
+
+    def show_versions(self, name: str) -> None:
+        opened = self.live.opened
+        assert opened
+        today, install = opened.story.books.get(name), opened.install
+        if today is None or today.stand_in:
+            self.app.push_screen(VersionsDialog(KeptBook.named(install, name), install))
+        else:
+            chats = partial(survey_of, opened, self.live.request, name)
+            self.app.push_screen(VersionsDialog(KeptBook(name, today.path, install.folder, today), install, chats))
 
     def action_all_chats(self) -> None:
         self.app.push_screen(AllChatsDialog(self.live))
 
-    def action_take_out(self) -> None:
-        self.app.push_screen(TakeOutDialog(self.live))
+    def action_take_out(self, copies_at_once: bool) -> None:
+        self.app.push_screen(TakeOutDialog(self.live, copies_at_once=copies_at_once))
 
     def action_try_message(self) -> None:
         if self.replayed():

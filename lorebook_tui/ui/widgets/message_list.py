@@ -120,7 +120,7 @@ class MessageList(RowList):
         if inspection is None or generation is None:
             return [blank, blank]
         watched = self.watched and cell_piece(SILLYTAVERN.cells(inspection, generation).get(self.watched, Cell.IDLE))
-        return [BASIS_MARKS.get(inspection.bases.of(generation), blank), watched or blank]
+        return [BASIS_MARKS.get(inspection.bases.mark_of(generation), blank), watched or blank]
 
     def _lore(self, turn: Turn) -> dict[_Column, object]:
         story, inspection = self._story, self._inspection

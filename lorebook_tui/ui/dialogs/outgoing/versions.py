@@ -1,28 +1,28 @@
 import re
-import time
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.across.comparison import Comparison, book_difference, way_back
-from lorebook_tui.analysis.across.survey import run_survey, survey_of
-from lorebook_tui.analysis.views.versions import Listed, book_of, list_versions
+from lorebook_tui.analysis.across.comparison import Comparison, book_difference
+from lorebook_tui.analysis.across.survey import Survey, run_survey
+from lorebook_tui.analysis.views.versions import KeptBook, Listed
 from lorebook_tui.analysis.what_if.patch import patched_copy
 from lorebook_tui.loading.evidence.book_history import VARIABLE, Version
 from lorebook_tui.loading.install.guard import write_users_file
-from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count, listed
 from lorebook_tui.output.book_reports import difference_lines
 from lorebook_tui.output.wording import moved_entries
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.outgoing.take_out import RestoreDialog
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
 from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
-from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.widgets.choice_list import ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
@@ -31,19 +31,18 @@ _ONLY_ONE = f"A copy of a book in a user folder is kept each time that it is ope
 
 
 class VersionsDialog(Dialog[None]):
-    """The open book's versions: what changed between two, what that did to its chats, and the way back."""
+    """A book's versions: what changed between two, what that did to its chats, and the way back."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("a", "go_back", "Try it", "Go back to this version as a what-if, which p takes to SillyTavern", show=True),
+        key("R", "restore", "Restore", "Bring this version back in SillyTavern", show=True),
         key("space", "mark", "Mark", "Compare the others with this one, not with today's", show=True),
         key("E", "save_book", "Export book", "Save a copy of this version", show=True),
         key("q,V", "close", "Close", "Close"),
     ]
 
-    def __init__(self, live: LiveStory) -> None:
-        assert live.opened
-        super().__init__(f"Versions of {live.opened.story.title}")
-        self._live, self._opened = live, live.opened
+    def __init__(self, book: KeptBook, install: Install, chats: Callable[[], Survey] | None = None) -> None:
+        super().__init__(f"Versions of {book.name}" + ", which is gone or damaged" * (book.today is None))
+        self._book, self._install, self._chats = book, install, chats
         self._versions: list[Listed] = []
         self._marked: Version | None = None
         self._list: ChoiceList[Listed] = ChoiceList()
@@ -62,10 +61,10 @@ class VersionsDialog(Dialog[None]):
         yield from (self._listing, self._comparing, self._list, self._detail)
 
     def on_mount(self) -> None:
-        self._listing.start(partial(list_versions, self._opened))
+        self._listing.start(self._book.versions)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("go_back", "save_book") or self._selected is not None
+        return action not in ("restore", "save_book") or self._selected is not None
 
     def _show_status(self) -> None:
         if status := self._listing.status or self._comparing.status:
@@ -79,7 +78,7 @@ class VersionsDialog(Dialog[None]):
                 (
                     [
                         (marks.get(each.version, "  "), "whatif"),
-                        (f"{_when(each.version):<18}", "bold"),
+                        (f"{each.when:<18}", "bold"),
                         (each.news, ""),
                     ],
                     each,
@@ -88,56 +87,51 @@ class VersionsDialog(Dialog[None]):
             ],
             keep_place=True,
         )
-        self._list.put_cursor(self._list.cursor + is_first)
+        self._list.put_cursor(self._list.cursor + (is_first and self._book.today is not None))
         self._compare()
 
     def _compare(self) -> None:
         self.refresh_bindings()
         if self._selected == self._marked:
             self._comparing.cancel()
-            self._detail.show([[(_ONLY_ONE if len(self._versions) == 1 else "Pick another version.", "dim")]])
+            self._detail.show([[(_ONLY_ONE if len(self._versions) <= 1 else "Pick another version.", "dim")]])
         else:
-            old, new = sorted((self._selected, self._marked), key=lambda each: each.saved_at if each else float("inf"))
-            self._comparing.start(partial(_comparison, self._opened, self._live.request, old, new))
+            old, new = sorted((self._selected, self._marked), key=lambda each: each.since if each else float("inf"))
+            self._comparing.start(partial(_comparison, self._book, self._chats, old, new))
 
     def action_mark(self) -> None:
         self._marked = None if self._marked == self._selected else self._selected
         self._take(self._versions)
 
-    def action_go_back(self) -> None:
+    def on_row_list_chosen(self) -> None:
+        if self._selected:
+            self.action_restore()
+
+    def action_restore(self) -> None:
         try:
-            changes, deleted = way_back(book_of(self._opened, None), book_of(self._opened, self._selected))
+            self.app.push_screen(RestoreDialog(self._install, self._book.today, self._book.read(self._selected)))
         except InputError as error:
             host_of(self).tell(error.brief, is_error=True)
-            return
-        if deleted:
-            names = listed((entry.name for entry in deleted), 3)
-            host_of(self).tell(f"No change can bring back {names}. For that, save this version with E.", is_error=True)
-        if changes:
-            self._live.add_changes(changes)
-            self.dismiss(None)
 
     def action_save_book(self) -> None:
         def write(name: str, force: bool) -> None:
-            copy = patched_copy(book_of(self._opened, self._selected), ())
-            write_users_file(name, copy, self._opened.install, force=force, is_book=True)
+            copy = patched_copy(self._book.read(self._selected), ())
+            write_users_file(name, copy, self._install, force=force, is_book=True)
 
-        name = re.sub(r"[^\w -]", "_", f"{self._opened.story.title} {_when(self._selected)}") + ".json"
+        name = re.sub(r"[^\w -]", "_", f"{self._book.name} {Listed(self._selected, '').when}") + ".json"
         self.app.push_screen(SavePrompt("Save this version", name, write))
 
 
-def _when(version: Version | None) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(max(version.saved_at, 86400))) if version else "today's"
-
-
 def _comparison(
-    opened: Opened, request: Request, old: Version | None, new: Version | None, progress: Progress
+    book: KeptBook, chats: Callable[[], Survey] | None, old: Version | None, new: Version | None, progress: Progress
 ) -> list[Line]:
-    name = opened.story.title
-    effect = run_survey(survey_of(opened, request, name), partial(Comparison, name, new, (), old), progress, []).effect
-    return [
-        [(f"From {_when(old)} to {_when(new)}, in {count(effect.chats, 'chat')}: {effect.headline()}.", "bold")],
-        *difference_lines(book_difference(book_of(opened, old), book_of(opened, new))),
-        [],
-        *([(row, "")] for row in moved_entries(effect)),
-    ]
+    if book.today is None and new is None:
+        names = [entry.name for entry in book.read(old).entries]
+        return [[(f"It has {count(len(names), 'entry', 'entries')}: {listed(names, 30)}.", "")]]
+    heading = f"From {Listed(old, '').when} to {Listed(new, '').when}"
+    changes = difference_lines(book_difference(book.read(old), book.read(new)))
+    if chats is None:
+        return [[(heading, "bold")], *changes]
+    effect = run_survey(chats(), partial(Comparison, book.name, new, (), old), progress, []).effect
+    heading += f", in {count(effect.chats, 'chat')}: {effect.headline()}."
+    return [[(heading, "bold")], *changes, [], *([(row, "")] for row in moved_entries(effect))]

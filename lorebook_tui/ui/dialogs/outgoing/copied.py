@@ -1,0 +1,40 @@
+"""Shows text as it is copied, for a terminal in which copying fails."""
+
+from typing import ClassVar
+
+from textual.binding import BindingType
+from textual.dom import DOMNode
+
+from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.install.install import Install
+from lorebook_tui.ui.base import copy_text, key
+from lorebook_tui.ui.dialogs.prompts import SavePrompt
+from lorebook_tui.ui.dialogs.reader import Reader
+
+
+class CopiedDialog(Reader[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [key("e", "save", "Export", "Save this text as a file", show=True)]
+
+    def __init__(self, title: str, hint: str, text: str, file_name: str) -> None:
+        super().__init__(title, [])
+        self._hint, self._text, self._file_name = hint, text, file_name
+
+    def on_mount(self) -> None:
+        self.pane.show([[*copy_text(self, self._text), (self._hint, "key")], [], [(self._text.rstrip(), "")]])
+
+    def action_save(self) -> None:
+        def write(name: str, force: bool) -> None:
+            write_users_file(name, self._text.encode("utf-8"), Install(None, Sources()), force=force)
+
+        self.app.push_screen(SavePrompt("Save this text", self._file_name, write))
+
+
+def show_case(node: DOMNode, case: str, *, is_what_if: bool) -> None:
+    what_if = "It expects the what-if, so it fails until the book is edited. "
+    hint = what_if * is_what_if + "Paste it into a .toml file, and run: lorebook-tui test FILE"
+    node.app.push_screen(CopiedDialog("As a test case", hint, case, "lorebook-test.toml"))
+
+
+def show_share(node: DOMNode, text: str) -> None:
+    node.app.push_screen(CopiedDialog("To share", "It holds nothing of the chat but matched keys.", text, "shared.txt"))

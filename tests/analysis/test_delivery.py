@@ -1,0 +1,115 @@
+"""A change on its way to SillyTavern: the script's checks, the companion's command, and restoring."""
+
+import base64
+import json
+import shutil
+import subprocess
+import zlib
+from pathlib import Path
+
+import pytest
+from builders import entry, exchanges, user_folder, write, write_book
+
+from lorebook_tui.analysis.across.comparison import book_difference
+from lorebook_tui.loading.books.lorebooks import read_any_book
+
+CHANGES = Path(__file__).parents[2] / "lorebook_tui" / "companion"
+BELL = entry(0, "bell", comment="Bell", caseSensitive=True)
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="the companion's code needs Node")
+
+
+@pytest.fixture
+def book(tmp_path):
+    user_folder(tmp_path / "user", [BELL, entry(1, "{{char}}'s ship")], exchanges("On."))
+    return tmp_path / "user" / "worlds" / "Harbor.json"
+
+
+def through_the_companion(command, stored, tmp_path):
+    """What the companion's own code makes of a command: the conflicts, and the book."""
+    request = zlib.decompress(base64.b64decode(command.split()[1] + "=="))
+    folder = shutil.copytree(CHANGES, tmp_path / "js", dirs_exist_ok=True)
+    write(folder / "package.json", {"type": "module"})
+    code = f"""
+        import {{ conflicts, revised }} from './changes.js';
+        const [{{ books: [revision], labels }}, book] = [{request.decode()}, {json.dumps(stored)}];
+        console.log(JSON.stringify([conflicts(revision, book, labels), revised(revision, book)]));
+    """
+    return json.loads(
+        subprocess.run(["node", write(folder / "run.js", code.encode())], capture_output=True, check=True).stdout
+    )
+
+
+def test_a_script_checks_everything_before_it_changes_anything(cli, book):
+    lines = cli("patch", book, "--set", "Bell.sticky=4", "--set", "Harbor/1.key+=boat", "--script").out.splitlines()
+    kinds = [line.split()[0] for line in lines]
+    assert kinds == ["/parser-flag", *["/getentryfield"] * 7, "/setentryfield", "/setentryfield", "/echo"]
+    assert lines[1].startswith(
+        '/getentryfield file="Harbor" field=key 0 | /if left={{pipe}} rule=neq right="[\\"bell\\"]"'
+    )
+    assert all(line.endswith("| /abort :} ||") for line in lines[1:8])
+    assert 'right="[\\"{{char}}\'s ship\\"]"' in lines[5]
+
+
+def test_a_script_never_reads_a_text_whose_macros_would_run(cli, book):
+    write_book(book, [entry(0, "bell", content="{{setvar::a::1}}")])
+    assert "field=content" not in cli("patch", book, "--set", "Harbor/0.sticky=4", "--script").out
+    assert "by hand" in cli("patch", book, "--set", "Harbor/0.content=New", "--script").err
+
+
+@needs_node
+@pytest.mark.parametrize(
+    ("meanwhile", "conflict"),
+    [
+        ({"0": BELL | {"sticky": 0, "order": 5}}, None),
+        ({"0": entry(0, "bell", comment="New")}, "differs in Title/Memo"),
+        ({"0": BELL | {"key": ["bell", "Gong"]}}, "differs in Primary Keywords"),
+        ({"0": BELL | {"caseSensitive": False}}, "differs in Case-Sensitive"),
+        ({}, '"Bell" (UID 0) is gone'),
+    ],
+)
+def test_the_companion_changes_only_what_is_as_we_read_it(cli, book, tmp_path, meanwhile, conflict):
+    cli("companion", "install", tmp_path / "user")
+    command = cli("patch", book, "--set", "Bell.sticky=4", "--set", "Bell.caseSensitive=null", "--script").out
+    conflicts, after = through_the_companion(command, {"entries": meanwhile}, tmp_path)
+    if conflict:
+        assert conflict in conflicts[0]
+    else:
+        assert (conflicts, after["entries"]) == ([], {"0": BELL | {"sticky": 4, "caseSensitive": None, "order": 5}})
+
+
+@needs_node
+@pytest.mark.parametrize(
+    "since", [None, [entry(0, "fog", comment="Fog", content="Grey.", sticky=2)], [BELL, entry(1), entry(2)]]
+)
+def test_a_version_comes_back_equal(cli, book, tmp_path, history, since):
+    kept = json.loads(book.read_bytes())
+    cli("check", book)
+    today = json.loads(write_book(book, since).read_bytes()) if since else book.unlink()
+    assert "-o FILE" in cli("patch", book, "--restore", "last", "--script").refusal()
+    cli("companion", "install", tmp_path / "user")
+    assert through_the_companion(cli("patch", book, "--restore", "last", "--script").out, today, tmp_path) == [[], kept]
+
+
+def test_a_reused_uid_is_a_deletion_and_an_addition(cli, book, tmp_path):
+    new = write_book(tmp_path / "new.json", [entry(0, "fog", comment="Fog", content="Grey."), entry(1, "boat")])
+    difference = book_difference(*(read_any_book(path, []) for path in (book, new)))
+    assert [[each.name for each in side] for side in difference[:2]] == [["Fog"], ["Bell"]]
+    assert [each.name for each in difference.fields] == ["key"]
+
+
+def test_a_book_whose_entries_are_a_list_is_reported_and_written_native(cli, book, tmp_path):
+    write(book, {"entries": [entry(5, "bell"), entry(2, "fog")]})
+    assert "not_keyed_by_uid" in cli("check", book, "--json").out
+    cli("patch", book, "-o", tmp_path / "copy.json")
+    assert {
+        slot: each["uid"] for slot, each in json.loads((tmp_path / "copy.json").read_bytes())["entries"].items()
+    } == {"2": 2, "5": 5}
+
+
+def test_a_companion_for_all_users_is_seen(cli, tmp_path):
+    user_folder(tmp_path / "data" / "me", [BELL], [])
+    write(tmp_path / "src" / "tokenizers" / "claude.json", b"")
+    shutil.copytree(CHANGES, tmp_path / "public" / "scripts" / "extensions" / "third-party" / "lorebook-tui")
+    script = cli("patch", tmp_path / "data" / "me" / "worlds" / "Harbor.json", "--set", "Bell.sticky=4", "--script").out
+    assert script.startswith("/lorebook-tui-apply ")
+    assert "for all users" in cli("companion", "remove", tmp_path).refusal()
