@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads import Author, usual_settings, write_chat, write_json
-from lorebook_tui.analysis.advice.language import everyday_words, zipf
+from lorebook_tui.analysis.naming.languages.english_words import everyday_words, zipf
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.evidence import checksum
 from lorebook_tui.replay.engine import Replay

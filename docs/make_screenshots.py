@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from lorebook_tui.cli.launch import demo_chat
-from lorebook_tui.loading.chats.library import list_files
 from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.library import list_files
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.launch_plan import LaunchPlan
 

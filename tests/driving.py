@@ -5,8 +5,8 @@ import contextlib
 import time
 
 from lorebook_tui.cli.launch import preferences_path
-from lorebook_tui.loading.chats.library import list_files
 from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.library import list_files
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.launch_plan import LaunchPlan

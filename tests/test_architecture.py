@@ -1,31 +1,18 @@
 import ast
 import re
 from collections import Counter
+from itertools import product
 from pathlib import Path
-
-import pytest
 
 PACKAGE = Path(__file__).parent.parent / "lorebook_tui"
 SOURCES = {path: path.read_text(encoding="utf-8") for path in PACKAGE.glob("*/**/*.py")}
 # Each layer may import itself and those before it. The command line opens the inspector, so it comes last.
 LAYERS = ["models", "loading", "replay", "analysis", "output", "ui", "cli"]
-# An extension's folder cuts across the layers. Its other modules are analysis.
-EXTENSION_MODULES = {
-    "wrapper": "models", "injection": "models", "stored_snapshots": "loading", "repeated_entries": "loading",
-    "stand_ins": "loading", "links": "loading", "settings": "loading", "countdown": "replay",
-    "memory_books": "loading", "SETTINGS_KEYS": "models", "TRACE_FIELDS": "models", "unmodelled": "loading",
-}  # fmt: skip
-
-
-def layer_of(parts):
-    if parts[0] != "extensions":
-        return parts[0]
-    return next((EXTENSION_MODULES[part] for part in parts if part in EXTENSION_MODULES), "analysis")
 
 
 def imports():
     for path, source in SOURCES.items():
-        layer = layer_of(path.relative_to(PACKAGE).with_suffix("").parts)
+        layer = path.relative_to(PACKAGE).parts[0]
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.ImportFrom):
                 assert node.level == 0, f"{path} has a relative import"
@@ -39,7 +26,9 @@ def test_every_folder_is_a_layer_or_holds_extensions():
 
 
 def test_layers_import_only_downwards():
-    ours = [(layer, layer_of(module[1:]), name) for layer, module, name in imports() if module[0] == "lorebook_tui"]
+    ours = [
+        (layer, module[1], name) for layer, module, name in imports() if module[0] == "lorebook_tui" and layer in LAYERS
+    ]
     assert [found for found in ours if found[1] in LAYERS[LAYERS.index(found[0]) + 1 :]] == []
     assert [found for found in ours if found[:2] == ("replay", "loading")] == []
 
@@ -58,12 +47,32 @@ def test_nothing_imports_a_network_library():
     }
 
 
-@pytest.mark.parametrize(("folder", "most"), [("auto_recap", 9), ("ztracker", 6)])
-def test_few_files_outside_its_folder_import_an_extension(folder, most):
-    naming = [
-        path.name for path, text in SOURCES.items() if "extensions" not in path.parts and f"extensions.{folder}" in text
-    ]
-    assert 0 < len(naming) <= most, naming
+def test_only_the_registry_names_an_extension():
+    assert {layer for layer, module, _ in imports() if module[:2] == ["lorebook_tui", "extensions"]} == {"extensions"}
+    # The command line has released flags and a command that are named after two.
+    naming = [path.name for path, text in SOURCES.items() if re.search("(?i)auto.?recap|ztracker", text)]
+    assert [name for name in naming if not list((PACKAGE / "extensions").rglob(name))] == ["commands.py"]
+
+
+def test_no_two_folders_import_each_other_unless_one_is_inside_the_other():
+    pairs = set()
+    for path, text in SOURCES.items():
+        for module in re.findall(r"from lorebook_tui\.(\S+) import", text):
+            target = PACKAGE.joinpath(*module.split("."))
+            folders = (
+                [folder, *folder.parents] for folder in (path.parent, target if target.is_dir() else target.parent)
+            )
+            pairs |= {
+                (one, other)
+                for one, other in product(*folders)
+                if not (one.is_relative_to(other) or other.is_relative_to(one))
+            }
+    assert len(pairs) > 50
+    assert [pair for pair in pairs if pair[::-1] in pairs] == []
+
+
+def test_every_cache_has_an_owner():
+    assert [path.name for path, text in SOURCES.items() if re.search(r"\bid\(|WeakKeyDict|__del__", text)] == []
 
 
 def test_no_folder_is_a_heap():

@@ -17,7 +17,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import SURROGATE
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.story import Story, TypedStory
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.generation import Generation
 
@@ -108,7 +108,7 @@ def _failures(case: dict[str, Any], story: Story, changes: Sequence[str]) -> lis
         raise InputError('it expects nothing; give "active" or "inactive"')
     if "messages" in case:
         story = with_typed_messages(story, case["messages"])
-        turn = story.plan[-1].turn
+        turn = story.scans[-1].turn
     else:
         turn = require_turn(story.chat, case.get("message", -1), case.get("swipe"))
     inspection = inspect(story, parse_changes(changes, story))
@@ -133,7 +133,7 @@ def as_case(inspection: Inspection, generation: Generation, also: Entry | None) 
     def texts_of(values: Iterable[str]) -> str:
         return f"[{', '.join(map(text, values))}]"
 
-    if inspection.story.is_book:
+    if isinstance(inspection.story, TypedStory) and inspection.story.is_on_a_book:
         said = [message.text for message in chat.messages[: generation.turn.message]]
         book = inspection.story.books[inspection.story.title].path or Path()
         name = said[-1][:60] if said else "no message"

@@ -1,10 +1,10 @@
 """A replayed chat, with the lookups that every answer about it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from lorebook_tui.analysis.views.marks import marks_of
+from lorebook_tui.analysis.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId, address
@@ -20,12 +20,12 @@ from lorebook_tui.replay.generator import trace_of
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
 
-# Few commands need these, so they are imported when they are used.
+# Few commands need this, so it is imported when it is used.
 if TYPE_CHECKING:
-    from lorebook_tui.analysis.what_if.effect import Effect
-    from lorebook_tui.extensions.auto_recap.countdown import Round
+    from lorebook_tui.analysis.across.effect import Effect
 
 _TRACES_KEPT = 16
+_Kept = TypeVar("_Kept")
 
 
 class Inspection:
@@ -38,7 +38,7 @@ class Inspection:
         # What to compare with: the replay without the changes, or with no changes the replay of what was sent.
         self.baseline = baseline
         self._traces: dict[Generation, Trace] = {}
-        self._rounds: dict[Turn, Round] = {}
+        self._kept: dict[Hashable, Any] = {}
         self._guesses: Guesses | None = None
 
     def generation(self, turn: Turn) -> Generation:
@@ -91,28 +91,21 @@ class Inspection:
     @cached_property
     def has_older_books(self) -> bool:
         """Whether some reply had an entry that has been changed or deleted since."""
-        versions = {id(generation.entries): generation.entries for generation in self.generations}.values()
+        versions = (shelf.entries for shelf in {generation.context.shelf for generation in self.generations})
         today = self.story.shelf.entries
         return any(today.get(entry_id) is not entry for entries in versions for entry_id, entry in entries.items())
 
-    @property
-    def rounds(self) -> dict[Turn, "Round"]:
-        return self._rounds or self.count_rounds()
-
-    def count_rounds(self, progress: Progress = no_progress) -> dict[Turn, "Round"]:
-        """Replays Auto-Recap's countdown now, rather than when `rounds` is first read."""
-        from lorebook_tui.extensions.auto_recap.countdown import count_down_rounds
-
-        self._rounds = {listed.turn: listed for listed in count_down_rounds(self.chat, self.generations, progress)}
-        return self._rounds
+    def kept(self, key: Hashable, work_out: Callable[[], _Kept]) -> _Kept:
+        """For what a view or an extension works out from the whole replay. It is done once."""
+        if key not in self._kept:
+            self._kept[key] = work_out()
+        return cast(_Kept, self._kept[key])
 
     @cached_property
     def effect(self) -> "Effect | None":
-        from lorebook_tui.analysis.what_if.effect import Effect
+        from lorebook_tui.analysis.across.effect import effect_between
 
-        if self.baseline is None:
-            return None
-        return Effect().add(self.baseline, self.replay)
+        return effect_between(self.baseline, self.replay) if self.baseline else None
 
     def change_warnings(self) -> list[str]:
         """What-if changes that do not do what they seem to."""
@@ -141,7 +134,7 @@ class Inspection:
 
     def _comparable_record(self, generation: Generation) -> tuple[EntryId, ...] | None:
         """A replay with changes, or on books rebuilt from snapshots, is no evidence against a snapshot."""
-        stored = self.chat.recorded.get(generation.turn)
+        stored = self.chat.snapshots.get(generation.turn)
         return None if stored is None or self.story.altered or self.story.has_stand_ins else stored.active
 
 

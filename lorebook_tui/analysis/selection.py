@@ -17,9 +17,9 @@ def turn_for(chat: Chat, number: int, swipe: int | None = None) -> Turn | None:
     if not message.is_user:
         turn = Turn(number, message.chosen if swipe is None else swipe)
         exists = 0 <= turn.swipe < len(message.swipes) and message.swipes[turn.swipe].generated
-        return turn if exists or turn in chat.recorded else None
+        return turn if exists or turn in chat.snapshots else None
     # Its reply was deleted or never came, so its snapshot has no generation to go to.
-    if (own := Turn(number, message.chosen)) in chat.recorded:
+    if (own := Turn(number, message.chosen)) in chat.snapshots:
         return own if not swipe else None
     for later in range(number + 1, len(chat.messages)):
         if chat.messages[later].swipes[0].generated:
@@ -53,7 +53,7 @@ def require_turn(chat: Chat, number: int, swipe: int | None = None) -> Turn:
         swipes = len(chat.messages[usual.message].swipes)
         choices = "only swipe 0" if swipes == 1 else f"swipes 0 to {swipes - 1}"
         raise InputError(f"message #{usual.message} has no generated swipe {swipe}: it has {choices}")
-    others = {turn.message for turn in (*chat.turns, *chat.recorded)} - {number}
+    others = {turn.message for turn in (*chat.turns, *chat.snapshots)} - {number}
     nearest = min(others, key=lambda other: (abs(other - number), other), default=None)
     advice = "nor has any other" if nearest is None else f"the nearest that has is #{nearest}"
     what = f" ({OF_A_NARRATOR})" if chat.messages[number].kind is Kind.NARRATOR else ""

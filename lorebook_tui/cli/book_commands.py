@@ -23,6 +23,7 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import count
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def check(
     no_chats: Annotated[bool, typer.Option("--no-chats", help="Do not replay a book's chats.")] = False,
 ) -> None:
     """List what looks wrong in a chat, a book or a user folder. Exits with 1 if there is a problem."""
-    from lorebook_tui.analysis.findings.check import Played, check_book, check_folder, context_for, review_of
+    from lorebook_tui.analysis.findings.check import ChatTally, book_check_input, check_book, check_folder, context_for
     from lorebook_tui.analysis.findings.check import check as check_chat
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
@@ -53,24 +54,29 @@ def check(
 
     with session(path, flags, open_anything) as work:
         story, install = apply_changes(work.opened.story, work.changes), work.opened.install
-        if not work.opened.story.is_book:
-            inspection = work.inspect()
+        if not isinstance(work.opened.story, BookStory):
+            inspection = work.inspect(compare=True)
             findings, subject = (
                 check_chat(inspection, install, work.progress),
                 count(len(inspection.generations), "generation"),
             )
         else:
             played = (
-                work.survey(partial(Played, None if work.is_folder else story.title))
+                work.survey(partial(ChatTally, None if work.is_folder else story.title))
                 if install.folder and not no_chats
                 else None
             )
+            if played and work.changes:
+                unchanged = work._replace(changes=()).survey(
+                    partial(ChatTally, None if work.is_folder else story.title)
+                )
+                played.keep_the_past(unchanged, {change.entry for change in work.changes})
             if work.is_folder:
                 findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
                 subject = count(len(story.books), "book")
             else:
                 findings = check_book(
-                    review_of(story, context_for(story, story.setup), install, played), played, work.progress
+                    book_check_input(story, context_for(story, story.setup), install, played), played, work.progress
                 )
                 subject = count(len(story.entries), "entry", "entries")
             subject += f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
@@ -93,16 +99,16 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Try messages on a book, in turns and the user's first; or see what a chat's next reply would get."""
-    from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
+    from lorebook_tui.analysis.views.steps import SILLYTAVERN
     from lorebook_tui.analysis.what_if.typed import with_typed_messages
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.opening import open_either
     from lorebook_tui.output.documents import replay_document
 
     with session(path, flags, open_either) as work:
-        if work.opened.story.is_book and not texts:
+        if isinstance(work.opened.story, BookStory) and not texts:
             raise InputError('give at least one message to try on the book, such as "I light the lantern."')
-        if not work.opened.story.is_book and len(texts or ()) > 1:
+        if not isinstance(work.opened.story, BookStory) and len(texts or ()) > 1:
             raise InputError("a chat takes one TEXT, the user's next message; put it in quotes")
         inspection = work.inspect(story=with_typed_messages(work.opened.story, texts or ()))
     if as_json:
@@ -124,9 +130,9 @@ def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: U
 
     with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
-        is_one_book = work.opened.story.is_book and not work.is_folder
+        is_one_book = isinstance(work.opened.story, BookStory) and not work.is_folder
         entries = [entry for entry in story.entries.values() if not is_one_book or entry.book == story.title]
-        if work.opened.story.is_book:
+        if isinstance(work.opened.story, BookStory):
             used = work.survey(Usage)
         else:
             used, inspection = Usage(), work.inspect(story=work.opened.story.now)
@@ -147,8 +153,9 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare two versions of a book, or one with --set, and show the effect on all its chats."""
-    from lorebook_tui.analysis.across.comparison import Comparison, book_difference, changed_story
-    from lorebook_tui.analysis.what_if.changes import apply_changes, parse_changes
+    from lorebook_tui.analysis.across.comparison import Comparison, changed_story
+    from lorebook_tui.analysis.what_if.changes import apply_changes, describe_all, parse_changes
+    from lorebook_tui.analysis.what_if.difference import book_difference
     from lorebook_tui.cli.session import request_for, session
     from lorebook_tui.loading.opening import in_place_of, open_book
     from lorebook_tui.output.book_documents import compare_document
@@ -163,13 +170,14 @@ def compare(
         newer = changed_story(story, name, new, ())
         changes = parse_changes(flags.changes or (), newer)
         difference = book_difference(story.books[name], apply_changes(newer, changes).books[name])
-        effect = work.survey(partial(Comparison, name, new, changes)).effect
+        effect = work.survey(partial(Comparison, [changes], name, new)).effects[0]
     if as_json:
         print_json(compare_document(name, difference, effect))
         return
     from lorebook_tui.output.book_reports import print_comparison
 
-    print_comparison(difference, effect)
+    others = [change for change in changes if change.entry is None or change.entry[0] != name]
+    print_comparison(difference, effect, describe_all(others, newer))
 
 
 def suggest(
@@ -182,9 +190,9 @@ def suggest(
     as_json: AsJson = False,
 ) -> None:
     """Find the smallest changes that bring an entry into a reply, or keep it out."""
+    from lorebook_tui.analysis.advice.suggest import Advice
+    from lorebook_tui.analysis.advice.suggest import suggest as find
     from lorebook_tui.analysis.selection import NoSuchEntryError, require_entry, require_turn
-    from lorebook_tui.analysis.what_if.suggest import Advice
-    from lorebook_tui.analysis.what_if.suggest import suggest as find
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.book_documents import suggest_document
 
@@ -224,7 +232,7 @@ def patch(
     from lorebook_tui.analysis.what_if.delivery import deliver
     from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, patched_copy, unpatchable
     from lorebook_tui.cli.session import session
-    from lorebook_tui.loading.install.guard import write_users_file
+    from lorebook_tui.loading.guard import write_users_file
     from lorebook_tui.loading.opening import open_book
     from lorebook_tui.output.book_reports import print_steps
 
@@ -258,12 +266,12 @@ def patch(
 
 
 def _restore(flags: SharedFlags, book: Path, wanted: str, output: str | None, script: bool, force: bool) -> None:
-    from lorebook_tui.analysis.across.comparison import book_difference
     from lorebook_tui.analysis.views.versions import KeptBook, in_a_few_words
     from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, deliver_version
+    from lorebook_tui.analysis.what_if.difference import book_difference
     from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, patched_copy
     from lorebook_tui.cli.session import reporting, request_for
-    from lorebook_tui.loading.install.guard import write_users_file
+    from lorebook_tui.loading.guard import write_users_file
     from lorebook_tui.loading.opening import install_for
     from lorebook_tui.output.readable import print_sections
 

@@ -91,7 +91,7 @@ def replay(
     if as_json:
         print_json(replay_document(inspection, rules.value, only), indent=False)
         return
-    from lorebook_tui.analysis.views.rule_sets import rules_called
+    from lorebook_tui.analysis.views.steps import rules_called
     from lorebook_tui.output import readable
 
     rule_set = rules_called(rules.value)
@@ -154,23 +154,23 @@ def trackers(
     as_json: AsJson = False,
 ) -> None:
     """Show which zTracker snapshots a generation received, where, and their text."""
+    from lorebook_tui.analysis.extension_views import insertion_report
     from lorebook_tui.analysis.selection import require_turn
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
-    from lorebook_tui.extensions.ztracker.report import injected_into, received_sections
     from lorebook_tui.output.documents import trackers_document
 
     override = [] if last is None else [f"trackers={last}"]
     with session(chat, flags._replace(changes=[*(flags.changes or ()), *override])) as work:
         story = apply_changes(work.opened.story, work.changes)
         turn = require_turn(story.chat, message, swipe)
-        injections = injected_into(story, turn)
+        injections = insertion_report().injected_into(story, turn)
     if as_json:
         print_json(trackers_document(turn, injections))
         return
     from lorebook_tui.output import readable
 
-    readable.print_sections(received_sections(story, turn))
+    readable.print_sections(insertion_report().received_sections(story, turn))
 
 
 class Action(StrEnum):
@@ -187,7 +187,7 @@ def companion(
 ) -> None:
     """Add our extension, which records what each reply is sent, to SillyTavern; or take it out."""
     from lorebook_tui.loading.evidence.companion_files import install_companion, remove_companion
-    from lorebook_tui.loading.install.user_folder import user_folders_in
+    from lorebook_tui.loading.files.user_folder import user_folders_in
     from lorebook_tui.output.readable import print_sections
 
     users = user_folders_in(folder)

@@ -112,7 +112,7 @@ def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
 
 
 def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
-    from lorebook_tui.loading.chats.library import list_files
+    from lorebook_tui.loading.library import list_files
 
     # The current folder may be a whole home folder, so it is searched less deeply.
     places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]

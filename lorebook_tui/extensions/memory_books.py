@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 
-from lorebook_tui.loading.install.user_folder import is_chat_of
+from lorebook_tui.loading.files.user_folder import is_chat_of
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, EntryId
+from lorebook_tui.models.extension import Extension
 from lorebook_tui.models.javascript import is_set, to_number, to_text
 
 
-def written_during(chat: Chat, chat_book: str, books: Iterable[Book]) -> dict[EntryId, int]:
-    found = {}
-    for book in books:
-        for entry in book.entries:
-            if "stmemorybooks" in entry.fields and is_set(entry.fields["stmemorybooks"]):
-                own_chat, end = to_text(entry.fields.get("STMB_chatId")), to_number(entry.fields.get("STMB_end"))
-                if end is not None and (is_chat_of(chat.path, own_chat) if own_chat else book.name == chat_book):
-                    found[entry.id] = int(end)
-    return found
+class MemoryBooks(Extension):
+    name = "MemoryBooks"
+
+    def written_during(self, chat: Chat, chat_book: str, books: Iterable[Book]) -> dict[EntryId, int]:
+        found = {}
+        for entry in (entry for book in books for entry in book.entries if "stmemorybooks" in entry.fields):
+            own_chat, end = to_text(entry.fields.get("STMB_chatId")), to_number(entry.fields.get("STMB_end"))
+            is_of_this_chat = is_chat_of(chat.path, own_chat) if own_chat else entry.book == chat_book
+            if is_set(entry.fields["stmemorybooks"]) and end is not None and is_of_this_chat:
+                found[entry.id] = int(end)
+        return found

@@ -2,17 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from lorebook_tui.loading.files.json_text import as_object, objects
-from lorebook_tui.loading.install.settings_file import SettingsFile
-from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.extension import Clues, Extension, Reach
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
-from lorebook_tui.models.story import Meddling, PlannedScan, Story
+from lorebook_tui.models.text import is_sentence
 
 _TEMPLATE_TITLE = re.compile(r"\s*(\[GENERATE:|\[RENDER:|@INJECT|\[InitialVariables\])")
 _TEMPLATE_LINE = re.compile(r"^@@(generate_|render_|initial_variables|if\b)", re.MULTILINE)
@@ -20,38 +19,24 @@ _GETWI = re.compile(r"""\b(?:getwi|getWorldInfo)\s*\(([^)\n]{0,300})""")
 _MVU_TITLE = re.compile(r"\[(mvu_update|initvar)\]", re.IGNORECASE)
 # MVU's name for its mode in which a second model updates the variables.
 _EXTRA_MODEL = "额外模型解析"
-_SENTENCE = re.compile(r"[.!?。！？]\s*$|(\S+\s+){7}")
 
 
-class Clues(NamedTuple):
-    chat: Chat
-    settings: SettingsFile
-    books: list[Book]
-    # The first message with each of TRACE_FIELDS.
-    traces: dict[str, int]
+@dataclass
+class Unmodelled(Extension):
+    """A row of the table."""
 
-    @property
-    def entries(self) -> Iterator[Entry]:
-        return (entry for book in self.books for entry in book.entries)
+    name: str = ""
+    can: str = ""
+    find_reach: Callable[[Clues], Reach] = lambda clues: Reach()
+    trace_fields: tuple[str, ...] = ()
+    settings_keys: tuple[str, ...] = ()
+    is_own_entry: Callable[[Entry], object] = lambda entry: False
 
+    def reach(self, clues: Clues) -> Reach:
+        return self.find_reach(clues)
 
-class Reach(NamedTuple):
-    """Where an extension did nothing to this chat, all of these are empty."""
-
-    removes: Sequence[Entry] = ()
-    adds: Sequence[Entry] = ()
-    # Whether it can have changed all of a scan.
-    touches: Callable[[PlannedScan], object] | None = None
-
-
-def is_for_an_extension(entry: Entry) -> bool:
-    """A template or a table of variables, which the rules for ordinary entries do not fit."""
-    return "<%" in entry.content or _is_taken_by_templates(entry) or _MVU_TITLE.search(entry.comment) is not None
-
-
-def is_sentence(key: str) -> bool:
-    """Scripts inject whole sentences to call up an entry."""
-    return _SENTENCE.search(key[:300]) is not None
+    def owns(self, entry: Entry) -> bool:
+        return bool(self.is_own_entry(entry))
 
 
 def _is_taken_by_templates(entry: Entry) -> bool:
@@ -121,65 +106,60 @@ def _locks(clues: Clues) -> Reach:
     return Reach(touches=(lambda scan: locked != set(scan.setup.global_books)) if lock else None)
 
 
-def _after(trace: str, is_on: Callable[[SettingsFile], object] = bool) -> Callable[[Clues], Reach]:
-    """For one that adds text to every scan, from the first message that it has marked."""
+def _adds_text(name: str, what: str, trace: str, switches: tuple[str, ...] = ()) -> Unmodelled:
+    """One that adds text to every scan from the first message that it has marked, if one of its switches is on."""
 
     def reach(clues: Clues) -> Reach:
-        first = clues.traces.get(trace) if is_on(clues.settings) else None
+        is_on = not switches or any(map(clues.settings.extension(trace).get, switches))
+        first = clues.traces.get(trace) if is_on else None
         return Reach(touches=None if first is None else lambda scan: scan.turn.message > first)
 
-    return reach
-
-
-def _scans_summaries(settings: SettingsFile) -> bool:
-    return any(map(settings.extension("qvink_memory").get, ("short_term_scan", "long_term_scan")))
+    return Unmodelled(name, f"add its {what}", reach, (trace,), (trace,) * bool(switches))
 
 
 def _throughout(is_on: Callable[[Clues], object]) -> Callable[[Clues], Reach]:
     return lambda clues: Reach(touches=bool if is_on(clues) else None)
 
 
-# By name: what it can do, to follow "NAME can"; and its reach.
-EXTENSIONS: dict[str, tuple[str, Callable[[Clues], Reach]]] = {
-    "Prompt Template": ("take its own kinds of entry out, and send those that a template names", _prompt_template),
-    "Tavern Helper": ("inject a sentence that is an entry's key", _tavern_helper),
-    "MVU": ("keep [mvu_update] entries for its second model", _mvu),
-    "TunnelVision": ("take a book's entries out, and leave them to the model's tool calls", _tunnel_vision),
-    "Presence": ("hide a message from a speaker who was absent", _presence),
-    "WorldInfoLocks": ("switch the global books for this chat", _locks),
-    "Qvink": ("add its summaries to the scanned text", _after("qvink_memory", _scans_summaries)),
-    "WTracker": ("add its trackers to the scanned messages", _after("WTracker")),
-    "Tracker": ("add its trackers to the scanned messages", _after("tracker")),
-    "Vector Storage for chats": (
+UNMODELLED = (
+    Unmodelled(
+        "Prompt Template",
+        "take its own kinds of entry out, and send those that a template names",
+        _prompt_template,
+        trace_fields=("is_ejs_processed",),
+        settings_keys=("EjsTemplate",),
+        is_own_entry=lambda entry: "<%" in entry.content or _is_taken_by_templates(entry),
+    ),
+    Unmodelled(
+        "Tavern Helper", "inject a sentence that is an entry's key", _tavern_helper, trace_fields=("variables",)
+    ),
+    Unmodelled(
+        "MVU",
+        "keep [mvu_update] entries for its second model",
+        _mvu,
+        trace_fields=("variables",),
+        settings_keys=("mvu_settings",),
+        is_own_entry=lambda entry: _MVU_TITLE.search(entry.comment),
+    ),
+    Unmodelled(
+        "TunnelVision",
+        "take a book's entries out, and leave them to the model's tool calls",
+        _tunnel_vision,
+        settings_keys=("tunnelvision",),
+    ),
+    Unmodelled("Presence", "hide a message from a speaker who was absent", _presence, ("present",), ("Presence",)),
+    Unmodelled("WorldInfoLocks", "switch the global books for this chat", _locks, settings_keys=("worldInfoPresets",)),
+    _adds_text("Qvink", "summaries to the scanned text", "qvink_memory", ("short_term_scan", "long_term_scan")),
+    _adds_text("WTracker", "trackers to the scanned messages", "WTracker"),
+    _adds_text("Tracker", "trackers to the scanned messages", "tracker"),
+    Unmodelled(
+        "Vector Storage for chats",
         "move older messages out of the history",
         _throughout(lambda clues: clues.settings.running("vectors").get("enabled_chats")),
     ),
-    "Lorebook Ordering": (
+    Unmodelled(
+        "Lorebook Ordering",
         "reorder and trim the entries",
         _throughout(lambda clues: any(book.document.get("stlo") for book in clues.books)),
     ),
-}  # fmt: skip
-
-
-def reaches_in(story: Story, settings: SettingsFile, books: list[Book]) -> dict[str, Reach]:
-    """Of those that can have done something to this chat."""
-    traces = {name: message.number for message in reversed(story.chat.messages) for name in message.extras.traces}
-    found = {name: reach(Clues(story.chat, settings, books, traces)) for name, (_, reach) in EXTENSIONS.items()}
-    return {
-        name: reach
-        for name, reach in found.items()
-        if reach.removes or reach.adds or (reach.touches and any(map(reach.touches, story.plan)))
-    }
-
-
-def meddling_of(reaches: dict[str, Reach]) -> dict[EntryId, Meddling]:
-    return {
-        entry.id: Meddling(name, adds)
-        for name, reach in reaches.items()
-        for adds, entries in ((False, reach.removes), (True, reach.adds))
-        for entry in entries
-    }
-
-
-def what_it_can_do(name: str) -> str:
-    return f"{name} can {EXTENSIONS[name][0]}, which the replay does not follow."
+)

@@ -1,37 +1,43 @@
 """Opens a chat with everything that belongs to it, given only its path."""
 
+import contextlib
 import os
 from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.extensions.memory_books import written_during
-from lorebook_tui.extensions.unmodelled import Reach, meddling_of, reaches_in
-from lorebook_tui.loading.books.links import BookLinker, warn_of_doubling, without_books
-from lorebook_tui.loading.chats.attachments import with_attached_files
+from lorebook_tui.loading.book_linker import BookLinker, warn_of_doubling, without_books
+from lorebook_tui.loading.books.book_history import see_again
+from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
-from lorebook_tui.loading.chats.library import is_chat_file
-from lorebook_tui.loading.evidence.book_history import see_again
 from lorebook_tui.loading.evidence.companion_files import update_warnings
-from lorebook_tui.loading.evidence.witness import with_evidence
+from lorebook_tui.loading.evidence.gathering import with_evidence
 from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.install import NO_FOLDER, Install
-from lorebook_tui.loading.install.user_folder import (
+from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
     Group,
+    children,
     exists,
+    file_in,
     is_chat_of,
     user_folder_of,
     user_folders_in,
 )
+from lorebook_tui.loading.install.attachments import with_attached_files
+from lorebook_tui.loading.install.install import NO_FOLDER, Install
+from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.planning import Planner
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, with_old_entries
+from lorebook_tui.models.entry import Book, EntryId, with_old_entries
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.extension import Reach, all_extensions, effects_of, reaches_in
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.story import BookStory, FolderStory, Speaker, Story
+from lorebook_tui.models.text import quoted
 
 
 class Request(NamedTuple):
@@ -108,7 +114,7 @@ def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
     )
     chat = Chat(place, [], {})
     return replace(
-        build_story(chat, None, install, {book.name: book} | others, no_progress, is_book=True)[0], title=book.name
+        build_story(chat, None, install, {book.name: book} | others, no_progress, BookStory)[0], title=book.name
     )
 
 
@@ -130,12 +136,12 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
         except InputError as error:
             install.sources.warnings.append(f"{error}; this book was skipped. {install.offer_of(name)}".rstrip(". "))
     chat = Chat(request.path, [], {})
-    story = build_story(chat, None, install, books | given_books(request, install), progress, is_book=True)[0]
+    story = build_story(chat, None, install, books | given_books(request, install), progress, FolderStory)[0]
     return _finished(story, install, earlier)
 
 
 def open_either(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
-    is_book = earlier.story.is_book if earlier else not is_chat_file(request.path)
+    is_book = isinstance(earlier.story, BookStory) if earlier else not is_chat_file(request.path)
     return (open_book if is_book else open_story)(request, earlier, progress)
 
 
@@ -203,8 +209,7 @@ def build_story(
     install: Install,
     given: dict[str, Book],
     progress: Progress,
-    *,
-    is_book: bool = False,
+    shape: type[Story] = Story,
 ) -> tuple[Story, dict[str, Reach]]:
     """As the files are today, and what extensions that are not modelled can have done to it."""
     chat = with_attached_files(chat, install)
@@ -212,23 +217,30 @@ def build_story(
     branch = find_branch(chat, install.sources, progress)
     if branch and branch.parent and branch.copied_after and (last := branch.copied_after[-1]):
         parent = with_attached_files(branch.parent, install)
-        branch = branch._replace(parent=parent, plan=tuple(s for s in planner.plan(parent) if s.turn <= last))
+        branch = branch._replace(parent=parent, scans=tuple(s for s in planner.plan(parent) if s.turn <= last))
     upcoming = planner.next_setups()
     title = (group.name if group else "" if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
-    story = Story(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path, is_book=is_book)
-    if is_book:
+    story = shape(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
+    if isinstance(story, BookStory):
         story, upcoming = story.with_setups(without_books), []
     linker = BookLinker(chat, install, given, progress)
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
     books = linker.books()
-    written = written_during(chat, story.setup.chat_book, books.values())
+    written: dict[EntryId, int] = {}
+    for extension in all_extensions():
+        written |= extension.written_during(chat, story.setup.chat_book, books.values())
     of_backups = install.settings_history.warnings if install.settings_history else []
     reaches = reaches_in(story, install.settings, list(books.values()))
-    meddled = meddling_of(reaches)
+    extension_effects = effects_of(reaches)
     story = replace(
-        story.with_setups(lambda setup: replace(linker.link(setup), written_after=written, meddled=meddled)),
+        story.with_setups(
+            lambda setup: replace(linker.link(setup), written_after=written, extension_effects=extension_effects)
+        ),
         books=books,
         personas=tuple(persona.name for persona in install.settings.personas()),
+        other_copies=cache(
+            partial(_other_copies, install.folder, upcoming[0].speaker if upcoming else None, tuple(books))
+        ),
         model=install.settings.connection().model,
         not_modelled=tuple(reaches),
         suppressed_books=linker.suppressed,
@@ -238,6 +250,28 @@ def build_story(
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
     return story, reaches
+
+
+def _other_copies(
+    folder: Path | None, speaker: Speaker | None, scanned: tuple[str, ...], name: str
+) -> list[tuple[str, Book]]:
+    """The book inside the speaker's card, and the books in `worlds` whose names begin alike, such as "Harbor (1)"."""
+    if folder is None or speaker is None:
+        return []
+    alike = (
+        path
+        for path in children(folder / "worlds")
+        if path.stem not in scanned and (path.stem.startswith(name) or name.startswith(path.stem))
+    )
+    places = {f"the book {quoted(path.stem)}": path for path in islice(alike, 5)}
+    places[f"the book inside the card {quoted(speaker.card_stem)}"] = file_in(
+        folder / "characters", speaker.card_stem, ".png"
+    )
+    copies = []
+    for where, path in places.items():
+        with contextlib.suppress(InputError):
+            copies.append((where, read_any_book(path, [])))
+    return copies
 
 
 def _user_folder(request: Request) -> Path | None:

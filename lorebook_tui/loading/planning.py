@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import Group
 from lorebook_tui.loading.setups import SetupMaker
 from lorebook_tui.models.chat import REPLY, TOOL_CALL, USER, Chat, Message, Swipe, Turn, speaker_key
 from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Setup
@@ -125,7 +125,6 @@ class Planner:
         if settings.api in ("koboldhorde", "novel"):
             text = "This API can lower the context size at run time, and the token budget with it."
             yield Assumption(text, "If you know the size, give it with --set context=N.")
-        yield from self.setups.assumptions()
 
     def _doubt_about_persona(self, sent: Message, usual: str) -> tuple[str, str] | None:
         if sent.persona and self._settings.exists and not self._settings.persona_in(sent.persona).name:

@@ -1,17 +1,17 @@
 """Puts together what one scan reads, from the settings of its time, its speaker, its persona and its model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
-from lorebook_tui.extensions.ztracker.settings import tracker_assumptions, tracker_settings
 from lorebook_tui.loading.files.json_text import as_object, objects
+from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import Connection, SettingsFile
 from lorebook_tui.loading.install.speakers import SpeakerFinder
 from lorebook_tui.loading.install.tokenizers import with_file
-from lorebook_tui.loading.install.user_folder import Group
 from lorebook_tui.models.chat import Chat, Message, Swipe
+from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.javascript import is_set, stringify, to_text
-from lorebook_tui.models.story import Assumption, Persona, Setup
+from lorebook_tui.models.story import Persona, Setup
 
 
 class SetupMaker:
@@ -30,7 +30,6 @@ class SetupMaker:
         self._injects = tuple(to_text(inject.get("value")) for inject in injects if is_set(inject.get("scan")))
         self._unscanned = tuple(to_text(inject.get("value")) for inject in injects if not is_set(inject.get("scan")))
         self._made: dict[Hashable, Setup] = {}
-        self._distinct: list[Setup] = []
 
     def usual_persona(self, settings: SettingsFile) -> Persona:
         """The one that the settings choose for this chat."""
@@ -43,9 +42,7 @@ class SetupMaker:
         key = (settings, speaker, persona, model)
         if key not in self._made:
             made = self._make(settings, speaker, persona, settings.connection(*model))
-            if made not in self._distinct:
-                self._distinct.append(made)
-            self._made[key] = self._distinct[self._distinct.index(made)]
+            self._made[key] = next(filter(made.equals, self._made.values()), made)
         return self._made[key]
 
     def _make(
@@ -76,8 +73,5 @@ class SetupMaker:
             is_chat_completion=api == "openai",
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
-            inserter=tracker_settings(settings, self._chat),
+            inserter=next(filter(None, (each.inserter(self._chat, settings) for each in all_extensions())), None),
         )
-
-    def assumptions(self) -> Iterator[Assumption]:
-        return tracker_assumptions(self._install.settings, self._chat)

@@ -81,6 +81,8 @@ class Extras(NamedTuple):
     captions: tuple[str, ...] = ()
     reasoning: str = ""
     summary: str = ""
+    # What the user sees in its place, such as a translation.
+    shown: str = ""
     # The fields in which extensions that are not modelled have left their data.
     traces: tuple[str, ...] = ()
     # The cards of those who could hear it, if an extension has noted that.
@@ -116,7 +118,7 @@ class Message:
         return self.kind is USER
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chat:
     path: Path
     messages: list[Message]
@@ -124,7 +126,7 @@ class Chat:
     warnings: tuple[str, ...] = ()
     is_group: bool = False
     # Each snapshot under the generation it belongs to, or under its own message if there is none.
-    recorded: dict[Turn, StoredSnapshot] = field(default_factory=dict)
+    snapshots: dict[Turn, StoredSnapshot] = field(default_factory=dict)
     # If the file stops in the middle of a record, as it does while being written: a hash of that line.
     torn_ending: int | None = None
     ends_with_newline: bool = False
@@ -132,6 +134,10 @@ class Chat:
     awaits_reply: bool = False
     # One per message, so that a reload can keep the messages whose lines did not change.
     fingerprints: list[int | None] = field(default_factory=list)
+
+    @cached_property
+    def books_in_snapshots(self) -> list[str]:
+        return list({book: None for stored in self.snapshots.values() for book, _ in stored.active or () if book})
 
     @cached_property
     def turns(self) -> list[Turn]:
@@ -146,7 +152,7 @@ class Chat:
 
     @cached_property
     def has_snapshots(self) -> bool:
-        return bool(self.recorded) or any(message.scene and message.scene.scan for message in self.messages)
+        return bool(self.snapshots) or any(message.scene and message.scene.scan for message in self.messages)
 
     @cached_property
     def has_records(self) -> bool:

@@ -311,3 +311,7 @@ def with_old_entries(book: Book, other: Book | None) -> Book:
         return book
     twins = Twins(other)
     return replace(book, entries=tuple([twins.take(entry.uid, entry.fields) or entry for entry in book.entries]))
+
+
+def position_label(entry: Entry) -> str:
+    return "no position" if entry.position is None else FIELD_OF["position"].type.label_of(entry.position)

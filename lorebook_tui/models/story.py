@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
-from lorebook_tui.models.evidence import Record, SavedTimers, checksum
+from lorebook_tui.models.evidence import Record, SavedTimers, checksum, timers_in
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
@@ -49,7 +49,7 @@ class Speaker:
     company: tuple[str, ...] = ()
 
 
-class Meddling(NamedTuple):
+class ExtensionEffect(NamedTuple):
     """What an extension that is not modelled may have done to an entry."""
 
     extension: str
@@ -57,9 +57,12 @@ class Meddling(NamedTuple):
     adds: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setup:
-    """Everything that one scan reads, apart from messages and entries."""
+    """Everything that one scan reads, apart from messages and entries.
+
+    Setups are large and few, and equal ones are one object. So they are told apart by identity.
+    """
 
     scan: ScanSettings
     tokenizer: Tokenizer
@@ -86,7 +89,7 @@ class Setup:
     vector_search: str
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
-    meddled: dict[EntryId, Meddling] = field(default_factory=dict)
+    extension_effects: dict[EntryId, ExtensionEffect] = field(default_factory=dict)
     is_chat_completion: bool = False
     # These two are only for explanations. Tags go by id.
     unscanned_injects: tuple[str, ...] = ()
@@ -99,6 +102,9 @@ class Setup:
     @property
     def book_names(self) -> list[str]:
         return list(filter(None, [self.chat_book, self.persona.book, *self.speaker.books, *self.global_books]))
+
+    def equals(self, other: "Setup") -> bool:
+        return self is other or vars(self) == vars(other)
 
     def content_of(self, entry: Entry) -> str:
         return self.wrapper.wrap(entry) if self.wrapper else entry.content
@@ -207,14 +213,14 @@ class Branch(NamedTuple):
     # The parent's generations after which the copy may have been made; None for "before any".
     copied_after: tuple[Turn | None, ...] = ()
     # The parent's scans up to the last of those.
-    plan: tuple[PlannedScan, ...] = ()
+    scans: tuple[PlannedScan, ...] = ()
 
 
 @dataclass(frozen=True)
 class Story:
     chat: Chat
     # Every scan, in the order they ran. Equal setups are one object.
-    plan: tuple[PlannedScan, ...]
+    scans: tuple[PlannedScan, ...]
     # That of the next reply.
     setup: Setup
     # Every book that the chat links to, scanned or not, as it is today. A generation has those of its time.
@@ -233,15 +239,13 @@ class Story:
     alterations: tuple[str, ...] = ()
     # The name of every persona that the settings have, for leaving out of what is shared.
     personas: tuple[str, ...] = ()
+    # For a book's name: the copies of it that are not scanned, each with where it is. They are read when asked for.
+    other_copies: Callable[[str], list[tuple[str, Book]]] = lambda name: []
     # The model that the settings name today.
     model: str = ""
-    # The plan is of replies that are not written yet. It starts from the timers that the chat has saved.
-    is_typed: bool = False
-    # It is about its books, and has no chat file: the chat is empty, or typed here.
-    is_book: bool = False
-    # `plan` tells what each reply did get, by the evidence of its time. This is the plan for what it would get now,
-    # if that is another; `is_now` is true of the story that is made from it.
-    plan_now: tuple[PlannedScan, ...] | None = None
+    # `scans` tells what each reply did get, by the evidence of its time. These are the scans for what it would get now,
+    # if they are others; `is_now` is true of the story that is made from it.
+    scans_now: tuple[PlannedScan, ...] | None = None
     is_now: bool = False
     # For a generation: each thing that it rests on and that the files show to have changed, or to be missing.
     gaps: dict[Turn, tuple[str, ...]] = field(default_factory=dict)
@@ -257,8 +261,8 @@ class Story:
 
     @cached_property
     def _now(self) -> "Story":
-        plan = self.plan_now or self.plan
-        return replace(self, plan=plan, plan_now=None, is_now=True, gaps={}, unknown_books={}, redone=())
+        plan = self.scans_now or self.scans
+        return replace(self, scans=plan, scans_now=None, is_now=True, gaps={}, unknown_books={}, redone=())
 
     def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
         """With the one that only a record's fingerprint shows."""
@@ -266,6 +270,10 @@ class Story:
         if scan.evidence and scan.evidence.is_edited:
             return (*gaps, "A message that it scanned has been edited or deleted since.")
         return gaps
+
+    @property
+    def timers_at_the_start(self) -> SavedTimers | None:
+        return None
 
     @property
     def altered(self) -> bool:
@@ -279,29 +287,23 @@ class Story:
     def entries(self) -> dict[EntryId, Entry]:
         """Today's, and after them those that only an earlier version of a book has."""
         found = dict(self.shelf.entries)
-        for shelf in dict.fromkeys(scan.shelf for scan in reversed(self.plan) if scan.shelf):
+        for shelf in dict.fromkeys(scan.shelf for scan in reversed(self.scans) if scan.shelf):
             found |= {key: entry for key, entry in shelf.entries.items() if key not in found}
         return found
 
     @cached_property
     def setups(self) -> list[Setup]:
-        every = chain.from_iterable((scan.setup, scan.other or scan.setup, scan.today) for scan in self.plan)
-        return list({id(setup): setup for setup in (*every, self.setup)}.values())
+        every = chain.from_iterable((scan.setup, scan.other or scan.setup, scan.today) for scan in self.scans)
+        return list(dict.fromkeys((*every, self.setup)))
 
     @property
     def has_stand_ins(self) -> bool:
         return any(book.stand_in for book in self.books.values())
 
     def with_setups(self, change: Callable[[Setup], Setup]) -> "Story":
-        changed: dict[int, Setup] = {}
-
-        def once(setup: Setup) -> Setup:
-            if id(setup) not in changed:
-                changed[id(setup)] = change(setup)
-            return changed[id(setup)]
-
-        parents = self.branch.plan if self.branch else ()
-        if not parents and all(once(setup) == setup for setup in self.setups):
+        once = cache(change)
+        parents = self.branch.scans if self.branch else ()
+        if not parents and all(once(setup).equals(setup) for setup in self.setups):
             return self
 
         def of_scan(scan: PlannedScan) -> PlannedScan:
@@ -311,10 +313,34 @@ class Story:
         return self.with_scans(of_scan, once(self.setup))
 
     def with_scans(self, change: Callable[[PlannedScan], PlannedScan], setup: Setup) -> "Story":
-        branch = self.branch and self.branch._replace(plan=tuple(map(change, self.branch.plan)))
-        plan_now = self.plan_now and tuple(map(change, self.plan_now))
-        return replace(self, plan=tuple(map(change, self.plan)), plan_now=plan_now, setup=setup, branch=branch)
+        branch = self.branch and self.branch._replace(scans=tuple(map(change, self.branch.scans)))
+        scans_now = self.scans_now and tuple(map(change, self.scans_now))
+        return replace(self, scans=tuple(map(change, self.scans)), scans_now=scans_now, setup=setup, branch=branch)
 
     @cached_property
     def entry_names(self) -> dict[EntryId, str]:
         return {identity: entry.name for identity, entry in self.entries.items()}
+
+
+class BookStory(Story):
+    """A book on its own. Its chat is empty, and its setup is that of a card that uses it."""
+
+    @property
+    def book(self) -> Book:
+        return self.books[self.title]
+
+
+class FolderStory(BookStory):
+    """Every book of a user folder."""
+
+
+@dataclass(frozen=True)
+class TypedStory(Story):
+    """Messages that are typed here and not saved. Its scans are those of the replies that are still to come."""
+
+    # They were typed at a book, and do not go on from a chat.
+    is_on_a_book: bool = False
+
+    @property
+    def timers_at_the_start(self) -> SavedTimers | None:
+        return timers_in(self.chat.metadata)

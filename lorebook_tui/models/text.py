@@ -61,3 +61,11 @@ def spans(messages: Iterable[int]) -> str:
             runs.append([number])
     words = ([f"#{run[0]} to #{run[-1]}"] if len(run) > 2 else [f"#{number}" for number in run] for run in runs)
     return listed(chain.from_iterable(words), 5) or "no reply"
+
+
+_SENTENCE = re.compile(r"[.!?。！？]\s*$|(\S+\s+){7}")
+
+
+def is_sentence(key: str) -> bool:
+    """Scripts inject whole sentences to call up an entry."""
+    return _SENTENCE.search(key[:300]) is not None

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from lorebook_tui.analysis.across.comparison import BookDifference
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Usage
+from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.explain.explanation import Explanation
-from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.analysis.what_if.suggest import Advice
+from lorebook_tui.analysis.what_if.changes import assignments_of
+from lorebook_tui.analysis.what_if.difference import BookDifference
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.output.documents import Document
 from lorebook_tui.output.json_output import FORMAT
@@ -54,7 +55,7 @@ def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
         "cache_breaks": breaks_in(usage, entries),
         "cache_breaks_of_all_books": usage.cache_breaks[EVERY_BOOK],
         "history_tokens_per_break": usage.history_resent // max(usage.cache_breaks[EVERY_BOOK], 1),
-        "entries": sorted(map(of_entry, entries), key=lambda each: (-each["tokens"], -each["replies"])),
+        "entries": list(map(of_entry, usage.costliest_first(entries))),
     }
 
 
@@ -92,7 +93,7 @@ def suggest_document(advice: Advice) -> Document:
 
 
 def tune_document(plan: "Plan") -> Document:
-    effect = plan.effect
+    effect = plan.effect or Effect()
     return {
         "format": FORMAT,
         "chats": effect.chats,
@@ -103,7 +104,9 @@ def tune_document(plan: "Plan") -> Document:
                 "world": plan.book,
                 "uid": step.entry and step.entry[1],
                 "recommended": step.is_recommended,
-                "set": [change.stackable for change in step.changes],
+                "set": assignments_of(step.changes, plan.story),
+                "quotes": list(map(str, step.quotes)),
+                "longer_words": [each._asdict() for each in step.exclusion.words] if step.exclusion else [],
                 "text": f"{step.title}. {step.evidence}",
                 "gained": step.moved[0],
                 "lost": step.moved[1],

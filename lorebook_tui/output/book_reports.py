@@ -6,19 +6,19 @@ from collections.abc import Collection, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from lorebook_tui.analysis.across.comparison import BookDifference
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
+from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, totals
-from lorebook_tui.analysis.what_if.changes import as_flags, key_edits
-from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.analysis.what_if.changes import as_flags, assignments_of, key_edits
+from lorebook_tui.analysis.what_if.difference import BookDifference
 from lorebook_tui.analysis.what_if.patch import Edit, notes_on
-from lorebook_tui.analysis.what_if.suggest import Advice
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import moved_entries, step_figures, usage_figures, usage_line
+from lorebook_tui.output.wording import moved_entries, quote_line, step_figures, usage_figures, usage_line
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.advice.plan import Plan
@@ -84,7 +84,8 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     page.flush()
 
 
-def print_comparison(difference: BookDifference, effect: Effect) -> None:
+def print_comparison(difference: BookDifference, effect: Effect, other_changes: Sequence[str]) -> None:
+    """`other_changes` are those to settings and to other books, in words."""
     page = Page()
     page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
     for line in moved_entries(effect)[: _MOST_ROWS + 1]:
@@ -92,8 +93,10 @@ def print_comparison(difference: BookDifference, effect: Effect) -> None:
     if len(effect.moved) > _MOST_ROWS:
         page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
     page.line()
-    for pieces in difference_lines(difference):
+    for pieces in difference_lines(difference) if any(difference) or not other_changes else ():
         page.line(*pieces)
+    for change in other_changes:
+        page.line((f"~ {change}", "bold"))
     page.flush()
 
 
@@ -133,7 +136,7 @@ def print_advice(advice: Advice) -> None:
 
 
 def print_plan(plan: "Plan") -> None:
-    page, effect = Page(), plan.effect
+    page, effect = Page(), plan.effect or Effect()
     ticked = sum(step.is_recommended for step in plan.steps)
     outcome = f" In {count(effect.chats, 'chat')}: {effect.headline()}." if ticked and effect.replies else ""
     page.paragraph(f"{count(ticked, 'step') if ticked else 'No step'} recommended.{outcome}", style="bold")
@@ -144,15 +147,20 @@ def print_plan(plan: "Plan") -> None:
             (f"  {step_figures(step)}".rstrip(), "key"),
         )
         page.paragraph(step.evidence, "    ", "dim")
-        if not step.is_recommended and len(step.changes) < 4:
-            page.line((f"    {as_flags(step.changes)}", "dim"))
+        for quote in step.quotes:
+            page.line(*quote_line(quote, "      "))
+        if not step.is_recommended and len(assignments_of(step.changes, plan.story)) <= 8:
+            page.line((f"    {as_flags(step.changes, plan.story)}", "dim"))
     if plan.names:
         page.paragraph(f"Names with no key: {listed((f'{name} ({times:,})' for name, times in plan.names), 15)}.")
     for limit in plan.limits:
         page.paragraph(limit, style="dim")
     if plan.steps:
         script = "--script gives the [x] steps as a script. " * bool(ticked)
-        page.paragraph(f"{script}To choose steps, open the book and press T.", style="dim")
+        page.paragraph(
+            f"{script}[x] is safe, and [ ] is a guess or a trade-off. To choose steps, open the book and press T.",
+            style="dim",
+        )
     page.flush()
 
 

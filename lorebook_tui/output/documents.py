@@ -89,15 +89,15 @@ def replay_document(inspection: Inspection, rules_name: str = "sillytavern", onl
 def _retell(generations: list[Document], inspection: Inspection, rules_name: str, only: Entry | None) -> None:
     """By other rules, or of one entry."""
     # Imported here: they bring in all the explanations, which the plain document does not need.
-    from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, rules_called
+    from lorebook_tui.analysis.extension_views import own_list
+    from lorebook_tui.analysis.views.steps import SILLYTAVERN, rules_called
     from lorebook_tui.analysis.views.timeline import life_of
-    from lorebook_tui.extensions.auto_recap.views import countdown_json
 
     rules = rules_called(rules_name)
-    if rules == COUNTDOWN:
+    if rules != SILLYTAVERN:
         names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
         for described, generation in zip(generations, inspection.generations, strict=True):
-            described |= countdown_json(inspection, generation, names)
+            described |= own_list().countdown_json(inspection, generation, names)
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
             described["state"] = cell.state

@@ -16,7 +16,7 @@ from lorebook_tui.analysis.views.snapshot_view import (
     replayed_view,
     scene_view,
 )
-from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
@@ -41,13 +41,13 @@ def choose_view(
             raise InputError(f"message #{number} is not a scene break with a snapshot")
         return scene_view(story, scene.scan)
     turn = require_turn(chat, number, swipe)
-    has_record = any(scan.turn == turn and scan.evidence and scan.evidence.record for scan in story.plan)
+    has_record = any(scan.turn == turn and scan.evidence and scan.evidence.record for scan in story.scans)
     if source == REPLAYED and has_record:
         return replayed_view(inspect(story=_without_record(story, turn)), turn)
-    if (source or default_source(chat, turn)) == REPLAYED or (has_record and turn not in chat.recorded):
+    if (source or default_source(chat, turn)) == REPLAYED or (has_record and turn not in chat.snapshots):
         return replayed_view(inspect(), turn)
-    if turn not in chat.recorded:
-        nearest = min(chat.recorded, key=lambda other: abs(other.message - turn.message), default=None)
+    if turn not in chat.snapshots:
+        nearest = min(chat.snapshots, key=lambda other: abs(other.message - turn.message), default=None)
         advice = f"the nearest that has is {chat.label(nearest)}" if nearest else "use --source replayed"
         raise InputError(f"{chat.label(turn)} has no recorded snapshot; {advice}")
     return recorded_view(story, turn, None)

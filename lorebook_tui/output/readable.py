@@ -5,12 +5,23 @@ from collections.abc import Iterable
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.cells import CAME, CELL_GLYPHS, CELL_NAMES, STAYED, UNSURE, WAITING, WENT, Cell
-from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, RuleSet
+from lorebook_tui.analysis.views.cells import (
+    CAME,
+    CELL_GLYPHS,
+    CELL_NAMES,
+    STAYED,
+    UNSURE,
+    WAITING,
+    WENT,
+    Cell,
+    RuleSet,
+)
+from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.changes import as_flags
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.story import TypedStory
 from lorebook_tui.models.text import Piece, about, count, listed, one_line
 from lorebook_tui.output.page import Page
 from lorebook_tui.output.wording import books_line, settings_line, timers_sentence
@@ -33,11 +44,11 @@ def _heading(page: Page, inspection: Inspection, rules: RuleSet) -> None:
     page.line((one_line(story.title), "bold"), f": {sizes}")
     page.paragraph(f"Books: {books_line(story)}")
     page.paragraph(f"Settings: {settings_line(story.setup)}")
-    if not story.is_typed:
+    if not isinstance(story, TypedStory):
         page.paragraph(timers_sentence(inspection.timer_check))
     for assumption in assumptions(inspection):
         page.paragraph(f"Assumed: {assumption}", style="dim")
-    if rules == COUNTDOWN:
+    if rules != SILLYTAVERN:
         page.paragraph(f"Rules: {rules.title}, in generations. This is what it lists, not what was sent.")
     if inspection.effect:
         page.paragraph(
@@ -49,14 +60,12 @@ def _heading(page: Page, inspection: Inspection, rules: RuleSet) -> None:
 def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) -> list[Piece | str]:
     chat, turn = inspection.chat, generation.turn
     message = chat.messages[turn.message]
-    notes = [f"{len(inspection.rounds[turn].active if rules == COUNTDOWN else generation.active)} active"]
-    if rules == COUNTDOWN and not inspection.rounds[turn].stored:
-        notes.append("not stored")
+    notes = rules.summary(inspection, generation)
     if generation.insertions:
         sources = listed(f"#{added.source}" for added in generation.insertions)
         notes.append(f"{generation.insertions[0].kind}s of {sources}")
     preview = one_line(message.swipes[turn.swipe].text, 40)
-    if inspection.story.is_typed:
+    if isinstance(inspection.story, TypedStory):
         context = generation.context
         notes.append(f"{about(context.cost(generation.active), context.counter.is_exact)} tokens")
         preview = preview or "(the next reply)"
@@ -80,7 +89,7 @@ def print_replay(inspection: Inspection, rules: RuleSet) -> None:
         for event in rules.events_of(inspection, generation, detailed=len(inspection.generations) <= _MOST_DETAILED):
             sign, style = _SIGNS[event.kind]
             page.line((f"  {sign} {names[event.entry]:<{width}}", style), "  " + event.text)
-        if rules != COUNTDOWN:
+        if rules == SILLYTAVERN:
             for entry_id in inspection.recorded_not_sent(generation):
                 name = names[generation.entries[entry_id]]
                 page.line((f"  ! {name:<{width}}", "warn"), "  " + CELL_NAMES[Cell.NOT_SENT])

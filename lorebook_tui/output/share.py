@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
 from lorebook_tui.analysis.what_if.changes import describe
@@ -50,7 +51,7 @@ def _block(lines: Iterable[str], story: Story, personas: Iterable[str] = ()) -> 
 
 
 def share_why(story: Story, turn: Turn, why: Explanation) -> str:
-    entry, setup = why.entry, next((scan.setup for scan in story.plan if scan.turn == turn), story.setup)
+    entry, setup = why.entry, next((scan.setup for scan in story.scans if scan.turn == turn), story.setup)
     reason = REASONS[why.reason]
     lines = [
         f"{one_line(entry.name, 80)} at reply #{turn.message}: {why.state} "
@@ -68,14 +69,15 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
 
 
 def share_plan(story: Story, plan: Plan) -> str:
+    effect = plan.effect or Effect()
     lines = [
         f"Plan for a book of {count(len(story.books[plan.book].entries), 'entry', 'entries')}, over "
-        f"{count(plan.effect.replies, 'reply', 'replies')}",
+        f"{count(effect.replies, 'reply', 'replies')}",
         f"Settings: {settings_line(story.setup)}",
-        f"Ticked together: {plan.effect.headline()}",
+        f"Ticked together: {effect.headline()}",
     ]
     steps = (
         f"[{'x' if step.is_recommended else ' '}] {step.title} ({step_figures(step) or step.kind})"
         for step in plan.steps
     )
-    return _block([*lines, *steps], story)
+    return _block([*lines, *steps], story, plan.personas)

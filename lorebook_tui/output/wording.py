@@ -1,21 +1,22 @@
+import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.prompt import position_label
-from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position
+from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position, position_label
 from lorebook_tui.models.story import Setup, Story
-from lorebook_tui.models.text import about, count, listed, one_line, quoted
+from lorebook_tui.models.text import Line, about, count, listed, one_line, printable, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.basis import ESTIMATED, REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
 
 if TYPE_CHECKING:
-    from lorebook_tui.analysis.advice.plan import Step
+    from lorebook_tui.analysis.advice.steps import Step
+    from lorebook_tui.analysis.naming.chat_text import Quote
 
 _SHOWN_ELSEWHERE = (
     "position",
@@ -108,11 +109,19 @@ def usage_line(usage: Usage, entries: Collection[Entry], width: int = 200) -> st
 
 def step_figures(step: "Step") -> str:
     (gained, lost), effect = step.moved, step.effect
+    if effect is None or not effect.replies:
+        return ""
     figures = [count(gained, "more send")] * bool(gained) + [count(lost, "fewer send")] * bool(lost)
     if effect.old_tokens.total() and abs(step.tokens) > 0.0005 * effect.old_tokens.total():
         figures.append(f"tokens {step.tokens / effect.old_tokens.total():+.1%}")
     breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]
-    return ", ".join(figures or [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1]))
+    cache = f"cache breaks {breaks[0]:,} to {breaks[1]:,}" * (breaks[0] != breaks[1])
+    return ", ".join(figures) or cache or "no change in these chats"
+
+
+def quote_line(quote: "Quote", indent: str) -> Line:
+    before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
+    return [(f"{indent}“{before}", "dim"), (f"«{marked}»", "bold"), (f"{after}”", "dim")]
 
 
 def unusual_fields(entry: Entry) -> list[str]:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from bisect import bisect_left
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -10,16 +9,18 @@ from itertools import chain
 from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.entry import Book, Entry, Position, Shelf
+from lorebook_tui.models.entry import FIELD_OF, Book, Entry, Position, Shelf
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
 from lorebook_tui.replay.placement import why_no_place_now
+from lorebook_tui.replay.prepared import ExpandedEntry, PreparedEntries, PreparedEntry
+from lorebook_tui.replay.reasons import REASONS
 from lorebook_tui.replay.scan.dice import Dice, LikeliestDice
-from lorebook_tui.replay.scan.gates import Gate, Situation, first_gate, needs_no_key
-from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntries, PreparedEntry
+from lorebook_tui.replay.scan.gates import needs_no_key
+from lorebook_tui.replay.scan.outlook import Outlook
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import has_macros
 from lorebook_tui.replay.text.macros import Macros
@@ -58,6 +59,7 @@ class ScanContext:
     # Saved timers that have been met, so that equal ones are one object.
     saved_slots: dict[object, KnownSlot] = field(init=False, default_factory=dict)
     _costs: dict[Entry, int] = field(init=False, default_factory=dict)
+    _going_by_the_moment: list[Entry] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         limit = self.token_budget = self.setup.scan.token_budget
@@ -102,10 +104,33 @@ class ScanContext:
     def entries_by_key(self) -> dict[Term, list[PreparedEntry]]:
         return self.prepared.by_term
 
-    def gate_in_recursion(self, entry: Entry) -> Gate | None:
-        """What settles the entry in a recursion pass of an ordinary reply, whatever text that pass reads."""
-        now = Situation(sys.maxsize, "normal", math.inf, self.settings.recursive, True, math.inf)
-        return first_gate(self.listed[entry].free, now)
+    def outlook(self, entry: Entry) -> Outlook:
+        """What the rules say of an entry before any text is read."""
+        known: dict[Entry, Outlook] = self.prepared.outlooks
+        if entry not in known:
+            known[entry] = Outlook(self.listed[entry], self.settings)
+        return known[entry]
+
+    @property
+    def going_by_the_moment(self) -> list[Entry]:
+        if self._going_by_the_moment is None:
+            self._going_by_the_moment = [entry for entry in self.listed if self.outlook(entry).goes_by_the_moment]
+        return self._going_by_the_moment
+
+    def can_recur(self, *, with_other_books: bool = False) -> bool:
+        """Whether a recursion pass can ever come. `with_other_books`: more may be scanned beside those listed."""
+        feeders = (entry for entry in self.listed if not entry.recursion_level and not self.why_it_feeds_nothing(entry))
+        can_feed = self.settings.recursive and (with_other_books or any(feeders))
+        # A second level opens a recursion pass by itself.
+        return self.settings.max_recursion_steps != 1 and (len(self.levels) > 1 or can_feed)
+
+    def why_it_feeds_nothing(self, entry: Entry) -> str:
+        """Empty if recursion reads the entry's text once it is active."""
+        if not self.settings.recursive or self.settings.max_recursion_steps == 1:
+            return "Max Recursion Steps is 1" if self.settings.recursive else "Recursive Scan is off"
+        if gate := self.outlook(entry).always_shut:
+            return REASONS[gate.reason].label
+        return FIELD_OF["prevent_recursion"].label * entry.prevent_recursion
 
     def sent_text(self, entry: Entry) -> str:
         """The entry's content as it goes into the prompt, or our best guess of it."""
@@ -181,9 +206,9 @@ class Contexts:
         self._dice = LikeliestDice() if self._is_guessing else Dice()
         self._counters: dict[Tokenizer, TokenCounter] = earlier._counters if earlier else {}
         self._inherited: list[_PreparedSetup] = list(earlier._setups.values()) if earlier else []
-        self._setups: dict[tuple[int, Shelf], _PreparedSetup] = {}
-        self._histories: dict[tuple[int, HistoryRules], History] = {}
-        self._earlier_histories: dict[tuple[int, HistoryRules], History] = earlier._histories if earlier else {}
+        self._setups: dict[tuple[Setup, Shelf], _PreparedSetup] = {}
+        self._histories: dict[tuple[Chat, HistoryRules], History] = {}
+        self._earlier_histories: dict[tuple[Chat, HistoryRules], History] = earlier._histories if earlier else {}
         self._made: dict[Hashable, ScanContext] = {}
 
     def close(self) -> None:
@@ -204,7 +229,7 @@ class Contexts:
         note = setup.note
         is_note_due = note.interval == 1 or note.is_due(bisect_left(chat.user_messages, scan.turn.message))
         shelf = scan.shelf or self._todays
-        key = (id(setup), id(chat), shelf, scan.occasion, is_note_due)
+        key = (setup, chat, shelf, scan.occasion, is_note_due)
         context = self._made.get(key)
         if context is None:
             base = self._prepare(setup, shelf)
@@ -239,27 +264,26 @@ class Contexts:
         return context
 
     def _history(self, chat: Chat, rules: HistoryRules) -> History:
-        key = (id(chat), rules)
+        key = (chat, rules)
         if key not in self._histories:
             self._histories[key] = self._earlier_histories.get(key) or History(chat, rules, self.index)
         return self._histories[key]
 
     def _prepare(self, setup: Setup, shelf: Shelf) -> _PreparedSetup:
-        key = id(setup), shelf
+        key = setup, shelf
         if key not in self._setups:
             self._setups[key] = self._prepare_anew(setup, shelf.books)._replace(setup=setup)
         return self._setups[key]
 
     def _prepare_anew(self, setup: Setup, books: dict[str, Book]) -> _PreparedSetup:
         entries = [books[name].entries for name in setup.book_names if name in books]
-        twins = [other for other in (*self._setups.values(), *self._inherited) if other.setup == setup]
-        if same := next((other for other in twins if other.books == entries), None):
+        alike = [other for other in (*self._setups.values(), *self._inherited) if other.setup.equals(setup)]
+        if same := next((other for other in alike if other.books == entries), None):
             return same
-        twin = next(iter(twins), None)
-        macros = twin.macros if twin else Macros(setup, self._is_guessing)
-        scripts = twin.scripts if twin else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
-
-        prepared = PreparedEntries(setup, books, macros, self.index, twin.prepared if twin else None)
+        base = next(iter(alike), None)
+        macros = base.macros if base else Macros(setup, self._is_guessing)
+        scripts = base.scripts if base else tuple(Script(each, macros, self.index) for each in setup.speaker.scripts)
+        prepared = PreparedEntries(setup, books, macros, self.index, base.prepared if base else None)
         always = [item for item in prepared.items if item.is_unindexed or needs_no_key(item)]
         return _PreparedSetup(setup, macros, scripts, entries, prepared, always, TimerTable(prepared))
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from operator import attrgetter
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.evidence import timers_in
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.replay import reasons
@@ -48,12 +47,12 @@ class Replay:
         return generate(scan, context, timers)
 
     def _run(self, reuse: Reuse | None, progress: Progress) -> list[Generation]:
-        plan, chat = self.story.plan, self.story.chat
+        plan, chat = self.story.scans, self.story.chat
         first_own_turn = self.story.branch.first_own_turn if self.story.branch else None
         generations: list[Generation] = []
         timers = Timers()
-        if self.story.is_typed and plan:
-            timers = restored(timers_in(chat.metadata), self.contexts.of(chat, plan[0], plan[0].setup))
+        if (saved := self.story.timers_at_the_start) and plan:
+            timers = restored(saved, self.contexts.of(chat, plan[0], plan[0].setup))
         for done, scan in enumerate(plan):
             progress("Replaying", done, len(plan))
             if scan.turn == first_own_turn:
@@ -83,8 +82,8 @@ class Replay:
         wanted = set(branch.copied_after)
         timers = Timers()
         possible = [timers] if None in wanted else []
-        for done, scan in enumerate(branch.plan):
-            progress("Replaying the parent chat", done, len(branch.plan))
+        for done, scan in enumerate(branch.scans):
+            progress("Replaying the parent chat", done, len(branch.scans))
             timers = self._generate(branch.parent, scan, timers).timers
             if scan.turn in wanted:
                 possible.append(timers)

@@ -1,5 +1,6 @@
 """The result of one generation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from lorebook_tui.models.chat import Turn
@@ -10,6 +11,7 @@ from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.dice import Dice
+from lorebook_tui.replay.scan.gates import Gate
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, holds
 from lorebook_tui.replay.timers.table import Timers, any_of
@@ -75,6 +77,12 @@ class Generation:
     def entries(self) -> dict[EntryId, Entry]:
         """Of all the chat's books, as they then stood."""
         return self.context.shelf.entries
+
+    def shut_out(self) -> Iterator[tuple[Entry, Gate]]:
+        """The entries that a gate keeps out of this reply, though not out of every one."""
+        for entry in self.context.going_by_the_moment:
+            if gate := self.context.outlook(entry).shut_at(self.turn.message, self.scan.occasion.trigger, self.clock):
+                yield entry, gate
 
     def cooling(self) -> list[Entry]:
         timers = (slot.states[0][COOLDOWN_TIMER] for slot in self.timers.from_now.values())

@@ -9,12 +9,12 @@ from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.history import Window
+from lorebook_tui.replay.prepared import TimedEntry
 from lorebook_tui.replay.scan.dice import Dice, RecordedDice
 from lorebook_tui.replay.scan.gates import first_gate
 from lorebook_tui.replay.scan.matching import Matcher
 from lorebook_tui.replay.scan.one_pass import PassRunner
 from lorebook_tui.replay.scan.passes import Scan
-from lorebook_tui.replay.scan.prepared import TimedEntry
 from lorebook_tui.replay.scan.state import ScanState
 from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers

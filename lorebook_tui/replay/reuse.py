@@ -1,11 +1,13 @@
 """Tells which generations of an earlier replay still hold after an edit, a what-if or a new message."""
 
+from functools import cache
+
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.story import PlannedScan, Setup
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.history import Window
-from lorebook_tui.replay.scan.prepared import PreparedEntries
+from lorebook_tui.replay.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.timers.table import Timers
 
@@ -21,15 +23,12 @@ class Reuse:
                 break
             self._same_messages += 1
         self._edited_keys: dict[tuple[PreparedEntries, PreparedEntries], set[Term] | None] = {}
-        self._equal: dict[tuple[int, int], bool] = {}
+        self._are_equal_setups = cache(Setup.equals)
 
     def _are_equal(self, old: object, new: object) -> bool:
-        if old is new or not isinstance(old, Setup):
-            return old is new or old == new
-        # Setups are large, and there are few.
-        if (id(old), id(new)) not in self._equal:
-            self._equal[id(old), id(new)] = old == new
-        return self._equal[id(old), id(new)]
+        if old is not new and isinstance(old, Setup) and isinstance(new, Setup):
+            return self._are_equal_setups(old, new)
+        return old is new or old == new
 
     def find(self, scan: PlannedScan, context: ScanContext, timers: Timers) -> Generation | None:
         old = self._generations.get(scan.turn)

@@ -8,10 +8,10 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.gates import STAGE, Situation
 from lorebook_tui.replay.scan.groups import Removal
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
-from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.text.terms import Term

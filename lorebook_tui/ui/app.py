@@ -17,8 +17,8 @@ from textual.filter import LineFilter, Monochrome, NoColor
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from lorebook_tui.loading.chats.library import is_chat_file
-from lorebook_tui.loading.install.user_folder import user_folder_of
+from lorebook_tui.loading.files.user_folder import user_folder_of
+from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.chat import Turn

@@ -1,8 +1,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lorebook_tui.loading.chats.library import ChatFile
 from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.library import ChatFile
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.loading.preloading import Preloader
 

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.signal import Signal
 from textual.widget import Widget
 
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of, unpatchable
@@ -293,5 +294,5 @@ def _prepare_for_drawing(inspection: Inspection, earlier: Inspection | None, pro
     _ = inspection.timer_check, inspection.positions, inspection.effect, inspection.marks, inspection.bases.places
     _ = inspection.has_older_books
     inspection.make_guesses(progress, earlier)
-    if inspection.chat.recorded:
-        inspection.count_rounds(progress)
+    if inspection.chat.snapshots:
+        own_list().rounds_of(inspection, progress)

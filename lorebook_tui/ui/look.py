@@ -92,6 +92,7 @@ def bar(value: float, most: float, width: int) -> str:
 
 
 _CELL_STYLES = {
+    Cell.SHUT_OUT: "dim",
     Cell.IDLE: "dim", Cell.DELAYED: "dim", Cell.COOLING: "key", Cell.CONSTANT: "key", Cell.HELD: "pin",
     Cell.UNCERTAIN: "bold warn", Cell.RENEWED: "pin", Cell.TRIGGERED: "good", Cell.GROUP: "bad", Cell.BUDGET: "bad",
     Cell.NOT_SENT: "bold bad", Cell.LOST: "whatif", Cell.GAINED: "whatif", Cell.PULLED_IN: "good",

@@ -4,7 +4,7 @@ import pytest
 from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write
 
 from lorebook_tui.analysis.findings.check import context_for
-from lorebook_tui.analysis.views.pull_graph import PullGraph
+from lorebook_tui.analysis.pull_graph import PullGraph
 
 
 def chat_of(case):

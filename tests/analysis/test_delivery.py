@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from builders import entry, exchanges, user_folder, write, write_book
 
-from lorebook_tui.analysis.across.comparison import book_difference
+from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.loading.books.lorebooks import read_any_book
 
 CHANGES = Path(__file__).parents[2] / "lorebook_tui" / "companion"

@@ -12,11 +12,11 @@ import pytest
 from builders import entry, reply, user, user_folder, write, write_book, write_chat
 
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.loading.chats.library import list_books, read_book_details
-from lorebook_tui.loading.evidence import book_history
+from lorebook_tui.loading.books import book_history
 from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.library import list_books, read_book_details
 from lorebook_tui.loading.opening import Request, open_story
 
 

@@ -24,14 +24,14 @@ from builders import (
 
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.analysis.views.marks import marks_of
+from lorebook_tui.analysis.marks import marks_of
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.files.user_folder import is_chat_of
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import is_chat_of
 from lorebook_tui.models.evidence import checksum
 
-# Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
+# ChatTally in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
 BACKED_UP = ["life-457", "life-465"]
 RECORDED_LIVES = [
     "life-503", "life-504", "life-presence", "life-silent-tool", "life-spoken-tool", "life-stopped", "life-picture",
@@ -214,7 +214,7 @@ def test_a_recorded_book_shares_its_unchanged_entries_with_todays(tmp_path):
     chat = with_record(tmp_path)
     write_book(tmp_path / "worlds" / "Harbor.json", [entry(0, "bell"), entry(1, "mist")])
     story = story_of(chat)
-    then, now = (shelf.books["Harbor"].entries for shelf in (story.plan[0].shelf, story.shelf))
+    then, now = (shelf.books["Harbor"].entries for shelf in (story.scans[0].shelf, story.shelf))
     assert (then[0] is now[0], then[1].keys, now[1].keys) == (True, ("fog",), ("mist",))
 
 
@@ -264,7 +264,7 @@ def test_the_companion_against_a_fake_of_the_events():
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("place", [1, 5, 20, -3])
+@pytest.mark.parametrize("place", [2, 5, 20, -3])
 def test_one_short_backup_among_full_ones_changes_no_answer(cli, tmp_path, place):
     chat = as_saved("life-457", tmp_path / "user")
     before = cli("replay", chat, "--json").json["generations"]
@@ -329,7 +329,7 @@ def test_the_first_record_is_no_change_of_settings_and_has_the_scans_own_budget(
     story = story_of(
         user_folder(tmp_path, [], [*exchanges("On."), user("On."), recorded_reply(inputs=name, active=[])])
     )
-    assert (marks_of(story), story.plan[-1].setup.scan.token_budget) == ({}, 900)
+    assert (marks_of(story), story.scans[-1].setup.scan.token_budget) == ({}, 900)
 
 
 def test_the_companion_goes_where_config_yaml_has_moved_the_data(cli, tmp_path):

@@ -22,8 +22,8 @@ from builders import (
     write_chat,
 )  # fmt: skip
 
-from lorebook_tui.loading.chats.library import list_chats, read_details
 from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.library import list_chats, read_details
 from lorebook_tui.models.settings import Tokenizer
 from lorebook_tui.replay.timers.saved import check_saved_timers
 

@@ -9,12 +9,12 @@ from builders import active_uids, entry, replay_of, reply, user, user_folder, wr
 from oracle import Oracle
 
 from benchmarks.switches import switch_off
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.usage import BY, HIT, PULLS_IN, Usage
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.explain.why_in import deciding_hit
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.analysis.what_if.changes import apply_changes, make_change
-from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.entry import ENTRY_FIELDS
 from lorebook_tui.models.story import Occasion

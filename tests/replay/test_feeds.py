@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from builders import active_uids, doubts, entry, exchanges, recording, replay_of, reply, user, user_folder, write
 
-from lorebook_tui.analysis.views.marks import marks_of
+from lorebook_tui.analysis.marks import marks_of
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
 

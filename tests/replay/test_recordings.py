@@ -98,7 +98,7 @@ def test_every_entry_has_an_explanation_that_fits_the_replay(name):
 
 @pytest.mark.parametrize("name", ["recap-sticky", "recap-no-constant", "recap-uid-collision", "recap-story"])
 def test_tracker_rules_reproduce_what_the_extension_stored(cli, name):
-    recorded = story_of(recording(name)).chat.recorded
+    recorded = story_of(recording(name)).chat.snapshots
     for ours in cli("replay", recording(name), "--rules", "tracker", "--json").json["generations"]:
         stored = recorded.get((ours["message"], ours["swipe"]))
         assert ours["stored"] == (stored is not None)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from builders import entry, exchanges, replay_of, reply, story_of, user, user_folder, write
 
-from lorebook_tui.analysis.views.marks import marks_of
+from lorebook_tui.analysis.marks import marks_of
 
 CLAUDE = {"main_api": "openai", "oai_settings": {"chat_completion_source": "claude", "openai_max_context": 9000}}
 # With the tiny tokenizer each line is 10 tokens.
@@ -61,5 +61,5 @@ def test_each_swipe_counts_with_its_own_model(tmp_path):
     infos = [{"extra": {"api": "openai", "model": "gpt-4o"}}, {}]
     swiped = reply(swipes=["a", "b"], swipe_id=1, swipe_info=infos, extra={"api": "claude", "model": "opus"})
     story = story_of(install(tmp_path, 31, [reply(), user("On."), swiped]))
-    assert [scan.setup.tokenizer.method for scan in story.plan] == ["o200k_base", "claude"]
+    assert [scan.setup.tokenizer.method for scan in story.scans] == ["o200k_base", "claude"]
     assert marks_of(story) == {(2, 1): ["model now opus"]}

@@ -1,7 +1,6 @@
 """Cache breaks: replies whose lore before the chat history is not, to the letter, that of the reply before."""
 
 import re
-from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from operator import attrgetter
 
@@ -9,7 +8,7 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
-from lorebook_tui.replay.scan.prepared import highest_order_first
+from lorebook_tui.replay.prepared import highest_order_first
 
 # In a count of breaks by book, the key for those of any book.
 EVERY_BOOK = ""
@@ -20,23 +19,16 @@ _CHARACTERS_PER_TOKEN = 4
 
 def _before_the_history(generation: Generation) -> list[Entry]:
     context = generation.context
-    entries = [entry for entry in generation.active if entry.position in BEFORE_THE_HISTORY and context.cost((entry,))]
+    return [entry for entry in generation.active if entry.position in BEFORE_THE_HISTORY and context.cost((entry,))]
+
+
+def _in_prompt_order(entries: list[Entry]) -> list[Entry]:
     return sorted(highest_order_first(entries), key=attrgetter("position"))
 
 
-def cache_breaks(
-    previous: Generation | None, generations: Iterable[Generation]
-) -> Iterator[tuple[Generation, list[Entry]]]:
-    """Each reply that surely breaks the cache, with the entries to blame."""
-    before = _before_the_history(previous) if previous else []
-    for generation in generations:
-        now = _before_the_history(generation)
-        if previous and (blamed := _to_blame(previous, before, generation, now)):
-            yield generation, blamed
-        previous, before = generation, now
-
-
-def _to_blame(previous: Generation, before: list[Entry], generation: Generation, now: list[Entry]) -> list[Entry]:
+def to_blame(previous: Generation, generation: Generation) -> list[Entry]:
+    """The entries through which a reply surely breaks the cache. Empty if it does not, or may not."""
+    before, now = _before_the_history(previous), _before_the_history(generation)
     kept = set(before).intersection(now)
     blamed = [entry for entry in before if entry not in kept and entry not in generation.uncertain]
     blamed += [entry for entry in now if entry not in kept and entry not in previous.uncertain]
@@ -46,17 +38,12 @@ def _to_blame(previous: Generation, before: list[Entry], generation: Generation,
             or previous.context.sent_text(entry) != generation.context.sent_text(entry)
         ):
             blamed.append(entry)
-    if not blamed and (old := [each for each in before if each in kept]) != (
-        new := [each for each in now if each in kept]
-    ):
+    if not blamed and before != now:
+        old, new = ([each for each in _in_prompt_order(side) if each in kept] for side in (before, now))
         # Entries of equal Order go by when they were activated, which Sticky and recursion change.
         moved = [one for one, other in zip(old, new, strict=True) if one is not other]
         blamed = [entry for entry in moved if previous.active[entry] != generation.active[entry]] or moved
     return blamed
-
-
-def books_to_blame(entries: list[Entry]) -> set[str]:
-    return {EVERY_BOOK, *(entry.book for entry in entries)}
 
 
 def history_sizes(chat: Chat) -> list[int]:

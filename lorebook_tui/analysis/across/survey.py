@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from lorebook_tui.analysis.across.processes import in_child_processes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.loading.books.links import with_book_called
+from lorebook_tui.loading.book_linker import with_book_called
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
+from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay, token_warnings
 
@@ -76,8 +77,8 @@ def survey_of(opened: Opened, request: Request, book: str | None, changes: Seque
 def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
     """Over the chats of the book that is open, or else over all that the changes can reach. It applies none."""
     books = {change.entry[0] if change.entry else None for change in changes}
-    if opened.story.is_book or None in books or not books:
-        return survey_of(opened, request, opened.story.title if opened.story.is_book else None)
+    if isinstance(opened.story, BookStory) or None in books or not books:
+        return survey_of(opened, request, opened.story.title if isinstance(opened.story, BookStory) else None)
     first, *others = (survey_of(opened, request, book) for book in books)
     chats = {chat for survey in (first, *others) for chat in survey.chats}
     return first._replace(chats=tuple(opened.install.links.by_their_books(chats)), book=None if others else first.book)

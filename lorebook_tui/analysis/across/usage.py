@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lorebook_tui.analysis.across.prompt_cache import books_to_blame, cache_breaks, history_sizes
+from lorebook_tui.analysis.across.ledger import Ledger
+from lorebook_tui.analysis.across.prompt_cache import history_sizes
 from lorebook_tui.analysis.explain.evidence import enclosing_word
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Turn
@@ -16,7 +17,6 @@ from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
-from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 
@@ -42,9 +42,8 @@ class Usage:
     # An entry's own tokens, and those of what came in only through it.
     caused: Counter[EntryId] = field(default_factory=Counter)
     names: dict[EntryId, str] = field(default_factory=dict)
-    # By book: the replies of its chats, and those with most of the book active.
+    # By book: the replies of its chats.
     replies_with: Counter[str] = field(default_factory=Counter)
-    flooded: Counter[str] = field(default_factory=Counter)
     # Each with a few words of what it scanned.
     behind: list[tuple[Path, Turn, str]] = field(default_factory=list)
 
@@ -69,7 +68,7 @@ class Usage:
         self.is_exact &= other.is_exact
         for entry, figures in other.figures.items():
             self.figures.setdefault(entry, Counter()).update(figures)
-        for name in ("tokens", "caused", "replies_with", "flooded", "cache_breaks"):
+        for name in ("tokens", "caused", "replies_with", "cache_breaks"):
             getattr(self, name).update(getattr(other, name))
         self.names |= other.names
         self.behind += other.behind
@@ -78,25 +77,22 @@ class Usage:
         self, replay: Replay, install: Install, progress: Progress = no_progress, *, with_shared: bool = False
     ) -> None:
         """`with_shared` counts the replies that a branch shares with its parent too."""
-        story = replay.story
-        previous, generations = replay.counted_replies(with_shared)
+        story, ledger = replay.story, Ledger(replay, with_shared=with_shared)
+        generations = ledger.replies
+        self.tokens.update(ledger.tokens)
+        self.caused.update(ledger.tokens)
+        self.cache_breaks.update(ledger.breaks_by_book)
+        self.is_exact &= ledger.is_exact
         self.chats += 1
         self.replies += len(generations)
         self.replies_with.update(dict.fromkeys(story.books, len(generations)))
-        halves = {name: sum(not entry.disabled for entry in book.entries) / 2 for name, book in story.books.items()}
-        fewest = min(halves.values(), default=0)
-        causes, breaks, sizes_before = (
-            _CauseFigures(),
-            dict(cache_breaks(previous, generations)),
-            history_sizes(story.chat),
-        )
+        causes, sizes_before = _CauseFigures(), history_sizes(story.chat)
         facts: Counter[tuple[Entry, Figure]] = Counter()
-        sent: dict[ScanContext, Counter[tuple[Entry, str]]] = {}
+        sent: Counter[tuple[Entry, str]] = Counter()
         for done, generation in enumerate(generations):
             progress("Counting", done, len(generations))
             own = causes.of(generation) + [(entry, DOUBTS) for entry in generation.uncertain]
-            if blamed := breaks.get(generation):
-                self.cache_breaks.update(books_to_blame(blamed))
+            if blamed := ledger.breaks.get(generation.turn):
                 self.history_resent += min(
                     sizes_before[generation.turn.message], generation.context.settings.context or 10**9
                 )
@@ -105,25 +101,16 @@ class Usage:
                 for source in sources:
                     self.caused[source.id] += generation.context.cost((entry,))
             facts.update(own)
-            if generation.context not in sent:
-                sent[generation.context] = Counter()
-            sent[generation.context].update(generation.active.items())
-            if len(generation.active) > fewest:
-                sizes = Counter(entry.book for entry in generation.active)
-                self.flooded.update(book for book, size in sizes.items() if size > halves[book])
+            sent.update(generation.active.items())
             if self.wanted:
                 own += [
                     (entry, each) for entry, reason in generation.active.items() for each in (REPLIES, (BY, reason))
                 ]
                 if any((entry.id, figure) == self.wanted for entry, figure in own):
                     self.behind.append((story.chat.path, generation.turn, _evidence(generation, self.wanted[1])))
-        for context, activations in sent.items():
-            self.is_exact &= not activations or context.counter.is_exact
-            for (entry, reason), times in activations.items():
-                facts[entry, REPLIES] += times
-                facts[entry, (BY, reason)] += times
-                for total in (self.tokens, self.caused):
-                    total[entry.id] += times * context.cost((entry,))
+        for (entry, reason), times in sent.items():
+            facts[entry, REPLIES] += times
+            facts[entry, (BY, reason)] += times
         for (entry, figure), times in facts.items():
             if entry.id not in self.figures:
                 self.figures[entry.id], self.names[entry.id] = Counter(), entry.name

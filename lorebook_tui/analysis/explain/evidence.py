@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import one_line, quoted
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import ENTRY, MESSAGE, Part
 from lorebook_tui.replay.text.terms import PlainTerm, Segment, Term
 from lorebook_tui.replay.trace import PassNote, Trace

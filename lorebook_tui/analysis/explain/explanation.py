@@ -11,7 +11,7 @@ from lorebook_tui.analysis.what_if.changes import Change, as_flags
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.trace import Decision, Trace
 
 ACTIVE, INACTIVE, UNCERTAIN = "active", "inactive", "uncertain"

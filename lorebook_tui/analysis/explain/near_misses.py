@@ -3,17 +3,15 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit, locate
-from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_split
-from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, older_messages_with, unscanned_texts
-from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, unscanned_texts
+from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.parts import ENTRY, Part
 from lorebook_tui.replay.text.terms import WORD_CHARACTERS, PlainTerm, RegexTerm, Term
@@ -48,7 +46,7 @@ def _misses(
     scanned = trace.scanned_parts(item, trace.passes[-1])
     if problem := index.regex_problem(key):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
-    for part in keys_joined_in(key) if key in entry.keys else ():
+    for part in keys_joined_in(key, entry) if key in entry.keys else ():
         if hit := locate(key, index.term(part, item.case_sensitive, item.whole_words), scanned, YES):
             text = f"{hit.place} has {quoted(hit.words)}, but {quoted(key)} is stored as one key."
             yield NearMiss(text, hit, with_keys_split(entry, "key", entry.keys))
@@ -61,7 +59,7 @@ def _misses(
         )
         yield NearMiss(text, hit, make_change(entry, "scanDepth", depth + beyond))
     yield from _in_other_entries(trace, item, key, term)
-    for other in chain(unscanned(), older_messages_with(term, trace, item)) if trim(key) else ():
+    for other in unscanned() if trim(key) else ():
         if term.test(other.part.segment) == YES and (hit := locate(key, term, [other.part], YES)):
             yield NearMiss(f"{quoted(key)} {other.sentence}.", hit, other.fix() if other.fix else None)
 

@@ -1,31 +1,14 @@
 """Causes that both `why` and `check` name. Each is worded here alone, so the two cannot disagree."""
 
-import re
-from collections.abc import Iterable
+import math
+from collections.abc import Collection
 
-from lorebook_tui.analysis.views.prompt import position_label
 from lorebook_tui.analysis.what_if.changes import Change, make_change
-from lorebook_tui.extensions.unmodelled import is_sentence
-from lorebook_tui.models.entry import Entry, Position
-from lorebook_tui.models.javascript import looks_like_regex, trim
+from lorebook_tui.models.entry import Entry, Position, position_label
+from lorebook_tui.models.settings import ScanSettings
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
-
-_JOINERS = re.compile(r"[，、；,]|(?<=\w); (?=\w)")
-
-
-def keys_joined_in(key: str) -> list[str]:
-    """Empty unless it looks like a list that was stored as one key."""
-    if not _JOINERS.search(key) or looks_like_regex(key) or is_sentence(key) or "{{" in key:
-        return []
-    parts = list(filter(None, map(trim, _JOINERS.split(key))))
-    is_list = len(parts) > 1 and all(len(part.split()) <= 3 and (part.isascii() or len(part) <= 12) for part in parts)
-    return parts if is_list and not any(part.isdecimal() for part in parts) else []
-
-
-def with_keys_split(entry: Entry, name: str, keys: Iterable[str]) -> Change:
-    return make_change(entry, name, [part for key in keys for part in keys_joined_in(key) or [key]])
 
 
 def outlet_trouble(context: ScanContext, entry: Entry) -> str | None:
@@ -43,15 +26,53 @@ def outlet_trouble(context: ScanContext, entry: Entry) -> str | None:
     return None
 
 
+def binding_limit(settings: ScanSettings) -> str:
+    """The label of the setting that decides the budget."""
+    return "Budget Cap" if settings.budget_cap and settings.budget_cap == settings.token_budget else "Context %"
+
+
+def room_for(context: ScanContext, entries: Collection[Entry]) -> int:
+    """A budget that takes these entries, with a little to spare: the scan counts them joined by line breaks."""
+    return context.tokens(entries) + 2 * (len(entries) - 1) + 20
+
+
+def raising_the_budget(settings: ScanSettings, needed: int) -> list[Change]:
+    """Each limit that is below so many tokens, raised to them. Context % can go no higher than 100."""
+    changes = [make_change(None, "budget_cap", needed)] * (0 < settings.budget_cap < needed)
+    share = math.ceil(100 * needed / max(settings.context - settings.response_length, 1)) if settings.context else 0
+    return changes + [make_change(None, "budget", min(share, 100))] * (min(share, 100) > settings.budget)
+
+
 def cure_for_a_cut(generation: Generation, entry: Entry) -> str:
     """Order counts only among the entries of books of one kind."""
-    setup = generation.context.setup
+    context = generation.context
+    limit, setup = binding_limit(context.settings), context.setup
     firsts = {setup.chat_book: "chat's", setup.persona.book: "persona's"}
-    ahead = {other.book for other in generation.active}
-    if entry.book not in firsts and ahead and ahead <= firsts.keys():
-        book = min(ahead)
+    ahead = [other for other in generation.active if other.book in firsts]
+    if entry.book not in firsts and ahead and room_for(context, [*ahead, entry]) - 20 >= (context.token_budget or 0):
+        book = ahead[0].book
         return (
-            f"The {firsts[book]} own book, {quoted(book)}, goes first whatever the Order: shorten that, or raise "
-            f"Context %."
+            f"The {firsts[book]} own book, {quoted(book)}, goes first whatever the Order: shorten that, or "
+            f"raise {limit}."
         )
-    return "Raise Context % or its Order, or cut what wastes the room."
+    return f"Raise {limit} or its Order, or cut what wastes the room."
+
+
+def rolls_after_its_group(context: ScanContext, entry: Entry) -> str | None:
+    """Authors give each of four entries 25% to pick one at random, but the group has picked one before any is
+    rolled.
+    """
+    own = context.listed[entry].groups
+    members = (
+        [item.entry for item in context.listed.values() if not item.entry.disabled and set(item.groups) & set(own)]
+        if own and 0 < entry.chance < 100
+        else []
+    )
+    if len(members) < 2 or any(other.chance >= 100 for other in members):
+        return None
+    none = 100 - sum(other.chance for other in members) / len(members)
+    return (
+        f"The Inclusion Group {quoted(own[0])} first picks one of its {len(members)} entries, and only then does the "
+        f"winner roll its Trigger %. So about {none:.0f}% of the time none is sent. To always get one, set each "
+        "Trigger % to 100 and use Group Weight."
+    )

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from lorebook_tui.analysis.explain.explanation import INACTIVE, Explanation
 from lorebook_tui.analysis.selection import NoSuchEntryError, entry_among
+from lorebook_tui.loading.files.user_folder import file_in, is_same_name
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import file_in, is_same_name
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import listed, quoted

@@ -1,26 +1,22 @@
 """Texts that an author may take to be scanned, though they are not."""
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import EXTRA_SOURCES
-from lorebook_tui.models.settings import MAX_DEPTH, Placement
+from lorebook_tui.models.settings import Placement
 from lorebook_tui.models.story import AUTHORS_NOTE, INJECT, SUMMARY
-from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.parts import MESSAGE, Part
 from lorebook_tui.replay.text.scripts import run_scripts
-from lorebook_tui.replay.text.terms import Segment, Term
+from lorebook_tui.replay.text.terms import Segment
 from lorebook_tui.replay.trace import Trace
-from lorebook_tui.replay.truth import YES
 
-# An older message is worth a deeper scan only if it is this near.
-_WORTH_DEEPENING = 20
+# A key that is further beyond the Scan Depth than this is no near miss.
 LOOK_BEYOND = 4
-# Moving from reply to reply asks about the same older messages each time.
-_older_segment = lru_cache(2 * MAX_DEPTH)(Segment)
 
 
 class Unscanned(NamedTuple):
@@ -37,7 +33,7 @@ def _window(trace: Trace, depth: int) -> tuple[list[int], int]:
 
 
 def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
-    """All but the older messages. The nearest first."""
+    """The texts that the user can see, but that the scan did not read. The nearest first."""
     context, scan, entry = trace.context, trace.scan, item.entry
     setup, depth = context.setup, max(trace.passes[-1].depth_of(item), 0)
     found = []
@@ -68,6 +64,12 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
             add(given, MESSAGE, number, f"{where}, but the regex script {quoted(name)} removes it before the scan")
         why = "which is scanned only with Add to Prompts on, and for the newest messages"
         add(message.extras.reasoning, "reasoning", number, f"is in the reasoning of #{number}, {why}")
+        add(
+            message.extras.shown,
+            "shown text",
+            number,
+            f"is in #{number} as it is shown, but the scan reads the untranslated text",
+        )
         if not context.settings.include_names:
             add(
                 message.name,
@@ -78,6 +80,15 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
                 "include_names",
                 True,
             )
+
+    if scan.is_reply:
+        number, own = scan.turn.message, messages[scan.turn.message].swipes[scan.turn.swipe].text
+        add(
+            own,
+            MESSAGE,
+            number,
+            f"is in #{number} itself, which was written after the scan. It counts for the next reply",
+        )
 
     def expanded(text: str) -> str:
         return context.macros.expand(text).text
@@ -109,17 +120,3 @@ def unscanned_texts(trace: Trace, item: PreparedEntry) -> list[Unscanned]:
     for summary in scan.occasion.summaries[:1] if setup.summary_template is None else ():
         add(summary, SUMMARY, None, "is in the summary, but Summarize's Include in World Info Scanning is off")
     return found
-
-
-def older_messages_with(term: Term, trace: Trace, item: PreparedEntry) -> Iterator[Unscanned]:
-    """The newest first."""
-    history, depth = trace.context.history, max(trace.passes[-1].depth_of(item), 0)
-    length = history.length_before(_window(trace, depth)[1])
-    for beyond, message in enumerate(reversed(history.messages[max(length - MAX_DEPTH, 0) : length]), 1):
-        if message.text and term.test(segment := _older_segment(message.text)) == YES:
-            distance = f"{count(beyond, 'message')} beyond the scan depth of {depth}"
-            is_near = LOOK_BEYOND < beyond <= _WORTH_DEEPENING and depth + beyond <= MAX_DEPTH
-            fix = partial(make_change, item.entry, "scanDepth", depth + beyond) if is_near else None
-            yield Unscanned(
-                Part(segment, MESSAGE, message.number), f"was last seen in #{message.number}, {distance}", fix
-            )

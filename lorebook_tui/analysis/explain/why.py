@@ -1,15 +1,15 @@
 """Why an entry was in or out of a generation, from the engine's own decisions."""
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
-from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble
+from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble, rolls_after_its_group
 from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.explain.why_out import explain_inactive
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.marks import setup_differences
-from lorebook_tui.extensions.auto_recap.explanations import hold_against_the_snapshot
-from lorebook_tui.extensions.unmodelled import what_it_can_do
+from lorebook_tui.analysis.marks import setup_differences
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.extension import what_it_can_do
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
@@ -80,7 +80,7 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     if generation.overruled.get(entry) and out.reason not in reasons.HOW_IN:
         _by_the_record(inspection, generation, out)
     elif out.reason == reasons.EXTENSION:
-        out.say(what_it_can_do(generation.context.setup.meddled[entry.id].extension))
+        out.say(what_it_can_do(generation.context.setup.extension_effects[entry.id].extension))
     elif entry.id not in generation.entries:
         out.say("It was not in its book at this reply.")
     elif out.reason == reasons.SETTINGS:
@@ -100,6 +100,9 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         out.say(f"It was activated but not inserted: {cause}.")
     if out.state != INACTIVE and (trouble := outlet_trouble(generation.context, entry)):
         out.say(trouble)
+    is_by_chance = case and out.reason in (reasons.GROUP, reasons.PROBABILITY)
+    if is_by_chance and (trouble := rolls_after_its_group(generation.context, entry)):
+        out.say(trouble)
     if out.reason == reasons.BUDGET and out.state == INACTIVE:
         out.say(cure_for_a_cut(generation, entry))
     if out.state != INACTIVE and "<%" in entry.content and "Prompt Template" in story.not_modelled:
@@ -111,12 +114,14 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         out.say(f"That is the entry as it then was; it has been {fate} since.")
     out.basis, out.because = inspection.bases.of(generation), inspection.bases.because(generation)
     out.doubts = inspection.bases.in_brief(generation)
-    meddling = generation.context.setup.meddled.get(entry.id)
-    if generation.record and out.state == INACTIVE and meddling and meddling.adds:
+    extension_effect = generation.context.setup.extension_effects.get(entry.id)
+    if generation.record and out.state == INACTIVE and extension_effect and extension_effect.adds:
         out.say(
-            f"The record covers only the scan, so it may still have been sent. {what_it_can_do(meddling.extension)}"
+            f"The record covers only the scan, so it may still have been sent. "
+            f"{what_it_can_do(extension_effect.extension)}"
         )
-    hold_against_the_snapshot(inspection, generation, entry, out)
+    if inspection.chat.snapshots:
+        own_list().hold_against_the_snapshot(inspection, generation, entry, out)
     if book and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
     return out

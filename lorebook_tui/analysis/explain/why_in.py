@@ -6,7 +6,7 @@ from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_r
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
-from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY
+from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY, TypedStory
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
@@ -151,7 +151,7 @@ def _held(case: Case, out: Explanation) -> None:
         f"#{began.turn.message}"
         if began
         else "an earlier reply"
-        if inspection.story.is_typed
+        if isinstance(inspection.story, TypedStory)
         else "before this branch was made"
     )
     ending = reply_reaching(inspection, generation, timers[0].end)

@@ -1,7 +1,10 @@
 """Sentences for entries that were not active."""
 
+import sys
+
 from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
+from lorebook_tui.analysis.explain.named_words import named_words
 from lorebook_tui.analysis.explain.near_misses import NearMiss, near_misses
 from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, reply_reaching, timers_of
 from lorebook_tui.analysis.what_if.changes import make_change
@@ -25,6 +28,18 @@ def explain_inactive(case: Case, out: Explanation) -> None:
             out.say(f"{hit.sentence()}, to no effect.")
     if out.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY):
         _last_seen(case, out)
+        if out.reason != reasons.SECONDARY:
+            named = named_words(case)
+            said = {miss.hit.words.lower() for miss in named if miss.hit}
+            # A key for the very word is a smaller change than Whole Words off.
+            out.near_misses = [
+                *named,
+                *(
+                    miss
+                    for miss in out.near_misses
+                    if not (miss.hit and miss.fix and miss.fix.name == "key" and miss.hit.words.lower() in said)
+                ),
+            ]
         if case.entry.vectorized and not case.trace.context.setup.vector_search:
             out.say("It is vectorized, but similarity adds nothing while Vector Storage is off for World Info.")
 
@@ -46,7 +61,7 @@ def _last_seen(case: Case, out: Explanation) -> None:
 
 
 def _not_written(case: Case, out: Explanation) -> None:
-    out.say(f"It did not exist yet: MemoryBooks wrote it after #{case.item.missing_until}.")
+    out.say(f"It did not exist yet: an extension wrote it after #{case.item.missing_until}.")
 
 
 def _trigger(case: Case, out: Explanation) -> None:
@@ -70,7 +85,15 @@ def _character(case: Case, out: Explanation) -> None:
 def _delay(case: Case, out: Explanation) -> None:
     generation, delay = case.generation, case.entry.delay
     out.say(f"It is delayed until the chat has {count(delay, 'message')}, and this reply saw {generation.clock}.")
-    out.say(f"It can first activate at {reply_reaching(case.inspection, generation, delay)}.")
+    _next_chance(case, out, "first activate", delay)
+
+
+def _next_chance(case: Case, out: Explanation, verb: str, earliest: float) -> None:
+    outlook = case.trace.context.outlook(case.entry)
+    if (clock := outlook.next_opening(earliest)) is not None:
+        out.say(f"It can {verb} at {reply_reaching(case.inspection, case.generation, clock)}.")
+    elif gate := outlook.shut_at(sys.maxsize, "normal", earliest):
+        out.say(f"It cannot activate after that either ({reasons.REASONS[gate.reason].label}).")
 
 
 def _cooldown(case: Case, out: Explanation) -> None:
@@ -81,7 +104,7 @@ def _cooldown(case: Case, out: Explanation) -> None:
         if began := began_at(inspection, generation, timers[0]):
             cause = "its sticky ran out" if timers[0].protected else "it was activated"
             out.say(f"The cooldown began when {cause} at #{began.turn.message}.")
-        out.say(f"It can activate again at {reply_reaching(inspection, generation, timers[0].end)}.")
+        _next_chance(case, out, "activate again", timers[0].end)
 
 
 def _recursion_only(case: Case, out: Explanation) -> None:

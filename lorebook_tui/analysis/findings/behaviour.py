@@ -1,16 +1,18 @@
 """Entries that do not behave as their author probably meant."""
 
 from collections.abc import Iterator
+from typing import cast
 
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
+from lorebook_tui.analysis.findings.book_input import is_heading
+from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import Finding, replies
-from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
-from lorebook_tui.analysis.findings.review import is_heading
 from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.extensions.unmodelled import what_it_can_do
 from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.evidence import Record
+from lorebook_tui.models.extension import what_it_can_do
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, one_line, quoted
 from lorebook_tui.replay import reasons
@@ -24,8 +26,20 @@ from lorebook_tui.replay.truth import YES
 _NEARLY_ALWAYS = 0.8
 
 
-def _cut_by(play: Play, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
+def _cut_by(play: ChatCheckInput, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
     def cut(generation: Generation) -> Iterator[EntryId]:
+        # Where token counts are approximate the rules leave a cut open, and the reply's record settles it.
+        record = play.story.chat.swipe(generation.turn).record
+        for entry, doubt in (
+            (*generation.uncertain.items(), *generation.overruled.items()) if isinstance(record, Record) else ()
+        ):
+            if (
+                doubt == reason == reasons.BUDGET
+                and entry not in generation.cut
+                and entry.id not in cast(Record, record).active
+                and not play.story.altered
+            ):
+                yield entry.id
         for entry, why in generation.cut.items():
             if why == reason and (not only_sticky or is_held(generation, entry)):
                 yield entry.id
@@ -34,8 +48,10 @@ def _cut_by(play: Play, reason: str, only_sticky: bool = False) -> Iterator[tupl
         yield play.story.entries[entry_id], generations
 
 
-@in_chat("budget_cut", 110, "Cut by the budget", "Raise Context %, or cut what wastes the room.")
-def _budget_cuts(play: Play) -> Iterator[Finding]:
+@in_chat(
+    "budget_cut", 110, "Cut by the budget", "Cut what wastes the room, or raise the budget.", explains_silence=True
+)
+def _budget_cuts(play: ChatCheckInput) -> Iterator[Finding]:
     for entry, generations in _cut_by(play, reasons.BUDGET):
         limit = generations[-1].context.settings.token_budget
         turns = turns_of(generations)
@@ -46,8 +62,14 @@ def _budget_cuts(play: Play) -> Iterator[Finding]:
         yield Finding(entry.id, turns, text)
 
 
-@in_chat("sticky_dropped_by_group", 100, "Sticky, but dropped by its group", "Clear its Cooldown or Inclusion Group.")
-def _sticky_dropped_by_group(play: Play) -> Iterator[Finding]:
+@in_chat(
+    "sticky_dropped_by_group",
+    100,
+    "Sticky, but dropped by its group",
+    "Clear its Cooldown or Inclusion Group.",
+    is_fix_clear=False,
+)
+def _sticky_dropped_by_group(play: ChatCheckInput) -> Iterator[Finding]:
     for entry, generations in _cut_by(play, reasons.GROUP, only_sticky=True):
         turns = turns_of(generations)
         quirk = explain(play.inspection, generations[0], entry).quirk
@@ -61,8 +83,8 @@ def _sticky_dropped_by_group(play: Play) -> Iterator[Finding]:
         yield Finding(entry.id, turns, text, fix=fix)
 
 
-@in_chat("sticky_no_effect", 230, "Sticky too short to matter", "Sticky counts messages; raise it.")
-def _sticky_without_effect(play: Play) -> Iterator[Finding]:
+@in_chat("sticky_no_effect", 230, "Sticky too short to matter", "Sticky counts messages; raise it.", is_fix_clear=False)
+def _sticky_without_effect(play: ChatCheckInput) -> Iterator[Finding]:
     step = usual_step(play.inspection)
     for entry_id, generations in play.active.items():
         entry = play.story.entries[entry_id]
@@ -80,7 +102,7 @@ def _sticky_without_effect(play: Play) -> Iterator[Finding]:
             yield Finding(entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer))
 
 
-def _ends_before_next_reply(play: Play, generation: Generation, entry: Entry) -> bool:
+def _ends_before_next_reply(play: ChatCheckInput, generation: Generation, entry: Entry) -> bool:
     position = play.inspection.positions[generation.turn] + 1
     is_last = position == len(play.generations)
     clock = generation.clock + usual_step(play.inspection) if is_last else play.generations[position].clock
@@ -89,12 +111,12 @@ def _ends_before_next_reply(play: Play, generation: Generation, entry: Entry) ->
 
 
 @in_chat("key_is_name", 240, "Key is a speaker's name", "Change the key, or turn off Include Names.")
-def _names_as_keys(play: Play) -> Iterator[Finding]:
+def _names_as_keys(play: ChatCheckInput) -> Iterator[Finding]:
 
     names = {message.name: Segment(f"{message.name}:") for message in play.inspection.chat.messages}
-    for entry, (item, context) in play.listed.items():
+    for entry, (_, context) in play.listed.items():
         generations = play.active.get(entry.id, [])
-        if entry.constant or item.is_forced or len(generations) < max(2, _NEARLY_ALWAYS * len(play.generations)):
+        if context.outlook(entry).needs_no_key or len(generations) < max(2, _NEARLY_ALWAYS * len(play.generations)):
             continue
         could_match = any(term.test(text) == YES for _, term in context.keys_of(entry) for text in names.values())
         if could_match and (match := _name_matched(play, entry, generations[-1], names)):
@@ -109,7 +131,7 @@ def _names_as_keys(play: Play) -> Iterator[Finding]:
 
 
 def _name_matched(
-    play: Play, entry: Entry, generation: Generation, names: dict[str, Segment]
+    play: ChatCheckInput, entry: Entry, generation: Generation, names: dict[str, Segment]
 ) -> tuple[str, str] | None:
     """A key, and the name that it matches of someone whose message this generation scanned."""
     trace, messages = play.inspection.trace(generation), play.inspection.chat.messages
@@ -123,7 +145,7 @@ def _name_matched(
 
 
 @in_chat("never_fired")
-def _never_fired(play: Play) -> Iterator[Finding]:
+def _never_fired(play: ChatCheckInput) -> Iterator[Finding]:
     if not play.generations:
         return
     doubtful = {entry.id for generation in play.generations for entry in generation.uncertain}
@@ -132,7 +154,7 @@ def _never_fired(play: Play) -> Iterator[Finding]:
             last = play.generations[-1]
             advice = (
                 "It may be found by similarity."
-                if entry.vectorized
+                if entry in last.context.searched
                 else "If it should have, pick it at that reply to see why."
             )
             text = (
@@ -142,8 +164,10 @@ def _never_fired(play: Play) -> Iterator[Finding]:
             yield Finding(entry.id, (), text, is_problem=False)
 
 
-@in_chat("not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.")
-def _not_modelled(play: Play) -> Iterator[Finding]:
+@in_chat(
+    "not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.", is_of_the_past=True
+)
+def _not_modelled(play: ChatCheckInput) -> Iterator[Finding]:
     for name in () if all(generation.record for generation in play.generations) else play.story.not_modelled:
         yield Finding(None, (), f"{what_it_can_do(name)} The companion would record it.", is_problem=False)
 
@@ -152,8 +176,8 @@ def _not_modelled(play: Play) -> Iterator[Finding]:
 _WHY_DIFFERENT = "An extension may have changed the scan, or a card or a regex script was edited since."
 
 
-@in_chat("record_differs", 260, "Sent otherwise than the rules say", _WHY_DIFFERENT)
-def _record_differs(play: Play) -> Iterator[Finding]:
+@in_chat("record_differs", 260, "Sent otherwise than the rules say", _WHY_DIFFERENT, is_of_the_past=True)
+def _record_differs(play: ChatCheckInput) -> Iterator[Finding]:
     def outside(generation: Generation) -> list[EntryId]:
         differing = [entry.id for entry, why in generation.overruled.items() if why == reasons.OUTSIDE]
         return [] if differing and play.story.gaps_of(generation.scan) else differing

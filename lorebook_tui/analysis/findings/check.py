@@ -1,19 +1,21 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
 import gc
-from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
+from dataclasses import replace
+from operator import attrgetter
 
 from lorebook_tui.analysis.across.usage import Usage
-from lorebook_tui.analysis.advice.words import Words
+from lorebook_tui.analysis.explain.pitfalls import room_for
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.findings import behaviour, entries, keys, links, saved_timers
-from lorebook_tui.analysis.findings.finding import Finding, ranked
+from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
+from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
+from lorebook_tui.analysis.findings.finding import KINDS, Finding, FindingKind, ranked
 from lorebook_tui.analysis.findings.links import LinkedNames, in_links
-from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
-from lorebook_tui.analysis.findings.review import Review, in_book
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.naming.chat_text import MOST_CHARACTERS, ChatText
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.extensions.auto_recap import findings as snapshot_findings
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import book_story
 from lorebook_tui.models.entry import EntryId
@@ -24,77 +26,80 @@ from lorebook_tui.replay.context import Contexts, ScanContext
 from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
-FINDER_MODULES = (behaviour, entries, keys, links, saved_timers, snapshot_findings)
-# These are about what an entry does when it is active, so they lead to those replies.
-_SEEN_WHEN_ACTIVE = ("blank_key", "not_inserted", "uid_collision", "key_inside_word", "common_key")
-# What a book is found to have depends, for these, on the chat's settings or its text.
-_DIFFER_BY_CHAT = ("bad_regex", "not_inserted", "constants_over_budget")
-# These are about what happened. All others are about what the books would do now.
-_OF_THE_PAST = (
-    "not_modelled",
-    "record_differs",
-    "timers_differ",
-    "entry_edited",
-    "recorded_not_sent",
-    "sent_not_recorded",
-)
+FINDER_MODULES = (behaviour, entries, keys, links, saved_timers, own_list())
+# A folder's books are many, and each keeps its own chats' text.
+_CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
-    now = inspection.as_of_now(progress) if inspection.story.plan_now else inspection
-    story, play, usage = now.story, Play(now, progress), Usage()
+    """Of one chat. With what-if changes, what happened is told by the inspection's baseline."""
+    now = inspection.as_of_now(progress) if inspection.story.scans_now else inspection
+    story, play, usage = now.story, ChatCheckInput(now, progress), Usage()
     usage.count(now.replay, install, progress, with_shared=True)
-    found = _of_its_books(play, install, usage, {"": Words.of_chat(now.replay)}, bool)
-    # That an entry never fired adds nothing to the reason why it cannot.
-    ruled_out = {finding.entry for finding in found if finding.code in ("no_keys", "cannot_fire")}
-    found += in_chat.run(play if now is inspection else Play(inspection, progress), progress, _OF_THE_PAST.__contains__)
-    of_now = in_chat.run(play, progress, lambda code: code not in _OF_THE_PAST)
-    played = (each for each in of_now if each.code != "never_fired" or each.entry not in ruled_out)
+    found = _of_its_books(play, install, usage, ChatText.of(story, story.chat.messages), bool)
+    past = Inspection(inspection.baseline) if inspection.changes and inspection.baseline else inspection
+    then = play if past is now else ChatCheckInput(past, progress)
+    edited = {change.entry for change in inspection.changes if change.entry}
+    found += (each for each in in_chat.run(then, progress, attrgetter("is_of_the_past")) if each.entry not in edited)
+    found += in_chat.run(play, progress, lambda kind: not kind.is_of_the_past)
+    if then is not play and not inspection.changes:
+        cut = {each.entry for each in found if each.code == "budget_cut"}
+        found += (each for each in in_chat.run(then, progress, KINDS["budget_cut"].__eq__) if each.entry not in cut)
     absent = [name for setup in _todays_setups(story) for name in setup.book_names if name not in story.books]
-    return ranked([*found, *played, *in_links.run(LinkedNames(install, absent))])
+    cards = [setup.speaker.card_stem for setup in _todays_setups(story)]
+    return ranked([*found, *in_links.run(LinkedNames(install, absent, cards))])
 
 
 def _todays_setups(story: Story) -> list[Setup]:
     """Books are judged under today's settings, once for each speaker."""
-    return list({scan.today.speaker.card_stem: scan.today for scan in story.plan}.values()) or [story.setup]
+    return list({scan.today.speaker.card_stem: scan.today for scan in story.scans}.values()) or [story.setup]
 
 
 def _of_its_books(
-    play: Play, install: Install, usage: Usage | None, words: dict[str, Words], is_wanted: Callable[[str], bool]
+    play: ChatCheckInput,
+    install: Install,
+    usage: Usage | None,
+    text: ChatText | None,
+    is_wanted: Callable[[FindingKind], bool],
 ) -> list[Finding]:
     found: dict[Hashable, Finding] = {}
     for setup in _todays_setups(play.story):
-        review = Review(
-            play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage, words
+        review = BookCheckInput(
+            play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage, text
         )
         for finding in in_book.run(review, play.progress, is_wanted):
-            if finding.entry and finding.code in _SEEN_WHEN_ACTIVE:
+            if finding.entry and KINDS[finding.code].leads_to_replies:
                 finding = finding._replace(turns=turns_of(play.active.get(finding.entry, ())))
             found.setdefault((finding.code, finding.entry, finding.text), finding)
     return list(found.values())
 
 
-class Played:
+class ChatTally:
     """A tally of what books did in their chats: the usage, and each chat's findings folded into one of a kind."""
 
     def __init__(self, book: str | None = None) -> None:
-        """All of the chats' words are kept for `book`. Without one, those that bear on each are."""
+        """The chats' text is kept for `book`, or without one for every book."""
         self._book = book
-        self.words: defaultdict[str, Words] = defaultdict(Words)
+        self.texts: dict[str, ChatText] = {}
+        # The budget that would cut nothing. It is 0 if none is cut, or if there is no `book`.
+        self.room_needed = 0
         self.usage = Usage()
         self._findings: dict[Hashable, Finding] = {}
 
     def count(self, replay: Replay, install: Install, progress: Progress) -> None:
         self.usage.count(replay, install, progress)
-        words = Words.of_chat(replay)
-        for name, book in replay.story.books.items():
-            if self._book in (name, None):
-                self.words[name].merge(words if self._book else words.about(book))
-        play = Play(Inspection(replay), progress)
-        found = _of_its_books(play, install, None, {}, _DIFFER_BY_CHAT.__contains__)
+        story, shared = replay.story, replay.counted_replies()[0]
+        own = story.chat.messages[shared.turn.message + 1 if shared else 0 :]
+        text = ChatText.of(story, own, MOST_CHARACTERS if self._book else _CHARACTERS_FOR_ONE_OF_MANY)
+        self.texts = dict.fromkeys([self._book] if self._book else story.books, text)
+        play = ChatCheckInput(Inspection(replay), progress)
+        found = _of_its_books(play, install, None, None, attrgetter("differs_by_chat"))
         # Whether an entry never fired is a question about all the chats together.
-        for finding in (*found, *in_chat.run(play, progress, "never_fired".__ne__)):
-            self._add(finding._replace(chats=(replay.story.chat.path,)))
+        found += in_chat.run(play, progress, KINDS["never_fired"].__ne__)
+        for finding in found:
+            self._add(finding._replace(chats=(story.chat.path,)))
+        if self._book and any(each.code == "budget_cut" for each in found):
+            self.room_needed = _room_needed(replay, progress)
 
     def _add(self, finding: Finding) -> None:
         key = finding.code, finding.entry or finding.book or finding.text
@@ -105,17 +110,20 @@ class Played:
             finding = first._replace(chats=tuple(dict.fromkeys((*first.chats, *second.chats))))
         self._findings[key] = finding
 
-    def merge(self, other: "Played") -> None:
+    def merge(self, other: "ChatTally") -> None:
         self.usage.merge(other.usage)
-        for name, words in other.words.items():
-            self.words[name].merge(words)
+        self.room_needed = max(self.room_needed, other.room_needed)
+        for name, text in other.texts.items():
+            self.texts.setdefault(name, ChatText(MOST_CHARACTERS if self._book else _CHARACTERS_FOR_ONE_OF_MANY)).merge(
+                text
+            )
         for finding in other._findings.values():
             self._add(finding)
 
-    def keep_the_past(self, unchanged: "Played", edited: Container[EntryId | None]) -> None:
+    def keep_the_past(self, unchanged: "ChatTally", edited: Container[EntryId | None]) -> None:
         """A what-if cannot be held against what was saved, but that does not mend the entries that it leaves alone."""
         for finding in unchanged._findings.values():
-            if finding.code in _OF_THE_PAST and not (finding.entry and finding.entry in edited):
+            if KINDS[finding.code].is_of_the_past and not (finding.entry and finding.entry in edited):
                 self._add(finding)
 
     def added_to(self, found: list[Finding], books: Container[str]) -> list[Finding]:
@@ -133,35 +141,44 @@ class Played:
         )
 
 
+def _room_needed(replay: Replay, progress: Progress) -> int:
+    """A cut also ends recursion, so only a replay with no budget shows all that wanted in."""
+    unlimited = replay.story.with_setups(
+        lambda setup: replace(setup, scan=replace(setup.scan, context=None, budget_cap=0))
+    )
+    generations = Replay(unlimited, replay, progress).generations
+    return max(room_for(each.context, [*each.active, *each.uncertain]) for each in generations)
+
+
 def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> ScanContext:
     return Contexts(story, earlier).at_the_end(story, setup)
 
 
-def review_of(story: Story, context: ScanContext, install: Install, played: Played | None) -> Review:
-    return Review(story, context, install, played.usage if played else None, dict(played.words) if played else {})
+def book_check_input(story: Story, context: ScanContext, install: Install, played: ChatTally | None) -> BookCheckInput:
+    return BookCheckInput(
+        story, context, install, played.usage if played else None, played.texts.get(story.title) if played else None
+    )
 
 
-def check_book(review: Review, played: Played | None, progress: Progress) -> list[Finding]:
-    found = _in_the_book(review, progress)
+def check_book(review: BookCheckInput, played: ChatTally | None, progress: Progress) -> list[Finding]:
+    found = list(in_book.run(review, progress))
     return played.added_to(found, review.story.books) if played else ranked(found)
 
 
-def _in_the_book(review: Review, progress: Progress) -> list[Finding]:
-    found = list(in_book.run(review, progress))
-    ruled_out = {finding.entry for finding in found if finding.code == "cannot_fire"}
-    return [each for each in found if each.code != "never_fired" or each.entry not in ruled_out]
-
-
 def check_folder(
-    every_book: Story, install: Install, changes: Sequence[Change], played: Played | None, progress: Progress
+    every_book: Story, install: Install, changes: Sequence[Change], played: ChatTally | None, progress: Progress
 ) -> list[Finding]:
-    found = list(in_links.run(LinkedNames(install, [link.book for link in install.links.every_link if link.is_live])))
+    found = list(
+        in_links.run(
+            LinkedNames(install, [link.book for link in install.links.every_link if link.is_live], install.card_stems)
+        )
+    )
     for done, book in enumerate(every_book.books.values()):
         progress("Checking books", done, len(every_book.books))
         story = apply_changes(book_story(install, book, {}), changes)
-        found += _in_the_book(review_of(story, context_for(story, story.setup), install, played), no_progress)
+        found += in_book.run(book_check_input(story, context_for(story, story.setup), install, played), no_progress)
         if played:
             # The tables worked out from a book's words are several times their size, and cycles hold on to them.
-            played.words.pop(book.name, None)
+            played.texts.pop(book.name, None)
             gc.collect(0)
     return played.added_to(found, every_book.books) if played else ranked(found)

@@ -44,6 +44,16 @@ class FindingKind(NamedTuple):
     title: str
     # What to change, for when findings of this kind are folded into a line.
     advice: str
+    # It is about what happened. All others are about what the books would do now.
+    is_of_the_past: bool = False
+    # It is about what an entry does when it is active, so it leads to those replies.
+    leads_to_replies: bool = False
+    # It is found in a book, but depends on each chat's settings or text.
+    differs_by_chat: bool = False
+    # It says why an entry never fires, so that this need not be said as well.
+    explains_silence: bool = False
+    # If its fix is a step of the plan: whether a problem of this kind leaves no doubt about the fix.
+    is_fix_clear: bool | None = None
 
 
 KINDS: dict[str, FindingKind] = {}
@@ -57,23 +67,27 @@ class Finders(Generic[Subject]):
         self._finders: list[tuple[str, Callable[[Subject], Iterable[Finding]]]] = []
 
     def __call__(
-        self, code: str, rank: int = 0, title: str = "", advice: str = ""
+        self, code: str, rank: int = 0, title: str = "", advice: str = "", **policy: bool
     ) -> Callable[[Callable[[Subject], Iterable[Finding]]], None]:
         """Registers the decorated function. A second finder of the same code gives the code alone."""
         if title:
-            KINDS[code] = FindingKind(rank, title, advice)
+            KINDS[code] = FindingKind(rank, title, advice, **policy)
         return lambda finder: self._finders.append((code, finder))
 
     def run(
-        self, subject: Subject, progress: Progress = no_progress, is_wanted: Callable[[str], bool] = bool
+        self, subject: Subject, progress: Progress = no_progress, is_wanted: Callable[[FindingKind], bool] = bool
     ) -> Iterator[Finding]:
         for done, (code, finder) in enumerate(self._finders):
-            for finding in finder(subject) if is_wanted(code) else ():
+            for finding in finder(subject) if is_wanted(KINDS[code]) else ():
                 progress("Checking", done, len(self._finders))
                 yield finding._replace(code=code)
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """The weightiest first. That an entry never fired adds nothing to the reason why it cannot."""
+    findings = list(findings)
+    explained = {found.entry for found in findings if KINDS[found.code].explains_silence}
+    findings = [found for found in findings if found.code != "never_fired" or found.entry not in explained]
     return sorted(findings, key=lambda found: (not found.is_problem, KINDS[found.code].rank, -len(found.turns)))
 
 

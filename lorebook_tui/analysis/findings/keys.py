@@ -3,26 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from lorebook_tui.analysis.across.usage import HIT
-from lorebook_tui.analysis.advice.key_advice import FALSE_HIT, plain_keys
-from lorebook_tui.analysis.advice.language import ENGLISH, zipf
-from lorebook_tui.analysis.explain.pitfalls import keys_joined_in, with_keys_split
+from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book, of_entry
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.findings.review import Review, in_book, of_entry
-from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.models.entry import ENTRY_FIELDS
+from lorebook_tui.analysis.naming.language import plain_keys, replacing_key
+from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
+from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Logic
 from lorebook_tui.models.javascript import looks_like_regex, trim
-from lorebook_tui.models.text import listed, quoted
-from lorebook_tui.replay.scan.prepared import PreparedEntry
+from lorebook_tui.models.text import is_sentence, listed, quoted
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.terms import RegexTerm
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
-# A word is common from this Zipf value on, unless it is in less than this share of the replies.
-_CONSTANTLY, _SELDOM = 4.7, 0.1
+_BOTH = re.compile(r"\s+(?:AND|&&?|\+)\s+")
+_EITHER = re.compile(r"\s*\|\|?\s*|\s+OR\s+")
 
 
-@in_book("bad_regex", 20, "Broken regular expression", "Mend the pattern in Primary Keywords or Optional Filter.")
-def _bad_regexes(review: Review) -> Iterator[Finding]:
+@in_book(
+    "bad_regex",
+    20,
+    "Broken regular expression",
+    "Mend the pattern in Primary Keywords or Optional Filter.",
+    differs_by_chat=True,
+)
+def _bad_regexes(review: BookCheckInput) -> Iterator[Finding]:
     for item in review.enabled:
         entry, text = item.entry, review.context.text_of(item.entry)
         bad = []
@@ -35,8 +38,8 @@ def _bad_regexes(review: Review) -> Iterator[Finding]:
             yield of_entry(entry, f": the key {listed(bad)}. Mend the pattern.")
 
 
-@in_book("blank_key", 30, "Blank key", "Remove it from Primary Keywords or Optional Filter.")
-def _blank_keys(review: Review) -> Iterator[Finding]:
+@in_book("blank_key", 30, "Blank key", "Remove it from Primary Keywords or Optional Filter.", leads_to_replies=True)
+def _blank_keys(review: BookCheckInput) -> Iterator[Finding]:
     for item in review.enabled:
         keys = (*item.entry.keys, *item.entry.secondary_keys)
         if any(key and not trim(key) for key in keys):
@@ -47,16 +50,24 @@ def _blank_keys(review: Review) -> Iterator[Finding]:
             )
 
 
-@in_book("no_keys", 40, "No keys", "Give each Primary Keywords, make it Constant, or switch it off.")
-def _no_keys(review: Review) -> Iterator[Finding]:
+@in_book(
+    "no_keys", 40, "No keys", "Give each Primary Keywords, make it Constant, or switch it off.", explains_silence=True
+)
+def _no_keys(review: BookCheckInput) -> Iterator[Finding]:
     for entry in (item.entry for item in review.keyed):
         if not any(entry.keys) and not review.can_be_searched(entry):
             advice = "Give it Primary Keywords, make it Constant, or switch it off."
             yield of_entry(entry, f" has content but no key, so it is never sent. {advice}")
 
 
-@in_book("vectors_off", 460, "Vectorized, with no keys", "Turn on Vector Storage for World Info, or add keys.")
-def _vectors_off(review: Review) -> Iterator[Finding]:
+@in_book(
+    "vectors_off",
+    460,
+    "Vectorized, with no keys",
+    "Turn on Vector Storage for World Info, or add keys.",
+    explains_silence=True,
+)
+def _vectors_off(review: BookCheckInput) -> Iterator[Finding]:
     for entry in (
         item.entry for item in review.keyed if review.install.settings.exists and not review.setup.vector_search
     ):
@@ -65,56 +76,118 @@ def _vectors_off(review: Review) -> Iterator[Finding]:
             yield of_entry(entry, text, is_problem=False)
 
 
-@in_book("joined_keys", 55, "Several keys in one", "Separate Primary Keywords with plain commas.")
-def _joined_keys(review: Review) -> Iterator[Finding]:
+@in_book(
+    "joined_keys",
+    55,
+    "Several keys in one",
+    "Separate Primary Keywords with plain commas.",
+    explains_silence=True,
+    is_fix_clear=True,
+)
+def _joined_keys(review: BookCheckInput) -> Iterator[Finding]:
     for entry in (item.entry for item in review.keyed):
         for name, keys in (("key", entry.keys), ("keysecondary", entry.secondary_keys)):
-            if joined := list(filter(keys_joined_in, keys)):
+            if joined := [key for key in keys if keys_joined_in(key, entry)]:
                 text = f": {quoted(joined[0])} is stored as one key of its {ENTRY_FIELDS[name].label}. Split it."
                 # A semicolon, or a comma and a space, may be part of a phrase.
                 is_problem = any(re.search(r"[，、；]|,\S", key) for key in joined)
                 yield of_entry(entry, text, is_problem=is_problem, fix=with_keys_split(entry, name, keys))
 
 
-def _advised(review: Review, first_change: str) -> Iterator[Finding]:
-    for advice in review.key_advice:
-        fix, *also = advice.changes
-        if fix.name == first_change and (advice.is_sure or advice.kind == FALSE_HIT):
-            yield of_entry(advice.entry, f": {advice.evidence}", is_problem=False, fix=fix)._replace(also=tuple(also))
+@in_book(
+    "operator_in_key",
+    56,
+    "Operator in a key",
+    "Use an Optional Filter, a regex or two keys.",
+    explains_silence=True,
+    is_fix_clear=False,
+)
+def _operators(review: BookCheckInput) -> Iterator[Finding]:
+    for entry in (item.entry for item in review.keyed):
+        # "Dungeons & Dragons" is a name, as the entry's own words show.
+        own = f"{entry.comment} {entry.content}".lower()
+        for key in (key for key in plain_keys(entry) if key.lower() not in own and not is_sentence(key)):
+            if cure := _cure_for_an_operator(entry, key):
+                text, (fix, *also) = cure
+                text = f": the key {quoted(key)} is looked for just as it is written. {text}"
+                yield of_entry(entry, text, is_problem=not key.istitle(), fix=fix)._replace(also=tuple(also))
 
 
-@in_book("key_inside_word", 400, "Key hits inside longer words", "Set Whole Words to Yes.")
-def _keys_inside_words(review: Review) -> Iterator[Finding]:
-    return _advised(review, "matchWholeWords")
+def _cure_for_an_operator(entry: Entry, key: str) -> tuple[str, list[Change]] | None:
+    if len(both := _BOTH.split(key)) > 1 and all(both):
+        if len(entry.keys) > 1 or entry.selective:
+            regex = "/^" + "".join(rf"(?=.*\b{_escaped(word)}\b)" for word in both) + "/is"
+            return "To need all the words, use a regex.", [replacing_key(entry, key, regex)]
+        filters = [make_change(entry, "keysecondary", both[1:]), make_change(entry, "selectiveLogic", int(Logic.ALL))]
+        return "To need all the words, put the others in the Optional Filter.", [
+            replacing_key(entry, key, both[0]),
+            *filters,
+        ]
+    if len(either := _EITHER.split(key)) > 1 and all(either) and "(" not in key:
+        return "For either word, make each a key.", [replacing_key(entry, key, *either)]
+    if re.fullmatch(r"\*?\w[\w ]+\*?(\w+)?", key) and key.count("*") == 1:
+        regex = (
+            r"/\b" + r"\w*".join(key.split("*")) + "/i"
+            if key.isascii()
+            else f"/{'.{0,9}'.join(filter(None, key.split('*')))}/i"
+        )
+        return "For any letters in that place, use a regex.", [replacing_key(entry, key, regex)]
+    return None
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\/^$.*+?()\[\]{}|]", lambda sign: "\\" + sign[0], text)
+
+
+def _advised(review: BookCheckInput, code: str) -> Iterator[Finding]:
+    for advice in (each for each in review.key_advice if each.finding == code):
+        fix, *also = advice.changes or [None]
+        found = of_entry(advice.entry, f": {advice.evidence}", is_problem=advice.is_problem, fix=fix)
+        yield found._replace(also=tuple(filter(None, also)))
+
+
+@in_book(
+    "key_inside_word",
+    400,
+    "Key hits inside longer words",
+    "Set Whole Words to Yes, or use a regex.",
+    leads_to_replies=True,
+)
+def _keys_inside_words(review: BookCheckInput) -> Iterator[Finding]:
+    return _advised(review, "key_inside_word")
 
 
 @in_book("missed_form", 405, "Named in the chats, but missed", "Add that form to Primary Keywords.")
-def _missed_forms(review: Review) -> Iterator[Finding]:
-    return _advised(review, "key")
+def _missed_forms(review: BookCheckInput) -> Iterator[Finding]:
+    return _advised(review, "missed_form")
 
 
-@in_book("common_key", 410, "Everyday word as a key", "Make a name Case-Sensitive; else add an Optional Filter.")
-def _common_keys(review: Review) -> Iterator[Finding]:
-    yield from _advised(review, "caseSensitive")
-    names = {setup_name.casefold() for setup_name in (review.setup.speaker.name, review.setup.persona.name)}
-    advised = {advice.entry for advice in review.key_advice if advice.kind == FALSE_HIT}
-    for item in review.keyed:
-        entry, replies, common = item.entry, review.measured_replies(item.entry.book), []
-        for key in plain_keys(entry) if entry not in advised else ():
-            is_plain_word = key.isalpha() and not entry.selective and (key.islower() or not item.case_sensitive)
-            is_everyday = is_plain_word and review.adviser.language == ENGLISH and zipf(key) >= _CONSTANTLY
-            rate = review.usage.of(entry.id)[HIT, key] / replies if replies else None
-            if is_everyday and key.casefold() not in names and (rate is None or rate >= _SELDOM):
-                common.append(quoted(key) + (f" (in {rate:.0%} of replies)" if rate else ""))
-        if common:
-            text = (
-                f" fires on {listed(common)}, which ordinary talk is full of. Use a longer key, or an Optional Filter."
-            )
-            yield of_entry(entry, text, is_problem=False)
+@in_book(
+    "common_key",
+    410,
+    "Everyday word as a key",
+    "Make a name Case-Sensitive; else add an Optional Filter.",
+    leads_to_replies=True,
+)
+def _common_keys(review: BookCheckInput) -> Iterator[Finding]:
+    return _advised(review, "common_key")
 
 
-@in_book("lookalike_key", 420, "Key with a lookalike character", "Add the plainly typed form to Primary Keywords.")
-def _lookalike_keys(review: Review) -> Iterator[Finding]:
+@in_book("not_checked", 950, "Not looked for in this language", "Try the keys on a few messages with scan, or x.")
+def _not_checked(review: BookCheckInput) -> Iterator[Finding]:
+    for book in review.books:
+        if limits := review.reading.limits([item.entry for item in review.keyed if item.entry.book == book.name]):
+            yield Finding(None, (), " ".join(limits), is_problem=False, book=book.name)
+
+
+@in_book(
+    "lookalike_key",
+    420,
+    "Key with a lookalike character",
+    "Add the plainly typed form to Primary Keywords.",
+    is_fix_clear=True,
+)
+def _lookalike_keys(review: BookCheckInput) -> Iterator[Finding]:
     for entry in (item.entry for item in review.keyed):
         plain = {
             key: key.translate(_LOOKALIKES) for key in entry.keys if not key.isascii() and not looks_like_regex(key)
@@ -132,11 +205,12 @@ def _lookalike_keys(review: Review) -> Iterator[Finding]:
 @in_book(
     "shared_key", 500, "Key shared by several entries", "If only one should be sent, give them an Inclusion Group."
 )
-def _shared_keys(review: Review) -> Iterator[Finding]:
+def _shared_keys(review: BookCheckInput) -> Iterator[Finding]:
     sharing: dict[str, list[PreparedEntry]] = {}
     for item in review.keyed:
+        outlook = review.context.outlook(item.entry)
         # A filter already tells these apart.
-        if not item.entry.selective and not (item.entry.character_filter and any(item.entry.character_filter[:2])):
+        if not item.entry.selective and not (outlook.goes_by_speaker or outlook.goes_by_the_moment):
             for key in {trim(key).lower(): None for key in item.entry.keys if trim(key)}:
                 sharing.setdefault(key, []).append(item)
     by_entries: dict[tuple[PreparedEntry, ...], list[str]] = {}

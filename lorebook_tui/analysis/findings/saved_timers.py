@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.evidence import TABLES, SavedTimer
 from lorebook_tui.models.text import one_line
@@ -24,8 +24,14 @@ def _describe(mismatch: Mismatch) -> str:
     return "; ".join(parts) or "the saved cooldown began for another cause"
 
 
-@in_chat("entry_edited", 300, "Edited during the chat", "Earlier replies are replayed with today's text.")
-def _edited_while_timed(play: Play) -> Iterator[Finding]:
+@in_chat(
+    "entry_edited",
+    300,
+    "Edited during the chat",
+    "Earlier replies are replayed with today's text.",
+    is_of_the_past=True,
+)
+def _edited_while_timed(play: ChatCheckInput) -> Iterator[Finding]:
     by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
     for mismatch in play.inspection.timer_check.mismatches:
         if mismatch.only_hash and (entry := by_key.get(mismatch.key)):
@@ -36,8 +42,8 @@ def _edited_while_timed(play: Play) -> Iterator[Finding]:
             yield Finding(entry.id, turns_of(play.generations[-1:]), text, is_problem=False)
 
 
-@in_chat("timers_differ", 10, "Saved timers differ", "Take the last replies with care.")
-def _timers_differ(play: Play) -> Iterator[Finding]:
+@in_chat("timers_differ", 10, "Saved timers differ", "Take the last replies with care.", is_of_the_past=True)
+def _timers_differ(play: ChatCheckInput) -> Iterator[Finding]:
     inspection = play.inspection
     by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
     turns = turns_of(play.generations[-1:])

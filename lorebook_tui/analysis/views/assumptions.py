@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.models.story import Assumption
+from lorebook_tui.models.story import Assumption, TypedStory
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.engine import is_near_budget
@@ -25,7 +25,7 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
     if story.not_modelled:
         text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
         yield Assumption(text, "The companion records what each reply is sent.")
-    if story.is_typed:
+    if isinstance(story, TypedStory):
         return
     generations = [generation for generation in generations if not generation.scan.evidence]
     text = "No message is taken to have been edited or deleted since, and no Impersonate to have run."
@@ -76,7 +76,7 @@ def _about_the_scans(inspection: Inspection) -> Iterator[Assumption]:
             g for g in generations if g.context.setup.persona.is_at_depth and not g.scan.occasion.is_after_pause
         )
         yield Assumption(text, "A reload is suspected only at the start and after an hour's pause.", touched)
-    if quiet := [scan.turn.message for scan in inspection.story.plan if scan.occasion.trigger == "quiet"]:
+    if quiet := [scan.turn.message for scan in inspection.story.scans if scan.occasion.trigger == "quiet"]:
         text = "Each summary is taken to have been written by the model, in a scan that can start timers."
         touched = _replies(g for g in generations if g.turn.message >= quiet[0] and g.timers_before)
         yield Assumption(text, "Saved timers that match support it.", touched)

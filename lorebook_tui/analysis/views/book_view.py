@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import REPLIES
-from lorebook_tui.analysis.findings.check import Played, check_book, review_of
+from lorebook_tui.analysis.findings.check import ChatTally, book_check_input, check_book
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.views.pull_graph import Pull, PullGraph
+from lorebook_tui.analysis.pull_graph import Pull, PullGraph
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
@@ -30,7 +30,7 @@ class Tree(NamedTuple):
 
 class BookView:
     def __init__(
-        self, story: Story, install: Install, played: Played | None, earlier: "BookView | None", progress: Progress
+        self, story: Story, install: Install, played: ChatTally | None, earlier: "BookView | None", progress: Progress
     ) -> None:
         """`earlier` is of another version of the book, whose counts and index are taken over."""
         self.story = story
@@ -39,7 +39,7 @@ class BookView:
         self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
         self.context = context = self._contexts.at_the_end(story, story.setup)
         self._contexts.close()
-        self.findings = check_book(review_of(story, context, install, played), played, progress)
+        self.findings = check_book(book_check_input(story, context, install, played), played, progress)
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:
             self.findings_of.setdefault(finding.entry, []).append(finding)

@@ -1,34 +1,39 @@
 """An entry's state in one generation, and what happened to it since the one before."""
 
-from enum import IntEnum
+from collections.abc import Callable
+from enum import IntEnum, auto
 from typing import NamedTuple
 
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.replay.generation import Generation
 
 
 class Cell(IntEnum):
     """In rising order of interest: a cell that stands for many generations shows the highest."""
 
     IDLE = 0
-    DELAYED = 1
-    COOLING = 2
-    CONSTANT = 3
-    HELD = 4
-    UNCERTAIN = 5
-    RENEWED = 6
-    PULLED_IN = 7
-    TRIGGERED = 8
-    NOT_INSERTED = 9
-    GROUP = 10
-    BUDGET = 11
-    NOT_SENT = 12
-    LOST = 13
-    GAINED = 14
+    # By a rule that goes by the moment, other than Delay.
+    SHUT_OUT = auto()
+    DELAYED = auto()
+    COOLING = auto()
+    CONSTANT = auto()
+    HELD = auto()
+    UNCERTAIN = auto()
+    RENEWED = auto()
+    PULLED_IN = auto()
+    TRIGGERED = auto()
+    NOT_INSERTED = auto()
+    GROUP = auto()
+    BUDGET = auto()
+    NOT_SENT = auto()
+    LOST = auto()
+    GAINED = auto()
 
     @property
     def state(self) -> str:
         """For JSON, which tells these apart by other fields."""
-        return "triggered" if self is Cell.PULLED_IN else self.name.lower()
+        return {Cell.PULLED_IN: Cell.TRIGGERED, Cell.SHUT_OUT: Cell.IDLE}.get(self, self).name.lower()
 
 
 CELL_NAMES = {
@@ -36,7 +41,7 @@ CELL_NAMES = {
     Cell.HELD: "held by sticky", Cell.RENEWED: "renewed", Cell.CONSTANT: "constant",
     Cell.COOLING: "cooling", Cell.DELAYED: "delayed", Cell.BUDGET: "cut by budget", Cell.GROUP: "cut by group",
     Cell.UNCERTAIN: "uncertain", Cell.NOT_SENT: "recorded, not sent", Cell.GAINED: "what-if adds",
-    Cell.LOST: "what-if removes", Cell.IDLE: "inactive",
+    Cell.LOST: "what-if removes", Cell.SHUT_OUT: "shut out", Cell.IDLE: "inactive",
 }  # fmt: skip
 
 
@@ -45,7 +50,7 @@ CELL_GLYPHS = {
     Cell.TRIGGERED: ("●", "#"), Cell.HELD: ("━", "="), Cell.RENEWED: ("◆", "R"), Cell.CONSTANT: ("■", "C"),
     Cell.COOLING: ("~", "~"), Cell.DELAYED: ("z", "z"), Cell.BUDGET: ("$", "$"), Cell.GROUP: ("g", "g"),
     Cell.UNCERTAIN: ("?", "?"), Cell.NOT_SENT: ("!", "!"), Cell.GAINED: ("+", "+"), Cell.LOST: ("x", "x"),
-    Cell.IDLE: ("∙", "."), Cell.PULLED_IN: ("◇", "r"), Cell.NOT_INSERTED: ("ø", "0"),
+    Cell.IDLE: ("∙", "."), Cell.PULLED_IN: ("◇", "r"), Cell.NOT_INSERTED: ("ø", "0"), Cell.SHUT_OUT: ("-", "-"),
 }  # fmt: skip
 
 
@@ -58,3 +63,23 @@ class Event(NamedTuple):
     text: str
     # Nothing but "still active", as with a constant.
     is_routine: bool = False
+
+
+class RuleSet(NamedTuple):
+    """One way to tell a chat: what SillyTavern sent, or what an extension's own countdown lists."""
+
+    # Who does the counting.
+    owner: str
+    title: str
+    # The entries that did something in a generation.
+    cells: Callable[[Inspection, Generation], dict[EntryId, Cell]]
+    # An entry's counter or cause.
+    detail: Callable[[Inspection, Generation, Entry, Cell], str]
+    # The flag asks for the keys to be named, which costs a traced scan.
+    events: Callable[[Inspection, Generation, bool], list[Event]]
+    # A few words on the generation as a whole, such as "3 active".
+    summary: Callable[[Inspection, Generation], list[str]]
+
+    def events_of(self, inspection: Inspection, generation: Generation, *, detailed: bool = True) -> list[Event]:
+        order = (CAME, WENT, STAYED, WAITING, UNSURE)
+        return sorted(self.events(inspection, generation, detailed), key=lambda event: order.index(event.kind))

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.models.entry import FIELD_OF, Entry, Position
+from lorebook_tui.models.entry import FIELD_OF, Entry, Position, position_label
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.placement import IN_THE_NOTE
-from lorebook_tui.replay.scan.prepared import highest_order_first
+from lorebook_tui.replay.prepared import highest_order_first
 from lorebook_tui.replay.trace import BudgetLine
 from lorebook_tui.replay.truth import MAYBE, NO, YES
 
@@ -31,10 +31,6 @@ class PromptPlace(NamedTuple):
     place: str
     is_uncertain: bool
     not_inserted: str | None
-
-
-def position_label(entry: Entry) -> str:
-    return "no position" if entry.position is None else FIELD_OF["position"].type.label_of(entry.position)
 
 
 def role_label(entry: Entry) -> str:

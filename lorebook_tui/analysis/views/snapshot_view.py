@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.explain.timer_status import Pin, pin_of
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
-from lorebook_tui.extensions.auto_recap.explanations import countdown_pin
-from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.javascript import to_text
@@ -43,7 +41,7 @@ class Row:
     def shown(self) -> Entry:
         """The entry as the snapshot has it, or else as the book does."""
         if self.recorded is not None:
-            return recorded_entry(self.recorded)
+            return own_list().recorded_entry(self.recorded)
         assert self.entry
         return self.entry
 
@@ -88,7 +86,7 @@ class SnapshotView:
             if self.source == REPLAYED:
                 return pin_of(self.generation, row.entry)
             if row.section == ACTIVE and row.entry.sticky == total:
-                return countdown_pin(self.inspection, self.generation, row.entry) or Pin(total)
+                return own_list().countdown_pin(self.inspection, self.generation, row.entry) or Pin(total)
         return Pin(total)
 
     def tokens(self, section: str, inspection: Inspection) -> int:
@@ -103,7 +101,7 @@ class SnapshotView:
 
 
 def default_source(chat: Chat, turn: Turn) -> str:
-    return RECORDED if turn in chat.recorded else REPLAYED
+    return RECORDED if turn in chat.snapshots else REPLAYED
 
 
 def _stored_sections(story: Story, stored: StoredSnapshot) -> dict[str, list[Row]]:
@@ -120,7 +118,7 @@ def scene_view(story: Story, scan: StoredSnapshot) -> SnapshotView:
 
 
 def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> SnapshotView:
-    recorded = story.chat.recorded
+    recorded = story.chat.snapshots
     view = SnapshotView(turn, RECORDED, _stored_sections(story, recorded[turn]), recorded[turn].message)
     turns = list(recorded)
     position = bisect_left(turns, turn)
@@ -174,7 +172,7 @@ def compare_views(old: SnapshotView, new: SnapshotView) -> SnapshotComparison:
     was, now = ({row.id: row for row in view.sections.get(ACTIVE, ())} for view in (old, new))
     earlier, later = ({row.id: row for rows in view.sections.values() for row in rows} for view in (old, new))
     in_both = (row for row in later.values() if row.id in earlier)
-    pairs = ((row, edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
+    pairs = ((row, own_list().edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
     return SnapshotComparison(
         added=[row for row in now.values() if row.id not in was],
         removed=[row for row in was.values() if row.id not in now],

@@ -3,8 +3,9 @@
 from lorebook_tui.analysis.explain.timer_status import pin_of, timers_of
 from lorebook_tui.analysis.explain.why import case_of, label
 from lorebook_tui.analysis.explain.why_in import mentioned_again
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Cell, Event
+from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Cell, Event, RuleSet
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
@@ -69,7 +70,11 @@ _BY_REASON = {
 
 
 def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, Cell]:
-    cells = {entry.id: Cell.COOLING for entry in generation.cooling()}
+    cells = {
+        entry.id: Cell.DELAYED if gate.reason == reasons.DELAY else Cell.SHUT_OUT
+        for entry, gate in generation.shut_out()
+    }
+    cells |= {entry.id: Cell.COOLING for entry in generation.cooling()}
     for entry, reason in (*generation.cut.items(), *generation.active.items()):
         cells[entry.id] = _BY_REASON.get(reason, Cell.TRIGGERED)
     for entry in generation.active:
@@ -88,6 +93,18 @@ def sent_detail(inspection: Inspection, generation: Generation, entry: Entry, ce
     if cell is Cell.DELAYED:
         return f"{generation.clock} of {entry.delay} messages"
     pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)
-    has_cause = cell in (Cell.TRIGGERED, Cell.PULLED_IN, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
+    has_cause = cell in (Cell.SHUT_OUT, Cell.TRIGGERED, Cell.PULLED_IN, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
     parts = [label(inspection, generation, entry) if has_cause else "", pin.sentence() if pin.left else ""]
     return ", ".join(filter(None, parts))
+
+
+def _sent_summary(inspection: Inspection, generation: Generation) -> list[str]:
+    return [f"{len(generation.active)} active"]
+
+
+SILLYTAVERN = RuleSet("SillyTavern", "SillyTavern's rules", sent_cells, sent_detail, sent_events, _sent_summary)
+
+
+def rules_called(name: str) -> RuleSet:
+    """As --rules names them."""
+    return SILLYTAVERN if name == "sillytavern" else own_list().COUNTDOWN

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.cells import Cell
-from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN, RuleSet
+from lorebook_tui.analysis.views.cells import Cell, RuleSet
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 
@@ -29,31 +27,21 @@ class Timeline(NamedTuple):
     peak_tokens: int
 
 
-_LANES: WeakKeyDictionary[Inspection, dict[RuleSet, list[Lane]]] = WeakKeyDictionary()
-
-
 def lanes_of(inspection: Inspection, rules: RuleSet, progress: Progress = no_progress) -> list[Lane]:
-    known = _LANES.setdefault(inspection, {})
-    if rules not in known:
-        known[rules] = _draw_lanes(inspection, rules, progress)
-    return known[rules]
+    return inspection.kept(rules, lambda: _draw_lanes(inspection, rules, progress))
 
 
 def _draw_lanes(inspection: Inspection, rules: RuleSet, progress: Progress) -> list[Lane]:
     generations = inspection.generations
     rows: dict[EntryId, bytearray] = defaultdict(lambda: bytearray(len(generations)))
-    delayed = [entry for entry in inspection.story.entries.values() if entry.delay and not entry.disabled]
     for position, generation in enumerate(generations):
         progress("Drawing the timeline", position, len(generations))
-        for entry in delayed if rules == SILLYTAVERN else ():
-            if generation.clock < generation.entries.get(entry.id, entry).delay:
-                rows[entry.id][position] = Cell.DELAYED
         for entry_id, cell in rules.cells(inspection, generation).items():
             rows[entry_id][position] = cell
     lanes = []
     for entry in inspection.story.entries.values():
         cells = bytes(rows.pop(entry.id, len(generations)))
-        idle = len(cells) - len(cells.lstrip(bytes([Cell.IDLE, Cell.DELAYED])))
+        idle = len(cells) - len(cells.lstrip(bytes([Cell.IDLE, Cell.SHUT_OUT, Cell.DELAYED])))
         lanes.append(Lane(entry, cells, sum(map(cells.count, _IN_THE_LIST)), idle if idle < len(cells) else None))
     return lanes
 

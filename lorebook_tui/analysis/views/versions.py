@@ -5,8 +5,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.analysis.across.comparison import BookDifference, book_difference
-from lorebook_tui.loading.evidence.book_history import Version, versions_of
+from lorebook_tui.analysis.what_if.difference import BookDifference, book_difference
+from lorebook_tui.loading.books.book_history import Version, versions_of
 from lorebook_tui.loading.evidence.companion_files import companions_versions
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book

@@ -4,21 +4,24 @@ import functools
 import os
 import re
 import shlex
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.selection import nearest_word, require_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.extension import message_inserter
 from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value, texts
-from lorebook_tui.models.javascript import join_surrogates, trim, unicode_escape
+from lorebook_tui.models.javascript import join_surrogates, looks_like_regex, trim, unicode_escape
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
-from lorebook_tui.models.text import listed, one_line, quoted
+from lorebook_tui.models.text import is_sentence, listed, one_line, quoted
 
-INSERTED = Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected")
+INSERTED = Field("trackers", COUNT, 1, "Trackers", f"{message_inserter().name} snapshots injected")
 # What --set takes besides the scan settings.
 SETTINGS = SCAN_SETTINGS | {
     INSERTED.name: INSERTED,
@@ -62,10 +65,15 @@ class Change(NamedTuple):
         return self.parsed[len(self.base or ()) :] if is_addition else []
 
     @property
-    def stackable(self) -> str:
-        """As --set takes it, so that it spares the keys that other changes add."""
-        added = self.added_keys
-        return f"{address(self.entry)}.key+={spell_value(added)}" if self.entry and added else str(self)
+    def stackable(self) -> list[str]:
+        """As --set takes it, so that it spares the keys that other changes add or remove."""
+        if self.entry is None or self.base is None:
+            return [str(self)]
+        new = self.parsed
+        edits = {"+": [key for key in new if key not in self.base], "-": [key for key in self.base if key not in new]}
+        return [
+            f"{address(self.entry)}.{self.name}{sign}={spell_value(keys)}" for sign, keys in edits.items() if keys
+        ] or [str(self)]
 
     def applied_to(self, present: Any) -> Any:
         new = self.parsed
@@ -80,9 +88,9 @@ def make_change(entry: Entry | None, name: str, value: Any) -> Change:
     return Change(entry.id if entry else None, name, spell_value(value), base)
 
 
-def as_flags(changes: Sequence[Change]) -> str:
+def as_flags(changes: Sequence[Change], story: Story | None = None) -> str:
     """Ready to paste into this system's shell."""
-    return " ".join(f"--set {quote_for_shell(str(change), os.name == 'nt')}" for change in changes)
+    return " ".join(f"--set {quote_for_shell(text, os.name == 'nt')}" for text in assignments_of(changes, story))
 
 
 def quote_for_shell(text: str, is_windows: bool) -> str:
@@ -101,6 +109,9 @@ def quote_for_shell(text: str, is_windows: bool) -> str:
 def parse_changes(assignments: Iterable[str], story: Story, selected: Entry | None = None) -> tuple[Change, ...]:
     changes: list[Change] = []
     for text in assignments:
+        if (of_all := _for_every_entry(text, story)) is not None:
+            changes += of_all
+            continue
         change = parse_change(text, story, selected)
         # A key is added to, or taken from, what the changes before it have left.
         if change.field.type.family == "list" and (before := [each for each in changes if each.entry == change.entry]):
@@ -115,8 +126,7 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
 
     With `selected`, any other bare name is its field.
     """
-    if text.startswith(_CODED):
-        text = join_surrogates(re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text[len(_CODED) :]))
+    text = _decoded(text)
     # A book's or an entry's name may hold an equals sign too.
     refusals = []
     for at in [at for at, sign in enumerate(text) if sign == "="][:20]:
@@ -277,7 +287,7 @@ def _with_setting(setup: Setup, name: str, value: Any) -> Setup:
 
 
 # Cached so that an entry keeps its identity while changes to others stack up, and its generations are reused.
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=4096)
 def _edited(entry: Entry, changes: tuple[Change, ...]) -> Entry:
     fields = dict(entry.fields)
     for change in changes:
@@ -285,3 +295,68 @@ def _edited(entry: Entry, changes: tuple[Change, ...]) -> Entry:
         if change.field.needs:
             fields[change.field.needs] = True
     return Entry(entry.book, entry.uid, fields)
+
+
+_JOINERS = re.compile(r"[，、；,]|(?<=\w); (?=\w)")
+
+
+def keys_joined_in(key: str, entry: Entry) -> list[str]:
+    """Empty unless it looks like a list that was stored as one key."""
+    if not _JOINERS.search(key) or looks_like_regex(key) or is_sentence(key) or "{{" in key:
+        return []
+    parts = list(filter(None, map(trim, _JOINERS.split(key))))
+    is_list = len(parts) > 1 and all(len(part.split()) <= 3 and (part.isascii() or len(part) <= 12) for part in parts)
+    # "Alton, Hampshire" is one name.
+    is_a_phrase = len(parts) == 2 and ", " in key and (key.istitle() or key.lower() in entry.content.lower())
+    return parts if is_list and not is_a_phrase and not any(part.isdecimal() for part in parts) else []
+
+
+def with_keys_split(entry: Entry, name: str, keys: Iterable[str]) -> Change:
+    return make_change(entry, name, [part for key in keys for part in keys_joined_in(key, entry) or [key]])
+
+
+def assignments_of(changes: Sequence[Change], story: Story | None = None) -> list[str]:
+    """As --set takes them. With the story, one change to every entry of a book is written once."""
+    alike = Counter(
+        (change.entry[0], change.name, change.value) for change in set(changes) if change.entry and change.base is None
+    )
+    whole = {
+        key
+        for key, times in alike.items()
+        if story and key[0] in story.books and times == len(story.books[key[0]].entries) > 3
+    }
+    spelled = (
+        [f"{change.entry[0]}/*.{change.name}={change.value}"]
+        if change.entry and (change.entry[0], change.name, change.value) in whole
+        else change.stackable
+        for change in changes
+    )
+    return list(dict.fromkeys(chain.from_iterable(spelled))) if whole else list(chain.from_iterable(spelled))
+
+
+def _for_every_entry(text: str, story: Story) -> list[Change] | None:
+    """The changes of `Book/*.FIELD=VALUE`. None if the text is not of that form."""
+    name, star, rest = _decoded(text).partition("/*.")
+    if not star or ("=" in name and name not in story.books):
+        return None
+    book = next((own for own in story.books.values() if name in (own.name, own.name.casefold())), None)
+    if book is None:
+        raise InputError(
+            f"there is no book {quoted(name)} here; there is {listed(map(quoted, story.books), 5) or 'none'}"
+        )
+    changes, refusals = [], []
+    for entry in book.entries:
+        try:
+            changes.append(parse_change(f"{entry.address}.{rest}", story))
+        except InputError as error:
+            # Some entries may lack a key that is to be removed.
+            refusals.append(error)
+    if refusals and not changes:
+        raise refusals[0]
+    return changes
+
+
+def _decoded(text: str) -> str:
+    if not text.startswith(_CODED):
+        return text
+    return join_surrogates(re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text[len(_CODED) :]))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lorebook_tui.analysis.across.comparison import book_difference
 from lorebook_tui.analysis.what_if.command import COMMAND, Revision, command_of, with_new_entries
+from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import Edit, by_uid, patched_slots, slots_of
 from lorebook_tui.analysis.what_if.script import script_of
 from lorebook_tui.loading.evidence.companion_files import installed_companion

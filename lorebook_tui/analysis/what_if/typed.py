@@ -1,13 +1,13 @@
 """Stories of messages that are typed here and not saved: a line tried on a book, or a chat's next reply."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.loading.chats.messages import continued
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Story
+from lorebook_tui.models.story import Assumption, BookStory, Occasion, PlannedScan, Story, TypedStory
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.text.macros import Macros
@@ -41,7 +41,9 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     if chat.is_group:
         text = f"{quoted(setup.speaker.name)}, who spoke last, is taken to reply."
         assumed = (Assumption(text, "Only SillyTavern's choice of the next speaker settles it."),)
-    return replace(story.now, chat=chat, plan=plan, setup=setup, branch=None, assumptions=assumed, is_typed=True)
+    kept = {each.name: getattr(story.now, each.name) for each in fields(Story)}
+    typed = TypedStory(**kept, is_on_a_book=isinstance(story, BookStory))
+    return replace(typed, chat=chat, scans=plan, setup=setup, branch=None, assumptions=assumed)
 
 
 def rehearse(story: Story, said: Sequence[str], earlier: Inspection, progress: Progress) -> Inspection:

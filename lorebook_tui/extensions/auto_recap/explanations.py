@@ -3,14 +3,24 @@
 from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.explain.timer_status import Pin
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
+from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.generation import Generation
 
 
+def rounds_of(inspection: Inspection, progress: Progress = no_progress) -> dict[Turn, Round]:
+    def count() -> dict[Turn, Round]:
+        return {each.turn: each for each in count_down_rounds(inspection.chat, inspection.generations, progress)}
+
+    return inspection.kept(Round, count)
+
+
 def countdown_pin(inspection: Inspection, generation: Generation, entry: Entry) -> Pin | None:
     """The extension's counter, if it has one for the entry."""
-    rounds = inspection.rounds[generation.turn].active.get(entry)
+    rounds = rounds_of(inspection)[generation.turn].active.get(entry)
     return Pin(entry.sticky, (rounds, rounds), "gen", "Auto-Recap") if rounds else None
 
 
@@ -22,7 +32,7 @@ def hold_against_the_snapshot(inspection: Inspection, generation: Generation, en
 
 
 def why_recorded_anyway(inspection: Inspection, generation: Generation, entry: Entry) -> str:
-    counted = inspection.rounds[generation.turn].active
+    counted = rounds_of(inspection)[generation.turn].active
     if entry in counted and entry.constant:
         return "Auto-Recap keeps a constant on its list for ever"
     if rounds := counted.get(entry):
@@ -39,7 +49,7 @@ def why_recorded_anyway(inspection: Inspection, generation: Generation, entry: E
 
 def uid_rival(inspection: Inspection, generation: Generation, entry: Entry) -> str | None:
     """The book of the recorded entry that has this one's uid."""
-    recorded = inspection.chat.recorded[generation.turn].active or ()
+    recorded = inspection.chat.snapshots[generation.turn].active or ()
     return next((book for book, uid in recorded if uid == entry.uid and book != entry.book), None)
 
 

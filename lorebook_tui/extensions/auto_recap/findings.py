@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.explain.timer_status import timers_of
+from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import Finding, replies
-from lorebook_tui.analysis.findings.play import Play, in_chat, turns_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
-from lorebook_tui.extensions.auto_recap.explanations import uid_rival, why_not_recorded, why_recorded_anyway
+from lorebook_tui.extensions.auto_recap.explanations import rounds_of, uid_rival, why_not_recorded, why_recorded_anyway
 from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
@@ -18,9 +18,13 @@ from lorebook_tui.replay.timers.running import STICKY_TIMER
 
 
 @in_chat(
-    "recorded_not_sent", 200, "Recorded, not sent", "The recorder's own counter outlasts Sticky; go by the replay."
+    "recorded_not_sent",
+    200,
+    "On Auto-Recap's list, but not sent",
+    "Its own counter outlasts Sticky; go by the replay.",
+    is_of_the_past=True,
 )
-def _recorded_not_sent(play: Play) -> Iterator[Finding]:
+def _recorded_not_sent(play: ChatCheckInput) -> Iterator[Finding]:
     inspection = play.inspection
     for entry_id, generations in play.grouped(inspection.recorded_not_sent).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
@@ -32,14 +36,14 @@ def _recorded_not_sent(play: Play) -> Iterator[Finding]:
         ]
         sent = f"left the prompt after {replies(lasts)}" if lasts else "was not in the prompt then"
         fix = None
-        if entry not in inspection.rounds[turns[0]].active:
+        if entry not in rounds_of(inspection)[turns[0]].active:
             advice = "If so, go by the snapshot."
         elif longer := _sticky_to_cover(inspection, entry, set(gaps)):
             advice, fix = f"To really keep it that long, use sticky {longer}.", make_change(entry, "sticky", longer)
         else:
             advice = "Go by the replay for these."
         cause = f"At {replies(turns[:1])}, {why_recorded_anyway(inspection, generations[0], entry)}"
-        text = f"{one_line(entry.name)} is recorded at {replies(turns)} but {sent}. {cause}. {advice}"
+        text = f"{one_line(entry.name)} is on Auto-Recap's list at {replies(turns)} but {sent}. {cause}. {advice}"
         yield Finding(entry_id, turns, text, fix=fix)
 
 
@@ -53,8 +57,14 @@ def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> in
     return longer if longer > entry.sticky else None
 
 
-@in_chat("sent_not_recorded", 220, "Sent, not recorded", "Compare the replay with the snapshot.")
-def _sent_not_recorded(play: Play) -> Iterator[Finding]:
+@in_chat(
+    "sent_not_recorded",
+    220,
+    "Sent, but not on Auto-Recap's list",
+    "Compare the replay with the list.",
+    is_of_the_past=True,
+)
+def _sent_not_recorded(play: ChatCheckInput) -> Iterator[Finding]:
     inspection = play.inspection
     for entry_id, generations in play.grouped(inspection.sent_not_recorded).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
@@ -62,16 +72,19 @@ def _sent_not_recorded(play: Play) -> Iterator[Finding]:
         advice = (
             "Go by the replay." if uid_rival(inspection, generations[0], entry) else "Compare it with the snapshot."
         )
-        text = f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but not recorded: {cause}. {advice}"
+        text = (
+            f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but Auto-Recap does not list it: "
+            f"{cause}. {advice}"
+        )
         # Where a collision explains it, that is the problem and this is its symptom.
         is_explained = all(uid_rival(inspection, generation, entry) for generation in generations)
         yield Finding(entry_id, turns, text, is_problem=not is_explained)
 
 
 @in_chat("uid_collision")
-def _collisions_between_books(play: Play) -> Iterator[Finding]:
+def _collisions_between_books(play: ChatCheckInput) -> Iterator[Finding]:
     inspection = play.inspection
-    story, recorded = inspection.story, inspection.chat.recorded
+    story, recorded = inspection.story, inspection.chat.snapshots
     hidden: dict[EntryId, dict[Turn, str]] = {}
     for turn, stored in recorded.items():
         active = set(stored.active or ())
@@ -96,9 +109,9 @@ def _collisions_between_books(play: Play) -> Iterator[Finding]:
 
 
 @in_chat("entry_edited")
-def _entries_edited(play: Play) -> Iterator[Finding]:
+def _entries_edited(play: ChatCheckInput) -> Iterator[Finding]:
     inspection, progress = play.inspection, play.progress
-    recorded = inspection.chat.recorded
+    recorded = inspection.chat.snapshots
     # Each entry's last copy in the active and in the inactive list, which spell its content differently.
     copies: dict[EntryId, tuple[Recorded, Recorded]] = {}
     edits: dict[EntryId, dict[Turn, list[str]]] = {}

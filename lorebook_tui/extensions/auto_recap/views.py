@@ -1,18 +1,21 @@
-"""The countdown, for the timeline, playback and JSON."""
+"""Auto-Recap's list, for the timeline, playback and JSON. This module is an `OwnList`."""
 
 from typing import Any
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WENT, Cell, Event
+from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WENT, Cell, Event, RuleSet
+from lorebook_tui.extensions.auto_recap import findings
 from lorebook_tui.extensions.auto_recap.countdown import CARRIED
-from lorebook_tui.extensions.auto_recap.explanations import countdown_pin
+from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
+from lorebook_tui.extensions.auto_recap.explanations import countdown_pin, hold_against_the_snapshot, rounds_of
+from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 
 
 def countdown_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, Cell]:
-    listed = inspection.rounds[generation.turn]
+    listed = rounds_of(inspection)[generation.turn]
     cells = dict.fromkeys([entry.id for entry in listed.uncertain], Cell.UNCERTAIN)
     for entry in listed.active:
         reported = Cell.TRIGGERED if entry in generation.active else Cell.HELD
@@ -21,7 +24,7 @@ def countdown_cells(inspection: Inspection, generation: Generation) -> dict[Entr
 
 
 def countdown_events(inspection: Inspection, generation: Generation, detailed: bool) -> list[Event]:
-    listed = inspection.rounds[generation.turn]
+    listed = rounds_of(inspection)[generation.turn]
     if not listed.active and not listed.uncertain:
         return []
     events = []
@@ -50,7 +53,7 @@ def countdown_detail(inspection: Inspection, generation: Generation, entry: Entr
 
 
 def countdown_json(inspection: Inspection, generation: Generation, names: dict[Entry, Any]) -> dict[str, Any]:
-    listed = inspection.rounds[generation.turn]
+    listed = rounds_of(inspection)[generation.turn]
     return {
         "active": [
             {
@@ -73,3 +76,18 @@ def countdown_json(inspection: Inspection, generation: Generation, names: dict[E
         "inactive": [names[entry] for entry in listed.inactive(names)],
         "stored": listed.stored,
     }
+
+
+def _summary(inspection: Inspection, generation: Generation) -> list[str]:
+    listed = rounds_of(inspection)[generation.turn]
+    return [f"{len(listed.active)} active", *["not stored"] * (not listed.stored)]
+
+
+COUNTDOWN = RuleSet(
+    "Auto-Recap", "Auto-Recap's countdown", countdown_cells, countdown_detail, countdown_events, _summary
+)
+
+__all__ = [
+    "COUNTDOWN", "countdown_json", "countdown_pin", "edited_fields", "findings", "hold_against_the_snapshot",
+    "recorded_entry", "rounds_of",
+]  # fmt: skip

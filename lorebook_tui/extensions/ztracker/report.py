@@ -22,7 +22,7 @@ class TrackerChange(NamedTuple):
 
 def injected_into(story: Story, turn: Turn) -> list[Insertion]:
     """Insertion does not depend on the scan, so this needs no replay."""
-    setup = next((scan.setup for scan in story.plan if scan.turn == turn), story.setup)
+    setup = next((scan.setup for scan in story.scans if scan.turn == turn), story.setup)
     history = History(story.chat, HistoryRules.of(setup, Macros(setup)), KeyIndex())
     return [item for group in history.inserted(history.length_before(turn.message)).values() for item in group]
 

@@ -1,12 +1,13 @@
 """Reads zTracker's settings, and the trackers that it stores on messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from lorebook_tui.extensions.ztracker.injection import TrackerModule, TrackerSettings
 from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig, objects
-from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import Chat
+from lorebook_tui.models.extension import Extension, StoredSettings
+from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import is_set, number_or, to_text
 from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import listed, quoted
@@ -14,6 +15,21 @@ from lorebook_tui.models.text import listed, quoted
 
 class _ByModule(dict[str, Any]):
     """Trackers in the shape that version 2 introduced."""
+
+
+class ZTracker(Extension):
+    name = "zTracker"
+    settings_keys = ("zTracker",)
+    insertion_report = "lorebook_tui.extensions.ztracker.report"
+
+    def states_in(self, extra: dict[str, Any]) -> dict[str, Any] | None:
+        return trackers_in(extra)
+
+    def inserter(self, chat: Chat, settings: StoredSettings) -> Inserter | None:
+        return tracker_settings(settings, chat)
+
+    def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:
+        return tracker_assumptions(settings, chat)
 
 
 def trackers_in(extra: dict[str, Any]) -> dict[str, Any] | None:
@@ -26,7 +42,7 @@ def trackers_in(extra: dict[str, Any]) -> dict[str, Any] | None:
     return shape({name: module["value"] for name, module in modules.items() if is_set(dig(module, "value"))}) or None
 
 
-def tracker_settings(settings: SettingsFile, chat: Chat) -> TrackerSettings | None:
+def tracker_settings(settings: StoredSettings, chat: Chat) -> TrackerSettings | None:
     """Settings outlive an uninstalled extension, so they apply only to a chat with its traces."""
     if not chat.has_states:
         return None
@@ -43,7 +59,7 @@ def tracker_settings(settings: SettingsFile, chat: Chat) -> TrackerSettings | No
     return found.with_most(0) if any("ztracker" in name.lower() for name in settings.disabled_extensions) else found
 
 
-def tracker_assumptions(settings: SettingsFile, chat: Chat) -> Iterator[Assumption]:
+def tracker_assumptions(settings: StoredSettings, chat: Chat) -> Iterator[Assumption]:
     found = tracker_settings(settings, chat)
     if found is None:
         return

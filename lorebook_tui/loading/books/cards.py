@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, dig, objects, parse_document, read_file
-from lorebook_tui.loading.install.user_folder import exists, file_in
+from lorebook_tui.loading.files.user_folder import exists, file_in
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.field_types import texts

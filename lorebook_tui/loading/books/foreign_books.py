@@ -99,4 +99,22 @@ def _from_risu(entry: Fields) -> Fields:
     }
 
 
-_CONVERTERS = {"card": _from_card, "novelai": _from_novelai, "agnai": _from_agnai, "risu": _from_risu}
+def is_from_ai_dungeon(entry: Fields) -> bool:
+    return isinstance(entry.get("keys"), str) and ("entry" in entry or "value" in entry)
+
+
+def _from_ai_dungeon(entry: Fields) -> Fields:
+    return {
+        "key": [key.strip() for key in to_text(entry.get("keys")).split(",") if key.strip()],
+        "comment": entry.get("title"),
+        "content": entry.get("entry", entry.get("value")),
+    }
+
+
+_CONVERTERS = {
+    "aidungeon": _from_ai_dungeon,
+    "card": _from_card,
+    "novelai": _from_novelai,
+    "agnai": _from_agnai,
+    "risu": _from_risu,
+}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lorebook_tui.loading.books.cards import read_container
-from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, uses_card_fields
+from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, is_from_ai_dungeon, uses_card_fields
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
@@ -34,7 +34,9 @@ def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keepe
 def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> Book:
     """A book that the user named, in any shape that we know."""
     document = read_container(path, warnings)
-    if isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
+    if isinstance(document, list) and any(is_from_ai_dungeon(entry) for entry in objects(document)):
+        document = {"entries": convert(objects(document), "aidungeon")}
+    elif isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
         document = {"entries": document}
     document = as_object(document)
     if foreign := foreign_entries(document):

@@ -5,7 +5,7 @@ import re
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.user_folder import file_in
+from lorebook_tui.loading.files.user_folder import file_in
 from lorebook_tui.models.chat import Chat, Swipe, Turn
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text

@@ -5,16 +5,16 @@ import math
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from lorebook_tui.loading.chats.attachments import with_its_files
 from lorebook_tui.loading.chats.messages import MessageBuilder
 from lorebook_tui.loading.chats.records import KeptRecord
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object, open_file, parse
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.user_folder import is_chat_of
+from lorebook_tui.loading.install.attachments import with_its_files
 from lorebook_tui.loading.install.backups import backups_in, written_at
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import is_chat_of
 from lorebook_tui.models.chat import TOOL_CALL, Chat, Message, Swipe, Turn
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.evidence import timers_in
@@ -41,7 +41,7 @@ class Save(NamedTuple):
     is_restored: bool = False
 
 
-class Sighting(NamedTuple):
+class BackupEvidence(NamedTuple):
     """What the first save that has a reply, and the one before, show of its scan."""
 
     evidence: Evidence
@@ -148,7 +148,7 @@ def _first_save_with(turn: Turn, saves: list[Save]) -> tuple[int, Turn] | None:
     return None
 
 
-def sightings_in(story: Story, install: Install) -> dict[Turn, Sighting]:
+def backup_evidence_in(story: Story, install: Install) -> dict[Turn, BackupEvidence]:
     chat, branch = story.chat, story.branch
     if install.folder is None:
         return {}
@@ -169,13 +169,15 @@ def sightings_in(story: Story, install: Install) -> dict[Turn, Sighting]:
                 if turn.message < len(chat.messages) and (
                     not (branch and branch.parent) or (own is not chat) == bool(is_shared)
                 ):
-                    found[turn] = _sighting(
+                    found[turn] = _evidence_between(
                         chat, turn, then, saves[at - 1], saves[at], place == 0, place == len(new) - 1
                     )
     return found
 
 
-def _sighting(chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_first: bool, is_last: bool) -> Sighting:
+def _evidence_between(
+    chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_first: bool, is_last: bool
+) -> BackupEvidence:
     """`is_first` and `is_last`: among the generations between the two saves."""
     history, gaps = after.messages[: then.message], []
     pairs = [(old, new) for old, new in zip(before.messages, history, strict=False) if old is not new]
@@ -204,7 +206,7 @@ def _sighting(chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_
     trigger = "swipe" if then.swipe else "normal"
     if was_redone(after.messages, then):
         trigger = "regenerate" if len(before.messages) > then.message and is_first and not has_other_scan else ""
-    return Sighting(
+    return BackupEvidence(
         Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None), trigger, tuple(gaps)
     )
 

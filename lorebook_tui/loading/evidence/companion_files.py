@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lorebook_tui.loading.books.links import without_books
-from lorebook_tui.loading.evidence.book_history import Version
+from lorebook_tui.loading.book_linker import without_books
+from lorebook_tui.loading.books.book_history import Version
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object, to_utf8
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.user_folder import children, exists
 from lorebook_tui.loading.files.writing import write_atomically
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import scan_settings_in
 from lorebook_tui.loading.install.tokenizers import program_folder
-from lorebook_tui.loading.install.user_folder import children, exists
 from lorebook_tui.models.errors import InputError, describe_os_error
 from lorebook_tui.models.evidence import checksum
 from lorebook_tui.models.javascript import to_number, to_text

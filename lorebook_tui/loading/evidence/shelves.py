@@ -8,8 +8,8 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lorebook_tui.loading.books.book_history import Version, known_since, versions_of
 from lorebook_tui.loading.books.lorebooks import book_in
-from lorebook_tui.loading.evidence.book_history import Version, known_since, versions_of
 from lorebook_tui.loading.evidence.companion_files import stored_file
 from lorebook_tui.loading.files.dates import day_of, parse_date
 from lorebook_tui.loading.files.json_text import objects

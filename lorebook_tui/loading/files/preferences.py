@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lorebook_tui.loading.files.json_text import as_object, read_object
+from lorebook_tui.loading.files.user_folder import exists
 from lorebook_tui.loading.files.writing import write_atomically
-from lorebook_tui.loading.install.user_folder import exists
 from lorebook_tui.models.errors import InputError, describe_os_error
 from lorebook_tui.models.javascript import to_text
 

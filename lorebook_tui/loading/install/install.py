@@ -7,17 +7,17 @@ import os
 from functools import cached_property, partial
 from pathlib import Path
 
+from lorebook_tui.loading.books.book_history import last_copy_of, remember
 from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
-from lorebook_tui.loading.evidence.book_history import last_copy_of, remember
 from lorebook_tui.loading.files.dates import day_of
 from lorebook_tui.loading.files.json_text import read_object
 from lorebook_tui.loading.files.sources import Sources
+from lorebook_tui.loading.files.user_folder import Group, children, exists, file_in, read_groups
 from lorebook_tui.loading.install.backups import SettingsHistory
 from lorebook_tui.loading.install.install_links import InstallLinks
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in, settings_of
 from lorebook_tui.loading.install.tokenizers import program_folder
-from lorebook_tui.loading.install.user_folder import Group, children, exists, file_in, read_groups
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import quoted

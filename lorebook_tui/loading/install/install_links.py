@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object, dig, open_file, parse, to_utf8
+from lorebook_tui.loading.files.user_folder import GROUP_CHATS, SOLO_CHATS, Group, children, is_same_name
 from lorebook_tui.loading.install.settings_file import SettingsFile
-from lorebook_tui.loading.install.user_folder import GROUP_CHATS, SOLO_CHATS, Group, children, is_same_name
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.text import quoted

@@ -6,9 +6,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from lorebook_tui.loading.books.cards import Card
+from lorebook_tui.loading.files.user_folder import SOLO_CHATS, Group, is_chat_of
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
-from lorebook_tui.loading.install.user_folder import SOLO_CHATS, Group, is_chat_of
 from lorebook_tui.models.chat import GREETING, REPLY, Chat, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.story import Speaker

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lorebook_tui.loading.files.json_text import read_file
 from lorebook_tui.loading.files.sources import Stamp, stamp
-from lorebook_tui.loading.install.user_folder import exists
+from lorebook_tui.loading.files.user_folder import exists
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.settings import Tokenizer
 

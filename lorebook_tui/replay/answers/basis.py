@@ -74,7 +74,7 @@ class Bases:
 
     def _differing(self, plan: Iterable[PlannedScan]) -> list[Turn]:
         """The generations that come out otherwise under a plan that the files allow just as well."""
-        rival = Replay(replace(self._replay.story, plan=tuple(plan)), self._replay, self._progress)
+        rival = Replay(replace(self._replay.story, scans=tuple(plan)), self._replay, self._progress)
         return [
             own.turn
             for own, other in zip(self._replay.generations, rival.generations, strict=True)
@@ -105,7 +105,7 @@ class Bases:
         if redone and any(entry.triggers for entry in story.entries.values()):
             plan = (
                 scan._replace(occasion=scan.occasion._replace(trigger="regenerate")) if scan.turn in redone else scan
-                for scan in story.plan
+                for scan in story.scans
             )
             for turn in self._differing(plan):
                 yield (
@@ -121,7 +121,7 @@ class Bases:
                     occasion = scan.occasion._replace(trigger="continue")
                     yield scan._replace(turn=Turn(scan.turn.message + 1, -1), occasion=occasion, evidence=None)
 
-            for turn in self._differing(chain.from_iterable(map(with_continue, story.plan))):
+            for turn in self._differing(chain.from_iterable(map(with_continue, story.scans))):
                 yield (
                     turn,
                     f"{self._latest_redone(turn, 0)} may have been continued, and the scan for that can start timers.",
@@ -151,7 +151,7 @@ class Bases:
         }
         if suspects:
             skipping = replay.story.with_setups(lambda setup: replace(setup, scan=replace(setup.scan, hidden="skip")))
-            differing = set(self._differing(skipping.plan))
+            differing = set(self._differing(skipping.scans))
             for turn, generation in suspects.items():
                 is_timed = reasons.STICKY in generation.active.values() or generation.cooling()
                 if is_timed or turn in differing:

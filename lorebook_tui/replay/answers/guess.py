@@ -42,6 +42,8 @@ class Guesses:
         return [*real.active, *(entry for entry in real.uncertain if self.is_likely(real, entry))]
 
     def is_likely(self, real: Generation, entry: Entry) -> bool:
-        if real.uncertain.get(entry) == reasons.EXTENSION and (meddling := real.context.setup.meddled.get(entry.id)):
-            return meddling.adds
+        if real.uncertain.get(entry) == reasons.EXTENSION and (
+            extension_effect := real.context.setup.extension_effects.get(entry.id)
+        ):
+            return extension_effect.adds
         return entry.chance >= 50 if entry in real.plain_rolls else entry in self.generation(real).active

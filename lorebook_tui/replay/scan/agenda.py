@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from lorebook_tui.replay.scan.prepared import TimedEntry
+from lorebook_tui.replay.prepared import TimedEntry
 
 _PLACE = attrgetter("place")
 

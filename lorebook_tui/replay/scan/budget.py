@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 
 from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.candidate import Candidate
-from lorebook_tui.replay.scan.prepared import ExpandedEntry, PreparedEntry, TimedEntry
 from lorebook_tui.replay.tokens import TokenCounter
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 

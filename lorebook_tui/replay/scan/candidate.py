@@ -1,4 +1,4 @@
-from lorebook_tui.replay.scan.prepared import ExpandedEntry, TimedEntry
+from lorebook_tui.replay.prepared import ExpandedEntry, TimedEntry
 from lorebook_tui.replay.truth import MAYBE, NO, Truth
 
 

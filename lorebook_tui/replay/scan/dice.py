@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
-from lorebook_tui.replay.scan.prepared import TimedEntry
+from lorebook_tui.replay.prepared import TimedEntry
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
-from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.truth import NO, YES, Truth
 
 
@@ -35,16 +36,25 @@ class Gate(NamedTuple):
     is_final: bool
     # Values for the entry's fields, any one of which lifts it. A function gets the situation.
     lifts: dict[str, Any]
+    # For a gate that goes by who replies: whether it matters to an entry at all.
+    goes_by_speaker: Callable[[Entry], object] | None
 
 
 GATES: list[Gate] = []
 
 
 def _gate(
-    reason: str, label: str, sentence: str = "", *, truth: Truth = NO, final: bool = False, **lifts: Any
+    reason: str,
+    label: str,
+    sentence: str = "",
+    *,
+    truth: Truth = NO,
+    final: bool = False,
+    by_speaker: Callable[[Entry], object] | None = None,
+    **lifts: Any,
 ) -> Callable[[Callable[[TimedEntry, Situation], object]], None]:
     reasons.REASONS[reason] = reasons.Reason(label, sentence=sentence)
-    return lambda applies: GATES.append(Gate(reason, applies, truth, final, lifts))
+    return lambda applies: GATES.append(Gate(reason, applies, truth, final, lifts, by_speaker))
 
 
 @_gate(reasons.NOT_LISTED, "not scanned", final=True)
@@ -62,7 +72,13 @@ def _other_trigger(timed: TimedEntry, now: Situation) -> object:
     return timed.entry.triggers and now.trigger not in timed.entry.triggers
 
 
-@_gate(reasons.CHARACTER, "character filter", final=True, characterFilter=None)
+@_gate(
+    reasons.CHARACTER,
+    "character filter",
+    final=True,
+    by_speaker=lambda entry: any((entry.character_filter or ())[:2]),
+    characterFilter=None,
+)
 def _filtered_out(timed: TimedEntry, now: Situation) -> object:
     rule, speaker = timed.entry.character_filter, timed.item.speaker
     return rule and (

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import key_order
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.dice import Dice
-from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
 
 STICKY_RIVAL, OWN_COOLDOWN, SCORE, TAKEN, PRIORITY, DRAW, BYSTANDER = (

@@ -7,7 +7,7 @@ from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.history import Window
-from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
+from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.text.parts import Part, joined
 from lorebook_tui.replay.text.pieces import find_in_pieces
 from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term

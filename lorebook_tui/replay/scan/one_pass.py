@@ -6,6 +6,7 @@ from functools import partial
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.agenda import Agenda
 from lorebook_tui.replay.scan.budget import RunningTotal
 from lorebook_tui.replay.scan.candidate import Candidate
@@ -13,7 +14,6 @@ from lorebook_tui.replay.scan.dice import Dice
 from lorebook_tui.replay.scan.gates import Situation, first_gate
 from lorebook_tui.replay.scan.groups import Removal, groups_with_a_winner, settle_groups
 from lorebook_tui.replay.scan.matching import Matcher, RecursionTexts
-from lorebook_tui.replay.scan.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.state import RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.table import Timers
@@ -104,7 +104,7 @@ class PassRunner:
         candidate = Candidate(timed, text, truth, reason, doubt)
         if text.problem and text.part.possible:
             candidate.limit(MAYBE, reasons.MACRO)
-        if timed.item.meddling and not timed.item.meddling.adds:
+        if timed.item.extension_effect and not timed.item.extension_effect.adds:
             candidate.limit(self._dice.survives_meddling(timed.entry), reasons.EXTENSION)
         if timed in state.agenda.perhaps_closed:
             candidate.limit(MAYBE, reasons.DEPENDS)

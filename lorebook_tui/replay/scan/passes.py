@@ -4,9 +4,9 @@ from operator import attrgetter
 
 from lorebook_tui.models.progress import CHECKPOINT
 from lorebook_tui.models.settings import MAX_DEPTH
+from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.scan.candidate import Candidate
 from lorebook_tui.replay.scan.one_pass import PassResult, PassRunner
-from lorebook_tui.replay.scan.prepared import PreparedEntry
 from lorebook_tui.replay.scan.state import DONE, RECURSING, WIDENING, ScanState
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 

@@ -2,10 +2,10 @@
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.prepared import TimedEntry
 from lorebook_tui.replay.scan.agenda import Agenda
 from lorebook_tui.replay.scan.budget import Carried
 from lorebook_tui.replay.scan.matching import RecursionTexts
-from lorebook_tui.replay.scan.prepared import TimedEntry
 
 FIRST, WIDENING, RECURSING, DONE = "first", "widening", "recursion", "done"
 

@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from lorebook_tui.models.evidence import SavedTimer, SavedTimers, timers_in
+from lorebook_tui.models.story import TypedStory
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -34,7 +35,7 @@ class TimerCheck(NamedTuple):
 def check_saved_timers(replay: Replay) -> TimerCheck:
     story = replay.story
     tables = timers_in(story.chat.metadata)
-    if tables is not None and story.is_typed:
+    if tables is not None and isinstance(story, TypedStory):
         return TimerCheck(UNKNOWN, why_unknown="this reply starts from them")
     if story.altered:
         return TimerCheck(UNKNOWN, why_unknown="settings or entries are changed from the files")

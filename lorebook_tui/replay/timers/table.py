@@ -5,7 +5,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.replay.scan.prepared import PreparedEntries, PreparedEntry, TimedEntry
+from lorebook_tui.replay.prepared import PreparedEntries, PreparedEntry, TimedEntry
 from lorebook_tui.replay.timers.running import IDLE_SLOT, Slot, State, advanced, holds, slot_of, started
 from lorebook_tui.replay.truth import YES, Truth
 

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
-from lorebook_tui.analysis.what_if.effect import Effect
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, TakeOutDialog
 from lorebook_tui.ui.dialogs.reader import Reader

@@ -9,6 +9,7 @@ from lorebook_tui.analysis.expectations import as_case
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.snapshot_view import replayed_view
 from lorebook_tui.analysis.what_if.typed import rehearse
+from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import Line, count, quoted
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import key
@@ -38,7 +39,7 @@ class NextMessageDialog(Dialog[None]):
 
     def __init__(self, live: LiveStory) -> None:
         assert live.inspection and live.opened
-        self._is_book = live.opened.story.is_book
+        self._is_book = isinstance(live.opened.story, BookStory)
         super().__init__("Try a message on the book" if self._is_book else "Try the next message")
         self._live = live
         self._latest = live.inspection

@@ -1,24 +1,23 @@
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from lorebook_tui.analysis.across.comparison import Comparison
-from lorebook_tui.analysis.across.survey import run_survey, survey_of
-from lorebook_tui.analysis.advice.key_advice import MISSED_FORM
-from lorebook_tui.analysis.advice.names import Name
-from lorebook_tui.analysis.advice.plan import Plan, Step, make_plan
-from lorebook_tui.analysis.findings.check import Played
+from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.across.survey import Survey, run_survey, survey_of
+from lorebook_tui.analysis.advice.plan import TICK_MEANS, Plan, draft_plan, measured
+from lorebook_tui.analysis.advice.steps import Step
+from lorebook_tui.analysis.findings.check import ChatTally
+from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
 from lorebook_tui.analysis.selection import require_entry
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, describe, with_key
-from lorebook_tui.analysis.what_if.effect import Effect
-from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.analysis.what_if.changes import apply_changes, describe, with_key
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, Piece, count, quoted
 from lorebook_tui.output.share import share_plan
-from lorebook_tui.output.wording import step_figures
+from lorebook_tui.output.wording import quote_line, step_figures
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.outgoing.copied import show_share
 from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
@@ -30,15 +29,14 @@ from lorebook_tui.ui.look import clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
 from lorebook_tui.ui.widgets.lines import Lines
 
-_STEPS_IN_SIGHT = 4
+# A row of the list: a step, a name with no key, or one of the longer words that a step's key hit.
+_Row = Step | Name | tuple[Step, str]
 
 
 class PlanDialog(Dialog[None]):
     """The plan for the open book as a checklist, on top of the what-if changes so far."""
 
-    HELP = (
-        "Each step was tried on all the book's chats. A send is one entry in one reply. Unticked ones are trade-offs."
-    )
+    HELP = f"{TICK_MEANS} Each step is tried on all the book's chats. A send is one entry in one reply."
     BINDINGS: ClassVar[list[BindingType]] = [
         key("space", "tick", "Mark", "Tick or untick this step; for a name, start a new entry", show=True),
         key("y", "take_out(True)", "Copy", "Copy one script for all that is ticked", show=True),
@@ -49,7 +47,7 @@ class PlanDialog(Dialog[None]):
         key("q", "close", "Close", "Close"),
     ]
 
-    def __init__(self, live: LiveStory, played: Played | None, only: Entry | None = None) -> None:
+    def __init__(self, live: LiveStory, played: ChatTally | None, only: Entry | None = None) -> None:
         """`played` is the book's chats with those changes, if they have been read."""
         assert live.opened
         super().__init__(f"Suggestions for {only.name}" if only else f"A plan for {live.opened.story.title}")
@@ -58,32 +56,42 @@ class PlanDialog(Dialog[None]):
         self._plan: Plan | None = None
         # Names that are ticked to start an entry.
         self._new_entries: list[str] = []
-        self._totals = Lines(self._draw_totals, 2)
-        self._list: ChoiceList[Step | Name] = ChoiceList()
-        self.fit_around(self._list, 2)
-        self._planning: Job[Plan] = Job(self._take, self._totals.redraw)
+        self._has_chosen = False
+        self._totals = Lines(self._draw_totals, 3)
+        self._list: ChoiceList[_Row] = ChoiceList()
+        self.fit_around(self._list, 3)
+        self._planning: Job[Plan] = Job(self._take_draft, self._totals.redraw)
+        self._trying: Job[Plan] = Job(self._take_figures, self._totals.redraw)
         self._measuring: Job[Effect] = Job(self._take_effect, self._totals.redraw)
 
     def body(self) -> ComposeResult:
-        yield from (self._planning, self._measuring, self._totals, self._list)
+        yield from (self._planning, self._trying, self._measuring, self._totals, self._list)
+
+    def _survey(self) -> Survey:
+        return survey_of(self._opened, self._live.request, self._opened.story.title, self._changes)
 
     def on_mount(self) -> None:
-        opened, request, changes, played, only = (
-            self._opened,
-            self._live.request,
-            self._changes,
-            self._played,
-            self._only,
-        )
+        def draft(progress: Progress) -> Plan:
+            story = apply_changes(self._opened.story, self._changes)
+            tally = self._played or run_survey(self._survey(), partial(ChatTally, story.title), progress, [])
+            return draft_plan(story, self._opened.install, tally, progress, self._only)
 
-        def work(progress: Progress) -> Plan:
-            survey, story = (
-                survey_of(opened, request, opened.story.title, changes),
-                apply_changes(opened.story, changes),
-            )
-            return make_plan(survey, story, opened.install, progress, [], played, only)
+        self._planning.start(draft)
 
-        self._planning.start(work)
+    def _take_draft(self, plan: Plan) -> None:
+        self._take(plan)
+        self._trying.start(lambda progress: measured(plan, self._survey(), progress))
+
+    def _take_figures(self, plan: Plan) -> None:
+        """The user may have ticked or added steps meanwhile."""
+        shown = self._plan.steps if self._plan else []
+        figures = {step.changes: step for step in plan.steps}
+        if self._plan is None or (set(plan.changes) == set(self._plan.changes) and not self._has_chosen):
+            self._take(plan)
+            return
+        kept = (step for step in shown if step.is_recommended or step.changes in figures)
+        steps = [figures.get(step.changes, step)._replace(is_recommended=step.is_recommended) for step in kept]
+        self._take(self._plan._replace(steps=steps))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         plan = self._plan
@@ -97,22 +105,36 @@ class PlanDialog(Dialog[None]):
         ticked = sum(step.is_recommended for step in plan.steps)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
         new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
-        others = ", counting their other books too" * (len(+plan.effect.old_tokens) > 1)
-        top: Line = [(heading + new, "bold"), (f", tried on {count(plan.effect.chats, 'chat')}{others}", "dim")]
-        figures = plan.effect.figures_within(width) or ["no reply changes"] * bool(ticked and plan.effect.replies)
-        if self._measuring.progress:
-            return [top, [(self._measuring.progress, "key")]]
-        return [top, self._measuring.status or first_that_fit([[(each, "whatif")] for each in figures], width)]
+        legend: Line = [
+            (clip("[x] is safe to take. [ ] is a guess or a trade-off: read it, and tick it if it fits.", width), "dim")
+        ]
+        effect, working = plan.effect, self._measuring.status or self._trying.status
+        if effect is None or working:
+            return [[(heading + new, "bold")], working, legend]
+        others = ", counting their other books too" * (len(+effect.old_tokens) > 1)
+        top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}{others}", "dim")]
+        figures = effect.figures_within(width) or ["no reply changes"] * bool(ticked and effect.replies)
+        return [top, first_that_fit([[(each, "whatif")] for each in figures], width), legend]
 
     def _take(self, plan: Plan) -> None:
         self._plan = plan
-        rows: list[Choice[Step | Name]] = []
-        if out_of_sight := [step_figures(step) for step in plan.steps[_STEPS_IN_SIGHT:] if step.is_trade_off]:
-            rows.append(([("Trade-offs, further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
+        rows: list[Choice[_Row]] = []
         for step in plan.steps:
-            rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
-            rows.append(([(INDENT + step.evidence, "dim")], step))
-            rows += [([(INDENT + figures, "key")], step) for figures in [step_figures(step)] if figures]
+            rows.append(([_box(step.is_recommended), (step.title, "bold"), (f"  {step_figures(step)}", "key")], step))
+            rows.append(([(INDENT + step.evidence, "")], step))
+            rows += [(quote_line(quote, INDENT), step) for quote in step.quotes]
+            for word, hits, is_excluded in step.exclusion.words if step.exclusion else ():
+                rows.append(
+                    (
+                        [
+                            (INDENT, ""),
+                            _box(is_excluded),
+                            (f"not inside {word}", ""),
+                            (f"  {count(hits, 'time')}", "dim"),
+                        ],
+                        (step, word),
+                    )
+                )
         if plan.names:
             rows += [
                 ([], None),
@@ -131,8 +153,10 @@ class PlanDialog(Dialog[None]):
         self._plan = self._plan and self._plan._replace(effect=effect)
 
     def _measure(self, plan: Plan) -> None:
+        self._has_chosen = True
         self._take(plan)
-        self._measuring.start(partial(_effect_of, self._opened, self._live.request, self._changes, tuple(plan.changes)))
+        tally = partial(Comparison, [plan.changes])
+        self._measuring.start(lambda progress: run_survey(self._survey(), tally, progress, []).effects[0])
         self._totals.redraw()
 
     def action_tick(self) -> None:
@@ -143,6 +167,17 @@ class PlanDialog(Dialog[None]):
         elif plan and isinstance(row, Step):
             switched = row._replace(is_recommended=not row.is_recommended)
             self._measure(plan._replace(steps=[switched if step is row else step for step in plan.steps]))
+        elif plan and row and (old := cast(Step, row[0])).exclusion:
+            exclusion = old.exclusion.switching(str(row[1]))
+            words = "; ".join(describe(change, plan.story) for change in exclusion.changes) or old.title
+            new = old._replace(
+                changes=exclusion.changes,
+                title=words,
+                exclusion=exclusion,
+                is_recommended=bool(exclusion.changes),
+                effect=None,
+            )
+            self._measure(plan._replace(steps=[new if step is old else step for step in plan.steps]))
 
     def on_row_list_chosen(self) -> None:
         plan, name = self._plan, self._list.selected
@@ -154,7 +189,7 @@ class PlanDialog(Dialog[None]):
             story = apply_changes(self._opened.story, self._changes)
             change = with_key(require_entry(story, wanted), name.name)
             evidence = f"The chats say {quoted(name.name)} {count(name.mentions, 'time')}."
-            step = Step(MISSED_FORM, change.entry, (change,), describe(change, story), evidence, True)
+            step = Step(change.entry, (change,), describe(change, story), evidence, True, kind=MISSED_FORM)
             self._new_entries = [other for other in self._new_entries if other != name.name]
             self._measure(plan._replace(steps=[*plan.steps, step], names=[each for each in plan.names if each != name]))
 
@@ -176,10 +211,3 @@ class PlanDialog(Dialog[None]):
 
 def _box(is_ticked: bool) -> Piece:
     return ("[x] ", "bold good") if is_ticked else ("[ ] ", "")
-
-
-def _effect_of(
-    opened: Opened, request: Request, so_far: tuple[Change, ...], ticked: tuple[Change, ...], progress: Progress
-) -> Effect:
-    survey = survey_of(opened, request, opened.story.title, so_far)
-    return run_survey(survey, partial(Comparison, "", None, ticked), progress, []).effect

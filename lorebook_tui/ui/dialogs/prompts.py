@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
-from lorebook_tui.loading.install.guard import is_sillytaverns
+from lorebook_tui.loading.guard import is_sillytaverns
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story

@@ -5,8 +5,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.dom import DOMNode
 
+from lorebook_tui.analysis.advice.suggest import Advice, Suggestion, suggest
 from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
-from lorebook_tui.analysis.what_if.suggest import Advice, Suggestion, suggest
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.ui.base import key

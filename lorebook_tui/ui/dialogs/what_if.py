@@ -16,13 +16,14 @@ from lorebook_tui.analysis.what_if.changes import (
     as_flags,
     current_value,
     describe_all,
-    parse_change,
+    parse_changes,
     signed_keys,
 )
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import looks_like_regex
+from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import Line, listed
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
@@ -149,7 +150,7 @@ class WhatIfDialog(Dialog[None]):
         live = self._live
         effect = live.inspection and live.inspection.effect
         page: list[Line] = [[(refusal, "bold bad")]] if refusal else []
-        if live.changes and live.opened and live.opened.story.is_book:
+        if live.changes and live.opened and isinstance(live.opened.story, BookStory):
             page.append([("Ctrl+A shows the effect on all the book's chats.", "whatif")])
         elif live.changes and (live.is_working or not effect):
             page.append([(live.progress or "Replaying…", "key")])
@@ -181,7 +182,7 @@ class WhatIfDialog(Dialog[None]):
             try:
                 for assignment in self._assignments(text, entry):
                     so_far = apply_changes(story, [each for each in changes if entry and each.entry == entry.id])
-                    changes.append(parse_change(assignment, so_far, entry and so_far.entries[entry.id]))
+                    changes += parse_changes([assignment], so_far, entry and so_far.entries[entry.id])
             except InputError as error:
                 refusals.append(str(error))
         # Of several entries, some may lack a key that is to be removed.
@@ -225,5 +226,7 @@ class WhatIfDialog(Dialog[None]):
 
     def action_copy(self) -> None:
         hint = "These flags make the same changes in any command."
-        self.app.push_screen(CopiedDialog("As flags", hint, as_flags(self._live.changes), "lorebook-flags.txt"))
+        self.app.push_screen(
+            CopiedDialog("As flags", hint, as_flags(self._live.changes, self._live.story), "lorebook-flags.txt")
+        )
         self._live.what_ifs.taken_out.update(self._live.changes)

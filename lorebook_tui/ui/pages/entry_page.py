@@ -3,10 +3,10 @@
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.views.prompt import position_label, role_label
+from lorebook_tui.analysis.views.prompt import role_label
 from lorebook_tui.analysis.views.snapshot_view import SCENE, Row, SnapshotView
 from lorebook_tui.analysis.what_if.changes import Change, describe
-from lorebook_tui.models.entry import FIELD_OF, Position
+from lorebook_tui.models.entry import FIELD_OF, Position, position_label
 from lorebook_tui.models.text import Line
 from lorebook_tui.output.wording import keys_in_words, verb_for
 from lorebook_tui.replay.generation import Generation

@@ -1,11 +1,11 @@
 """The lines above the inspector and above its entry panel."""
 
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.analysis.what_if.changes import describe_all
-from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
@@ -105,9 +105,9 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
 
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
-        if turn in chat.recorded and view.generation:
+        if turn in chat.snapshots and view.generation:
             parts.append([(f"r shows {'replayed' if view.source == RECORDED else 'recorded'}", "dim")])
-        elif view.source != RECORDED and chat.recorded:
+        elif view.source != RECORDED and chat.snapshots:
             parts.append([("nothing recorded", "dim")])
     return first_that_fit(parts, width)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
@@ -9,10 +10,9 @@ from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.analysis.what_if.changes import Change, describe_all
 from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, Delivery
-from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on
 from lorebook_tui.models.javascript import stringify
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.story import BookStory, Story
 from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.output.wording import book_roles, moved_entries, sent_tokens, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
@@ -40,7 +40,7 @@ def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
         for name, role in book_roles(story).items()
     ]
-    is_book = story.is_book
+    is_book = isinstance(story, BookStory)
     page += [] if is_book else section("Books", _bullets(books))
     settings = [settings_line(story.setup), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:

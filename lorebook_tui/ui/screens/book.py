@@ -9,12 +9,12 @@ from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
+from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import request_for_chats, run_survey, survey_of
-from lorebook_tui.analysis.findings.check import Played
+from lorebook_tui.analysis.findings.check import ChatTally
 from lorebook_tui.analysis.findings.finding import Finding
 from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.what_if.changes import Change
-from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.loading.opening import Opened, Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
@@ -57,18 +57,21 @@ _SORTS: dict[str, Callable[[BookView, Entry], Any]] = {
 class _Counted(NamedTuple):
     """What the book did in its chats, with the what-if changes; and what those do."""
 
-    played: Played
+    played: ChatTally
     effect: Effect | None
     warnings: list[str]
     changes: tuple[Change, ...]
 
 
 def _play(
-    opened: Opened, request: Request, changes: tuple[Change, ...], unchanged: Played | None, progress: Progress
+    opened: Opened, request: Request, changes: tuple[Change, ...], unchanged: ChatTally | None, progress: Progress
 ) -> _Counted:
     warnings: list[str] = []
     played = run_survey(
-        survey_of(opened, request, opened.story.title, changes), partial(Played, opened.story.title), progress, warnings
+        survey_of(opened, request, opened.story.title, changes),
+        partial(ChatTally, opened.story.title),
+        progress,
+        warnings,
     )
     if changes and unchanged:
         played.keep_the_past(unchanged, {change.entry for change in changes})
@@ -122,7 +125,7 @@ class BookScreen(WorkScreen):
         # The entries and filters that following the tree has left behind.
         self._trail: list[tuple[EntryId, str]] = []
         self._counted: _Counted | None = None
-        self._unchanged: Played | None = None
+        self._unchanged: ChatTally | None = None
         self._was_cancelled = self._is_out_of_order = False
         self._header = Lines(self._draw_header, 2, "header")
         self._table = BookTable("book")

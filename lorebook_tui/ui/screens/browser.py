@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.screen import Screen
 
 from lorebook_tui.analysis.views.versions import KeptBook
-from lorebook_tui.loading.chats.library import ChatFile, Details, list_files, read_book_details, read_details
+from lorebook_tui.loading.library import ChatFile, Details, list_files, read_book_details, read_details
 from lorebook_tui.loading.opening import install_for
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count

@@ -14,6 +14,7 @@ from lorebook_tui.analysis.selection import message_number
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, quoted
 from lorebook_tui.output.share import share_why
@@ -65,7 +66,7 @@ class InspectorScreen(ChatPanes):
         key("ctrl+y", "copy_case", "Test case", "Copy this reply as a test case"),
         key("V", "versions", "Versions", "Earlier versions of a missing book, or of this entry's, and the way back"),
         key("P", "play", "Play", "Play or pause the generations"),
-        key("r", "switch_source", "Auto-Recap", "Switch between Auto-Recap's snapshot and the replay"),
+        key("r", "switch_source", list_keeper().name, f"Switch between {list_keeper().name}'s list and the replay"),
         INSERTIONS_KEY,
         key("i", "info", "Info", "Books, settings, warnings and assumptions"),
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
@@ -94,7 +95,7 @@ class InspectorScreen(ChatPanes):
         chat = self.live.story.chat if self.live.story else None
         # The keys for an extension are offered only in a chat that has its data.
         if action in ("switch_source", "insertions"):
-            return chat is not None and (chat.has_states if action == "insertions" else bool(chat.recorded))
+            return chat is not None and (chat.has_states if action == "insertions" else bool(chat.snapshots))
         return super().check_action(action, parameters)
 
     @property
@@ -132,7 +133,7 @@ class InspectorScreen(ChatPanes):
 
     def action_switch_source(self) -> None:
         story, view = self.live.story, self.view
-        if story and view and view.turn in story.chat.recorded and view.generation:
+        if story and view and view.turn in story.chat.snapshots and view.generation:
             self.messages.source = REPLAYED if view.source == RECORDED else RECORDED
             self.messages.redraw()
             self.show_place()

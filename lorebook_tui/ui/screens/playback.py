@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 
 from textual.timer import Timer
 
-from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
+from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import entry_cells, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.ui.base import host_of

@@ -8,11 +8,13 @@ from textual.containers import Vertical
 from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.why import explain
+from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.views.cells import CELL_NAMES, Cell
-from lorebook_tui.analysis.views.rule_sets import COUNTDOWN, SILLYTAVERN
+from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import Lane, Timeline, build_timeline, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.prompts import Prompt
@@ -54,7 +56,13 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         key("s", "suggest", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
         key("minus", "zoom(False)", "Less", "Zoom out", show=True, key_display="-"),
         key("plus,equals_sign", "zoom(True)", "More", "Zoom in", show=True),
-        key("r", "rules", "Auto-Recap", f"Switch between {SILLYTAVERN.title} and {COUNTDOWN.title}", show=True),
+        key(
+            "r",
+            "rules",
+            list_keeper().name,
+            f"Switch between {SILLYTAVERN.title} and {own_list().COUNTDOWN.title}",
+            show=True,
+        ),
         key("f", "filter", "Filter", "Filter the entries", show=True),
         key("slash", "filter", "Search", "Search the entries"),
         key("S", "sort", "Sort", "Sort by first use, activity, name, order or book"),
@@ -153,7 +161,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
     def _draw_legend(self, width: int) -> list[Line]:
         shown = set().union(*(lane.cells for lane in self._grid.timeline.lanes)) if self._grid.timeline else set()
         cells = (
-            _COUNTDOWN_CELLS if self._rules == COUNTDOWN else [cell for cell in CELL_NAMES if cell and cell in shown]
+            _COUNTDOWN_CELLS if self._rules != SILLYTAVERN else [cell for cell in CELL_NAMES if cell and cell in shown]
         )
         items = [[cell_piece(cell), (f" {CELL_NAMES[cell].removeprefix('what-if ')}  ", "dim")] for cell in cells]
         lines: list[Line] = [[]]
@@ -186,10 +194,10 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         self._reason.border_subtitle = f"this entry as sent {own} tokens · all lore in this reply {together}"
         page = why_lines(explain(inspection, generation, lane.entry), inspection, generation)
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
-        if timeline.rules == COUNTDOWN:
-            counter = COUNTDOWN.detail(inspection, generation, lane.entry, cell)
+        if timeline.rules != SILLYTAVERN:
+            counter = own_list().COUNTDOWN.detail(inspection, generation, lane.entry, cell)
             listed = "does not list it" if cell is Cell.IDLE else f"lists it, with {counter}" if counter else "lists it"
-            page.insert(0, [(f"{COUNTDOWN.owner} {listed}.", "pin")])
+            page.insert(0, [(f"{own_list().COUNTDOWN.owner} {listed}.", "pin")])
         self._reason.show(page)
 
     def on_row_list_chosen(self) -> None:
@@ -219,7 +227,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             grid.go_to(position)
 
     def action_rules(self) -> None:
-        self._rules = COUNTDOWN if self._rules == SILLYTAVERN else SILLYTAVERN
+        self._rules = own_list().COUNTDOWN if self._rules == SILLYTAVERN else SILLYTAVERN
         self._build()
 
     def action_sort(self) -> None:

@@ -1,6 +1,6 @@
 import time
 
-from lorebook_tui.loading.chats.library import ChatFile
+from lorebook_tui.loading.library import ChatFile
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.look import clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList

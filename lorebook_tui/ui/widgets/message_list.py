@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.cells import Cell
-from lorebook_tui.analysis.views.rule_sets import SILLYTAVERN
+from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.models.chat import Kind, Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
@@ -55,7 +55,7 @@ class MessageList(RowList):
         needed = {
             _SWIPE: any(len(message.swipes) > 1 for message in story.chat.messages),
             _SHIFT: inspection and inspection.effect,
-            _DIFFERS: story.chat.recorded,
+            _DIFFERS: story.chat.snapshots,
             _UNPLACED: any(context.why_not_inserted(entry) for context in contexts for entry in context.listed),
             _UNCERTAIN: any(generation.uncertain for generation in generations),
             _STICKY: any(entry.sticky for entry in story.entries.values()),
@@ -126,7 +126,7 @@ class MessageList(RowList):
         story, inspection = self._story, self._inspection
         assert story
         generation = inspection.replay.by_turn.get(turn) if inspection else None
-        stored = story.chat.recorded.get(turn)
+        stored = story.chat.snapshots.get(turn)
         if stored and source_for(story, turn, self.source) == RECORDED:
             total = len(stored.active or ())
             entries = [story.entries[entry_id] for entry_id in stored.active or () if entry_id in story.entries]

@@ -6,7 +6,7 @@ from textual.binding import BindingType
 from textual.dom import DOMNode
 
 from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.ui.base import copy_text, key
 from lorebook_tui.ui.dialogs.prompts import SavePrompt

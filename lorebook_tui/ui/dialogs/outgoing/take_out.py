@@ -7,11 +7,11 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.across.comparison import book_difference
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import Delivery, deliver, deliver_version
+from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of, patched_copy, unpatchable
-from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.text import Line

@@ -6,12 +6,13 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.across.comparison import Comparison, book_difference
+from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.survey import Survey, run_survey
 from lorebook_tui.analysis.views.versions import KeptBook, Listed
+from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import patched_copy
-from lorebook_tui.loading.evidence.book_history import VARIABLE, Version
-from lorebook_tui.loading.install.guard import write_users_file
+from lorebook_tui.loading.books.book_history import VARIABLE, Version
+from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
@@ -132,6 +133,6 @@ def _comparison(
     changes = difference_lines(book_difference(book.read(old), book.read(new)))
     if chats is None:
         return [[(heading, "bold")], *changes]
-    effect = run_survey(chats(), partial(Comparison, book.name, new, (), old), progress, []).effect
+    effect = run_survey(chats(), partial(Comparison, [()], book.name, new, old), progress, []).effects[0]
     heading += f", in {count(effect.chats, 'chat')}: {effect.headline()}."
     return [[(heading, "bold")], *changes, [], *([(row, "")] for row in moved_entries(effect))]

@@ -35,8 +35,8 @@ def _differ(old: Book, new: Book) -> bool:
 def marks_of(story: Story) -> dict[Turn, list[str]]:
     """What is new at each generation."""
     marks: dict[Turn, list[str]] = {}
-    in_files = {scan.turn: scan.setup for scan in story.plan_now or ()}
-    for old, new in pairwise(scan for scan in story.plan if scan.is_reply):
+    in_files = {scan.turn: scan.setup for scan in story.scans_now or ()}
+    for old, new in pairwise(scan for scan in story.scans if scan.is_reply):
         # A record and settings.json spell the same settings differently, so like is compared with like.
         if (old.occasion.injected is None) != (new.occasion.injected is None):
             old, new = (scan._replace(setup=in_files.get(scan.turn, scan.setup)) for scan in (old, new))

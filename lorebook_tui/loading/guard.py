@@ -5,14 +5,14 @@ import os
 import re
 from pathlib import Path
 
+from lorebook_tui.loading.books.book_history import note_a_written_copy
 from lorebook_tui.loading.books.cards import read_container
 from lorebook_tui.loading.books.lorebooks import read_any_book
-from lorebook_tui.loading.chats.library import is_chat_file
-from lorebook_tui.loading.evidence.book_history import note_a_written_copy
 from lorebook_tui.loading.files.json_text import as_object, open_file
+from lorebook_tui.loading.files.user_folder import exists, is_user_folder
 from lorebook_tui.loading.files.writing import write_atomically
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import exists, is_user_folder
+from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.models.errors import InputError
 
 _USER_FOLDER_SIGNS = ("settings.json", "worlds", "characters", "chats", "OpenAI Settings", "secrets.json")

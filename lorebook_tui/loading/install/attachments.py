@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lorebook_tui.loading.files.json_text import read_file
+from lorebook_tui.loading.files.user_folder import file_in
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import file_in
 from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.errors import InputError
 

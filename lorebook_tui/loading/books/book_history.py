@@ -22,8 +22,8 @@ from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.user_folder import children, exists
 from lorebook_tui.loading.files.writing import write_atomically
-from lorebook_tui.loading.install.user_folder import children, exists
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts

@@ -107,7 +107,7 @@ class PreparedEntry:
         # The last message at which it had not been written yet.
         self.missing_until = setup.written_after.get(entry.id, -1)
         self.speaker = setup.speaker
-        self.meddling = setup.meddled.get(entry.id)
+        self.extension_effect = setup.extension_effects.get(entry.id)
         self.is_forced = ACTIVATE in entry.decorators
         self.is_blocked = DONT_ACTIVATE in entry.decorators
         self.groups = _group_names(entry.group) if entry.group else ()
@@ -147,13 +147,15 @@ class PreparedEntries:
         searched = [item for item in self.items if setup.vector_search == "all" or item.entry.vectorized]
         # Those that similarity can add.
         self.searched = [item for item in searched if item.content] if setup.vector_search else []
-        self.pulled = [item for item in self.items if item.meddling and item.meddling.adds]
+        self.pulled = [item for item in self.items if item.extension_effect and item.extension_effect.adds]
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
         self.has_groups = any(item.groups for item in self.items)
         self.has_simple_groups = all(item.groups in ((), (item.entry.group,)) for item in self.items)
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)
         self.hits: dict[Part, KeyHits] = {}
+        # `ScanContext.outlook` fills this in.
+        self.outlooks: dict[Entry, Any] = {}
         self.by_term: dict[Term, list[PreparedEntry]] = {}
         self.by_timer_key: dict[str, list[PreparedEntry]] = {}
         for item, expanded in zip(self.items, self.expanded, strict=True):
@@ -173,11 +175,6 @@ class PreparedEntries:
                 shared = tuple(twins)
                 for item in twins:
                     item.twins = shared
-
-    def __del__(self) -> None:
-        # Items and their timed_states point at each other, and would pile up while a book is being edited.
-        for item in getattr(self, "items", ()):
-            vars(item).clear()
 
     def hits_in(self, part: Part) -> KeyHits:
         hits = self.hits.get(part)

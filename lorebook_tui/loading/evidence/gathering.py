@@ -4,8 +4,7 @@ import operator
 from dataclasses import replace
 from itertools import compress, islice
 
-from lorebook_tui.extensions.unmodelled import Reach, what_it_can_do
-from lorebook_tui.loading.evidence.chat_backups import sightings_in, was_redone
+from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in, was_redone
 from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
 from lorebook_tui.loading.evidence.shelves import Shelves
 from lorebook_tui.loading.install.install import Install
@@ -13,32 +12,33 @@ from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
 from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
+from lorebook_tui.models.extension import Reach, what_it_can_do
 from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story, UnknownBook
 from lorebook_tui.models.text import spans
 
 
 def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> Story:
-    witness = _Witness(story, install, reaches)
-    plan = tuple(map(witness.of, story.plan))
+    gatherer = _EvidenceGatherer(story, install, reaches)
+    plan = tuple(map(gatherer.of, story.scans))
     return replace(
         story,
-        plan=plan,
-        plan_now=story.plan if any(map(operator.is_not, plan, story.plan)) else None,
-        gaps=witness.gaps,
-        unknown_books=witness.unknown_books,
-        redone=tuple(witness.redone),
-        warnings=(*story.warnings, *witness.warnings()),
+        scans=plan,
+        scans_now=story.scans if any(map(operator.is_not, plan, story.scans)) else None,
+        gaps=gatherer.gaps,
+        unknown_books=gatherer.unknown_books,
+        redone=tuple(gatherer.redone),
+        warnings=(*story.warnings, *gatherer.warnings()),
     )
 
 
-class _Witness:
+class _EvidenceGatherer:
     def __init__(self, story: Story, install: Install, reaches: dict[str, Reach]) -> None:
         self._story, self._chat, self._install = story, story.chat, install
         self._touching = {name: reach.touches for name, reach in reaches.items() if reach.touches}
         self._shelves = Shelves(story, install)
-        self._sightings = sightings_in(story, install)
-        self._recorded: dict[tuple[str, int], tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None] = {}
+        self._from_backups = backup_evidence_in(story, install)
+        self._recorded: dict[tuple[str, Setup], tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None] = {}
         self._unreadable: dict[str, list[int]] = {}
         self.gaps: dict[Turn, tuple[str, ...]] = {}
         self.unknown_books: dict[Turn, tuple[UnknownBook, ...]] = {}
@@ -58,8 +58,8 @@ class _Witness:
                 scan.turn.message
             )
         record = swipe.record if isinstance(swipe.record, Record) else None
-        sighting = self._sightings.get(scan.turn)
-        evidence = sighting and sighting.evidence
+        backed_up = self._from_backups.get(scan.turn)
+        evidence = backed_up and backed_up.evidence
         inputs = self._inputs(record, scan) if record and record.inputs else None
         if inputs:
             setup, injected, shelf = inputs
@@ -73,11 +73,11 @@ class _Witness:
             gaps += ["The books and settings that were recorded for it are missing."] * (not inputs)
             trigger = record.trigger if record.trigger in ("swipe", "regenerate") else "normal"
         else:
-            trigger = sighting.trigger if sighting and sighting.trigger else scan.occasion.trigger
-            gaps += sighting.gaps if sighting else ()
+            trigger = backed_up.trigger if backed_up and backed_up.trigger else scan.occasion.trigger
+            gaps += backed_up.gaps if backed_up else ()
             gaps += [what_it_can_do(name) for name, touches in self._touching.items() if touches(scan)]
             evidence = (evidence or Evidence())._replace(record=record) if record else evidence
-            if swipe.has_start and not (sighting and sighting.trigger) and was_redone(self._chat.messages, scan.turn):
+            if swipe.has_start and not (backed_up and backed_up.trigger) and was_redone(self._chat.messages, scan.turn):
                 self.redone.append(scan.turn)
         if record:
             shelf = self._shelves.with_all(shelf, record.active)
@@ -88,13 +88,13 @@ class _Witness:
         return scan._replace(shelf=shelf, evidence=evidence) if shelf or evidence else scan
 
     def _inputs(self, record: Record, scan: PlannedScan) -> tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None:
-        key = record.inputs, id(scan.setup)
+        key = record.inputs, scan.setup
         if key not in self._recorded:
             try:
                 inputs = stored_file(self._install, record.inputs)[1]
                 setup = as_recorded_in(inputs, scan.setup)
                 known = (scan.setup, *(each[0] for each in self._recorded.values() if each))
-                setup = next((other for other in known if other == setup), setup)
+                setup = next(filter(setup.equals, known), setup)
                 self._recorded[key] = setup, injected_in(inputs), self._shelves.recorded_in(inputs)
             except InputError:
                 self._recorded[key] = None

@@ -2,22 +2,42 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache
+from itertools import chain, takewhile
 
-from lorebook_tui.analysis.advice.language import TITLES, words_in
-from lorebook_tui.models.entry import Book
-from lorebook_tui.replay.engine import Replay
-
-_CAPITAL = "A-ZÀ-ÖØ-ÞА-Я"
+_CAPITAL = "A-ZÀ-ÖØ-ÞА-ЯЁΑ-ΩĄĆČĎĘĚĞİŁŃŇŘŚŞŠŤŹŻŽ"
+_LETTERS = re.compile(r"[^\W\d_]+")
+# Most titles show themselves by standing before several names. These stand before one, or alone.
+_TITLES = """
+    mr mrs ms miss dr doctor sir lady lord madam madame master mistress captain cap king queen prince princess saint
+    st professor father mother sister brother uncle aunt general admiral colonel major sergeant commander duke
+    duchess count countess baron squire elder chief inspector emperor empress
+"""
+TITLES = frozenset(_TITLES.split())
 _NAME = rf"(?:O['’])?[{_CAPITAL}](?![{_CAPITAL}])[^\W\d_]+"
 _RUN = re.compile(rf"(?<![\w'’-])(?:(?:Mrs?|Ms|Dr|St)\. |{_NAME} )*{_NAME}(?![\w-])")
 # What stands before a run of capitalised words.
 _START, _A, _THE, _BARE = "start", "a", "the", "bare"
 _ARTICLES = {"a": _A, "an": _A, "the": _THE}
-_SAMPLE = 4000
+
+
+def words_in(text: str) -> list[str]:
+    return _LETTERS.findall(text)
+
+
+def common_start(words: Sequence[str]) -> str:
+    same = takewhile(lambda letters: len(set(letters)) == 1, zip(*words, strict=False))
+    return "".join(letters[0] for letters in same)
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str, language: str = "English") -> str:
+    import snowballstemmer
+
+    # A stemmer keeps state, so threads cannot share one.
+    return str(snowballstemmer.stemmer(language.lower()).stemWord(word.lower()))
 
 
 @dataclass
@@ -44,49 +64,25 @@ class Words:
     told: Counter[str] = field(default_factory=Counter)
     typed: Counter[str] = field(default_factory=Counter)
     runs: Counter[tuple[str, str]] = field(default_factory=Counter)
-    # Capitalised words that are in a speaker's name, or in a key of a chat's books.
-    taken: set[str] = field(default_factory=set)
-    sample: str = ""
 
     @classmethod
     def of_texts(cls, told: Iterable[str], typed: Iterable[str] = ()) -> "Words":
         texts = "\n".join(told), "\n".join(typed)
-        words = cls(Counter(words_in(texts[0])), Counter(words_in(texts[1])), sample="".join(texts)[:_SAMPLE])
+        words = cls(Counter(words_in(texts[0])), Counter(words_in(texts[1])))
         for text in texts:
             words.runs.update((_what_precedes(text, found.start()), found[0]) for found in _RUN.finditer(text))
         return words
 
-    @classmethod
-    def of_chat(cls, replay: Replay) -> "Words":
-        story, shared = replay.story, replay.counted_replies()[0]
-        messages = [each for each in story.chat.messages[shared.turn.message + 1 if shared else 0 :] if each.scanned]
-        words = cls.of_texts(
-            *([each.text for each in messages if each.is_user == is_user] for is_user in (False, True))
-        )
-        keys = (key for entry in story.entries.values() if not entry.disabled for key in entry.keys)
-        named = " ".join({*keys, *(each.name for each in messages), story.setup.persona.name})
-        words.taken = set(words_in(re.sub(r"\\\w", " ", named).lower()))
-        return words
+    def starting_with(self, start: str) -> list[str]:
+        """In lower case. `start` has at least two letters."""
+        return [word for word in self._by_start.get(start[:2], ()) if word.startswith(start)]
 
-    def about(self, book: Book) -> "Words":
-        """Only what can bear on the book's keys and titles, to keep many books' small."""
-        texts = (text for entry in book.entries for text in (*entry.keys, entry.comment, *nicknames_in(entry.content)))
-        starts = {word[:3] for word in words_in(" ".join(texts).lower())}
-        told, typed = (
-            Counter({word: n for word, n in own.items() if word[:3].lower() in starts})
-            for own in (self.told, self.typed)
-        )
-        runs = Counter(
-            {run: n for run, n in self.runs.items() if any(word[:3] in starts for word in run[1].lower().split())}
-        )
-        return Words(told, typed, runs, set(), self.sample)
-
-    def merge(self, other: "Words") -> None:
-        self.told.update(other.told)
-        self.typed.update(other.typed)
-        self.runs.update(other.runs)
-        self.taken |= other.taken
-        self.sample = max(self.sample, other.sample, key=lambda text: (len(text), text))
+    @cached_property
+    def _by_start(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for word in self.uses:
+            found.setdefault(word[:2], []).append(word)
+        return found
 
     @cached_property
     def uses(self) -> Counter[str]:

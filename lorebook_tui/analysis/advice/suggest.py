@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.across.ledger import Ledger
+from lorebook_tui.analysis.advice.candidates import ways_in, ways_out
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanation
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.candidates import ways_in, ways_out
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, describe, make_change
-from lorebook_tui.analysis.what_if.effect import Effect
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress
@@ -21,7 +22,7 @@ _MOST_STEPS, _MOST_TRIALS, _MOST_SUGGESTIONS = 3, 24, 5
 _RUN_UP = 16
 # No further candidate is tried on the whole chat after this many replays' worth of scans.
 _MOST_REPLAYS, _SPARE_SCANS = 0.7, 1000
-_SENSE = {
+SUGGESTION_RANK = {
     "scanDepth": 2,
     "sticky": 2,
     "cooldown": 2,
@@ -29,7 +30,7 @@ _SENSE = {
     "order": 2,
     "budget": 2,
     "budget_cap": 2,
-    "key": 3,
+    "key": 1,
     "ignoreBudget": 4,
 }
 
@@ -90,16 +91,17 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
 
     def confirmed(candidates: list[tuple[Change, ...]]) -> list[Suggestion]:
         found: list[Suggestion] = []
-        allowance = _MOST_REPLAYS * len(story.plan) + _SPARE_SCANS
+        ledger = Ledger(inspection.replay, with_shared=True)
+        allowance = _MOST_REPLAYS * len(story.scans) + _SPARE_SCANS
         for steps in candidates:
             if found and allowance <= 0:
                 break
             changes = tuple({(change.entry, change.name, change.base): change for change in steps}.values())
             trial = Inspection(Replay(apply_changes(story, changes), inspection.replay, progress))
-            allowance -= trial.replay.work + len(story.plan) / 4
+            allowance -= trial.replay.work + len(story.scans) / 4
             if works(why_in(trial)) and all(changes != other.changes for other in found):
                 title = " and ".join(describe(change, story, entry) for change in changes)
-                found.append(Suggestion(changes, title, Effect().add(inspection.replay, trial.replay), entry_id))
+                found.append(Suggestion(changes, title, Effect().add(ledger, trial.replay), entry_id))
         found.sort(key=_rank)
         return found[:_MOST_SUGGESTIONS]
 
@@ -109,8 +111,10 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
 
 
 def _sense(changes: tuple[Change, ...]) -> int:
-    """A form of the entry's own names is best, then a switch that removes an accident, then depth and timers."""
-    return max(0 if change.added_keys else _SENSE.get(change.name, 1) + (change.entry is None) for change in changes)
+    """A form of the entry's own names is best, then one key less or a switch that removes an accident, then timers."""
+    return max(
+        0 if change.added_keys else SUGGESTION_RANK.get(change.name, 1) + (change.entry is None) for change in changes
+    )
 
 
 def _rank(suggestion: Suggestion) -> tuple[int, ...]:
@@ -126,9 +130,11 @@ def _rank(suggestion: Suggestion) -> tuple[int, ...]:
 def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:
     """The last few scans up to a reply, if they are enough to end as the whole chat does there."""
     story = inspection.story
-    end = next(place for place, scan in enumerate(story.plan) if scan.turn == turn) + 1
+    end = next(place for place, scan in enumerate(story.scans) if scan.turn == turn) + 1
     if end > 4 * _RUN_UP:
-        short = Inspection(Replay(replace(story, plan=story.plan[end - _RUN_UP : end], branch=None), inspection.replay))
+        short = Inspection(
+            Replay(replace(story, scans=story.scans[end - _RUN_UP : end], branch=None), inspection.replay)
+        )
         if is_faithful(short):
             return short
-    return Inspection(Replay(replace(story, plan=story.plan[:end]), inspection.replay))
+    return Inspection(Replay(replace(story, scans=story.scans[:end]), inspection.replay))

@@ -10,7 +10,7 @@ from lorebook_tui.models.progress import Progress
 from lorebook_tui.replay.generation import Generation
 
 
-class Play:
+class ChatCheckInput:
     def __init__(self, inspection: Inspection, progress: Progress) -> None:
         self.inspection = inspection
         self.progress = progress
@@ -38,4 +38,4 @@ def turns_of(generations: Iterable[Generation]) -> tuple[Turn, ...]:
     return tuple(generation.turn for generation in generations)
 
 
-in_chat: Finders[Play] = Finders()
+in_chat: Finders[ChatCheckInput] = Finders()

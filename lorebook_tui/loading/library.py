@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from lorebook_tui.loading.books.book_history import deleted_books, last_copy_of, remember
 from lorebook_tui.loading.books.lorebooks import read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
-from lorebook_tui.loading.evidence.book_history import deleted_books, last_copy_of, remember
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import open_file
 from lorebook_tui.loading.files.sources import Sources, stamp
-from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import (
+from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
     children,
@@ -22,6 +21,7 @@ from lorebook_tui.loading.install.user_folder import (
     read_groups,
     user_folders_in,
 )
+from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress

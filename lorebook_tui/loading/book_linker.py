@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, product
 
-from lorebook_tui.extensions.auto_recap.links import as_auto_recap_runs_it, auto_recap_assumptions, has_traces
-from lorebook_tui.extensions.auto_recap.stand_ins import books_named_by_snapshots, stand_in_books
+from lorebook_tui.loading.files.user_folder import is_same_name
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.user_folder import is_same_name
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Assumption, Setup, Story
 from lorebook_tui.models.text import listed, quoted
@@ -69,8 +68,6 @@ class BookLinker:
         self._install = install
         self._given = given
         self._progress = progress
-        self._recorded_names = books_named_by_snapshots(chat)
-        self._has_auto_recap = has_traces(chat)
         self._linked: list[str] = []
         self._guessed: list[str] = []
         self.suppressed: dict[str, str] = {}
@@ -80,7 +77,7 @@ class BookLinker:
         kinds = [[setup.chat_book, setup.persona.book] for setup in setups]
         kinds += [list(setup.speaker.books) for setup in setups] + [list(setup.global_books) for setup in setups]
         self._linked = list(dict.fromkeys(filter(None, chain(*kinds))))
-        unlinked = [name for name in self._recorded_names if name not in self._linked]
+        unlinked = [name for name in self._chat.books_in_snapshots if name not in self._linked]
         if not links_are_complete:
             self._guessed = unlinked
             self._linked += unlinked
@@ -96,8 +93,8 @@ class BookLinker:
 
     def link(self, setup: Setup) -> Setup:
         setup = replace(setup, global_books=(*setup.global_books, *self._guessed))
-        if self._has_auto_recap:
-            setup, suppressed = as_auto_recap_runs_it(setup, self._install.settings, self._recorded_names)
+        for extension in all_extensions():
+            setup, suppressed = extension.adjust(setup, self._chat, self._install.settings)
             self.suppressed |= suppressed
         return replace(setup, global_books=(*setup.global_books, *self._added))
 
@@ -105,8 +102,8 @@ class BookLinker:
         if self._guessed:
             text = f"Snapshots name {listed(map(quoted, self._guessed))}; scanned as a global book."
             yield Assumption(text, "The chat's user folder, given with --data-dir, would show how it is linked.")
-        if self._has_auto_recap:
-            yield from auto_recap_assumptions(self.suppressed)
+        for extension in all_extensions():
+            yield from extension.assumptions(self._chat, self._install.settings, list(self.suppressed))
 
     def books(self) -> dict[str, Book]:
         books, failures = dict(self._given), {}
@@ -115,7 +112,9 @@ class BookLinker:
                 books[name] = books.get(name) or self._install.book(name)
             except InputError as error:
                 failures[name] = error
-        stand_ins = stand_in_books(self._chat, list(failures), self._progress) if failures else {}
+        stand_ins: dict[str, Book] = {}
+        for extension in all_extensions() if failures else ():
+            stand_ins |= extension.stand_in_books(self._chat, list(failures), self._progress)
         for name, failure in failures.items():
             if name in stand_ins:
                 outcome = "its snapshots stand in for it, without secondary keys, cooldown, delay or the disabled flag"

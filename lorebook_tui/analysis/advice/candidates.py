@@ -1,17 +1,13 @@
 """Small changes that might bring an entry into one reply, or keep it out."""
 
-import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from lorebook_tui.analysis.advice.key_advice import KeyAdviser, plain_keys
-from lorebook_tui.analysis.advice.language import EVERYDAY, TITLES, plurals, words_in, zipf
-from lorebook_tui.analysis.advice.words import Words
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
+from lorebook_tui.analysis.explain.pitfalls import raising_the_budget, room_for
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.what_if.changes import Change, make_change, with_key, without_keys
+from lorebook_tui.analysis.what_if.changes import Change, make_change, without_keys
 from lorebook_tui.models.entry import EXTRA_SOURCES, Entry, Position
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
@@ -19,7 +15,6 @@ from lorebook_tui.replay.scan.gates import ways_to_lift
 from lorebook_tui.replay.text.terms import PlainTerm
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, STICKY_TIMER
 
-_NEW_KEYS, _NEARBY_MESSAGES = 2, 300
 # For what keeps an entry out once it has passed the gates, the values that lift it.
 _LIFTS: dict[str, dict[str, Any]] = {
     reasons.SECONDARY: {"keysecondary": []}, reasons.PROBABILITY: {"probability": 100},
@@ -32,8 +27,6 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
     if why.not_inserted:
         yield make_change(entry, "position", int(Position.AT_DEPTH))
         return
-    if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS):
-        yield from (with_key(entry, word) for word in _own_words(inspection, generation, entry))
     yield from (miss.fix for miss in why.near_misses if miss.fix)
     barring = {hit.key for hit in why.hits} & set(entry.secondary_keys)
     if why.reason == reasons.SECONDARY and barring:
@@ -61,42 +54,7 @@ def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Itera
     ahead = [
         line.entry for line in lines[: next((n for n, line in enumerate(lines) if line.entry is entry), len(lines))]
     ]
-    needed = max(context.tokens({*ahead, entry}) + 2 * len(ahead) + 20, limit + 1)
-    if settings.budget_cap and settings.budget_cap == limit:
-        yield make_change(None, "budget_cap", needed)
-    elif (
-        settings.context
-        and (share := math.ceil(100 * needed / max(settings.context - settings.response_length, 1))) <= 100
-    ):
-        yield make_change(None, "budget", share)
-
-
-def _own_words(inspection: Inspection, generation: Generation, entry: Entry) -> list[str]:
-    """The forms of the entry's own names that were scanned, as the plan finds them; then the words of its title."""
-    trace, number = inspection.trace(generation), generation.turn.message
-    parts = trace.messages(max(trace.passes[0].depth_of(generation.context.listed[entry]), 0))
-    scanned = "\n".join(part.segment.body for part in parts).lower()
-    nearby = inspection.chat.messages[max(number - _NEARBY_MESSAGES, 0) : number + _NEARBY_MESSAGES]
-    words = Words.of_texts(*([each.text for each in nearby if each.is_user == is_user] for is_user in (False, True)))
-    forms = [form.word for form in KeyAdviser(generation.context, words, None).forms(entry, least=1)]
-    # A name that was only ever typed in lower case, or that only began a sentence, is still the entry's own.
-    named = [
-        word
-        for name in (*plain_keys(entry), entry.comment)
-        for word in words_in(name)[::-1]
-        if word.lower() not in TITLES
-    ]
-    own = [
-        form
-        for word in named
-        if len(word) > 2 and (zipf(word) < EVERYDAY or word == entry.comment)
-        for form in (word, *plurals(word))
-    ]
-    present = {
-        word.lower(): word for word in reversed((*forms, *own)) if re.search(rf"\b{re.escape(word.lower())}\b", scanned)
-    }
-    ranked = dict.fromkeys(word.lower() for word in (*forms, *own) if word.lower() in present)
-    return [present[word] for word in ranked if word not in map(str.lower, entry.keys)][:_NEW_KEYS]
+    yield from raising_the_budget(settings, max(room_for(context, {*ahead, entry}), limit + 1))
 
 
 def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lorebook_tui.models.entry import FIELD_OF, Entry, Logic
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.reasons import REASONS
 from lorebook_tui.replay.text.terms import Term
@@ -47,30 +47,27 @@ class PullGraph:
 
     def _pull(self, source: Entry, target: Entry, term: Term, shown: Entry) -> Pull:
         key = next(key for key, own in self._context.keys_of(target) if own is term)
-        return Pull(shown, key, self._why_silent(source) or self._why_deaf(target))
+        return Pull(shown, key, self._context.why_it_feeds_nothing(source) or self._why_nothing_triggers(target))
 
-    def _why_silent(self, source: Entry) -> str:
-        if not self._context.settings.recursive:
-            return "Recursive Scan is off"
-        return "disabled" if source.disabled else FIELD_OF["prevent_recursion"].label * source.prevent_recursion
-
-    def _why_deaf(self, entry: Entry) -> str:
-        if gate := self._context.gate_in_recursion(entry):
+    def _why_nothing_triggers(self, entry: Entry) -> str:
+        outlook = self._context.outlook(entry)
+        if gate := outlook.settles_recursion():
             return REASONS[gate.reason].label + " anyway" * (gate.truth == YES)
-        if entry.chance <= 0 or self._context.listed[entry].own_depth == 0:
+        if outlook.obstacle(can_recur=True, needs_keys=True):
             return "cannot fire"
-        return IF_FILTERED * (entry.selective and entry.logic in (Logic.ANY, Logic.ALL))
+        return IF_FILTERED * outlook.needs_its_filter
 
     def reach(self, most_steps: int) -> dict[Entry, int]:
         """How many others each entry pulls in, with no budget in the way. Below 1, `most_steps` sets no limit."""
         items = {entry: place for place, entry in enumerate(self._keys_in)}
         numbers = {term: len(items) + place for place, term in enumerate(self._by_key)}
         edges = [
-            [] if self._why_silent(entry) else [numbers[term] for term in terms if term in numbers]
+            [] if self._context.why_it_feeds_nothing(entry) else [numbers[term] for term in terms if term in numbers]
             for entry, terms in self._keys_in.items()
         ]
         edges += [
-            [items[item.entry] for item in own if not self._why_deaf(item.entry)] for own in self._by_key.values()
+            [items[item.entry] for item in own if not self._why_nothing_triggers(item.entry)]
+            for own in self._by_key.values()
         ]
         # For each node, a bit for every entry that it leads to.
         reached = [0] * len(edges)

@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from itertools import chain, groupby
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, books_to_blame, cache_breaks
+from lorebook_tui.analysis.across.ledger import Ledger
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import about, count, listed, one_line
-from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 
@@ -39,53 +37,6 @@ def shift_between(old: Generation, new: Generation) -> Shift | None:
     return Shift(frozenset(after - before), frozenset(before - after - doubtful), frozenset(unsettled))
 
 
-class _Totals(NamedTuple):
-    # By book.
-    tokens: Counter[str]
-    # The books to blame, for each reply that breaks the cache.
-    breaks: dict[Turn, set[str]]
-    is_exact: bool
-
-
-# One replay is compared with many others while changes are tried.
-_TOTALS: WeakKeyDictionary[Replay, dict[bool, _Totals]] = WeakKeyDictionary()
-
-
-def _totals_of(replay: Replay, with_shared: bool, base: Replay | None = None) -> _Totals:
-    known = _TOTALS.setdefault(replay, {})
-    if with_shared not in known:
-        sent: dict[ScanContext, list[dict[Entry, str]]] = {}
-        for generation in replay.counted_replies(with_shared)[1]:
-            if generation.active:
-                sent.setdefault(generation.context, []).append(generation.active)
-        tokens: Counter[str] = Counter()
-        for context, lists in sent.items():
-            for entry, times in Counter(chain.from_iterable(lists)).items():
-                tokens[entry.book] += times * context.cost((entry,))
-        breaks = _breaks_of(replay, with_shared, base)
-        known[with_shared] = _Totals(tokens, breaks, all(context.counter.is_exact for context in sent))
-    return known[with_shared]
-
-
-def _breaks_of(replay: Replay, with_shared: bool, base: Replay | None) -> dict[Turn, set[str]]:
-    """Two replies in a row that were taken over from `base` break the cache as they did there."""
-    previous, replies = replay.counted_replies(with_shared)
-    known, olds = (_totals_of(base, with_shared).breaks, base.by_turn) if base else ({}, {})
-
-    def is_kept(generation: Generation | None) -> bool:
-        return bool(generation and (old := olds.get(generation.turn)) and old.active is generation.active)
-
-    found: dict[Turn, set[str]] = {}
-    pairs = zip([previous, *replies], replies, strict=False)
-    for are_kept, run in groupby(pairs, lambda pair: all(map(is_kept, pair))):
-        earlier, later = zip(*run, strict=True)
-        if are_kept:
-            found |= {each.turn: known[each.turn] for each in later if each.turn in known}
-        else:
-            found |= {each.turn: books_to_blame(blamed) for each, blamed in cache_breaks(earlier[0], later)}
-    return found
-
-
 @dataclass
 class Effect:
     chats: int = 0
@@ -104,19 +55,21 @@ class Effect:
     # Every swipe that differs. It is kept for one chat only.
     by_turn: dict[Turn, Shift] = field(default_factory=dict)
 
-    def add(self, before: Replay, after: Replay, *, with_shared: bool = True) -> "Effect":
+    def add(self, ledger: Ledger, after: Replay) -> "Effect":
+        """`ledger` is of the chat as it is, and `after` is its replay with the changes."""
         self.chats += 1
+        before, changed = ledger.replay, ledger.of_changed(after)
         for old, new in zip(before.generations, after.generations, strict=True):
             if shift := shift_between(old, new):
                 self.by_turn[new.turn] = shift
-        counted = after.counted_replies(with_shared)[1]
-        for totals, tokens, breaks in (
-            (_totals_of(before, with_shared), self.old_tokens, self.old_breaks),
-            (_totals_of(after, with_shared, before), self.new_tokens, self.new_breaks),
+        for side, tokens, breaks in (
+            (ledger, self.old_tokens, self.old_breaks),
+            (changed, self.new_tokens, self.new_breaks),
         ):
-            tokens.update(totals.tokens)
-            breaks.update(chain.from_iterable(totals.breaks.values()))
-            self.is_exact &= totals.is_exact
+            tokens.update(side.tokens_by_book)
+            breaks.update(side.breaks_by_book)
+            self.is_exact &= side.is_exact
+        counted = changed.replies
         self.replies += len(counted)
         for shift in filter(None, (self.by_turn.get(generation.turn) for generation in counted)):
             self.changed_replies += 1
@@ -184,3 +137,8 @@ class Effect:
     def summary(self, changes: Iterable[Change], *also_meant: EntryId) -> str:
         edited = {change.entry for change in changes if change.entry}
         return "; ".join([self.headline(), *self.details({*edited, *also_meant})])
+
+
+def effect_between(before: Replay, after: Replay) -> Effect:
+    """In one chat, with the replies that a branch shares with its parent."""
+    return Effect().add(Ledger(before, with_shared=True), after)

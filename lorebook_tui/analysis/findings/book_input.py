@@ -4,14 +4,17 @@ import re
 from functools import cached_property
 
 from lorebook_tui.analysis.across.usage import Usage
-from lorebook_tui.analysis.advice.key_advice import KeyAdvice, KeyAdviser
-from lorebook_tui.analysis.advice.words import Words
 from lorebook_tui.analysis.findings.finding import Finders, Finding
+from lorebook_tui.analysis.naming.chat_text import ChatText
+from lorebook_tui.analysis.naming.language import KeyAdvice
+from lorebook_tui.analysis.naming.reading import Reading
+from lorebook_tui.analysis.pull_graph import PullGraph
 from lorebook_tui.analysis.what_if.changes import Change
-from lorebook_tui.extensions.unmodelled import is_for_an_extension
+from lorebook_tui.loading.books.foreign_books import uses_card_fields
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
-from lorebook_tui.models.story import Story
+from lorebook_tui.models.extension import is_for_an_extension
+from lorebook_tui.models.story import BookStory, Story
 from lorebook_tui.models.text import one_line
 from lorebook_tui.replay.context import ScanContext
 
@@ -20,12 +23,12 @@ _ENOUGH_REPLIES = 10
 _DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")
 
 
-class Review:
+class BookCheckInput:
     def __init__(
-        self, story: Story, context: ScanContext, install: Install, usage: Usage | None, words: dict[str, Words]
+        self, story: Story, context: ScanContext, install: Install, usage: Usage | None, text: ChatText | None
     ) -> None:
-        """`words` are those of each book's chats; under "" those of the story's own."""
-        self._words = words
+        """`usage` and `text` are those of the chats, if there are any."""
+        self.reading = Reading(context, text, usage)
         self.context = context
         self.setup = context.setup
         self.install = install
@@ -33,7 +36,11 @@ class Review:
         self.story = story
         # A stand-in book lacks too many fields to be judged.
         named = (story.books.get(name) for name in dict.fromkeys(self.setup.book_names))
-        self.books = [book for book in named if book and not book.stand_in]
+        books = [book for book in named if book and not book.stand_in]
+        # A card's book that was put in `worlds` as it is has no keys that SillyTavern reads, which is all there is
+        # to say.
+        self.unconverted = [book for book in books if uses_card_fields(book.document.get("entries"))]
+        self.books = [book for book in books if book not in self.unconverted]
 
         items = (context.listed[entry] for book in self.books for entry in book.entries)
         self.enabled = [item for item in items if not item.entry.disabled]
@@ -43,21 +50,21 @@ class Review:
             for item in self.enabled
             if not (item.is_blocked or is_heading(item.entry) or is_for_an_extension(item.entry))
         ]
-        self.keyed = [item for item in self.items if not item.entry.constant and not item.is_forced]
-
-    @cached_property
-    def adviser(self) -> KeyAdviser:
-        return KeyAdviser(self.context, self._words.get(self.story.title if self.story.is_book else ""), self.usage)
+        self.keyed = [item for item in self.items if not context.outlook(item.entry).needs_no_key]
 
     @cached_property
     def key_advice(self) -> list[KeyAdvice]:
-        return [advice for item in self.keyed for advice in self.adviser.of(item.entry)]
+        return [advice for item in self.keyed for advice in self.reading.advice(item.entry)]
+
+    @cached_property
+    def graph(self) -> PullGraph:
+        return PullGraph(self.context)
 
     def is_installed(self, book: Book) -> bool:
         return book.path is not None and self.install.holds_book(book.path)
 
     def is_unlinked(self, book: str) -> bool:
-        return self.story.is_book and not any(link.is_live for link in self.install.links.to(book))
+        return isinstance(self.story, BookStory) and not any(link.is_live for link in self.install.links.to(book))
 
     def can_be_searched(self, entry: Entry) -> bool:
         return entry.vectorized or self.setup.vector_search == "all"
@@ -84,4 +91,4 @@ def of_entry(entry: Entry, text: str, *, is_problem: bool = True, fix: Change | 
     return Finding(entry.id, (), one_line(entry.name, 80) + text, is_problem, fix)
 
 
-in_book: Finders[Review] = Finders()
+in_book: Finders[BookCheckInput] = Finders()

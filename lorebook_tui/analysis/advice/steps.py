@@ -1,0 +1,226 @@
+"""The kinds of step that a plan can have. Each is one function here, with its policy in its decorator."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
+from lorebook_tui.analysis.across.usage import CACHE_BREAKS, PULLS_IN
+from lorebook_tui.analysis.explain.pitfalls import binding_limit, raising_the_budget
+from lorebook_tui.analysis.findings.book_input import BookCheckInput
+from lorebook_tui.analysis.findings.check import ChatTally
+from lorebook_tui.analysis.findings.finding import KINDS, Finding
+from lorebook_tui.analysis.findings.floods import flood_in
+from lorebook_tui.analysis.naming.chat_text import Quote
+from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM, Exclusion
+from lorebook_tui.analysis.what_if.changes import Change, describe, make_change
+from lorebook_tui.models.entry import Book, Entry, EntryId, Position
+from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
+
+_FEW_HUBS = 5
+_ON_THEIR_OWN = "Entries would then come only by their own keys."
+
+
+class Step(NamedTuple):
+    # None if it is about the whole book.
+    entry: EntryId | None
+    changes: tuple[Change, ...]
+    title: str
+    evidence: str
+    is_recommended: bool = False
+    quotes: tuple[Quote, ...] = ()
+    # For a short key: the longer words that it hit, which the author can tick one by one.
+    exclusion: Exclusion | None = None
+    # These two are filled in by the plan. The effect is None until the step has been tried on the chats.
+    kind: str = ""
+    effect: Effect | None = None
+
+    @property
+    def moved(self) -> tuple[int, int]:
+        """How many times an entry comes into a reply, and how many times one goes."""
+        return (self.effect.gained.total(), self.effect.lost.total()) if self.effect else (0, 0)
+
+    @property
+    def tokens(self) -> int:
+        return self.effect.new_tokens.total() - self.effect.old_tokens.total() if self.effect else 0
+
+
+class PlanInput(NamedTuple):
+    book: Book
+    review: BookCheckInput
+    findings: list[Finding]
+    tally: ChatTally
+
+    def step(self, entry: Entry, changes: tuple[Change, ...], evidence: str, is_recommended: bool = False) -> Step:
+        words = "; ".join(describe(change, self.review.story, entry) for change in changes[:3])
+        more = f"; and {len(changes) - 3} more" * (len(changes) > 3)
+        return Step(entry.id, changes, f"{one_line(entry.name, 40)}: {words}{more}", evidence, is_recommended)
+
+
+def _that_change_something(steps: list[Step], book: str) -> list[Step]:
+    """With few replies to go by, what the book alone shows is offered too."""
+    return [
+        step
+        for step in steps
+        if any(step.moved) or step.tokens or not step.effect or step.effect.replies < ENOUGH_REPLIES
+    ]
+
+
+class StepKind(NamedTuple):
+    # The likeliest first.
+    propose: Callable[[PlanInput], Iterable[Step]]
+    # Picks, from the steps that are not ticked, those that their trial shows to be worth offering.
+    keep: Callable[[list[Step], str], list[Step]]
+    # Steps go by this, and then by how many sends they change.
+    place: int
+    # No more unticked steps than this are tried.
+    most_offered: int
+
+
+STEP_KINDS: dict[str, StepKind] = {}
+_Proposer = Callable[[PlanInput], Iterable[Step]]
+
+
+def _kind(
+    code: str,
+    *,
+    keep: Callable[[list[Step], str], list[Step]] = _that_change_something,
+    place: int = 1,
+    most_offered: int = 12,
+) -> Callable[[_Proposer], None]:
+    return lambda propose: STEP_KINDS.update({code: StepKind(propose, keep, place, most_offered)})
+
+
+def _of_keys(given: PlanInput, kind: str) -> Iterator[Step]:
+    own = (
+        each
+        for each in given.review.key_advice
+        if each.kind == kind and each.changes and each.entry.book == given.book.name
+    )
+    for each in sorted(own, key=lambda each: -each.times):
+        yield given.step(each.entry, each.changes, each.evidence, each.is_sure)._replace(
+            quotes=each.quotes, exclusion=each.exclusion
+        )
+
+
+@_kind(FALSE_HIT, most_offered=16)
+def _false_hits(given: PlanInput) -> Iterator[Step]:
+    return _of_keys(given, FALSE_HIT)
+
+
+@_kind(MISSED_FORM, most_offered=24)
+def _missed_forms(given: PlanInput) -> Iterator[Step]:
+    return _of_keys(given, MISSED_FORM)
+
+
+@_kind("mistake", keep=lambda steps, book: steps)
+def _mistakes(given: PlanInput) -> Iterator[Step]:
+    entries = given.review.story.entries
+    for each in given.findings:
+        is_clear = KINDS[each.code].is_fix_clear
+        if each.fix and each.entry and each.entry in entries and is_clear is not None:
+            entry = entries[each.entry]
+            # The title has named the entry already.
+            text = each.text.removeprefix(one_line(entry.name, 80))
+            evidence = (
+                text[2:3].upper() + text[3:] if text.startswith(": ") else "It" + text if text.startswith(" ") else text
+            )
+            yield given.step(entry, each.changes, evidence, is_clear and (each.is_problem or bool(each.fix.added_keys)))
+
+
+def _the_smallest_cure(steps: list[Step], book: str) -> list[Step]:
+    """Of two cures for a flood, the one that changes a few entries wins if it saves nearly as much."""
+    cures = [step for step in steps if step.entry is None]
+    if len(cures) == 2:
+        few, everything = cures
+        return [few if few.moved[1] >= 0.75 * everything.moved[1] > 0 else everything]
+    return _that_change_something(steps, book)
+
+
+@_kind("hub", keep=_the_smallest_cure, place=0, most_offered=3)
+def _less_recursion(given: PlanInput) -> Iterator[Step]:
+    book, review, usage = given.book, given.review, given.tally.usage
+    through = {entry: usage.caused[entry.id] - usage.tokens[entry.id] for entry in book.entries}
+    hubs = sorted((entry for entry in book.entries if through[entry]), key=lambda entry: -through[entry])
+    flood = flood_in(review, book)
+    if flood is None:
+        total = sum(usage.tokens[entry.id] for entry in book.entries)
+        for entry in hubs:
+            if len(pulled := usage.detail(entry.id, PULLS_IN)) >= 3 and through[entry] >= 0.08 * total:
+                names = listed((one_line(usage.names[other], 30) for other, _ in pulled), 3)
+                evidence = f"Its text pulls in {names} where the chats do not name them. {_ON_THEIR_OWN}"
+                yield given.step(entry, _feeding_nothing([entry]), evidence)
+        return
+    reached = [item.entry for item in review.items if review.context.outlook(item.entry).needs_recursion]
+    spared = {pull.entry for entry in reached for pull in review.graph.pullers_of(entry) if not pull.hindrance}
+    few = [entry for entry in hubs if entry not in spared and through[entry] >= 0.15 * through[hubs[0]]][:_FEW_HUBS]
+    if few:
+        title = f"Prevent further recursion in {listed((one_line(entry.name, 30) for entry in few), _FEW_HUBS)}"
+        yield Step(None, _feeding_nothing(few), title, f"{flood.text} Most of that starts from these entries' texts.")
+    title = "Prevent further recursion in every entry" + f" but {len(spared):,}" * bool(spared)
+    sparing = " It spares those that lead to entries with Delay until recursion." * bool(spared)
+    yield Step(
+        None,
+        _feeding_nothing(entry for entry in book.entries if entry not in spared),
+        title,
+        f"{flood.text} {_ON_THEIR_OWN}{sparing}",
+    )
+
+
+def _feeding_nothing(entries: Iterable[Entry]) -> tuple[Change, ...]:
+    return tuple(make_change(entry, "preventRecursion", True) for entry in entries)
+
+
+@_kind("budget", place=0)
+def _more_room(given: PlanInput) -> Iterator[Step]:
+    story, cut = given.review.story, [each for each in given.findings if each.code == "budget_cut"]
+    if changes := tuple(raising_the_budget(story.setup.scan, given.tally.room_needed)) if cut else ():
+        evidence = (
+            f"{binding_limit(story.setup.scan)} cuts {count(len(cut), 'entry', 'entries')}, and the fullest "
+            f"reply needs "
+            f"{given.tally.room_needed:,} tokens. First take the steps that free room: more for lore leaves "
+            f"less for the chat."
+        )
+        yield Step(None, changes, " and ".join(describe(change, story) for change in changes), evidence)
+
+
+def _that_spare_the_cache(steps: list[Step], book: str) -> list[Step]:
+    kept = []
+    for step in steps:
+        if step.effect and step.effect.new_breaks[book] < 0.8 * step.effect.old_breaks[book]:
+            # The cache holds only once every book of a chat has stopped breaking it.
+            left = [
+                f"{one_line(name, 30)} ({times:,})"
+                for name, times in step.effect.new_breaks.most_common()
+                if name not in (EVERY_BOOK, book)
+            ]
+            others = f" Other books break it too, and need the same step: {listed(left, 3)}." * bool(left)
+            kept.append(step._replace(evidence=step.evidence + others))
+    return kept
+
+
+@_kind("cache", keep=_that_spare_the_cache, place=2)
+def _to_depth(given: PlanInput) -> Iterator[Step]:
+    book, usage, context = given.book, given.tally.usage, given.review.context
+    breaks, replies = usage.cache_breaks[book.name], usage.replies_with[book.name]
+
+    def comes_and_goes(entry: Entry) -> bool:
+        outlook = context.outlook(entry)
+        return not outlook.always_shut and (not outlook.needs_no_key or bool(usage.of(entry.id)[CACHE_BREAKS]))
+
+    moving = [entry for entry in book.entries if entry.position in BEFORE_THE_HISTORY and comes_and_goes(entry)]
+    if moving and breaks >= max(5, 0.1 * replies):
+        evidence = (
+            f"This book's lore before the chat history changes in {breaks:,} of {replies:,} replies. Each time the "
+            f"provider's cache is lost, and about {usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of "
+            "history are paid for again. At @D the lore stands among the newest messages, where the model "
+            "gives it more weight."
+        )
+        changes = tuple(make_change(entry, "position", int(Position.AT_DEPTH)) for entry in moving)
+        yield Step(
+            None,
+            changes,
+            f"Move {count(len(moving), 'entry that comes and goes', 'entries that come and go')} to @D",
+            evidence,
+        )

@@ -1,0 +1,61 @@
+"""Words in the scanned messages that name an entry, though none of its keys matches them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+from lorebook_tui.analysis.explain.evidence import locate
+from lorebook_tui.analysis.explain.explanation import Case
+from lorebook_tui.analysis.explain.near_misses import NearMiss
+from lorebook_tui.analysis.what_if.changes import with_key
+from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.truth import YES
+
+# The reading takes in the messages of so large a block around a reply, and of the blocks on both sides.
+_BLOCK, _MOST_WORDS = 100, 2
+
+
+def named_words(case: Case) -> list[NearMiss]:
+    """The likeliest first, each with the key that would match it."""
+    trace, entry = case.trace, case.entry
+    scanned = trace.messages(max(trace.passes[0].depth_of(case.item), 0))
+    misses = []
+    for key, relation in chain(_keys_of_other_copies(case), _forms(case, scanned)):
+        term = trace.context.index.term(key, case.item.case_sensitive, case.item.whole_words)
+        if key not in entry.keys and (hit := locate(key, term, scanned, YES)):
+            text = f"{hit.place} has {quoted(hit.words)} ({relation}), which no key matches."
+            misses.append(NearMiss(text, hit, with_key(entry, key)))
+    return list({miss.hit.words.lower(): miss for miss in reversed(misses) if miss.hit}.values())[::-1][:_MOST_WORDS]
+
+
+def _keys_of_other_copies(case: Case) -> Iterator[tuple[str, str]]:
+    entry = case.entry
+    for where, book in case.inspection.story.other_copies(entry.book):
+        for other in book.entries:
+            if (entry.comment and other.comment == entry.comment) or (entry.content and other.content == entry.content):
+                yield from ((key, f"a key of this entry only in {where}") for key in other.keys if trim(key))
+
+
+def _forms(case: Case, scanned: Sequence[Part]) -> Iterator[tuple[str, str]]:
+    entry, context, story = case.entry, case.trace.context, case.inspection.story
+    names = " ".join((*entry.keys, entry.comment, entry.content[:4000]))
+    text = " ".join(part.segment.text for part in scanned).lower()
+    # Reading the chat and loading a language take a moment, and are of no use unless some word is at all alike.
+    starts = {
+        word[:3] for word in re.findall(r"\w{3,}", " ".join((*entry.keys, entry.comment)).lower()) if word != "the"
+    }
+    starts |= {word.lower() for word in re.findall(r"(?<=[^.!?] )[A-Z]\w{2,}|^\W*[A-Z]\w{3,}", entry.content[:4000])}
+    if names.isascii() and not any(re.search(rf"\b{re.escape(start)}", text) for start in starts):
+        return
+    # Imported here: most explanations need none of it.
+    from lorebook_tui.analysis.naming.chat_text import ChatText
+    from lorebook_tui.analysis.naming.reading import Reading
+
+    block = case.generation.turn.message // _BLOCK
+    nearby = story.chat.messages[max(block - 1, 0) * _BLOCK : (block + 2) * _BLOCK]
+    reading = case.inspection.kept(
+        (Reading, context.setup, context.shelf, block), lambda: Reading(context, ChatText.of(story, nearby))
+    )
+    yield from ((form.key, form.relation) for form in reading.forms(entry))

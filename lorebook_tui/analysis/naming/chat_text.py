@@ -1,0 +1,130 @@
+"""The words of a book's chats, kept for advice to read and to quote."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from lorebook_tui.analysis.naming.words import Words
+from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.models.chat import Message
+from lorebook_tui.models.story import Story
+
+# A year of chats says little that its newest two million characters do not.
+MOST_CHARACTERS = 2_000_000
+_AROUND, _MOST_QUOTES = 70, 3
+_SENTENCE_END = re.compile(r"[.!?…][\"”*]*\s|[。！？\n]")
+
+
+class Quote(NamedTuple):
+    """A piece of a sentence, with the words that matter set apart."""
+
+    before: str
+    marked: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.before}«{self.marked}»{self.after}"
+
+
+class Mention(NamedTuple):
+    # Its message's place among all those that are kept.
+    message: int
+    # People type names in lower case, so only what the model wrote says anything about capitals.
+    is_typed: bool
+    found: re.Match[str]
+
+    @property
+    def before(self) -> str:
+        return self.found.string[max(self.found.start() - _AROUND, 0) : self.found.start()].rpartition("\0")[2]
+
+    @property
+    def after(self) -> str:
+        return self.found.string[self.found.end() : self.found.end() + _AROUND].partition("\0")[0]
+
+    def quote(self) -> Quote:
+        before, after = self.before, self.after
+        start, end = _SENTENCE_END.split(before)[-1], _SENTENCE_END.search(after)
+        start = "…" + start.split(" ", 1)[-1] if len(start) == _AROUND else start
+        rest = after[: end.end()] if end else after.rsplit(" ", 1)[0] + "…" if len(after) == _AROUND else after
+        return Quote(start.replace("*", "").lstrip(), self.found[0], rest.replace("*", "").rstrip())
+
+
+def quotes_of(mentions: Sequence[Mention]) -> tuple[Quote, ...]:
+    """From the start, the middle and the end."""
+    step = max(len(mentions) // _MOST_QUOTES, 1)
+    return tuple(dict.fromkeys(mention.quote() for mention in mentions[::step][:_MOST_QUOTES]))
+
+
+class ChatText:
+    def __init__(self, most: int = MOST_CHARACTERS) -> None:
+        self._most = most
+        # By the chat's time and name: whether the user typed each message, and its text.
+        self._chats: dict[tuple[int, str], list[tuple[bool, str]]] = {}
+        # The speakers' names, and the keys of all the chats' books.
+        self.speakers: set[str] = set()
+        self.personas: set[str] = set()
+        self.keys: set[str] = set()
+
+    @classmethod
+    def of(cls, story: Story, messages: Sequence[Message], most: int = MOST_CHARACTERS) -> "ChatText":
+        text = cls(most)
+        kept = [(each.is_user, each.text.replace("\0", " ")) for each in messages if each.scanned]
+        sizes = list(accumulate(len(words) for _, words in reversed(kept)))
+        text._chats[(stamp(story.chat.path) or (0, 0, 0))[2], str(story.chat.path)] = kept[
+            -bisect_right(sizes, most) - 1 :
+        ]
+        text.speakers = {each.name for each in messages} | {story.setup.persona.name}
+        text.personas = {each.name for each in messages if each.is_user}
+        text.keys = {key for entry in story.entries.values() if not entry.disabled for key in entry.keys}
+        return text
+
+    def merge(self, other: "ChatText") -> None:
+        chats, size = self._chats | other._chats, 0
+        self._chats = {}
+        for key in sorted(chats, reverse=True):
+            if size < self._most:
+                self._chats[key] = chats[key]
+                size += sum(len(words) for _, words in chats[key])
+        self.speakers |= other.speakers
+        self.personas |= other.personas
+        self.keys |= other.keys
+
+    @cached_property
+    def messages(self) -> list[tuple[bool, str]]:
+        return [message for key in sorted(self._chats) for message in self._chats[key]]
+
+    @cached_property
+    def whole(self) -> str:
+        return "\0".join(words for _, words in self.messages)
+
+    @cached_property
+    def _lower(self) -> str:
+        # Of the same length, so that places carry over.
+        return self.whole.replace("İ", "i").lower()
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(words) + 1 for _, words in self.messages), initial=0))
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of_texts(
+            *([text for is_typed, text in self.messages if is_typed == side] for side in (False, True))
+        )
+
+    def mentions(self, pattern: str, start: str) -> Iterator[Mention]:
+        """Every match of a pattern. Each begins with `start` in some letter case, which is far quicker to look for."""
+        compiled, start = re.compile(pattern), start.lower()
+        at = self._lower.find(start)
+        while at >= 0 and start:
+            if found := compiled.match(self.whole, at):
+                message = bisect_right(self._starts, at) - 1
+                yield Mention(message, self.messages[message][0], found)
+            at = self._lower.find(start, at + 1)
+
+    def of_word(self, word: str) -> list[Mention]:
+        """Of a word or a phrase as a whole, in any letter case."""
+        return list(self.mentions(rf"(?i)(?<!\w){re.escape(word)}(?!\w)", word))

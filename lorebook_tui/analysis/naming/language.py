@@ -1,0 +1,161 @@
+"""What a language is given, and what it answers. Each file in `languages/` implements `Language`."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.naming.chat_text import ChatText, Mention, Quote
+from lorebook_tui.analysis.naming.words import words_in
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.javascript import looks_like_regex, trim
+from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.truth import NO
+
+FALSE_HIT, MISSED_FORM = "false_hit", "missed_form"
+# From this many replies on, a word that the chats never use is no danger.
+ENOUGH_REPLIES = 50
+
+
+class Form(NamedTuple):
+    """A way in which the chats name what an entry is about, though no key of the entry matches it."""
+
+    # The key that would match it.
+    key: str
+    # As in "the plural of "oar"".
+    relation: str
+    mentions: list[Mention]
+    # The author could hardly have meant otherwise.
+    is_sure: bool
+    # It answers a user who asks about one reply, but is too weak a guess for a plan.
+    is_faint: bool = False
+
+    @property
+    def said(self) -> list[str]:
+        return [words for words, _ in Counter(each.found[0] for each in self.mentions).most_common()]
+
+
+class LongerWord(NamedTuple):
+    """A word that a short key hits inside of."""
+
+    word: str
+    times: int
+    is_excluded: bool
+
+
+class Exclusion(NamedTuple):
+    """The longer words that a key hit, for the author to tick."""
+
+    entry: Entry
+    key: str
+    words: tuple[LongerWord, ...]
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        before, after = [], []
+        for word in (each.word for each in self.words if each.is_excluded):
+            left, _, right = word.partition(self.key)
+            after += [f"(?!(?<={left}{self.key}){right})" if left else f"(?!{right})"] * bool(right)
+            before += [f"(?<!{left})"] * (not right)
+        regex = f"/{''.join(before)}{self.key}{''.join(after)}/"
+        return (replacing_key(self.entry, self.key, regex),) if before or after else ()
+
+    def switching(self, word: str) -> "Exclusion":
+        words = (each._replace(is_excluded=each.is_excluded != (each.word == word)) for each in self.words)
+        return self._replace(words=tuple(words))
+
+
+class KeyAdvice(NamedTuple):
+    kind: str
+    entry: Entry
+    changes: tuple[Change, ...]
+    # A sentence, with the counts.
+    evidence: str
+    is_sure: bool
+    quotes: tuple[Quote, ...] = ()
+    # The finding that `check` makes of it, and whether the chats show that to be a problem.
+    finding: str = ""
+    is_problem: bool = False
+    exclusion: Exclusion | None = None
+    # How often the chats bear it out.
+    times: int = 0
+
+
+class Name(NamedTuple):
+    name: str
+    mentions: int
+
+
+def plain_keys(entry: Entry) -> list[str]:
+    keys = (trim(key) for key in entry.keys if not looks_like_regex(key) and "{{" not in key)
+    return list(dict.fromkeys(filter(None, keys)))
+
+
+def adding_keys(entry: Entry, keys: Sequence[str]) -> tuple[Change, ...]:
+    new = [key for key in dict.fromkeys(keys) if key not in entry.keys]
+    return (make_change(entry, "key", [*entry.keys, *new]),) if new else ()
+
+
+def replacing_key(entry: Entry, old: str, *new: str) -> Change:
+    return make_change(entry, "key", [*(key for key in entry.keys if trim(key) != old), *new])
+
+
+class NamingInput:
+    """The entries that are scanned together, and their chats."""
+
+    def __init__(self, context: ScanContext, text: ChatText, usage: Usage) -> None:
+        self.context, self.text, self.usage = context, text, usage
+        self.entries = [entry for entry in context.listed if not entry.disabled]
+
+    @cached_property
+    def _owners(self) -> dict[str, list[Entry]]:
+        owners: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            for word in set(words_in(" ".join((*plain_keys(entry), entry.comment)).lower())):
+                owners.setdefault(word, []).append(entry)
+        return owners
+
+    def rivals(self, word: str, entry: Entry) -> list[Entry]:
+        """The other entries that have a word in a key or their title.
+
+        One with the same keys is about the same thing.
+        """
+        return [
+            other for other in self._owners.get(word.lower(), ()) if other is not entry and other.keys != entry.keys
+        ]
+
+    def is_matched(self, entry: Entry, text: str) -> bool:
+        segment = Segment(text)
+        return any(term.test(segment) != NO for _, term in self.context.keys_of(entry))
+
+    def missed(self, entry: Entry, mentions: Iterable[Mention]) -> list[Mention]:
+        """Those that none of the entry's keys matches, with the words around them."""
+        return [each for each in mentions if not self.is_matched(entry, each.before + each.found[0] + each.after)]
+
+    def has_long_chats(self, entry: Entry) -> bool:
+        return self.usage.replies_with[entry.book] >= ENOUGH_REPLIES
+
+
+class Language:
+    """It is asked only about the keys that are written in its script. By itself it looks for nothing."""
+
+    def __init__(self, name: str, sources: NamingInput) -> None:
+        self.name, self.sources = name, sources
+
+    @property
+    def not_looked_for(self) -> str:
+        return f"Keys in {self.name} were not judged: false hits, missed forms and names were not looked for."
+
+    def false_hits(self, entry: Entry, keys: list[str]) -> Iterable[KeyAdvice]:
+        return ()
+
+    def forms(self, entry: Entry, keys: list[str]) -> Iterable[Form]:
+        """The likeliest first."""
+        return ()
+
+    def names(self, new_keys: Sequence[str]) -> dict[str, int]:
+        """People and places that no key covers, with their mentions. `new_keys` are about to be added."""
+        return {}

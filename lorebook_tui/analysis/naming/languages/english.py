@@ -1,0 +1,72 @@
+"""English: words are judged by their capitals, and by how common they are."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from lorebook_tui.analysis.naming.language import Form, KeyAdvice, Language
+from lorebook_tui.analysis.naming.languages.english_book import EnglishBook
+from lorebook_tui.analysis.naming.languages.english_false_hits import EnglishFalseHits
+from lorebook_tui.analysis.naming.languages.english_forms import EnglishForms
+from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, zipf
+from lorebook_tui.analysis.naming.words import TITLES, words_in
+from lorebook_tui.models.entry import Entry
+
+_LEAST_FOR_A_NOUN = 20
+_NO_NAMES = re.compile(
+    r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|halloween|easter|north|south|east|west|"
+    r"(mon|tues|wednes|thurs|fri|satur|sun)day|"
+    r"january|february|march|april|june|july|august|september|october|november|december"
+)
+
+
+class English(Language):
+    not_looked_for = ""
+
+    @cached_property
+    def _book(self) -> EnglishBook:
+        return EnglishBook(self.sources)
+
+    def false_hits(self, entry: Entry, keys: list[str]) -> Iterable[KeyAdvice]:
+        return EnglishFalseHits(self._book, entry, keys).all()
+
+    def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
+        return EnglishForms(self._book, entry, keys).all()
+
+    def names(self, new_keys: Sequence[str]) -> dict[str, int]:
+        text = self.sources.text
+        named = re.sub(r"\\\w", " ", " ".join((*text.keys, *text.speakers, *new_keys)))
+        words, taken = text.words, {*TITLES, *SMALL_WORDS, *words_in(named.lower())}
+        found: dict[str, int] = {}
+        for word in words.capitalised():
+            own, lower = words.capitals(word), word.lower()
+            is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
+            is_taken = lower in taken or lower.removesuffix("s") in taken
+            if own.total < 3 or is_taken or _NO_NAMES.fullmatch(word) or is_a_people:
+                continue
+            # A word that mostly leads to a name is a title or a first name; one that is often in lower case is no name.
+            if (
+                own.after.total() > 0.5 * own.total
+                or words.told[lower] > 0.3 * own.total
+                or own.after_a > 0.2 * own.total
+            ):
+                continue
+            (first, times), *_ = own.before.most_common(1) or [("", 0)]
+            is_one_name, is_a_word = times >= 0.8 * own.total, zipf(word) >= ORDINARY
+            if is_a_word and not is_one_name and own.alone.total() < 0.2 * own.total and own.before.total() > times:
+                # "Street" ends many names. The commonest stands for them.
+                found |= {f"{first} {word}": times} if first.lower() not in taken else {}
+            elif is_a_word and not is_one_name and not own.is_name and own.total < _LEAST_FOR_A_NOUN:
+                continue
+            elif not (is_one_name and first.lower() in taken):
+                # A name such as O'Brien is in the tables as two words.
+                found[f"{first} {word}" if is_one_name else word] = max(words.told[word] + words.typed[word], own.total)
+        return {name: times for name, times in found.items() if not self._is_a_set_phrase(name)}
+
+    def _is_a_set_phrase(self, name: str) -> bool:
+        """Dictionary words that come only as "Hunter's Mark" or "Salt & Pepper" do not name a person or a place."""
+        if not all(map(zipf, name.split())):
+            return False
+        mentions = [each for each in self.sources.text.of_word(name) if not each.found[0].islower()]
+        joined = sum(bool(re.match(r"(['’]s| &) [A-Z]", each.after) or each.before.endswith("& ")) for each in mentions)
+        return joined > 0.6 * len(mentions)

@@ -1,0 +1,90 @@
+"""What an English book says of its own words: what each entry is about, and which words are names."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from lorebook_tui.analysis.naming.chat_text import Mention
+from lorebook_tui.analysis.naming.language import NamingInput, plain_keys
+from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, zipf
+from lorebook_tui.analysis.naming.words import Words, words_in
+from lorebook_tui.models.entry import Entry
+
+_NAME = r"[A-ZÀ-Þ][\w'’-]+"
+# As in "Percy is the last heir", "[Percy: heir" or "The Echo Lens, a relic".
+_OPENING = re.compile(
+    rf"[\W_]*(?:[Nn]ame\W+)?(?:(?:The|An?) )?({_NAME}(?: (?:of |the |of the )?{_NAME}){{0,4}})"
+    r"(?:\W*[,:(=—]| (?:is|are|was|were)\b| - )"
+)
+_AFTER_A_DETERMINER = re.compile(
+    r"(?i)\b(the|an?|this|that|these|those|my|your|his|her|its|our|their|some|any|no|of|two) $"
+)
+
+
+def is_name_like(word: str) -> bool:
+    return word.isalpha() and word[0].isupper() and word[1:].islower()
+
+
+def is_rare(word: str) -> bool:
+    """It is no word that people use, in the singular or the plural."""
+    return max(zipf(word), zipf(word.removesuffix("s"))) < ORDINARY
+
+
+def is_in_mid_sentence(mention: Mention) -> bool:
+    return re.search(r"[\w,;] $", mention.before) is not None
+
+
+def is_used_as_a_noun(mention: Mention) -> bool:
+    return _AFTER_A_DETERMINER.search(mention.before) is not None
+
+
+def opening_name(entry: Entry) -> str:
+    """The name with which an entry's text begins to define something. Empty if it does not."""
+    found = _OPENING.match(entry.content[:200])
+    return found[1] if found and found[1].lower() not in SMALL_WORDS else ""
+
+
+class EnglishBook:
+    def __init__(self, sources: NamingInput) -> None:
+        self.sources, self.text = sources, sources.text
+
+    @cached_property
+    def own_words(self) -> Words:
+        return Words.of_texts(entry.content for entry in self.sources.entries)
+
+    @cached_property
+    def texts_with(self) -> Counter[str]:
+        """For each word, how many entries have it in their text."""
+        return Counter(word for entry in self.sources.entries for word in set(words_in(entry.content.lower())))
+
+    @cached_property
+    def openings(self) -> Counter[str]:
+        """A label such as "Appearance" opens many texts, and names none."""
+        return Counter(opening_name(entry).lower() for entry in self.sources.entries)
+
+    def subject_of(self, entry: Entry) -> list[str]:
+        """The names of what an entry is about: its title, and the name that opens its text."""
+        title = re.sub(r"[(\[].*?[)\]]", "", entry.comment).strip()
+        opening = opening_name(entry)
+        return [name for name in (title, opening * (self.openings[opening.lower()] <= 2)) if 0 < len(name) < 60]
+
+    def is_name(self, entry: Entry, key: str) -> bool:
+        """As against a common noun that its author typed with a capital."""
+        words = self.text.words
+        if not is_name_like(key) or key.lower() in SMALL_WORDS:
+            return False
+        if words.capitals(key).is_name:
+            return True
+        if key.lower() in words_in(entry.content):
+            return False
+        # A ship's or an inn's name takes an article, so its entry and the chats must agree on the capital.
+        is_often_capitalised = 4 * words.capitals(key).total >= max(words.told[key.lower()], 1)
+        if is_often_capitalised and Words.of_texts([entry.content]).capitals(key).total:
+            return True
+        ends_a_name = any(
+            other.endswith(f" {key}") and other.istitle() and other.split()[0] != "The" for other in plain_keys(entry)
+        )
+        is_a_person = re.match(rf"\W*{key}(?:,| is| was) (?:an?|the) ", entry.content) and re.search(
+            r"\b(?:[Ss]?[Hh]e|[Hh]is|[Hh]er|who)\b", entry.content
+        )
+        return ends_a_name or bool(is_a_person) or self.own_words.capitals(key).is_name

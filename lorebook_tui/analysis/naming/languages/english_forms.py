@@ -1,0 +1,313 @@
+"""The English words by which the chats name an entry, though none of its keys matches them."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+
+from lorebook_tui.analysis.across.usage import BY
+from lorebook_tui.analysis.naming.chat_text import Mention
+from lorebook_tui.analysis.naming.language import Form
+from lorebook_tui.analysis.naming.languages.english_book import (
+    EnglishBook,
+    is_in_mid_sentence,
+    is_name_like,
+    is_rare,
+    is_used_as_a_noun,
+)
+from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, SMALL_WORDS, plurals, zipf
+from lorebook_tui.analysis.naming.words import TITLES, common_start, nicknames_in, stem, words_in
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay import reasons
+
+_OF_A_PLACE = ("n", "an", "ian", "ns", "ans", "ians", "ish", "ese")
+# A stem alone would take "conviction" for a form of "convict".
+_SAME_SENSE = ("ed", "ing", "er", "ers", "en")
+_NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][\w'’-]+) $"), re.compile(r" (?:of (?:the )?)?([A-Z][\w-]+)")
+# A word that this many entries' texts have is one of the world's, and names no single entry.
+_MANY_TEXTS = 0.15
+
+
+def _without_accents(text: str) -> str:
+    return "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
+
+
+def _is_one_slip_from(word: str, other: str) -> bool:
+    """One letter is missing, added, wrong, or swapped with the next."""
+    same = len(common_start([word, other]))
+    one, two = word[same:], other[same:]
+    return word != other and (
+        one[1:] in (two[1:], two) or one == two[1:] or (one[1::-1] == two[:2] and one[2:] == two[2:])
+    )
+
+
+class EnglishForms:
+    def __init__(self, book: EnglishBook, entry: Entry, keys: list[str]) -> None:
+        self._book, self._entry, self._keys = book, entry, [key for key in keys if len(key) < 60]
+        self._sources, self._text, self._words = book.sources, book.text, book.text.words
+        self._subject = book.subject_of(entry)
+        self._own = {word.lower() for name in (*self._keys, *self._subject) for word in words_in(name)}
+
+    def all(self) -> Iterator[Form]:
+        for key in self._keys:
+            yield from self._spellings(key)
+            yield from self._inflections(key)
+        yield from self._parts_of_names()
+        yield from self._nicknames()
+
+    def _missed(self, words: str) -> list[Mention]:
+        is_said = all(self._words.uses[word] for word in words_in(words.lower()))
+        return self._sources.missed(self._entry, self._text.of_word(words)) if is_said else []
+
+    def _is_free(self, word: str) -> bool:
+        return not any(self._sources.rivals(form, self._entry) for form in (word, word.removesuffix("s"), word + "s"))
+
+    def _spellings(self, key: str) -> Iterator[Form]:
+        """With no apostrophe or accent, with its words joined or split, or mistyped."""
+        of_key, plain = quoted(key, 30), _without_accents(key)
+        bare = re.sub("['’]", "", plain)
+        for form in dict.fromkeys(
+            (
+                plain,
+                bare,
+                key.replace("'", "’"),
+                bare.replace("-", " "),
+                bare.replace(" ", "-"),
+                re.sub("[ -]", "", bare),
+            )
+        ):
+            if form != key and len(form) > 3:
+                is_a_word = form.isalpha() and zipf(form) >= EVERYDAY
+                yield Form(
+                    form, f"another spelling of {of_key}", self._missed(form), not is_a_word and self._is_free(form)
+                )
+        if not key.isalpha() or len(key) < 6:
+            return
+        for cut in range(3, len(key) - 2) if is_rare(key) else ():
+            form = f"{key[:cut]} {key[cut:]}"
+            if named := [each for each in self._missed(form) if each.is_typed or each.found[0].istitle()]:
+                yield Form(form, f"{of_key} as two words", named, True)
+        for word in self._words.starting_with(key[:2].lower()) if is_rare(key) else ():
+            is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
+            if is_a_slip and not zipf(word) and self._is_free(word) and not self._book.texts_with[word]:
+                yield Form(
+                    key[0] + word[1:],
+                    f"a misspelling of {of_key}",
+                    self._missed(word),
+                    not self._words.told[word.capitalize()],
+                )
+
+    def _inflections(self, key: str) -> Iterator[Form]:
+        *first, last = key.split(" ")
+        lower, of_key = last.lower(), quoted(key, 30)
+        if not last.isalpha() or len(last) < 3 or lower in SMALL_WORDS:
+            return
+        longer = [
+            word for word in self._words.starting_with(lower[:-3] if len(lower) > 5 else lower[:2]) if word != lower
+        ]
+        is_name = not first and bool(longer) and self._book.is_name(self._entry, key)
+        for word in longer:
+            form = " ".join((*first, last[0] + word[1:]))
+            if word in plurals(lower) or lower in plurals(word):
+                relation = f"the {'plural' if word in plurals(lower) else 'singular'} of {of_key}"
+                yield from self._in_another_number(form, relation, is_name)
+            elif first or not self._is_free(word):
+                continue
+            elif is_name_like(key) and word.removeprefix(lower) in _OF_A_PLACE and is_rare(word) and len(key) > 4:
+                yield Form(form, f"from {of_key}", self._missed(form), True)
+            elif (
+                not is_name
+                and self._words.uses[word] >= 3
+                and zipf(word) < EVERYDAY
+                and word.endswith(_SAME_SENSE)
+                and stem(word) == stem(lower)
+            ):
+                yield Form(form, f"from {of_key}", self._missed(form), False)
+
+    def _in_another_number(self, form: str, relation: str, is_name: bool) -> Iterator[Form]:
+        mentions = self._missed(form)
+        if not mentions or (
+            " " not in form
+            and any(form.lower() in map(str.lower, other.keys) for other in self._sources.rivals(form, self._entry))
+        ):
+            return
+        if " " in form or is_rare(form):
+            yield Form(form, relation, mentions, " " in form or self._is_free(form))
+        elif is_name:
+            named = [each for each in mentions if not each.found[0].islower() and is_in_mid_sentence(each)]
+            yield Form(self._needing_its_capital(form), relation, named, len(named) >= 2 and self._is_free(form))
+        else:
+            # "The wind guides you" has no guides in it, and one use of an everyday word shows nothing.
+            is_the_subject = any(stem(form) == stem(word) for name in self._subject for word in words_in(name)[-1:])
+            nouns = sum(map(is_used_as_a_noun, mentions))
+            is_everyday = max(zipf(form), zipf(form.removesuffix("s"))) >= EVERYDAY
+            is_telling = is_the_subject or not is_everyday or nouns >= 3 or len(self._keys) == 1
+            is_sure = len(mentions) >= 2 and nouns > 0 and is_telling and self._is_free(form)
+            is_faint = not (is_sure or is_the_subject or (nouns and not is_everyday))
+            yield Form(form, relation, mentions, is_sure and not (is_everyday and "singular" in relation), is_faint)
+
+    def _needing_its_capital(self, word: str) -> str:
+        is_plain_enough = self._sources.context.listed[self._entry].case_sensitive or (
+            self._sources.has_long_chats(self._entry)
+            and self._words.told[word.lower()] <= 0.25 * self._words.uses[word.lower()]
+        )
+        return word if is_plain_enough else rf"/\b{word}\b/"
+
+    def _by_itself(self, mentions: list[Mention]) -> list[Mention]:
+        """Those that are not a part of another name."""
+
+        def is_foreign(found: re.Match[str] | None, word_is_first: bool) -> bool:
+            word = re.sub("['’]s$", "", found[1]).lower() if found else ""
+            is_only_a_start = (
+                word_is_first
+                and self._words.told[word] + (zipf(word) >= EVERYDAY) > self._words.capitals(word.capitalize()).total
+            )
+            return (
+                bool(word)
+                and word not in self._own
+                and word not in TITLES
+                and word not in SMALL_WORDS
+                and not is_only_a_start
+            )
+
+        return [
+            each
+            for each in mentions
+            if not is_foreign(_NAME_BEFORE.search(each.before), True)
+            and not is_foreign(_NAME_AFTER.match(each.after), False)
+        ]
+
+    def _parts_of_names(self) -> Iterator[Form]:
+        seen = set(map(str.lower, self._keys))
+        for name in (*self._subject, *self._keys):
+            relation = f"from {quoted(name, 40)}"
+            words = [
+                word
+                for word in re.findall(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*", name)
+                if len(word) > 2 and word.lower() not in SMALL_WORDS
+            ]
+            if (
+                name in self._subject
+                and len(words) > 1
+                and name.lower() not in seen
+                and all(map(self._is_free, words[-1:]))
+            ):
+                phrase = re.sub("^(?i:the) ", "", name)
+                named = self._missed(phrase)
+                yield Form(
+                    phrase,
+                    "its own name",
+                    named,
+                    any(not each.found[0].islower() for each in named) or any(map(is_rare, words)),
+                )
+            for word in words:
+                # A possessive names the owner, who is something else.
+                is_an_owner = re.search(rf"{re.escape(word)}['’]s? ", name)
+                if word.lower() in seen or word.lower() in TITLES or is_an_owner:
+                    continue
+                seen.add(word.lower())
+                is_at_an_end = word in (words[-1], *[each for each in words if each.lower() not in TITLES][:1])
+                # In "The gunslinger" the word describes, and in "home of the nords" it names something else.
+                is_of_the_name = (word[0].isupper() or name.islower()) and word.lower() in self._core_words
+                singular = [word[:-1]] * (word == words[-1] and word.endswith("s") and not is_rare(word[:-1]))
+                for form in (word, *plurals(word)[-1:], *singular):
+                    yield from self._word_of_a_name(form, word, name, relation, is_at_an_end, is_of_the_name)
+
+    @cached_property
+    def _core_words(self) -> set[str]:
+        """Those of the entry's subject, of its first key, of keys with capitals, and of the start of its text."""
+        names = (*self._subject, *self._keys[:1], *(key for key in self._keys if not key.islower()))
+        return set(words_in(" ".join((*names, self._entry.content[:60])).lower()))
+
+    def _whole_phrase(self, mention: Mention) -> str:
+        """With the entry's other words that stand around it, as in "Site of Grace"."""
+        own = "|".join(word.capitalize() for word in self._own - SMALL_WORDS)
+        before = re.search(rf"\b(?:(?:{own})s? (?:of )?(?:the )?)+$", mention.before)
+        after = re.match(rf"(?: (?:of )?(?:the )?(?:{own})s?\b)+", mention.after)
+        return (before[0] if before else "") + mention.found[0] + (after[0] if after else "")
+
+    def _is_ours(self, word: str) -> bool:
+        """Of the entries that have the word in a name, this one alone is about it."""
+        lower = word.lower()
+
+        def is_about_it(entry: Entry) -> bool:
+            names = (words_in(re.sub(r"\S+['’]s\b", "", name).lower()) for name in self._book.subject_of(entry))
+            return any(lower in name for name in names) or lower in map(str.lower, entry.keys)
+
+        return is_about_it(self._entry) and not any(map(is_about_it, self._sources.rivals(word, self._entry)))
+
+    def _word_of_a_name(
+        self, form: str, word: str, name: str, relation: str, is_at_an_end: bool, is_of_the_name: bool
+    ) -> Iterator[Form]:
+        is_free = self._is_free(word) and self._is_free(form)
+        mentions = (
+            self._missed(form)
+            if self._words.uses[words_in(form)[0].lower()] and (is_free or self._is_ours(word))
+            else []
+        )
+        alone, spelled = self._by_itself(mentions), form[0].upper() + form[1:]
+        if not alone or len(alone) < 0.5 * len(mentions):
+            return
+        is_widespread = self._book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(self._sources.entries))
+        # A made-up word belongs to the one entry that is about it, though others have it in a longer key.
+        is_owned = is_free or (not zipf(form) and form == word)
+        is_clear = is_owned and len(alone) >= 0.75 * len(mentions) and not (is_widespread and not self._is_ours(word))
+        is_clear = is_clear and is_of_the_name
+        if zipf(form) and len(phrases := set(map(self._whole_phrase, alone))) == 1 and " " in (phrase := phrases.pop()):
+            yield Form(phrase, relation, self._missed(phrase), is_clear)
+            return
+        capitals = [each for each in alone if not each.found[0].islower() and is_in_mid_sentence(each)]
+        in_lower_case = self._words.told[form.lower()]
+        if is_rare(form) and (not zipf(form) or not in_lower_case):
+            # A word of the dictionary that has only begun a sentence may be just that word.
+            is_a_name = not zipf(form) or (is_at_an_end and any(each.is_typed or each in capitals for each in alone))
+            yield Form(spelled if capitals or not name.islower() else form, relation, alone, is_clear and is_a_name)
+        elif capitals:
+            is_a_name = self._words.capitals(spelled).is_name or len(capitals) >= 0.5 * self._words.uses[form.lower()]
+            is_known = len(capitals) >= 2 or zipf(form) < EVERYDAY - 0.6
+            named = [each for each in alone if not each.found[0].islower()]
+            key = spelled if zipf(form) < EVERYDAY - 0.6 and not in_lower_case else self._needing_its_capital(spelled)
+            yield Form(key, relation, named, is_clear and is_a_name and is_known and is_at_an_end and spelled in name)
+        if not is_rare(form) and is_free and form.lower() == words_in(name.partition(" of ")[0])[-1].lower():
+            yield from self._the_thing(form.lower(), name, alone, relation)
+        if is_free and is_of_the_name and zipf(form) < EVERYDAY + 0.5:
+            yield Form(form, relation, alone, False, is_faint=True)
+
+    def _the_thing(self, noun: str, name: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
+        """As "the lens" stands for the Echo Lens, once that has been named."""
+        after_the = [each for each in mentions if each.found[0].islower() and re.search(r"(?i)\bthe $", each.before)]
+        is_the_subject = any(noun in words_in(each.lower()) for each in self._subject or self._keys[:1])
+        if (
+            after_the
+            and is_the_subject
+            and self._sources.usage.of(self._entry.id)[BY, reasons.KEY]
+            and not self._sources.has_long_chats(self._entry)
+        ):
+            yield Form(f"the {noun}", relation, after_the, False)
+
+    def _nicknames(self) -> Iterator[Form]:
+        for nickname in nicknames_in(self._entry.content):
+            mentions = [each for each in self._missed(nickname) if not each.found[0].islower() or is_rare(nickname)]
+            if " " in nickname or (self._is_free(nickname) and nickname.lower() not in TITLES):
+                is_a_word = (
+                    " " not in nickname
+                    and self._words.told[nickname.lower()] > 0.25 * self._words.uses[nickname.lower()]
+                )
+                is_clear = len(self._by_itself(mentions)) >= 0.75 * len(mentions)
+                yield Form(
+                    rf"/\b{nickname}\b/" if is_a_word else nickname,
+                    "a name that its text gives",
+                    mentions,
+                    is_clear and not is_a_word,
+                )
+        for key in (key for key in self._keys if is_name_like(re.sub("['’-]", "", key))):
+            for short in (key[:end] for end in range(3, len(key) - 1)):
+                is_in_its_text = short in words_in(self._entry.content) or key[len(short)] in "'’"
+                least = 1 if is_in_its_text or not zipf(short) else 3
+                if self._words.capitals(short).bare >= least > self._words.told[short.lower()] - 1 and self._is_free(
+                    short
+                ):
+                    yield Form(
+                        short, f"short for {quoted(key, 30)}", self._by_itself(self._missed(short)), is_in_its_text
+                    )

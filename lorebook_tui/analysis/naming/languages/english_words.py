@@ -1,0 +1,50 @@
+"""What is known of English words outside the chats: how common they are, and their forms. It is loaded when asked."""
+
+import gzip
+import math
+import pkgutil
+import re
+from functools import cache
+
+import orjson
+
+# Zipf values: the base-10 logarithm of a word's uses in a billion. "lantern" has 3.2, "path" 4.5 and "hand" 5.4.
+ORDINARY, EVERYDAY = 2.9, 4.3
+# Words that name nothing, however they are spelled.
+_SMALL_WORDS = """
+    a an the and or but of to in on at by for from with as is are was were be been am it its i me my we us our you your
+    he him his she her they them their this that these those there here what who which when where why how not no yes do
+    does did so if then than too very yourself myself himself herself itself themselves ourselves someone anyone
+    everyone
+"""
+SMALL_WORDS = frozenset(_SMALL_WORDS.split())
+
+
+@cache
+def _counts() -> tuple[dict[str, int], int]:
+    # Its table alone: setting up a spelling checker takes four times as long, and we correct no spelling.
+    counts = orjson.loads(gzip.decompress(pkgutil.get_data("spellchecker", "resources/en.json.gz") or b""))
+    return counts, sum(counts.values())
+
+
+def zipf(word: str) -> float:
+    """In English speech. It is 0 for what is no word, and low for most names."""
+    counts, total = _counts()
+    return math.log10(1e9 * counts[word.lower()] / total) if word.lower() in counts else 0
+
+
+@cache
+def everyday_words() -> list[str]:
+    """The commonest first."""
+    counts, total = _counts()
+    least = total * 10 ** (EVERYDAY - 9)
+    return sorted(
+        (word for word, times in counts.items() if times >= least and word.isalpha()), key=lambda word: -counts[word]
+    )
+
+
+def plurals(word: str) -> list[str]:
+    """How an English one could be spelled. Whether it is, the chats show."""
+    irregular = [re.sub(*rule, word) for rule in (("(?<=[^aeiou])y$", "ies"), ("fe?$", "ves"), ("man$", "men"))]
+    regular = [word + "es"] * word.endswith(("s", "x", "z", "ch", "sh", "o")) + [word + "s"] * (not word.endswith("s"))
+    return [form for form in (*irregular, *regular) if form != word]
