@@ -8,6 +8,7 @@ import struct
 import zlib
 from pathlib import Path
 
+from lorebook_tui.loading.files.json_text import as_object
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.replay.engine import Replay
 
@@ -66,7 +67,7 @@ def write_chat(path, messages, **metadata):
 
 
 def write_book(path, entries):
-    uids = [str(fields.get("uid", index)) for index, fields in enumerate(entries)]
+    uids = [str(as_object(fields).get("uid", index)) for index, fields in enumerate(entries)]
     slots = (
         uids
         if len(set(uids)) == len(uids) and uids == sorted(uids, key=lambda uid: (len(uid), uid))

@@ -80,7 +80,7 @@ def test_no_folder_is_a_heap():
 
 
 def test_only_the_engine_looks_inside_a_scan():
-    inside = re.compile(r"(?<!scan)\.prepared\b|\.expanded\b|item\.rank\b|parts_read")
+    inside = re.compile(r"(?<!replay)\.prepared\b|\.expanded\b|item\.rank\b|parts_read")
     assert [path.name for path, text in SOURCES.items() if "replay" not in path.parts and inside.search(text)] == []
 
 

@@ -1,16 +1,13 @@
 """Opens a chat with everything that belongs to it, given only its path."""
 
-import contextlib
 import os
 from dataclasses import replace
-from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.loading.book_linker import BookLinker, warn_of_doubling, without_books
 from lorebook_tui.loading.books.book_history import see_again
-from lorebook_tui.loading.books.lorebooks import read_any_book
+from lorebook_tui.loading.books.other_copies import OtherCopies
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.evidence.companion_files import update_warnings
@@ -20,9 +17,7 @@ from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
     SOLO_CHATS,
     Group,
-    children,
     exists,
-    file_in,
     is_chat_of,
     user_folder_of,
     user_folders_in,
@@ -36,8 +31,7 @@ from lorebook_tui.models.entry import Book, EntryId, with_old_entries
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.extension import Reach, all_extensions, effects_of, reaches_in
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import BookStory, FolderStory, Speaker, Story
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.story import BookStory, FolderStory, Story
 
 
 class Request(NamedTuple):
@@ -238,9 +232,7 @@ def build_story(
         ),
         books=books,
         personas=tuple(persona.name for persona in install.settings.personas()),
-        other_copies=cache(
-            partial(_other_copies, install.folder, upcoming[0].speaker if upcoming else None, tuple(books))
-        ),
+        other_copies=OtherCopies(install.folder, story.setup.speaker.card_stem, tuple(books)),
         model=install.settings.connection().model,
         not_modelled=tuple(reaches),
         suppressed_books=linker.suppressed,
@@ -250,28 +242,6 @@ def build_story(
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
     return story, reaches
-
-
-def _other_copies(
-    folder: Path | None, speaker: Speaker | None, scanned: tuple[str, ...], name: str
-) -> list[tuple[str, Book]]:
-    """The book inside the speaker's card, and the books in `worlds` whose names begin alike, such as "Harbor (1)"."""
-    if folder is None or speaker is None:
-        return []
-    alike = (
-        path
-        for path in children(folder / "worlds")
-        if path.stem not in scanned and (path.stem.startswith(name) or name.startswith(path.stem))
-    )
-    places = {f"the book {quoted(path.stem)}": path for path in islice(alike, 5)}
-    places[f"the book inside the card {quoted(speaker.card_stem)}"] = file_in(
-        folder / "characters", speaker.card_stem, ".png"
-    )
-    copies = []
-    for where, path in places.items():
-        with contextlib.suppress(InputError):
-            copies.append((where, read_any_book(path, [])))
-    return copies
 
 
 def _user_folder(request: Request) -> Path | None:

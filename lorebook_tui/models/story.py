@@ -216,6 +216,10 @@ class Branch(NamedTuple):
     scans: tuple[PlannedScan, ...] = ()
 
 
+def _no_copies(name: str) -> list[tuple[str, Book]]:
+    return []
+
+
 @dataclass(frozen=True)
 class Story:
     chat: Chat
@@ -240,7 +244,7 @@ class Story:
     # The name of every persona that the settings have, for leaving out of what is shared.
     personas: tuple[str, ...] = ()
     # For a book's name: the copies of it that are not scanned, each with where it is. They are read when asked for.
-    other_copies: Callable[[str], list[tuple[str, Book]]] = lambda name: []
+    other_copies: Callable[[str], list[tuple[str, Book]]] = _no_copies
     # The model that the settings name today.
     model: str = ""
     # `scans` tells what each reply did get, by the evidence of its time. These are the scans for what it would get now,

@@ -149,11 +149,13 @@ def check_document(findings: Sequence["Finding"]) -> Document:
                 "messages": finding.messages,
                 "text": finding.text,
                 "set": finding.fix and str(finding.fix),
-                "also_set": [change.stackable for change in finding.also],
+                "also_set": [text for change in finding.also for text in change.stackable],
                 "chats": [chat.stem for chat in finding.chats],
             }
             for finding in findings
+            if finding.code != "not_checked"
         ],
+        "limits": [each.text for each in findings if each.code == "not_checked"],
     }
 
 

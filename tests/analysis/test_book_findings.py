@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from builders import entry, exchanges, user_folder, write, write_book, write_chat
 
@@ -27,11 +29,15 @@ PLANTED = [
     ("unknown_filter", [entry(0, "bell", characterFilter={"names": ["Gone"], "tags": []})]),
     ("text_for_switch", [entry(0, "bell", preventRecursion="false")]),
     ("bad_regex", [entry(0, "/(oops/")]),
+    ("common_key", [entry(0, "the", "zither")]),
+    ("operator_in_key", [entry(0, "ferry|barge")]),
+    ("operator_in_key", [entry(0, "smuggl*")]),
+    ("always_true", [entry(0, constant=True, content="{{if storm}}A gale.{{/if}}")]),
 ]
 NOTES = [
     ("shared_key", [entry(0, "zither"), entry(1, "Zither", "harp")]),
     ("duplicate_entry", [entry(0, "bell", content="Same."), entry(1, "gull", content="Same.")]),
-    ("common_key", [entry(0, "the")]),
+    ("common_key", [entry(0, "water", comment="Water")]),
     ("lookalike_key", [entry(0, "king’s")]),
     ("long_entry", [entry(0, "bell", content="word " * 900)]),
     ("unknown_macro", [entry(0, "bell", content="{{weatherOfSomeExtension}}")]),
@@ -92,6 +98,9 @@ def test_links_are_checked_in_a_folder(cli, tmp_path):
     embedded = {"entries": [{"keys": ["bell"], "content": "An older text."}]}
     installed(tmp_path, [entry(0, "bell")], card={"extensions": {"world": "Harbor"}, "character_book": embedded})
     write_book(tmp_path / "worlds" / "Stray.json", [entry(0, "gull")])
+    assert findings(cli, tmp_path) == {("unlinked_book", "note")}
+    # It is the card that was updated, and not the book that was edited.
+    os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
     assert findings(cli, tmp_path) == {("unlinked_book", "note"), ("card_book_differs", "note")}
 
 

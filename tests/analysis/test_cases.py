@@ -1,7 +1,7 @@
 """Situations that people reported, each rebuilt as a small user folder."""
 
 import pytest
-from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write
+from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write, write_book
 
 from lorebook_tui.analysis.findings.check import context_for
 from lorebook_tui.analysis.pull_graph import PullGraph
@@ -91,7 +91,9 @@ def test_warnings_are_printed_before_a_refusal(cli):
         (exchanges("On."), {"settings": {"power_user": {"persona_description": "A bell."}}}, "persona description"),
         ([reply(extra={"reasoning": "A bell."}), user("On."), reply()], {}, "reasoning of #0"),
         ([reply(), reply("A bell.", is_system=True, extra={"type": "comment"}), user("On."), reply()], {}, "is in #1"),
-        (exchanges("A bell.", *["On."] * 30), {}, "last seen in #1"),
+        (exchanges("A bell.", "On.", "On."), {}, "last seen in #1"),
+        ([reply(), user("Une cloche.", extra={"display_text": "A bell."}), reply()], {}, "as it is shown"),
+        ([reply(), user("On."), reply("A bell.")], {}, "counts for the next reply"),
         (exchanges("The king’s bel"), {}, "another apostrophe"),
         (exchanges("The old\xa0mill"), {}, "another kind of space"),
         (exchanges("On."), {"card": {"system_prompt": "A bell."}}, "main prompt"),
@@ -162,3 +164,63 @@ def test_an_entry_that_only_the_card_holds_is_explained(cli, tmp_path):
 def test_a_chat_from_risu_is_named_as_one(cli, tmp_path):
     chat = write(tmp_path / "chat.json", {"type": "risuChat", "ver": 1, "data": {"message": []}})
     assert "RisuAI" in cli("check", chat).refusal()
+
+
+def test_a_key_far_beyond_the_scan_depth_is_no_near_miss(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell.", *["On."] * 16))
+    assert cli("why", chat, "Harbor/0", "-m", -1, "--json").json["near_misses"] == []
+
+
+@pytest.mark.parametrize("place", ["card", "worlds"])
+def test_a_key_that_only_another_copy_has_is_a_near_miss(cli, tmp_path, place):
+    embedded = {"character_book": {"entries": [{"keys": ["bell", "gong"], "content": "Note 0.", "enabled": True}]}}
+    chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A gong."), card=embedded if place == "card" else {})
+    if place == "worlds":
+        write_book(tmp_path / "worlds" / "Harbor (1).json", [entry(0, "bell", "gong")])
+    (miss,) = cli("why", chat, "Harbor/0", "-m", -1, "--json").json["near_misses"]
+    assert ("only in the book" in miss["text"], miss["set"]) == (True, "Harbor/0.key=bell,gong")
+
+
+def problems_in(cli, path):
+    return [each for each in cli("check", path, "--json").json["findings"] if each["severity"] == "problem"]
+
+
+@pytest.mark.parametrize(
+    ("case", "codes"),
+    [
+        ("card-book-not-imported", ["card_book_not_imported"]),
+        ("spec-book-in-worlds", ["unconverted_book"]),
+        ("group-and-probability", ["group_and_probability"]),
+        ("operator-in-key", ["operator_in_key"] * 4),
+        ("if-bare-variable", ["always_true"]),
+    ],
+)
+@pytest.mark.parametrize("part", ["", "chats/Mira/c.jsonl"])
+def test_a_reported_mistake_is_the_only_problem(cli, case, codes, part):
+    assert [each["code"] for each in problems_in(cli, CASES / case / part)] == codes
+
+
+def test_why_says_that_a_groups_winner_still_rolls(cli):
+    chat = CASES / "group-and-probability" / "chats/Mira/c.jsonl"
+    assert "75% of the time none is sent" in cli("why", chat, "Desert", "-m", 2, "--json").json["text"]
+
+
+def test_budget_advice_names_the_limit_that_binds_and_raises_it_far_enough(cli):
+    folder = CASES / "budget-cap-not-percent"
+    text = cli("why", folder / "chats/Mira/c.jsonl", "Keeper", "-m", 2, "--json").json["text"]
+    assert ("Budget Cap" in text, "Context %" in text) == (True, False)
+    (step,) = (
+        each for each in cli("tune", folder / "worlds/Harbor.json", "--json").json["steps"] if each["kind"] == "budget"
+    )
+    assert (step["set"], step["gained"]) == (["budget_cap=477"], 1)
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("chat-book-eats-budget", "constant, is cut by the budget of 400 tokens at #2. Raise"),
+        ("vectorized-but-off", "may be found"),
+    ],
+)
+def test_check_gives_no_advice_that_why_contradicts(cli, case, words):
+    assert words not in cli("check", CASES / case / "chats/Mira/c.jsonl", "--all").out

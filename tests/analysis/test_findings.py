@@ -21,7 +21,7 @@ def test_notes_do_not_fail_the_command(cli, tmp_path):
 def test_recorded_not_sent_groups_repeats(cli):
     (found,) = findings(cli, recording("recap-sticky"), "recorded_not_sent")
     assert (found["world"], found["uid"], found["messages"]) == ("Harbor", 1, [6, 8, 22, 24])
-    assert "is recorded at #6, #8, #22 and #24 but left the prompt after #4 and #20" in found["text"]
+    assert "is on Auto-Recap's list at #6, #8, #22 and #24 but left the prompt after #4 and #20" in found["text"]
     assert found["set"] == "Harbor/1.sticky=7"
     assert cli("check", recording("recap-sticky")).status == 1
 
@@ -92,8 +92,11 @@ def test_a_snapshot_with_a_text_uid_and_expanded_macros_agrees_with_its_book(cli
     assert cli("check", chat, "--json").json["findings"] == []
 
 
-def test_a_what_if_is_not_held_against_the_snapshots(cli):
-    assert findings(cli, recording("recap-sticky"), "recorded_not_sent", "--set", "depth=0") == []
+def test_a_what_if_is_not_held_against_the_snapshots_and_drops_no_finding_of_the_past(cli):
+    chat = recording("recap-sticky")
+    assert (
+        findings(cli, chat, "recorded_not_sent", "--set", "depth=0") == findings(cli, chat, "recorded_not_sent") != []
+    )
 
 
 def test_a_name_that_is_out_of_scan_depth_is_not_blamed(cli, tmp_path):

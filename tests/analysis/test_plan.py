@@ -1,9 +1,14 @@
 """`tune`, and the evidence that it shares with `check`, `suggest` and `usage`."""
 
+import random
 import re
+from collections import Counter
 
 import pytest
-from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, user, user_folder, write_book
+from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, user, user_folder, write, write_book
+
+from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step
 
 
 def played(root, entries, told, **options):
@@ -33,7 +38,21 @@ ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit 
             ["We wake Inky."],
             ["Harbor/0.key+=Inky"],
         ),
-        ([entry(0, "bell，gull")], ["A bell."], ["Harbor/0.key=bell,gull"]),
+        ([entry(0, "bell，gull")], ["A bell."], ["Harbor/0.key+=bell,gull", "Harbor/0.key-=bell，gull"]),
+        ([entry(0, "margit nightlord")], ["So says Margit."], ["Harbor/0.key+=Margit"]),
+        (
+            [entry(0, "Percival", content="Percy is the last heir.")],
+            ["We wake Percy.", "Ask Percy."],
+            ["Harbor/0.key+=Percy"],
+        ),
+        ([entry(0, "Mélisande")], ["We wake Melisande."], ["Harbor/0.key+=Melisande"]),
+        ([entry(0, "Vex'ahlia")], ["We wake Vex.", "So says Vex."], ["Harbor/0.key+=Vex"]),
+        ([entry(0, "the", "zither")], ["In the end."], ["Harbor/0.key-=the"]),
+        # An everyday word seen once, a name that is one key, a pronoun, and a word that is in another name.
+        ([entry(0, "night maiden", "guide")], ["The wind guides you."], []),
+        ([entry(0, "Alton, Hampshire")], ["A bell."], []),
+        ([entry(0, "Yourself")], ["Look at yourself.", "Help yourself.", "Know Yourself.", "Be Yourself."], []),
+        ([entry(0, "Zorvath Keep")], ["We meet Anna Zorvath.", "So says Anna Zorvath."], []),
         # A surname that two could claim, a title, and a rare name in lower case.
         ([entry(0, "Ann Quill"), entry(1, "Tom Quill")], ["We find Quill.", "So says Quill."], []),
         ([entry(0, "Ann Quill"), entry(1, "Quill Hall")], ["We find the Quills.", "So say the Quills."], []),
@@ -76,10 +95,10 @@ def test_suggest_offers_a_form_of_the_entrys_own_name_and_no_other_word(cli, tmp
 
 
 def test_with_no_chats_everyday_words_are_named_and_a_numeral_is_not(cli, tmp_path):
-    keys = ["Path", "Wind", "Ice", "Fire", "IX", "Marrack"]
+    keys = ["Storm", "Mirror", "Blade", "Fire", "IX", "Marrack"]
     entries = [entry(uid, key, matchWholeWords=True) for uid, key in enumerate(keys)]
     steps = cli("tune", write_book(tmp_path / "Book.json", entries), "--json").json["steps"]
-    assert sorted(keys[step["uid"]] for step in steps) == ["Fire", "Ice", "Path", "Wind"]
+    assert sorted(keys[step["uid"]] for step in steps) == ["Blade", "Fire", "Mirror", "Storm"]
 
 
 def test_names_leave_out_keys_speakers_and_ordinary_words(cli, tmp_path):
@@ -92,14 +111,16 @@ def test_names_leave_out_keys_speakers_and_ordinary_words(cli, tmp_path):
 @pytest.mark.parametrize(
     ("key", "text", "words"),
     [
-        ("灯塔", "我们看见了灯塔，然后回到港口。", "no capitals"),
-        ("Turm", "Und der Hund ist nicht im Haus.", "In German"),
+        ("灯塔", "我们看见了灯塔，然后回到港口。", "Chinese has no spaces"),
+        ("Turm", "Und der Hund ist nicht im Haus.", "frequencies for German"),
+        ("등대", "우리는 등대를 보고 항구로 돌아왔다.", "In Korean"),
     ],
 )
 def test_other_languages_are_told_what_was_not_looked_for(cli, tmp_path, key, text, words):
     book = played(tmp_path, [entry(0, key)], [text] * 9)
     plan = cli("tune", book, "--json").json
-    assert (recommended(plan), plan["names"], words in cli("tune", book).out) == ([], [], True)
+    assert (recommended(plan), plan["names"], words in plan["limits"][0]) == ([], [], True)
+    assert cli("check", book, "--json").json["limits"] == plan["limits"]
 
 
 def test_cost_goes_to_the_entry_that_alone_brought_it_in(cli, tmp_path):
@@ -161,3 +182,86 @@ def test_what_is_shared_holds_nothing_of_the_chat_and_cannot_close_its_block(cli
 def test_the_demos_plan_can_be_shared(cli):
     assert "Whole Words" in cli("tune", DEMO_BOOK, "--share").out
     assert "Sticky" in cli("why", DEMO, "The Teeth", "-m", 18, "--share").out
+
+
+def test_a_step_quotes_the_chat_and_a_shared_plan_does_not(cli, tmp_path):
+    book = played(tmp_path, [entry(0, "margit nightlord")], ["It is dark. So says Margit to us. We run."])
+    assert cli("tune", book, "--json").json["steps"][0]["quotes"] == ["So says «Margit» to us."]
+    assert "So says" not in cli("tune", book, "--share").out
+
+
+def test_a_flood_is_one_problem_and_the_plan_leads_with_the_whole_book(cli, tmp_path):
+    entries = [entry(uid, f"k{uid}x", content=" ".join(f"k{other}x" for other in range(12))) for uid in range(12)]
+    book = played(tmp_path, entries, [f"At k{uid}x." for uid in range(12)])
+    assert [each["severity"] for each in cli("check", book, "--json").json["findings"] if each["code"] == "flood"] == [
+        "problem"
+    ]
+    first = cli("tune", book, "--json").json["steps"][0]
+    assert (first["kind"], first["set"], first["recommended"], first["tokens"] < 0) == (
+        "hub",
+        ["Harbor/*.preventRecursion=true"],
+        False,
+        True,
+    )
+
+
+def test_a_flood_from_one_entry_is_cured_there(cli, tmp_path):
+    hub = entry(20, "zither", content=" ".join(f"k{uid}x" for uid in range(12)))
+    book = played(tmp_path, [*(entry(uid, f"k{uid}x") for uid in range(12)), hub], ["A zither."] * 3)
+    assert cli("tune", book, "--json").json["steps"][0]["set"] == ["Harbor/20.preventRecursion=true"]
+
+
+def test_the_cure_for_a_flood_spares_the_way_to_an_entry_that_needs_recursion(cli, tmp_path):
+    named = " ".join(f"k{uid}x" for uid in range(11))
+    entries = [entry(uid, f"k{uid}x", content=named + " secret" * (uid == 10)) for uid in range(11)]
+    entries.append(entry(11, "secret", delayUntilRecursion=True))
+    book = played(tmp_path, entries, [f"At k{uid}x." for uid in range(10)])
+    changes = cli("tune", book, "--json").json["steps"][0]["set"]
+    assert changes == [f"Harbor/{uid}.preventRecursion=true" for uid in range(12) if uid != 10]
+
+
+def test_a_step_that_only_saves_tokens_stays_with_many_replies():
+    effect = Effect(replies=600, old_tokens=Counter(Harbor=9), new_tokens=Counter(Harbor=5))
+    step = Step(("Harbor", 0), (), "", "", effect=effect)
+    assert STEP_KINDS["false_hit"].keep([step, step._replace(effect=Effect(replies=600))], "Harbor") == [step]
+
+
+WORDS = ["ale", "rat", "pirate", "Rose", "rose", "harpoon", "harpoons", "bell", "gull", "Quill", "the", "shore", "ore"]
+KEYS = ["ale", "Rose", "harpoon", "bell，gull", "Tobias Quill", "ore", "the", "rat"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_step_and_the_ticked_ones_together_equal_compare(cli, tmp_path, seed):
+    dice = random.Random(seed)
+    entries = [
+        entry(uid, *dice.sample(KEYS, 2), content=" ".join(dice.choices(WORDS, k=3)), sticky=dice.choice([0, 3]))
+        | dice.choice([{}, {"keysecondary": ["rat"], "selective": True, "selectiveLogic": 2}])
+        for uid in range(4)
+    ]
+    told = ["The pirate drinks ale.", *("So " + " ".join(dice.choices(WORDS, k=4)) + "." for _ in range(8))]
+    book = played(tmp_path, entries, told, scan={"match_whole_words": seed % 2 == 0})
+    plan = cli("tune", book, "--json").json
+
+    def compared(changes):
+        return cli("compare", book, "--json", *(f"--set={each}" for each in changes)).json
+
+    assert plan["steps"]
+    for step in plan["steps"]:
+        effect = compared(step["set"])
+        moved = [sum(each[side] for each in effect["entries"]) for side in ("gained", "lost")]
+        assert [*moved, effect["tokens"]["new"] - effect["tokens"]["old"]] == [
+            step["gained"],
+            step["lost"],
+            step["tokens"],
+        ]
+    ticked = [step["set"] for step in plan["steps"] if step["recommended"]]
+    for order in (ticked, ticked[::-1]) if ticked else ():
+        effect = compared(each for changes in order for each in changes)
+        assert {name: effect[name]["new"] for name in plan["after"]} == plan["after"]
+
+
+def test_compare_names_a_changed_setting_and_an_ai_dungeon_list_is_read(cli, tmp_path):
+    out = cli("compare", played(tmp_path, ROSE, ROSE_TOLD), "--set", "depth=0").out
+    assert ("Scan Depth 0" in out, "No entry differs" in out) == (True, False)
+    listed = write(tmp_path / "list.json", [{"keys": "bell, gong", "entry": "It rings."}])
+    assert len(cli("scan", listed, "A gong.", "--json").json["generations"][0]["active"]) == 1

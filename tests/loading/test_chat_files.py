@@ -107,7 +107,7 @@ def test_skipping_repeated_entries_gives_the_same_snapshot_as_doing_without(tmp_
 
     def snapshots():
         chat_read = read_chat(chat)
-        return {turn: (each.active, each.source.read()) for turn, each in chat_read.recorded.items()}
+        return {turn: (each.active, each.source.read()) for turn, each in chat_read.snapshots.items()}
 
     quick = snapshots()
     switch_off("skipping repeats", monkeypatch.setattr)
@@ -118,7 +118,7 @@ def test_skipping_repeated_entries_gives_the_same_snapshot_as_doing_without(tmp_
 def test_a_large_chats_snapshots_are_read_from_disk_when_shown(tmp_path, monkeypatch):
     monkeypatch.setattr(chat_file, "_SMALL_CHAT_BYTES", 0)
     chat = workloads.write_workload("heavy", tmp_path, scale=0.005)
-    stored = read_chat(chat).recorded[6, 0].source
+    stored = read_chat(chat).snapshots[6, 0].source
     assert stored.read().inactive == json.loads(chat.read_bytes().split(b"\n")[6])["extra"]["inactiveLorebookEntries"]
     chat.write_bytes(b" " * 40 + chat.read_bytes())
     with pytest.raises(InputError, match="changed"):

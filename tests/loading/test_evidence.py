@@ -199,7 +199,7 @@ def test_the_places_in_a_record_are_in_its_own_list_of_books(cli, tmp_path):
 )
 def test_hidden_runs_are_counted_back_from_the_reply(tmp_path, hidden, shown):
     chat = user_folder(tmp_path, [], [*map(user, "abcde"), recorded_reply(hidden=hidden, inputs="scan-00000000")])
-    assert "".join(message.text for message in story_of(chat).plan[-1].evidence.messages) == shown
+    assert "".join(message.text for message in story_of(chat).scans[-1].evidence.messages) == shown
 
 
 @pytest.mark.parametrize(("then", "reason"), [("Some fog.", "key"), ("A deleted message.", "outside")])

@@ -9,7 +9,7 @@ from builders import active_uids, entry, replay_of, reply, user, user_folder, wr
 from oracle import Oracle
 
 from benchmarks.switches import switch_off
-from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.across.effect import effect_between
 from lorebook_tui.analysis.across.usage import BY, HIT, PULLS_IN, Usage
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.explain.why_in import deciding_hit
@@ -155,7 +155,7 @@ def test_a_what_if_counts_the_cache_breaks_that_a_cold_replay_has(tmp_path, seed
     ):
         changes = [make_change(edited, name, value)]
         inspection, cold = inspect(story, changes, inspection, compare=True), Replay(apply_changes(story, changes))
-        assert inspection.effect.new_breaks == Effect().add(cold, cold).old_breaks
+        assert inspection.effect.new_breaks == effect_between(cold, cold).old_breaks
 
 
 @pytest.mark.parametrize("seed", SEEDS[::3])

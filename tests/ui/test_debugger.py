@@ -16,7 +16,9 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
     async with inspector(DEMO, size) as ui:
         assert "c Findings" in ui.text
         await ui.press("c", "enter")
-        assert "The Drowned Lantern is recorded at #8, #10, #30 and #32 but left the prompt" in ui.prose("#finding")
+        assert "The Drowned Lantern is on Auto-Recap's list at #8, #10, #30 and #32 but left the prompt" in ui.prose(
+            "#finding"
+        )
         await ui.press("enter")
         assert "Message #8" in ui.text
         assert " 6 " in ui.row('"He does')

@@ -31,17 +31,17 @@ async def test_the_totals_follow_the_ticks():
     async with inspector(DEMO_BOOK) as ui:
         await ui.press("T")
         assert "(-35%) · cache breaks 23 to 18" in ui.text
-        await ui.press("down", "space")
+        await ui.press("end", "space")
         assert "2 of 3 steps ticked" in ui.text
         assert "cache breaks 23 to 10" in ui.row("replies change")
-        await ui.press("up", "space", "a")
+        await ui.press("home", "space", "a")
         assert "Position @D" in ui.lines[1]
         assert "Whole Words" not in ui.lines[1]
 
 
 async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
     async with inspector(DEMO_BOOK, (80, 24)) as ui:
-        await ui.press("T", "down", "space")
+        await ui.press("T", "end", "space")
         assert "cache breaks 23 to 10" in ui.row("(-35%)")
         await ui.press("a")
         assert "cache breaks 23 to 10" in ui.lines[1]

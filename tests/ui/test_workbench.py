@@ -38,7 +38,9 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
         await ui.press("enter", "A")
         assert all(words in ui.text for words in ("In 3 chats", "6 of 36 replies change (17%)", "-35%"))
         await ui.press("p", "y")
-        assert ui.app.clipboard.endswith('/setentryfield file="Saltmarsh" uid=9 field=matchWholeWords true')
+        assert ui.app.clipboard.splitlines()[-2].startswith(
+            '/setentryfield file="Saltmarsh" uid=9 field=matchWholeWords true'
+        )
         await ui.press("ctrl+c")
         assert not ui.app.is_running
 
@@ -75,7 +77,7 @@ async def test_a_typed_test_and_a_reply_are_copied_as_cases_that_pass(cli, tmp_p
         await ui.press("x", *'reef "\\', "ctrl+y")
         typed = ui.app.clipboard
     async with inspector(DEMO) as ui:
-        await ui.press("y")
+        await ui.press("ctrl+y")
         both = typed + ui.app.clipboard
     assert "Saltmarsh/3" in typed
     assert "2 of 2 cases passed" in cli("test", write(tmp_path / "cases.toml", both.encode())).out

@@ -17,7 +17,24 @@ from lorebook_tui.replay.truth import YES
 _BLOCK, _MOST_WORDS = 100, 2
 
 
-def named_words(case: Case) -> list[NearMiss]:
+def with_named_words(case: Case, others: list[NearMiss]) -> list[NearMiss]:
+    """These come first. Where another near miss is about the same word, a key for it is the smaller change."""
+    others, first = list(others), []
+    for named in _named_words(case):
+        if same := next((other for other in others if _overlap(named, other)), None):
+            others.remove(same)
+            named = same if same.fix and same.fix.name != "matchWholeWords" else same._replace(fix=named.fix)
+        first.append(named)
+    return [*first, *others]
+
+
+def _overlap(one: NearMiss, other: NearMiss) -> bool:
+    if not (one.hit and other.hit and one.hit.span and other.hit.span and one.hit.part is other.hit.part):
+        return False
+    return one.hit.span[0] < other.hit.span[1] and other.hit.span[0] < one.hit.span[1]
+
+
+def _named_words(case: Case) -> list[NearMiss]:
     """The likeliest first, each with the key that would match it."""
     trace, entry = case.trace, case.entry
     scanned = trace.messages(max(trace.passes[0].depth_of(case.item), 0))

@@ -32,8 +32,10 @@ def binding_limit(settings: ScanSettings) -> str:
 
 
 def room_for(context: ScanContext, entries: Collection[Entry]) -> int:
-    """A budget that takes these entries, with a little to spare: the scan counts them joined by line breaks."""
-    return context.tokens(entries) + 2 * (len(entries) - 1) + 20
+    """The smallest budget that surely takes these entries. Each recursion pass rounds its count up again."""
+    lines = (context.text_of(entry).longest_text + "\n" for entry in entries if entry in context.listed)
+    passes = max(len(entries) - 2, 0) if context.settings.recursive else 0
+    return context.counter.most(sum(context.counter.weigh(line)[1] for line in lines)) + 1 + min(passes, 20)
 
 
 def raising_the_budget(settings: ScanSettings, needed: int) -> list[Change]:
@@ -49,7 +51,7 @@ def cure_for_a_cut(generation: Generation, entry: Entry) -> str:
     limit, setup = binding_limit(context.settings), context.setup
     firsts = {setup.chat_book: "chat's", setup.persona.book: "persona's"}
     ahead = [other for other in generation.active if other.book in firsts]
-    if entry.book not in firsts and ahead and room_for(context, [*ahead, entry]) - 20 >= (context.token_budget or 0):
+    if entry.book not in firsts and ahead and room_for(context, [*ahead, entry]) > (context.token_budget or 0):
         book = ahead[0].book
         return (
             f"The {firsts[book]} own book, {quoted(book)}, goes first whatever the Order: shorten that, or "

@@ -4,7 +4,7 @@ import sys
 
 from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
-from lorebook_tui.analysis.explain.named_words import named_words
+from lorebook_tui.analysis.explain.named_words import with_named_words
 from lorebook_tui.analysis.explain.near_misses import NearMiss, near_misses
 from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, reply_reaching, timers_of
 from lorebook_tui.analysis.what_if.changes import make_change
@@ -29,17 +29,7 @@ def explain_inactive(case: Case, out: Explanation) -> None:
     if out.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY):
         _last_seen(case, out)
         if out.reason != reasons.SECONDARY:
-            named = named_words(case)
-            said = {miss.hit.words.lower() for miss in named if miss.hit}
-            # A key for the very word is a smaller change than Whole Words off.
-            out.near_misses = [
-                *named,
-                *(
-                    miss
-                    for miss in out.near_misses
-                    if not (miss.hit and miss.fix and miss.fix.name == "key" and miss.hit.words.lower() in said)
-                ),
-            ]
+            out.near_misses = with_named_words(case, out.near_misses)
         if case.entry.vectorized and not case.trace.context.setup.vector_search:
             out.say("It is vectorized, but similarity adds nothing while Vector Storage is off for World Info.")
 

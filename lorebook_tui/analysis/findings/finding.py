@@ -57,6 +57,8 @@ class FindingKind(NamedTuple):
 
 
 KINDS: dict[str, FindingKind] = {}
+# It says what was not looked for. That is shown with the notes, but is not counted as one.
+NOT_CHECKED = "not_checked"
 Subject = TypeVar("Subject")
 
 
@@ -97,6 +99,7 @@ def folded(findings: Iterable[Finding]) -> list[list[Finding]]:
 
 
 def totals(findings: Sequence[Finding]) -> str:
+    findings = [finding for finding in findings if finding.code != NOT_CHECKED]
     problems = sum(finding.is_problem for finding in findings)
     return f"{count(problems, 'problem')}, {count(len(findings) - problems, 'note')}"
 

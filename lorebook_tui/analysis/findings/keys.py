@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book, of_entry
-from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding
 from lorebook_tui.analysis.naming.language import plain_keys, replacing_key
 from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Logic
@@ -173,7 +173,7 @@ def _common_keys(review: BookCheckInput) -> Iterator[Finding]:
     return _advised(review, "common_key")
 
 
-@in_book("not_checked", 950, "Not looked for in this language", "Try the keys on a few messages with scan, or x.")
+@in_book(NOT_CHECKED, 950, "Not looked for in this language", "Try the keys on a few messages with scan, or x.")
 def _not_checked(review: BookCheckInput) -> Iterator[Finding]:
     for book in review.books:
         if limits := review.reading.limits([item.entry for item in review.keyed if item.entry.book == book.name]):

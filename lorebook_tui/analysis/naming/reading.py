@@ -67,11 +67,13 @@ def _latin_language(sample: str) -> str:
     words = Counter(word for word in words_in(sample.lower()) if _script_of(word) == "Latin")
     hits = {name: sum(words[sign] for sign in signs.split()) for name, signs in _SIGNS.items()}
     best = max(hits, key=hits.__getitem__)
-    if hits[best] > max(0.04 * words.total(), 1):
+    # One such word alone may be an English one, as "on" is.
+    if hits[best] > 0.04 * words.total() and sum(sign in words for sign in _SIGNS[best].split()) >= 3:
         return best
     # Notes and lists have few such words in any language.
     longer = [word for word in words if len(word) > 3]
-    return "English" if sum(zipf(word) > 0 for word in longer) >= 0.6 * len(longer) else "this language"
+    is_english = len(longer) < 12 or sum(zipf(word) > 0 for word in longer) >= 0.5 * len(longer)
+    return "English" if is_english else "this language"
 
 
 def _language_for(script: str, sample: str, sources: NamingInput) -> Language:
@@ -114,7 +116,7 @@ class Reading:
         if script not in self._languages:
             own = (entry for entry in self.sources.entries if script in map(_script_of, entry.keys))
             sample = "\n".join(" ".join((*entry.keys, entry.content[:300])) for entry in islice(own, 40))
-            if script in self._scripts_of_the_chats and len(self._chat_sample) > 400:
+            if script in self._scripts_of_the_chats and len(self._chat_sample) > 150:
                 sample = self._chat_sample
             self._languages[script] = _language_for(script, sample[:_SAMPLE], self.sources)
         return self._languages[script]

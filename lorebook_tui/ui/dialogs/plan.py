@@ -29,6 +29,7 @@ from lorebook_tui.ui.look import clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
 from lorebook_tui.ui.widgets.lines import Lines
 
+_STEPS_IN_SIGHT = 3
 # A row of the list: a step, a name with no key, or one of the longer words that a step's key hit.
 _Row = Step | Name | tuple[Step, str]
 
@@ -119,6 +120,10 @@ class PlanDialog(Dialog[None]):
     def _take(self, plan: Plan) -> None:
         self._plan = plan
         rows: list[Choice[_Row]] = []
+        if out_of_sight := [
+            step_figures(step) for step in plan.steps[_STEPS_IN_SIGHT:] if step.entry is None and step.effect
+        ]:
+            rows.append(([("Trade-offs, further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
         for step in plan.steps:
             rows.append(([_box(step.is_recommended), (step.title, "bold"), (f"  {step_figures(step)}", "key")], step))
             rows.append(([(INDENT + step.evidence, "")], step))

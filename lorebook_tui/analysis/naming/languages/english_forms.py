@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import filterfalse
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.naming.chat_text import Mention
@@ -157,26 +158,20 @@ class EnglishForms:
     def _by_itself(self, mentions: list[Mention]) -> list[Mention]:
         """Those that are not a part of another name."""
 
-        def is_foreign(found: re.Match[str] | None, word_is_first: bool) -> bool:
-            word = re.sub("['’]s$", "", found[1]).lower() if found else ""
-            is_only_a_start = (
-                word_is_first
-                and self._words.told[word] + (zipf(word) >= EVERYDAY) > self._words.capitals(word.capitalize()).total
-            )
-            return (
-                bool(word)
-                and word not in self._own
-                and word not in TITLES
-                and word not in SMALL_WORDS
-                and not is_only_a_start
-            )
+        def is_foreign(word: str) -> bool:
+            lower = re.sub("['’]s$", "", word).lower()
+            return lower not in self._own and lower not in TITLES and lower not in SMALL_WORDS
 
-        return [
-            each
-            for each in mentions
-            if not is_foreign(_NAME_BEFORE.search(each.before), True)
-            and not is_foreign(_NAME_AFTER.match(each.after), False)
-        ]
+        def is_in_another_name(mention: Mention) -> bool:
+            before, after = _NAME_BEFORE.search(mention.before), _NAME_AFTER.match(mention.after)
+            # In "Ask Percy" the first word owes its capital to its place.
+            is_first = before and not re.search(r"[\w,;] $", mention.before[: before.start()])
+            is_a_word = (
+                before and is_first and (zipf(before[1]) >= EVERYDAY + 0.5 or self._words.told[before[1].lower()])
+            )
+            return bool((before and not is_a_word and is_foreign(before[1])) or (after and is_foreign(after[1])))
+
+        return list(filterfalse(is_in_another_name, mentions))
 
     def _parts_of_names(self) -> Iterator[Form]:
         seen = set(map(str.lower, self._keys))
