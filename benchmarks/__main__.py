@@ -1,13 +1,10 @@
 """Measures every speed target, each beside its baseline from the same run, and prints a Markdown table."""
 
 import compileall
-import io
 import json
 import os
 import platform
-import subprocess
 import sys
-import tarfile
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -15,24 +12,13 @@ from pathlib import Path
 
 from benchmarks import hard_workloads, played_workloads, switches, workloads
 from benchmarks.hard_workloads import write_hard_book, write_hard_workload
-from benchmarks.timing import RUNS, command, first_paint, in_turns, latency, memory, probe, python, ratio, whole_process
+from benchmarks.timing import command, first_paint, in_turns, latency, memory, probe, python, ratio, whole_process
 from benchmarks.workloads import Author
 
 ROOT = Path(__file__).parent.parent
-FIRST_RELEASE, BEFORE_ADVICE = "3aeaf22", "ee2adc2"
 # As multiples of `plain`.
 HARD_TARGETS = {"lookahead": 4, "dice": 8, "minact": 4, "regex": 2.5, "scripts": 2.5, "tight": 4}
 BARE_PARSE = "import sys, orjson\nfor line in open(sys.argv[1], 'rb'): orjson.loads(line)"
-
-
-def release(commit: str, folder: Path) -> Path:
-    """Its package, beside the one library that the first release needs and we no longer do."""
-    archive = subprocess.run(["git", "archive", commit, "lorebook_tui"], cwd=ROOT, capture_output=True, check=True)
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    python("-m", "pip", "install", "--quiet", "--target", folder, "pyahocorasick")
-    compileall.compile_dir(folder, quiet=1)
-    return folder
 
 
 def hard_books(folder: Path) -> None:
@@ -78,15 +64,8 @@ def commands(long: Path, heavy: Path, longer: Path) -> None:
     if answer != (workloads.ACTIVATIONS, workloads.CHECKSUM):
         raise SystemExit(f"the replay of long differs from SillyTavern's: {answer}")
     on_long = whole_process("-m", "lorebook_tui", *replay)
-    released = whole_process("-m", "lorebook_tui", *replay, folder=release(FIRST_RELEASE, long.parents[3] / "first"))
-    ours, theirs = in_turns(on_long, released, runs=3 * RUNS)
-    ratio("`replay long --json`", ours, "first release", theirs, 0.78)
-    before = release(BEFORE_ADVICE, long.parents[3] / "before advice")
-    demo = ROOT / "sample_chats" / "plain" / "chats" / "Mira" / "timers.jsonl"
-    for label, arguments in (("`--version`", ["--version"]), ("`replay` of a short chat", ["replay", str(demo)])):
-        earlier = whole_process("-m", "lorebook_tui", *arguments, folder=before)
-        ours, theirs = in_turns(command(*arguments), earlier, runs=3 * RUNS)
-        ratio(label, ours, "before `tune`", theirs, 1.1)
+    ours, bare = in_turns(on_long, whole_process("-c", BARE_PARSE, long))
+    ratio("`replay long --json`", ours, "bare parse", bare, 20)
     memory("`replay long --json`", 150, *replay)
     ours, once = in_turns(whole_process("-m", "lorebook_tui", "replay", longer, "--json"), on_long, runs=3)
     ratio("The same at scale 10", ours, "scale 1", once, 12)

@@ -6,25 +6,26 @@ import re
 import tempfile
 from pathlib import Path
 
-from lorebook_tui.cli.launch import demo_chat
+from lorebook_tui.cli.launch import DEMO_START, demo_chat
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.loading.library import list_files
 from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.launch_plan import LaunchPlan
 
-WRECK = ["escape", *"wreck", "enter"]
+WRECK = ["backspace", *"wreck", "enter"]
 # The terminal's size, and the keys that lead to each picture.
 SHOTS = {
-    "plan": ((120, 28), ["B", "T"]),
+    "plan": ((120, 34), [*WRECK, "B", "T"]),
     "book": ((120, 34), [*WRECK, "B", "home"]),
-    "inspector": ((120, 36), [*WRECK, "up", "up", "tab", "home"]),
+    "inspector": ((120, 36), []),
     "timeline": ((120, 34), [*WRECK, "t"]),
 }
 
 
 async def shoot(size: tuple[int, int], keys: list[str], preferences: Path) -> str:
-    folder = demo_chat().parents[2]
+    folder = demo_chat().parents[3]
     plan = LaunchPlan(Preferences(preferences), is_demo=True, chat=demo_chat(), folder=folder, chats=list_files(folder))
+    plan.start = DEMO_START
     app = LorebookApp(plan)
     async with app.run_test(size=size) as pilot:
         await pilot.pause(2)

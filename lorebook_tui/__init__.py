@@ -1,7 +1,7 @@
-"""A read-only terminal inspector for SillyTavern lorebooks.
+"""A terminal inspector for SillyTavern lorebooks.
 
 The supported interface is the command line. Apart from `__version__`, every module and name is internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["__version__"]

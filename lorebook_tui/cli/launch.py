@@ -11,6 +11,7 @@ from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, SharedFlags
 from lorebook_tui.cli.output import can_show_unicode, progress_line
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,8 +33,12 @@ There are no SillyTavern chats in this folder. To begin:
 def demo_chat() -> Path:
     package = Path(__file__).resolve().parent.parent
     # A wheel carries the sample inside the package; a clone has it beside the package.
-    folder = package / "demo" if (package / "demo").is_dir() else package.parent / "sample_chats" / "saltmarsh"
-    return folder / "chats" / "Mira" / "story.jsonl"
+    folder = package / "demo" if (package / "demo").is_dir() else package.parent / "sample_chats"
+    return folder / "saltmarsh" / "chats" / "Mira" / "storm.jsonl"
+
+
+# This reply has a constant, a key that hit, recursion and a near miss. The entry is held by Sticky.
+DEMO_START = Turn(8, 0), ("Saltmarsh", 1)
 
 
 def preferences_path() -> Path:
@@ -92,7 +97,8 @@ def inspector(
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         plan.chat, plan.opened = path, preloader or _open_now(plan, path)
         if demo:
-            _find_chats(plan, path.parents[2])
+            plan.start = DEMO_START
+            _find_chats(plan, path.parents[3])
     elif not _find_chats(plan, path):
         print(_HOW_TO_BEGIN)
         return

@@ -136,7 +136,7 @@ def print_advice(advice: Advice) -> None:
 
 
 def print_plan(plan: "Plan") -> None:
-    page, effect = Page(), plan.effect or Effect()
+    page, effect = Page(), (plan.effect or Effect()).of_book(plan.book)
     ticked = sum(step.is_recommended for step in plan.steps)
     outcome = f" In {count(effect.chats, 'chat')}: {effect.headline()}." if ticked and effect.replies else ""
     page.paragraph(f"{count(ticked, 'step') if ticked else 'No step'} recommended.{outcome}", style="bold")
@@ -144,7 +144,7 @@ def print_plan(plan: "Plan") -> None:
         page.line(
             ("[x] " if step.is_recommended else "[ ] ", "good"),
             (step.title, "bold"),
-            (f"  {step_figures(step)}".rstrip(), "key"),
+            (f"  {step_figures(step, plan.book)}".rstrip(), "key"),
         )
         page.paragraph(step.evidence, "    ", "dim")
         for quote in step.quotes:

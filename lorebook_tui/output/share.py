@@ -69,7 +69,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
 
 
 def share_plan(story: Story, plan: Plan) -> str:
-    effect = plan.effect or Effect()
+    effect = (plan.effect or Effect()).of_book(plan.book)
     lines = [
         f"Plan for a book of {count(len(story.books[plan.book].entries), 'entry', 'entries')}, over "
         f"{count(effect.replies, 'reply', 'replies')}",
@@ -77,7 +77,7 @@ def share_plan(story: Story, plan: Plan) -> str:
         f"Ticked together: {effect.headline()}",
     ]
     steps = (
-        f"[{'x' if step.is_recommended else ' '}] {step.title} ({step_figures(step) or step.kind})"
+        f"[{'x' if step.is_recommended else ' '}] {step.title} ({step_figures(step, plan.book) or step.kind})"
         for step in plan.steps
     )
     return _block([*lines, *steps], story, plan.personas)

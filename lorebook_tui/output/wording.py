@@ -107,13 +107,14 @@ def usage_line(usage: Usage, entries: Collection[Entry], width: int = 200) -> st
     return line + resent * (len(line + resent) <= width)
 
 
-def step_figures(step: "Step") -> str:
-    (gained, lost), effect = step.moved, step.effect
+def step_figures(step: "Step", book: str) -> str:
+    (gained, lost), effect = step.moved, step.effect and step.effect.of_book(book)
     if effect is None or not effect.replies:
         return ""
     figures = [count(gained, "more send")] * bool(gained) + [count(lost, "fewer send")] * bool(lost)
-    if effect.old_tokens.total() and abs(step.tokens) > 0.0005 * effect.old_tokens.total():
-        figures.append(f"tokens {step.tokens / effect.old_tokens.total():+.1%}")
+    old, new = effect.old_tokens.total(), effect.new_tokens.total()
+    if old and abs(new - old) > 0.0005 * old:
+        figures.append(f"tokens {(new - old) / old:+.1%}")
     breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]
     cache = f"cache breaks {breaks[0]:,} to {breaks[1]:,}" * (breaks[0] != breaks[1])
     return ", ".join(figures) or cache or "no change in these chats"
@@ -121,7 +122,7 @@ def step_figures(step: "Step") -> str:
 
 def quote_line(quote: "Quote", indent: str) -> Line:
     before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
-    return [(f"{indent}“{before}", "dim"), (f"«{marked}»", "bold"), (f"{after}”", "dim")]
+    return [(f"{indent}> {before}", "dim"), (f"«{marked}»", "bold"), (after, "dim")]
 
 
 def unusual_fields(entry: Entry) -> list[str]:

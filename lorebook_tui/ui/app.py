@@ -102,7 +102,7 @@ class LorebookApp(App[InputError | None]):
         if plan.chat:
             # Handed over, so that the first version of a followed chat can be let go.
             opened, plan.opened = plan.opened, None
-            self._open(plan.request(plan.chat), opened, None, None)
+            self._open(plan.request(plan.chat), opened, *(plan.start or (None, None)))
             if not plan.is_demo and (folder := user_folder_of(plan.chat)):
                 self.remember(partial(plan.preferences.set_last_folder, folder))
         if plan.preferences.problem:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.ledger import Ledger
@@ -86,6 +86,12 @@ class Effect:
         for name in ("old_tokens", "new_tokens", "old_breaks", "new_breaks", "gained", "lost", "names"):
             getattr(self, name).update(getattr(other, name))
         self.is_exact &= other.is_exact
+
+    def of_book(self, book: str) -> "Effect":
+        """With the tokens and the cache breaks of one book alone, as the book's header counts them."""
+        old_tokens, new_tokens = (Counter({book: tokens[book]}) for tokens in (self.old_tokens, self.new_tokens))
+        old_breaks, new_breaks = (Counter({EVERY_BOOK: breaks[book]}) for breaks in (self.old_breaks, self.new_breaks))
+        return replace(self, old_tokens=old_tokens, new_tokens=new_tokens, old_breaks=old_breaks, new_breaks=new_breaks)
 
     @property
     def moved(self) -> list[EntryId]:

@@ -3,6 +3,7 @@
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble, rolls_after_its_group
 from lorebook_tui.analysis.explain.timer_status import pin_of
+from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.explain.why_out import explain_inactive
 from lorebook_tui.analysis.extension_views import own_list
@@ -15,6 +16,7 @@ from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.gates import STAGE
+from lorebook_tui.replay.text.parts import is_in
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER
 from lorebook_tui.replay.truth import NO
 
@@ -66,6 +68,24 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
             return f"{quoted(hit.key, 24)} inside {quoted(hit.inside, 24)} in {hit.place}"
         return f"from {one_line(source.name, 40)}" if source else f"{quoted(hit.words or hit.key, 24)} in {hit.place}"
     return reasons.REASONS[reason].label
+
+
+def just_out_of_reach(inspection: Inspection, generation: Generation, entry: Entry) -> str:
+    """The commonest near miss in a few words, and quickly: a key just beyond the Scan Depth. Empty if there is none."""
+    case = case_of(inspection, generation, _active_twin(generation, entry))
+    if case is None or case.decision.reason != reasons.NO_MATCH:
+        return ""
+    depth = max(case.trace.passes[-1].depth_of(case.item), 0)
+    older, keys = case.trace.messages(depth + LOOK_BEYOND)[depth:], case.trace.context.keys_of(case.entry)
+    return next(
+        (
+            f"{quoted(key, 16)} in #{part.message}"
+            for part in older
+            for key, term in keys
+            if term.is_local and is_in(term, part)
+        ),
+        "",
+    )
 
 
 def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Explanation:

@@ -40,7 +40,7 @@ CELL_NAMES = {
     Cell.TRIGGERED: "by key", Cell.PULLED_IN: "by recursion", Cell.NOT_INSERTED: "not inserted",
     Cell.HELD: "held by sticky", Cell.RENEWED: "renewed", Cell.CONSTANT: "constant",
     Cell.COOLING: "cooling", Cell.DELAYED: "delayed", Cell.BUDGET: "cut by budget", Cell.GROUP: "cut by group",
-    Cell.UNCERTAIN: "uncertain", Cell.NOT_SENT: "recorded, not sent", Cell.GAINED: "what-if adds",
+    Cell.UNCERTAIN: "uncertain", Cell.NOT_SENT: "listed, not sent", Cell.GAINED: "what-if adds",
     Cell.LOST: "what-if removes", Cell.SHUT_OUT: "shut out", Cell.IDLE: "inactive",
 }  # fmt: skip
 

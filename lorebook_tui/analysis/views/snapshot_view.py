@@ -11,6 +11,7 @@ from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
 from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.story import Story
@@ -19,7 +20,7 @@ from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.tokens import TokenCounter
 
 SCENE = "scene"
-NOT_SCANNED = "not scanned"
+NOT_SCANNED, NOT_ON_THE_LIST = "not scanned", "not on the list"
 
 
 @dataclass
@@ -71,6 +72,11 @@ class SnapshotView:
     before: frozenset[EntryId] | None = None
     not_sent: frozenset[EntryId] = field(default_factory=frozenset)
     not_recorded: frozenset[EntryId] = field(default_factory=frozenset)
+
+    @property
+    def title(self) -> str:
+        """On screen, "recorded" is kept for a record of the scan itself."""
+        return f"{list_keeper().name}'s list" if self.source == RECORDED else self.source
 
     def is_new(self, row: Row) -> bool:
         return row.section == ACTIVE and self.before is not None and row.id not in self.before
@@ -131,6 +137,9 @@ def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> Sn
         if unlisted := [entry_id for entry_id in view.not_recorded if entry_id not in listed]:
             section = "sent, in neither list"
             view.sections[section] = [Row(entry_id, section, story.entries[entry_id]) for entry_id in unlisted]
+    listed = {row.id for rows in view.sections.values() for row in rows}
+    others = (entry for entry in story.entries.values() if entry.id not in listed)
+    view.sections[NOT_ON_THE_LIST] = [Row(entry.id, NOT_ON_THE_LIST, entry) for entry in others]
     return view
 
 
@@ -170,7 +179,10 @@ class SnapshotComparison(NamedTuple):
 
 def compare_views(old: SnapshotView, new: SnapshotView) -> SnapshotComparison:
     was, now = ({row.id: row for row in view.sections.get(ACTIVE, ())} for view in (old, new))
-    earlier, later = ({row.id: row for rows in view.sections.values() for row in rows} for view in (old, new))
+    earlier, later = (
+        {row.id: row for rows in view.sections.values() for row in rows if row.section != NOT_ON_THE_LIST}
+        for view in (old, new)
+    )
     in_both = (row for row in later.values() if row.id in earlier)
     pairs = ((row, own_list().edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
     return SnapshotComparison(

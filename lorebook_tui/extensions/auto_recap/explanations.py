@@ -26,9 +26,9 @@ def countdown_pin(inspection: Inspection, generation: Generation, entry: Entry) 
 
 def hold_against_the_snapshot(inspection: Inspection, generation: Generation, entry: Entry, out: Explanation) -> None:
     if entry.id in inspection.recorded_not_sent(generation):
-        out.say(f"The snapshot still lists it: {why_recorded_anyway(inspection, generation, entry)}.")
+        out.say(f"Auto-Recap lists it, though it was not sent: {why_recorded_anyway(inspection, generation, entry)}.")
     elif entry.id in inspection.sent_not_recorded(generation):
-        out.say(f"The snapshot does not list it: {why_not_recorded(inspection, generation, entry)}.")
+        out.say(f"Auto-Recap does not list it: {why_not_recorded(inspection, generation, entry)}.")
 
 
 def why_recorded_anyway(inspection: Inspection, generation: Generation, entry: Entry) -> str:
@@ -41,7 +41,7 @@ def why_recorded_anyway(inspection: Inspection, generation: Generation, entry: E
             "in every generation that SillyTavern holds the entry"
         )
     if generation.turn.swipe and not generation.active:
-        return "this swipe recorded nothing and kept the snapshot of the one before"
+        return "this swipe saved no list, and kept that of the one before"
     if entry.vectorized:
         return "it is vectorized, so it may really have been pulled in by similarity"
     return "the book or the settings may have been different then, or a continue or a script activated it"

@@ -106,14 +106,11 @@ class PlanDialog(Dialog[None]):
         ticked = sum(step.is_recommended for step in plan.steps)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
         new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
-        legend: Line = [
-            (clip("[x] is safe to take. [ ] is a guess or a trade-off: read it, and tick it if it fits.", width), "dim")
-        ]
-        effect, working = plan.effect, self._measuring.status or self._trying.status
+        legend: Line = [(clip("[x] is safe to take. [ ] is a guess or a trade-off: tick it if it fits.", width), "dim")]
+        effect, working = plan.effect and plan.effect.of_book(plan.book), self._measuring.status or self._trying.status
         if effect is None or working:
             return [[(heading + new, "bold")], working, legend]
-        others = ", counting their other books too" * (len(+effect.old_tokens) > 1)
-        top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}{others}", "dim")]
+        top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}", "dim")]
         figures = effect.figures_within(width) or ["no reply changes"] * bool(ticked and effect.replies)
         return [top, first_that_fit([[(each, "whatif")] for each in figures], width), legend]
 
@@ -121,11 +118,13 @@ class PlanDialog(Dialog[None]):
         self._plan = plan
         rows: list[Choice[_Row]] = []
         if out_of_sight := [
-            step_figures(step) for step in plan.steps[_STEPS_IN_SIGHT:] if step.entry is None and step.effect
+            step_figures(step, plan.book) for step in plan.steps[_STEPS_IN_SIGHT:] if step.entry is None and step.effect
         ]:
             rows.append(([("Trade-offs, further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
         for step in plan.steps:
-            rows.append(([_box(step.is_recommended), (step.title, "bold"), (f"  {step_figures(step)}", "key")], step))
+            rows.append(
+                ([_box(step.is_recommended), (step.title, "bold"), (f"  {step_figures(step, plan.book)}", "key")], step)
+            )
             rows.append(([(INDENT + step.evidence, "")], step))
             rows += [(quote_line(quote, INDENT), step) for quote in step.quotes]
             for word, hits, is_excluded in step.exclusion.words if step.exclusion else ():

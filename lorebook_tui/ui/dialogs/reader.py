@@ -101,9 +101,12 @@ class EntryReader(FollowingReader):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "pass_on('a')", "Try it", "Try the change that the explanation names"),
-        key("Y", "pass_on('Y')", "Share", "Copy this answer without the chat's words, to ask for help", show=True),
+        key("Y", "share", "Share", "Copy this answer without the chat's words, to ask for help", show=True),
         key("s", "pass_on('s')", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
     ]
+
+    async def action_share(self) -> None:
+        await self.app.screen_stack[-2].run_action("share")
 
     def action_pass_on(self, pressed: str) -> None:
         self.dismiss(None)

@@ -6,6 +6,7 @@ from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.analysis.what_if.changes import describe_all
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
@@ -99,16 +100,23 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         parts: list[Line] = [[("scan of the scene", "bold key")], [("not what a prompt held", "dim")]]
     else:
         chat, turn = story.chat, view.turn
-        parts = [[(view.source, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
+        parts = [[(view.title, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
         if view.source == REPLAYED and view.inspection and view.generation:
             parts = [[(sent_tokens(view.inspection, view.generation), "bold")]]
 
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.snapshots and view.generation:
-            parts.append([(f"r shows {'replayed' if view.source == RECORDED else 'recorded'}", "dim")])
+            parts.append(
+                [
+                    (
+                        "r shows what was sent" if view.source == RECORDED else f"r shows {list_keeper().name}'s list",
+                        "dim",
+                    )
+                ]
+            )
         elif view.source != RECORDED and chat.snapshots:
-            parts.append([("nothing recorded", "dim")])
+            parts.append([(f"no list of {list_keeper().name}'s", "dim")])
     return first_that_fit(parts, width)
 
 

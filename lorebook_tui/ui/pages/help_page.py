@@ -16,13 +16,13 @@ CHAT_SYMBOLS = (
     STRATEGIES,
     (f"{PIN} 2/4 msg", "Sticky: 2 of 4 messages left. An exchange is 2."),
     ("+  -", "New in this reply; just left"),
-    (f"in  {PIN}  ?  ø", "The list's columns: active entries, those with Sticky, uncertain, not inserted"),
+    ("4 2? 1ø", "Beside a reply: 4 entries are active, 2 more are uncertain, and 1 is not inserted"),
     ("●  ≈", "The scan was recorded; it is only estimated. Others are replayed by the rules"),
     (MARK, "The model, persona or settings changed, or a book was saved"),
     ("2/3  ⊘", "Chosen swipe; hidden message"),
     ("~", "An approximate count of tokens"),
     (f"{PIN} 3/4 gen", f"{own_list().COUNTDOWN.title}: 3 of 4 generations left"),
-    (f"!  {SCENE_ICON}", f"With {own_list().COUNTDOWN.owner}: recorded and sent differ; end of a scene"),
+    (f"!  {SCENE_ICON}", f"With {own_list().COUNTDOWN.owner}: its list differs from what was sent; end of a scene"),
 )
 
 

@@ -232,7 +232,12 @@ class BookScreen(WorkScreen):
         if counted and counted.effect and live.changes:
             return [
                 top,
-                what_if_line(live, counted.effect, width, f"in {count(counted.effect.chats, 'chat')}, "),
+                what_if_line(
+                    live,
+                    counted.effect.of_book(live.opened.story.title if live.opened else ""),
+                    width,
+                    f"in {count(counted.effect.chats, 'chat')}, ",
+                ),
             ]
         usage = usage_line(counted.played.usage, view.entries, width) if counted and view else ""
         return [top, applied_line(live, width) or [(clip(usage, width), "dim")]]

@@ -104,7 +104,13 @@ class ChatPanes(WorkScreen):
             self.place = Place(*self._start_at)
             self.entries.focus()
         elif before is None or (before.chat is not story.chat and self._is_at_end(before.chat)):
-            self.place = Place(last_reply(story.chat) or max(len(story.chat.messages) - 1, 0))
+            latest = Place(last_reply(story.chat) or max(len(story.chat.messages) - 1, 0))
+            # A new reply is shown by what it got, and not by an inactive entry that was picked before.
+            if before and latest != self.place:
+                generation = self.live.inspection and self.live.inspection.generations[-1:]
+                if not any(entry.id == self.entries.wanted for each in generation or () for entry in each.active):
+                    self.entries.wanted = None
+            self.place = latest
         if before is not None and before.altered != story.altered:
             self.messages.source = None
         self.warn_of_new(self.live.warnings)

@@ -49,12 +49,14 @@ class InspectorScreen(ChatPanes):
         BACK_KEY,
         *CHANGE_KEYS,
         key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
+        key("full_stop", "step(1)", "Step", "Step on one reply, and see what changed", show=True, key_display="."),
+        key("comma", "step(-1)", "Step back", "Step back one reply", show=True, key_display=","),
         key("s", "suggest", "Suggest", "I wanted this entry in, or out: suggest changes", show=True),
+        key("e", "export", "Export", "Export this snapshot as JSON", show=True),
         key("B", "book", "Book", "Open this entry's book, with what it cost in all chats", show=True),
         key("c", "findings", "Findings", "Findings: what looks wrong in this chat", show=True),
         key("t", "timeline", "Timeline", "Timeline of every entry over the whole chat", show=True),
         key("w", "what_if", "What if", "What if: change the selected entry or a setting", show=True),
-        key("e", "export", "Export", "Export this snapshot as JSON", show=True),
         key("a", "try_fix", "Try it", "Try the change that the explanation names"),
         key("v", "switch_time", "Then/now", "Switch between what replies did get and what they would get now"),
         COMPANION_KEY,
@@ -72,8 +74,6 @@ class InspectorScreen(ChatPanes):
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
         key("right,l", "swipe(1)", "Swipe on", "Next swipe", priority=True),
-        key("comma", "step(-1)", "Step back", "Step back one generation"),
-        key("full_stop", "step(1)", "Step", "Step on one generation, and see what changed"),
         key("n", "search_again(1)", "Next match", "Next search match"),
         key("N", "search_again(-1)", "Last match", "Previous search match"),
         key("colon,number_sign", "jump", "Go to", "Go to a message number"),
@@ -138,7 +138,7 @@ class InspectorScreen(ChatPanes):
             self.messages.redraw()
             self.show_place()
         elif self.replayed():
-            self.tell("This message does not have both a recorded and a replayed snapshot.")
+            self.tell(f"{list_keeper().name} has no list for this message.")
 
     def action_search(self) -> None:
         def accept(text: str) -> None:
@@ -343,5 +343,5 @@ class InspectorScreen(ChatPanes):
             return "Compare", [[(str(error), "warn")]]
         if old is None or self.view is None:
             return "Compare", [[("Both messages need a snapshot or a generation.", "warn")]]
-        ends = (f"{story.chat.label(view.turn)} ({view.source})" for view in (old, self.view))
+        ends = (f"{story.chat.label(view.turn)} ({view.title})" for view in (old, self.view))
         return "From " + " to ".join(ends), reports.compare_page(old, self.view)

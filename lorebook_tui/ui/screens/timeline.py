@@ -191,7 +191,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         own, together = (
             about(n, context.counter.is_exact) for n in (context.tokens([lane.entry]), timeline.tokens[position])
         )
-        self._reason.border_subtitle = f"this entry as sent {own} tokens · all lore in this reply {together}"
+        self._reason.border_subtitle = f"this entry has {own} tokens · all lore in this reply {together}"
         page = why_lines(explain(inspection, generation, lane.entry), inspection, generation)
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
         if timeline.rules != SILLYTAVERN:

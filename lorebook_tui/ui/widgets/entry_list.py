@@ -1,9 +1,10 @@
 from collections import Counter
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
-from lorebook_tui.analysis.explain.why import label
-from lorebook_tui.analysis.views.snapshot_view import NOT_SCANNED, Row, SnapshotView
+from lorebook_tui.analysis.explain.why import just_out_of_reach, label
+from lorebook_tui.analysis.views.snapshot_view import NOT_ON_THE_LIST, NOT_SCANNED, SCENE, Row, SnapshotView
 from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line, Piece
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.basis import REPLAYED
@@ -15,10 +16,11 @@ _HEADINGS = {
     UNCERTAIN: ("? Uncertain Entries", "bold warn"),
     INACTIVE: ("○ Inactive Entries", "bold"),
     NOT_SCANNED: ("○ Not Scanned", "bold dim"),
+    NOT_ON_THE_LIST: (f"○ Left off {list_keeper().name}'s list", "bold dim"),
 }
 # A bar down the edge, and the name's style. A terminal cannot dim the icons.
 _LOOKS = {ACTIVE: (("▌", "good"), "bold"), UNCERTAIN: (("▌", "warn"), "")}
-_SHORT_NOTE = 12
+_SHORT_NOTE, _WIDE = 12, 56
 
 
 def icon_of(strategy: str) -> str:
@@ -75,12 +77,14 @@ class EntryList(RowList):
             return
         title, style = _HEADINGS.get(section, (f"! {section.capitalize()}", "bold bad"))
         if rows is None:
-            self._rows.append([(title, style), (": not recorded", "dim")])
+            self._rows.append([(title, style), (": not saved in this list", "dim")])
             return
         numbered = list(enumerate(rows, 1))
         if words := self.filter.casefold().split():
             numbered = [(number, row) for number, row in numbered if row.matches(words)]
         heading: Line = [(f"{title} ({f'{len(numbered)} of ' if words else ''}{len(rows)})", style)]
+        if section == ACTIVE and self.view and self.view.stored_on is not None and self.view.source != SCENE:
+            heading.append((", as listed", style))
         self._rows.append(heading)
         if section == ACTIVE and rows:
             counts = Counter(row.strategy if row.strategy in STRATEGY_ICONS else "unknown" for row in rows)
@@ -125,11 +129,11 @@ class EntryList(RowList):
         head: Line = [edge, sign, (f"{icon_of(row.strategy)}{number:>2}. ", "dim")]
         pin = self.view.pin(row)
         pin_text = f" {PIN} {pin}" if pin else ""
-        note, note_style = self._note(row, is_narrow=width < 60)
+        note, note_style = self._note(row, is_narrow=width < _WIDE)
         room = width - width_of(head)
-        if width >= 60:
-            name_width = min(room - 36, 30)
-            pinned = fit(pin_text, max(14, width_of([(pin_text, "")]) + 1))
+        if width >= _WIDE:
+            name_width = min(max(room - 36, 20), 30)
+            pinned = pin_text + " " if width < 70 else fit(pin_text, max(14, width_of([(pin_text, "")]) + 1))
             name = fit(row.name, name_width)
         else:
             # Too narrow for columns: the name gives way to a pin, a warning or a short note.
@@ -144,9 +148,9 @@ class EntryList(RowList):
         view = self.view
         assert view
         if row.id in view.not_sent:
-            return "! not sent" if is_narrow else "! recorded, not sent", "bold bad"
+            return "! not sent" if is_narrow else "listed, not sent", "bold warn"
         if row.id in view.not_recorded:
-            return "! not recorded" if is_narrow else "! sent, not recorded", "bold bad"
+            return "! not listed" if is_narrow else "sent, not listed", "bold warn"
         if not (view.inspection and view.generation and row.entry):
             return "", "dim"
         if row.entry in view.generation.active and view.generation.context.why_not_inserted(row.entry):
@@ -160,4 +164,6 @@ class EntryList(RowList):
         words = label(view.inspection, view.generation, row.entry)
         if row.section == UNCERTAIN:
             return words.partition(":")[0] if is_narrow else words, "warn"
+        if row.section == INACTIVE and (near := just_out_of_reach(view.inspection, view.generation, row.entry)):
+            return "near miss" if is_narrow else f"near miss: {near}", "key"
         return words, "dim"

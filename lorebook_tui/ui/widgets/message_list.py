@@ -1,5 +1,4 @@
 from bisect import bisect_left
-from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -11,24 +10,12 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
 from lorebook_tui.replay.answers.basis import RECORDED
-from lorebook_tui.ui.look import BASIS_MARKS, MARK, PIN, SCENE_ICON, cell_piece, fit, width_of
+from lorebook_tui.ui.look import BASIS_MARKS, MARK, SCENE_ICON, cell_piece, fit, width_of
 from lorebook_tui.ui.place import Place, source_for
 from lorebook_tui.ui.widgets.row_list import RowList
 
-# A list narrower than this leaves out the speaker and the columns that matter least.
-_WIDE = 44
-
-
-class _Column(NamedTuple):
-    title: str
-    width: int
-    style: str
-    is_for_wide: bool = False
-
-
-_SWIPE, _SHIFT = _Column("swipe", 6, "key", True), _Column("what if", 8, "whatif")
-_DIFFERS, _ACTIVE, _STICKY = _Column("!", 2, "bold bad"), _Column("in", 4, "good"), _Column(PIN, 3, "pin", True)
-_UNCERTAIN, _UNPLACED = _Column("?", 3, "warn"), _Column("ø", 3, "bold bad")
+# A list narrower than this leaves out the speaker.
+_WIDE, _LONGEST_NAME = 44, 8
 
 
 class MessageList(RowList):
@@ -44,39 +31,29 @@ class MessageList(RowList):
         self.source: str | None = None
         self.watched: EntryId | None = None
         self.marked: Place | None = None
-        self._columns: list[_Column] = []
+        self._name_width = 0
 
     def show(self, story: Story, inspection: Inspection | None, place: Place) -> None:
         self._story, self._inspection = story, inspection
         self._scenes = [message.number for message in story.chat.messages if message.scene]
         self._scene_rows = [number + before + 1 for before, number in enumerate(self._scenes)]
-        generations = inspection.generations if inspection else ()
-        contexts = {generation.context for generation in generations}
-        needed = {
-            _SWIPE: any(len(message.swipes) > 1 for message in story.chat.messages),
-            _SHIFT: inspection and inspection.effect,
-            _DIFFERS: story.chat.snapshots,
-            _UNPLACED: any(context.why_not_inserted(entry) for context in contexts for entry in context.listed),
-            _UNCERTAIN: any(generation.uncertain for generation in generations),
-            _STICKY: any(entry.sticky for entry in story.entries.values()),
-            _ACTIVE: True,
-        }
-        self._columns = [column for column, is_needed in needed.items() if is_needed]
+        self._name_width = min(
+            max(map(cell_len, {message.name for message in story.chat.messages}), default=0), _LONGEST_NAME
+        )
         self.set_rows(len(story.chat.messages) + len(self._scenes), self.row_of(place))
 
     @property
     def legend(self) -> str | None:
         places = self._inspection.bases.places if self._inspection else {}
-        return "  ".join(f"{sign} {basis}" for basis, (sign, _) in BASIS_MARKS.items() if places.get(basis)) or None
+        signs = [f"{sign} {basis}" for basis, (sign, _) in BASIS_MARKS.items() if places.get(basis)]
+        generations = self._inspection.generations if self._inspection else ()
+        signs += ["? uncertain"] * any(generation.uncertain for generation in generations)
+        signs += ["! list differs"] * bool(self._story and self._story.chat.snapshots)
+        return "  ".join(signs) or None
 
     def head(self, width: int) -> list[Line]:
-        columns = self._cells({column: column.title for column in self._columns}, width - 2)
-        return [[(fit("  #", width - width_of(columns) - 3), "dim"), *((text, "dim") for text, _ in columns)]]
-
-    def _cells(self, texts: dict[_Column, object], width: int) -> Line:
-        shown = (column for column in self._columns if width >= _WIDE or not column.is_for_wide)
-        cells = ((column, str(texts.get(column) or "")) for column in shown)
-        return [(" " * (column.width - cell_len(text)) + text, column.style) for column, text in cells]
+        title = "what-if, active entries" if self._inspection and self._inspection.effect else "active entries"
+        return [[(fit("  #", width - len(title) - 3) + title, "dim")]]
 
     def row_of(self, place: Place) -> int:
         return place.message + bisect_left(self._scenes, place.message) + place.on_scene
@@ -102,14 +79,13 @@ class MessageList(RowList):
         sign = ("⚑", "whatif") if is_marked else (MARK if is_news else " ", "bold warn")
         head: Line = [(f"{message.number:>{digits}}", "dim"), sign]
         speaker_style = "dim" if message.hidden else "key" if message.is_user else "bold"
-        head += [(fit(message.name, 8) + " ", speaker_style)] * (width >= _WIDE)
+        head += [(fit(message.name, self._name_width) + " ", speaker_style)] * (width >= _WIDE)
         head += [("⊘ ", "dim")] * message.hidden
         kind = f"({message.kind.value}) " * (message.kind in (Kind.NARRATOR, Kind.COMMENT, Kind.NOTICE))
         turn = Turn(message.number, message.chosen)
-        swipe = f"{message.chosen + 1}/{len(message.swipes)}" * (len(message.swipes) > 1)
-        figures = self._lore(turn)
+        head += [(f"{message.chosen + 1}/{len(message.swipes)} ", "key")] * (len(message.swipes) > 1)
         # A row with no figures gives their room to its text.
-        cells = [*self._cells({_SWIPE: swipe, **figures}, width), *self._signs(turn)] if figures or swipe else []
+        cells = [*figures, *self._signs(turn)] if (figures := self._lore(turn)) else []
         preview = fit(kind + message.text[:300].lstrip().lstrip("*"), width - width_of(head) - width_of(cells))
         return [*head, (preview, "" if speaker_style == "bold" else speaker_style), *cells]
 
@@ -122,25 +98,25 @@ class MessageList(RowList):
         watched = self.watched and cell_piece(SILLYTAVERN.cells(inspection, generation).get(self.watched, Cell.IDLE))
         return [BASIS_MARKS.get(inspection.bases.mark_of(generation), blank), watched or blank]
 
-    def _lore(self, turn: Turn) -> dict[_Column, object]:
+    def _lore(self, turn: Turn) -> Line:
         story, inspection = self._story, self._inspection
         assert story
         generation = inspection.replay.by_turn.get(turn) if inspection else None
         stored = story.chat.snapshots.get(turn)
         if stored and source_for(story, turn, self.source) == RECORDED:
             total = len(stored.active or ())
-            entries = [story.entries[entry_id] for entry_id in stored.active or () if entry_id in story.entries]
         elif generation:
-            total, entries = len(generation.active), list(generation.active)
+            total = len(generation.active)
         else:
-            return {}
-        figures: dict[_Column, object] = {_ACTIVE: str(total), _STICKY: sum(entry.sticky > 0 for entry in entries)}
+            return []
+        figures: Line = []
         if inspection and generation:
             if shift := inspection.effect and inspection.effect.by_turn.get(turn):
                 signs = (("+", shift.gained), ("-", shift.lost), ("?", shift.unsettled))
-                figures[_SHIFT] = " ".join(f"{sign}{len(moved)}" for sign, moved in signs if moved)
-            differs = inspection.recorded_not_sent(generation) or inspection.sent_not_recorded(generation)
-            figures[_DIFFERS] = "!" * bool(differs)
-            figures[_UNPLACED] = sum(bool(generation.context.why_not_inserted(entry)) for entry in generation.active)
-            figures[_UNCERTAIN] = len(generation.uncertain)
-        return figures
+                figures += [(f" {sign}{len(moved)}", "whatif") for sign, moved in signs if moved]
+            if inspection.recorded_not_sent(generation) or inspection.sent_not_recorded(generation):
+                figures.append((" !", "bold warn"))
+            if unplaced := sum(bool(generation.context.why_not_inserted(entry)) for entry in generation.active):
+                figures.append((f" {unplaced}ø", "bold bad"))
+            figures += [(f" {len(generation.uncertain)}?", "warn")] * bool(generation.uncertain)
+        return [*figures, (f"{total:>3}", "good")]

@@ -245,8 +245,8 @@ class EnglishForms:
         if not alone or len(alone) < 0.5 * len(mentions):
             return
         is_widespread = self._book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(self._sources.entries))
-        # A made-up word belongs to the one entry that is about it, though others have it in a longer key.
-        is_owned = is_free or (not zipf(form) and form == word)
+        # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
+        is_owned = is_free or (not zipf(form) and form == word and len(self._sources.rivals(word, self._entry)) <= 2)
         is_clear = is_owned and len(alone) >= 0.75 * len(mentions) and not (is_widespread and not self._is_ours(word))
         is_clear = is_clear and is_of_the_name
         if zipf(form) and len(phrases := set(map(self._whole_phrase, alone))) == 1 and " " in (phrase := phrases.pop()):
