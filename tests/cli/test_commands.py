@@ -174,7 +174,7 @@ def test_the_readable_replay_tells_what_came_stayed_and_went(cli):
     ]  # fmt: skip
     life = cli("replay", DEMO, "--entry", "The Teeth", "--ascii").out
     assert life.isascii()
-    assert all(term in life for term in ("by key", "held by sticky", "recorded, not sent"))
+    assert all(term in life for term in ("by key", "held by sticky", "listed, not sent"))
 
 
 @pytest.mark.parametrize(

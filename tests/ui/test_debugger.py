@@ -14,7 +14,7 @@ def cells(ui, name):
 @pytest.mark.parametrize("size", [(120, 40), (80, 24)])
 async def test_from_a_stale_record_to_a_longer_sticky(size):
     async with inspector(DEMO, size) as ui:
-        assert "c Findings" in ui.text
+        assert ". Step" in ui.text
         await ui.press("c", "enter")
         assert "The Drowned Lantern is on Auto-Recap's list at #8, #10, #30 and #32 but left the prompt" in ui.prose(
             "#finding"
@@ -79,7 +79,7 @@ async def test_the_timeline():
         await ui.press("r", "f")
         await ui.enter("teeth")
         await ui.press("left_square_bracket")
-        assert "The Teeth at #22: recorded, not sent" in ui.text
+        assert "The Teeth at #22: listed, not sent" in ui.text
         assert "It left the prompt after #20" in ui.prose("#reason")
         await ui.press("enter")
         assert "Message #22" in ui.text
@@ -147,4 +147,7 @@ async def test_watching_an_entry_and_comparing_two_messages():
         await ui.press("m", "tab", "down", "W", "right_square_bracket", "right_square_bracket")
         assert "Message #22" in ui.text
         await ui.press("right_square_bracket", "d")
-        assert all(words in ui.text for words in ("From #16 (recorded) to #32", "+ The Drowned Lantern", "- The Teeth"))
+        assert all(
+            words in ui.text
+            for words in ("From #16 (Auto-Recap's list) to #32", "+ The Drowned Lantern", "- The Teeth")
+        )

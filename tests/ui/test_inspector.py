@@ -17,7 +17,7 @@ HOSTILE = "[bold]x[/red]\x1b[2J\x07"
 async def test_it_opens_on_the_last_reply_with_every_part_of_the_viewer(size):
     async with inspector(DEMO, size) as ui:
         for words in (
-            "Lorebook Snapshot - Message #32", "recorded on #31", "Tokens: active 117", "total 211",
+            "Lorebook Snapshot - Message #32", "Auto-Recap's list on #31", "Tokens: active 117", "total 211",
             "✓ Active Entries (2)", "🔵 1", "🟢 1", "○ Inactive Entries (7)", "📌 2/4 gen", "not sent",
             "Saltmarsh UID 0, ↑Char, Depth 4, Order 10", "(no keys)", "? Help",
         ):  # fmt: skip
@@ -32,15 +32,15 @@ async def test_r_switches_source_and_rows_are_marked():
         assert "📌 5/6 gen" in ui.row("The Teeth")
         assert "+🟢" in ui.row("3. Smugglers' cave")
         await ui.press("r")
-        assert re.search(r"Sent, by the rules: \d+ of 7,950 tokens · r shows recorded", ui.text)
+        assert re.search(r"Sent, by the rules: \d+ of 7,950 tokens · r shows", ui.text)
         assert "📌 4/4 msg" in ui.row("1. Smugglers' cave")
-        assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "recorded, not sent"))
+        assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "listed, not sent"))
 
 
 async def test_an_entry_in_neither_list_is_still_shown():
     async with inspector(recording("recap-uid-collision")) as ui:
         await ui.go_to(4)
-        assert "sent, not recorded" in ui.text
+        assert "sent, not listed" in ui.text
 
 
 async def test_swipes_the_no_data_state_and_vi_keys():

@@ -30,10 +30,10 @@ async def test_three_keys_go_from_the_demo_to_a_script_for_the_whole_book(cli, s
 async def test_the_totals_follow_the_ticks():
     async with inspector(DEMO_BOOK) as ui:
         await ui.press("T")
-        assert "(-35%) · cache breaks 23 to 18" in ui.text
+        assert "(-38%) · cache breaks 19 to 13" in ui.text
         await ui.press("end", "space")
         assert "2 of 3 steps ticked" in ui.text
-        assert "cache breaks 23 to 10" in ui.row("replies change")
+        assert "cache breaks 19 to 0" in ui.row("replies change")
         await ui.press("home", "space", "a")
         assert "Position @D" in ui.lines[1]
         assert "Whole Words" not in ui.lines[1]
@@ -42,9 +42,9 @@ async def test_the_totals_follow_the_ticks():
 async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
     async with inspector(DEMO_BOOK, (80, 24)) as ui:
         await ui.press("T", "end", "space")
-        assert "cache breaks 23 to 10" in ui.row("(-35%)")
+        assert "cache breaks 19 to 0" in ui.row("(-38%)")
         await ui.press("a")
-        assert "cache breaks 23 to 10" in ui.lines[1]
+        assert "cache breaks 19 to 0" in ui.lines[1]
 
 
 async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):

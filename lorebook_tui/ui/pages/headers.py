@@ -110,7 +110,7 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
             parts.append(
                 [
                     (
-                        "r shows what was sent" if view.source == RECORDED else f"r shows {list_keeper().name}'s list",
+                        "r shows what was sent" if view.source == RECORDED else f"r shows {list_keeper().name}",
                         "dim",
                     )
                 ]
