@@ -83,6 +83,8 @@ class Extras(NamedTuple):
     summary: str = ""
     # What the user sees in its place, such as a translation.
     shown: str = ""
+    # SillyTavern's editor has saved it, at some time.
+    is_edited: bool = False
     # The fields in which extensions that are not modelled have left their data.
     traces: tuple[str, ...] = ()
     # The cards of those who could hear it, if an extension has noted that.

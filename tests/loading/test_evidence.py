@@ -366,3 +366,9 @@ def test_no_persona_is_shared(cli, tmp_path, persona, key):
     shared = cli("why", chat, "Harbor/0", "-m", 1, "--share").out
     assert "{{user}}" in shared
     assert not any(part in shared for part in ("Anna", "Luna", "小明", "Wren", "Анна"))
+
+
+def test_an_edited_message_casts_doubt_on_the_replies_that_read_it(cli, tmp_path):
+    said = [reply(), user("On.", extra={"bias": None}), reply(), user("On.", extra={"bias": ""}), reply()]
+    generations = cli("replay", user_folder(tmp_path, [entry(0, "bell")], said), "--json").json["generations"]
+    assert [each["basis"] for each in generations] == ["estimated", "replayed"]

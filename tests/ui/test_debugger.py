@@ -26,7 +26,7 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         await ui.press("tab", "enter")
         assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
         await ui.press("escape")
-        assert "w What if" in ui.text
+        assert "e Export" in ui.text
         await ui.press("w")
         assert "What if" in ui.text
         await ui.enter("8")

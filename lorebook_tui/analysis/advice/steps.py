@@ -119,7 +119,7 @@ def _mistakes(given: PlanInput) -> Iterator[Step]:
     entries = given.review.story.entries
     for each in given.findings:
         is_clear = KINDS[each.code].is_fix_clear
-        if each.fix and each.entry and each.entry in entries and is_clear is not None:
+        if each.fix and each.entry and each.entry in entries and is_clear is not None and (is_clear or each.is_problem):
             entry = entries[each.entry]
             # The title has named the entry already.
             text = each.text.removeprefix(one_line(entry.name, 80))

@@ -35,7 +35,7 @@ _SYSTEM_SPEAKER = "SillyTavern System"
 _UNSCANNED_KINDS, _PICTURE = (Kind.COMMENT, Kind.NOTICE), Kind.PICTURE
 _KIND_BY_TYPE = {"narrator": Kind.NARRATOR, "comment": Kind.COMMENT}
 # Most messages have nothing else in `extra`.
-_PLAIN_FIELDS = frozenset(("api", "model", "token_count", "isSmallSys", "bias", "gen_id", FIELD))
+_PLAIN_FIELDS = frozenset(("api", "model", "token_count", "isSmallSys", "gen_id", FIELD))
 
 
 class MessageBuilder:
@@ -166,6 +166,8 @@ def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
         reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
         summary=to_text(extra.get("memory")),
         shown=to_text(extra.get("display_text")),
+        # The editor leaves a null here. Commands do too, but they write no user's message and start no generation.
+        is_edited=extra.get("bias", "") is None and bool(record.get("is_user") or record.get("gen_started")),
         traces=tuple([name for name in trace_fields() if record.get(name) or extra.get(name)]),
         present=texts(record["present"]) if isinstance(record.get("present"), list) else None,
     )

@@ -29,7 +29,7 @@ class Bases:
         if not replay.story.is_now:
             hidden = list(self._hidden_messages(timer_check))
             timers = self._saved_timers(timer_check, bool(hidden))
-            for turn, sentence in (*hidden, *self._redone_replies(), *timers, *self._variables()):
+            for turn, sentence in (*hidden, *self._redone_replies(), *timers, *self._variables(), *self._edits()):
                 self._because.setdefault(turn, []).append(sentence)
 
     def of(self, generation: Generation) -> str:
@@ -81,6 +81,17 @@ class Bases:
             if own.active is not other.active
             and (own.active.keys() != other.active.keys() or other.uncertain.keys() - own.uncertain.keys())
         ]
+
+    def _edits(self) -> Iterator[_Doubt]:
+        """Nothing saves when a message was edited, or what it said before."""
+        edited = {message.number for message in self._replay.story.chat.messages if message.extras.is_edited}
+        for generation in self._replay.generations if edited else ():
+            numbers = [part.message for part in generation.parts_read if part.message in edited]
+            if numbers and not _is_witnessed(generation):
+                yield (
+                    generation.turn,
+                    f"#{numbers[0]} has been edited, and the files do not show whether it already was.",
+                )
 
     def _variables(self) -> Iterator[_Doubt]:
         """Today's value is no evidence about an earlier reply. Calling every entry uncertain would tell nothing."""
