@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
@@ -153,6 +153,8 @@ class Evidence(NamedTuple):
     timers_after: SavedTimers | None = None
     # The messages that stand where the record's fingerprint was taken, newest first.
     fingerprinted: Sequence[Message] | None = None
+    # The chat's variables, in the backups on both sides of the scan.
+    variables: tuple[dict[str, Any], ...] = ()
 
     @property
     def is_edited(self) -> bool:

@@ -20,6 +20,7 @@ from builders import (
     user_folder,
     write,
     write_book,
+    write_chat,
 )
 
 from lorebook_tui.analysis.explain.why import explain
@@ -372,3 +373,14 @@ def test_an_edited_message_casts_doubt_on_the_replies_that_read_it(cli, tmp_path
     said = [reply(), user("On.", extra={"bias": None}), reply(), user("On.", extra={"bias": ""}), reply()]
     generations = cli("replay", user_folder(tmp_path, [entry(0, "bell")], said), "--json").json["generations"]
     assert [each["basis"] for each in generations] == ["estimated", "replayed"]
+
+
+@pytest.mark.parametrize(("then", "basis"), [("tower", "replayed"), ("reef", "estimated")])
+def test_backups_show_what_a_variable_held(cli, tmp_path, then, basis):
+    said = [reply(send_date=on_day(0)), user("On.", send_date=on_day(1)), reply(send_date=on_day(2))]
+    chat = user_folder(
+        tmp_path, [entry(0, constant=True, content="At {{.place}}")], said, metadata={"variables": {"place": "tower"}}
+    )
+    os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
+    write_chat(tmp_path / "backups" / "chat_mira_20230101-120000.jsonl", said[:2], variables={"place": then})
+    assert cli("replay", chat, "--json").json["generations"][0]["basis"] == basis

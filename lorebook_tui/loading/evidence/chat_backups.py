@@ -206,9 +206,9 @@ def _evidence_between(
     trigger = "swipe" if then.swipe else "normal"
     if was_redone(after.messages, then):
         trigger = "regenerate" if len(before.messages) > then.message and is_first and not has_other_scan else ""
-    return BackupEvidence(
-        Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None), trigger, tuple(gaps)
-    )
+    evidence = Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None)
+    variables = tuple(as_object(save.metadata.get("variables")) for save in (before, after))
+    return BackupEvidence(evidence._replace(variables=variables), trigger, tuple(gaps))
 
 
 def was_redone(messages: list[Message], turn: Turn) -> bool:

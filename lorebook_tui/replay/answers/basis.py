@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, takewhile
 
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import PlannedScan, UnknownBook
 from lorebook_tui.models.text import listed, quoted
@@ -103,7 +104,8 @@ class Bases:
                 in_cards[context] = list(cards)
         for generation in self._replay.generations if in_cards else ():
             read = (*generation.parts_read, *in_cards.get(generation.context, ()))
-            if part := next((part for part in read if part.has_variable), None):
+            part = next((part for part in read if part.has_variable), None)
+            if part and not _had_known_variables(generation):
                 where = quoted(part.entry.name) if part.entry else f"The {part.source}"
                 yield (
                     generation.turn,
@@ -191,6 +193,15 @@ def _about_books(books: Sequence[UnknownBook], replies: str) -> str:
         return f"{who} {was} {fate}, so {its} text at {replies} is not known."
     text = "present text" if all(book.is_as_today for book in books) else "likeliest version"
     return f"{who} {was} saved after {replies}, so {its} {text} stands in."
+
+
+def _had_known_variables(generation: Generation) -> bool:
+    """Whether the chat's backups show that its variables had only values which the replay allows for."""
+    context, saves = generation.context, generation.scan.evidence.variables if generation.scan.evidence else ()
+    held = ((f".{name}", to_text(value)) for save in saves for name, value in save.items())
+    return bool(saves) and all(
+        value in ("", context.setup.variables.get(name), *context.macros.assigned.get(name, ())) for name, value in held
+    )
 
 
 def _is_witnessed(generation: Generation) -> bool:
