@@ -13,6 +13,8 @@ from driving import inspector
 from textual.binding import Binding
 
 import lorebook_tui.ui
+from lorebook_tui.cli.launch import DEMO_START, demo_chat
+from lorebook_tui.ui.dialogs.reader import EntryReader
 
 WRECK = DEMO.with_name("wreck.jsonl")
 SIZES = [(120, 40), (80, 24)]
@@ -53,7 +55,7 @@ async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):
     user_folder(tmp_path, entries, exchanges(*["A zither.", "Zithers, lutes, viols, fifes and tabors."] * 5))
     async with inspector(tmp_path / "worlds" / "Harbor.json", (80, 24)) as ui:
         await ui.press("T")
-        assert "cache breaks 9 to 0" in ui.row("Trade-offs, further down")
+        assert "cache breaks 9 to 0" in " ".join(ui.text.replace("┃", "").split()).partition("Further down")[2][:120]
 
 
 async def test_a_what_if_does_not_seem_to_mend_what_happened_to_other_entries():
@@ -155,6 +157,10 @@ async def test_an_earlier_version_is_compared_and_taken_back(cli, tmp_path, monk
         cli("companion", "install", tmp_path / "user")
         await ui.press("escape", "R", "y")
         assert ui.app.clipboard.startswith("/lorebook-tui-apply ")
+        write_book(book, [entry(0, "bell")])
+        await ui.wait_for("Restored")
+        await ui.press("escape")
+        assert "Versions of" not in ui.text
 
 
 async def test_a_change_that_arrives_is_called_applied_and_can_be_taken_back(tmp_path, clipboard):
@@ -230,3 +236,35 @@ def test_a_letter_or_sign_means_one_thing_everywhere():
     moves = {"enter", "escape", "up", "down", "left", "right", "h", "l", "tab", "shift+tab"}
     assert len(labels) > 40
     assert {key: found for key, found in labels.items() if len(found) > 1 and key not in moves} == {}
+
+
+async def test_copying_a_plan_tries_nothing_and_its_arrival_closes_the_dialogs(tmp_path, history):
+    user_folder(tmp_path, [entry(0, "harpoon")], exchanges("Two harpoons."))
+    book = tmp_path / "worlds" / "Harbor.json"
+    async with inspector(book) as ui:
+        await ui.press("T", "y")
+        assert not any(what_ifs.changes for what_ifs in ui.app.what_ifs.values())
+        write_book(book, [entry(0, "harpoon", "harpoons")])
+        await ui.wait_for("1 change is in SillyTavern now")
+        assert "A plan for" not in ui.text
+        book.unlink()
+        await ui.wait_for("V restores it")
+        await ui.press("V")
+        assert "which is gone or damaged" in ui.text
+
+
+async def test_the_demo_opens_on_a_reply_that_teaches():
+    async with inspector(demo_chat(), start=DEMO_START) as ui:
+        assert all(words in ui.text for words in ("constant", '"ale" inside', "from The Drowned", "near miss"))
+        assert "held by sticky since #6" in ui.prose("#entry")
+        await ui.press("enter", "Y", "escape")
+        assert "held by sticky since #6" in ui.text
+        assert isinstance(ui.app.screen, EntryReader)
+
+
+async def test_a_longer_word_can_be_ticked_in_the_plan(tmp_path, clipboard):
+    told = ["宝玉来了，带着玉佩。", "宝玉笑了，那块玉很好。", "这玉佩好，那玉佩也好。"]
+    user_folder(tmp_path, [entry(0, "玉"), entry(1, "宝玉")], exchanges(*told))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "down", "down", "space")
+        assert "/(?<!宝)玉(?!佩)/" in ui.text

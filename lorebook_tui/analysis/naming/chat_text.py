@@ -14,7 +14,7 @@ from lorebook_tui.models.story import Story
 
 # A year of chats says little that its newest two million characters do not.
 MOST_CHARACTERS = 2_000_000
-_AROUND, _MOST_QUOTES = 70, 3
+_AROUND, _LEAD_IN, _MOST_QUOTES = 70, 44, 3
 _SENTENCE_END = re.compile(r"[.!?…][\"”*]*\s|[。！？\n]")
 
 
@@ -47,7 +47,7 @@ class Mention(NamedTuple):
     def quote(self) -> Quote:
         before, after = self.before, self.after
         start, end = _SENTENCE_END.split(before)[-1], _SENTENCE_END.search(after)
-        start = "…" + start.split(" ", 1)[-1] if len(start) == _AROUND else start
+        start = "…" + start[-_LEAD_IN:].split(" ", 1)[-1] if len(start) > _LEAD_IN else start
         rest = after[: end.end()] if end else after.rsplit(" ", 1)[0] + "…" if len(after) == _AROUND else after
         return Quote(start.replace("*", "").lstrip(), self.found[0], rest.replace("*", "").rstrip())
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lorebook_tui.analysis.what_if.difference import BookDifference, book_difference
 from lorebook_tui.loading.books.book_history import Version, versions_of
 from lorebook_tui.loading.evidence.companion_files import companions_versions
+from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
@@ -40,7 +41,8 @@ class KeptBook(NamedTuple):
     @classmethod
     def named(cls, install: Install, name: str) -> "KeptBook":
         try:
-            today = install.book(name)
+            # As the file is now, whatever has been read before.
+            today = Install(install.folder, Sources()).book(name)
         except InputError:
             today = None
         return cls(name, install.book_path(name) if install.folder else None, install.folder, today)

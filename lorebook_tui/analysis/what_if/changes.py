@@ -205,7 +205,7 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
         edits = key_edits(texts(present), change.applied_to(present), 6)
         words = (edits if change.name == "key" else f"{change.field.label}: {edits}") if edits else words
         words = (
-            re.sub(r"^(add|remove) ", r"\1 keys " if '" and ' in words else r"\1 key ", words)
+            re.sub(r"^(add|remove) ", r"\1 keys " if '" and ' in words.partition(", remove ")[0] else r"\1 key ", words)
             if change.name == "key"
             else words
         )

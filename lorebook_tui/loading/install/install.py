@@ -26,6 +26,7 @@ _WITHOUT_SETTINGS = "using a fresh install's scan settings, with no token budget
 NO_FOLDER = f"no settings.json was found nearby (see --data-dir); {_WITHOUT_SETTINGS}"
 
 
+OFFER = "We kept a copy"
 _WITHOUT_CARD = "going on without this card's book and fields"
 
 
@@ -132,7 +133,7 @@ class Install:
         copy = self.folder and last_copy_of(path)
         if not copy:
             return ""
-        return f"We kept a copy on {day_of(copy.seen_at)}: restore it with V, or with the command patch --restore last"
+        return f"{OFFER} on {day_of(copy.seen_at)}: restore it with V, or with the command patch --restore last"
 
     def given_book(self, path: Path, name: str) -> Book:
         """A book that the user named, wherever it lies."""

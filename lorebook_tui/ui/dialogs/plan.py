@@ -118,13 +118,14 @@ class PlanDialog(Dialog[None]):
         self._plan = plan
         rows: list[Choice[_Row]] = []
         if out_of_sight := [
-            step_figures(step, plan.book) for step in plan.steps[_STEPS_IN_SIGHT:] if step.entry is None and step.effect
+            f"{step.title} ({step_figures(step, plan.book)})"
+            for step in plan.steps[_STEPS_IN_SIGHT:]
+            if step.entry is None and step.effect
         ]:
-            rows.append(([("Trade-offs, further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
+            rows.append(([("Further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
         for step in plan.steps:
-            rows.append(
-                ([_box(step.is_recommended), (step.title, "bold"), (f"  {step_figures(step, plan.book)}", "key")], step)
-            )
+            rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
+            rows += [([(INDENT + figures, "key")], step) for figures in [step_figures(step, plan.book)] if figures]
             rows.append(([(INDENT + step.evidence, "")], step))
             rows += [(quote_line(quote, INDENT), step) for quote in step.quotes]
             for word, hits, is_excluded in step.exclusion.words if step.exclusion else ():

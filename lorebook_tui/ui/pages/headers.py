@@ -6,6 +6,7 @@ from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.analysis.what_if.changes import describe_all
+from lorebook_tui.loading.install.install import OFFER
 from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
@@ -19,6 +20,8 @@ from lorebook_tui.ui.place import Place
 
 def trouble_line(live: LiveStory, width: int) -> Line:
     """Whatever the user must not miss just now; empty if there is nothing."""
+    if OFFER in live.notice:
+        return [(clip("Last good view: a book is gone or damaged. V restores it, and F5 reloads.", width), "bold warn")]
     if live.notice:
         return [(f"Last good view: {clip(live.notice, width - 29)}. F5 reloads.", "bold warn")]
     if live.progress:

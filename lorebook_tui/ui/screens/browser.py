@@ -12,6 +12,7 @@ from textual.screen import Screen
 from lorebook_tui.analysis.views.versions import KeptBook
 from lorebook_tui.loading.library import ChatFile, Details, list_files, read_book_details, read_details
 from lorebook_tui.loading.opening import install_for
+from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
@@ -133,7 +134,9 @@ class BrowserScreen(Screen[None]):
         if details := chat.details:
             size = count(details.messages, *(("entry", "entries") if chat.is_book else ("message",)))
             facts = [date_text(chat.date), size]
-            facts += ["has snapshots"] * details.has_snapshots + [f"branch of {details.parent}"] * bool(details.parent)
+            facts += [f"has {list_keeper().name}'s lists"] * details.has_snapshots + [
+                f"branch of {details.parent}"
+            ] * bool(details.parent)
             page += (
                 [[(details.problem, "bad")]]
                 if details.problem

@@ -18,8 +18,8 @@ from lorebook_tui.ui.dialogs.companion import CompanionDialog
 from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, RestoreDialog, TakeOutDialog
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
-from lorebook_tui.ui.dialogs.reader import FollowingReader
-from lorebook_tui.ui.live_story import LiveStory
+from lorebook_tui.ui.dialogs.reader import Dialog, FollowingReader
+from lorebook_tui.ui.live_story import Applied, LiveStory
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 
@@ -48,6 +48,18 @@ class WorkScreen(Screen[InputError | None]):
         # Given once the screen shows a new version of the files, for the dialogs above it.
         self.redrawn: Signal[None] = Signal(self, "redrawn")
         self._warned: list[str] = []
+        self._applied: Applied | None = None
+
+    def on_mount(self) -> None:
+        self.live.updated.subscribe(self, lambda _: self._show_what_was_applied())
+
+    def _show_what_was_applied(self) -> None:
+        """The dialogs that took the changes there are done with, and would hide the news."""
+        is_new, self._applied = self.live.applied not in (None, self._applied), self.live.applied
+        above = self.app.screen_stack[self.app.screen_stack.index(self) + 1 :] if self in self.app.screen_stack else []
+        if is_new and not self.live.changes and all(isinstance(screen, Dialog) for screen in above):
+            for _ in above:
+                self.app.pop_screen()
 
     def on_screen_resume(self) -> None:
         self.live.catch_up()
@@ -110,7 +122,7 @@ class WorkScreen(Screen[InputError | None]):
         opened = self.live.opened
         assert opened
         today, install = opened.story.books.get(name), opened.install
-        if today is None or today.stand_in:
+        if today is None or today.stand_in or (self.live.notice and install.folder):
             self.app.push_screen(VersionsDialog(KeptBook.named(install, name), install))
         else:
             chats = partial(survey_of, opened, self.live.request, name)

@@ -55,7 +55,7 @@ class ChatList(RowList, can_focus=False):
             (f" {date_text(chat.date):<16} ", "dim"),
             (fit(chat.path.stem.removeprefix(f"{chat.path.parent.name} - "), max(20, width * 3 // 10)), "bold"),
             (f"{length:>13} ", ""),
-            ("snap " if details and details.has_snapshots else "     ", "pin"),
+            ("list " if details and details.has_snapshots else "     ", "pin"),
         ]
         if details and details.parent:
             line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))

@@ -86,7 +86,7 @@ class MessageList(RowList):
         head += [(f"{message.chosen + 1}/{len(message.swipes)} ", "key")] * (len(message.swipes) > 1)
         # A row with no figures gives their room to its text.
         cells = [*figures, *self._signs(turn)] if (figures := self._lore(turn)) else []
-        preview = fit(kind + message.text[:300].lstrip().lstrip("*"), width - width_of(head) - width_of(cells))
+        preview = fit(kind + message.text[:300].replace("*", "").lstrip(), width - width_of(head) - width_of(cells))
         return [*head, (preview, "" if speaker_style == "bold" else speaker_style), *cells]
 
     def _signs(self, turn: Turn) -> Line:

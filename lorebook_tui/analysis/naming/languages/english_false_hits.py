@@ -65,7 +65,7 @@ class EnglishFalseHits:
         change = make_change(entry, "key", [*kept, rf"/\b{'[Tt]he ' * bool(article)}{name}\b/"])
         evidence = (
             f"Its text is about {quoted(name)}, but the key also fires on the everyday word. Take this if only "
-            f"the name should."
+            f"the name should: the new key is a regex that needs the capital."
         )
         return KeyAdvice(FALSE_HIT, entry, (change,), evidence, False, quotes_of(mentions), times=len(mentions))
 

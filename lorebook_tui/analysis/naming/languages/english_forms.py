@@ -250,7 +250,7 @@ class EnglishForms:
         is_clear = is_owned and len(alone) >= 0.75 * len(mentions) and not (is_widespread and not self._is_ours(word))
         is_clear = is_clear and is_of_the_name
         if zipf(form) and len(phrases := set(map(self._whole_phrase, alone))) == 1 and " " in (phrase := phrases.pop()):
-            yield Form(phrase, relation, self._missed(phrase), is_clear)
+            yield Form(phrase, "made of the words of its keys", self._missed(phrase), is_clear)
             return
         capitals = [each for each in alone if not each.found[0].islower() and is_in_mid_sentence(each)]
         in_lower_case = self._words.told[form.lower()]

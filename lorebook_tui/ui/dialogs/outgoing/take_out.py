@@ -7,10 +7,12 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from lorebook_tui.analysis.views.versions import KeptBook
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import Delivery, deliver, deliver_version
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of, patched_copy, unpatchable
+from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book
@@ -23,6 +25,7 @@ from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages.reports import restore_page, take_out_page
 
+_POLL_SECONDS = 0.5
 TAKE_OUT_KEYS = [
     key("y", "take_out(True)", "Copy", "Copy the what-if changes, to paste into SillyTavern", show=True),
     key("p", "take_out(False)", "To SillyTavern", "See the ways to take the what-if changes to SillyTavern"),
@@ -151,11 +154,30 @@ class RestoreDialog(_DeliveryDialog):
     def __init__(self, install: Install, today: Book | None, version: Book) -> None:
         super().__init__(f"Restore {version.name}", install, copies_at_once=False)
         self._today, self._version = today, version
+        self._path = install.book_path(version.name)
+        self._stamp = stamp(self._path)
 
     def on_mount(self) -> None:
         self.show(deliver_version(self.install, self._today, self._version))
+        self.set_interval(_POLL_SECONDS, self._follow)
+
+    def _follow(self) -> None:
+        if (latest := stamp(self._path)) != self._stamp:
+            self._stamp, self._today = (
+                latest,
+                KeptBook.named(self.install, self._version.name).today,
+            )
+            self.show(
+                Delivery("", [], []) if self._is_restored else deliver_version(self.install, self._today, self._version)
+            )
+
+    @property
+    def _is_restored(self) -> bool:
+        return self._today is not None and not any(book_difference(self._today, self._version))
 
     def page(self, copied: Line) -> list[Line]:
+        if self._is_restored:
+            return [[("Restored: SillyTavern's file is this version now.", "bold good")]]
         difference = book_difference(self._today or Book(self._version.name, ()), self._version)
         return restore_page(self.delivery, copied, difference_lines(difference))
 

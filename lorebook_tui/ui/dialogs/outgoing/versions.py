@@ -12,6 +12,7 @@ from lorebook_tui.analysis.views.versions import KeptBook, Listed
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import patched_copy
 from lorebook_tui.loading.books.book_history import VARIABLE, Version
+from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
@@ -44,6 +45,7 @@ class VersionsDialog(Dialog[None]):
     def __init__(self, book: KeptBook, install: Install, chats: Callable[[], Survey] | None = None) -> None:
         super().__init__(f"Versions of {book.name}" + ", which is gone or damaged" * (book.today is None))
         self._book, self._install, self._chats = book, install, chats
+        self._stamp = book.path and stamp(book.path)
         self._versions: list[Listed] = []
         self._marked: Version | None = None
         self._list: ChoiceList[Listed] = ChoiceList()
@@ -63,6 +65,11 @@ class VersionsDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         self._listing.start(self._book.versions)
+
+    def _after_restoring(self, _: None) -> None:
+        """If the book has changed meanwhile, this list is out of date."""
+        if self._book.path and stamp(self._book.path) != self._stamp:
+            self.dismiss(None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action not in ("restore", "save_book") or self._selected is not None
@@ -110,7 +117,9 @@ class VersionsDialog(Dialog[None]):
 
     def action_restore(self) -> None:
         try:
-            self.app.push_screen(RestoreDialog(self._install, self._book.today, self._book.read(self._selected)))
+            self.app.push_screen(
+                RestoreDialog(self._install, self._book.today, self._book.read(self._selected)), self._after_restoring
+            )
         except InputError as error:
             host_of(self).tell(error.brief, is_error=True)
 
