@@ -41,7 +41,13 @@ def fires(cli, root, plan, text):
             ["Dem Drachen."],
             [],
         ),
-        ("ladrón", "Es el rey de los bandidos y del monte.", ["Los ladrones y el juez."] * 2, [], ["El ladrillo."]),
+        (
+            "ladrón",
+            "Es el rey de los bandidos y del monte.",
+            ["Los ladrones y el juez."] * 2,
+            ["Dos ladrones."],
+            ["El ladrillo."],
+        ),
         ("espada", "Es el arma de los reyes y del duque.", ["Las espadas y el escudo."] * 2, ["Dos espadas."], []),
         ("林黛玉", "小名颦儿。", ["黛玉笑道，好。", "颦儿来了。"], ["黛玉来了", "颦儿呢"], []),
         (

@@ -1,6 +1,7 @@
 """How some texts use words: in which letter case, and with which neighbours."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,11 @@ _ARTICLES = {"a": _A, "an": _A, "the": _THE}
 
 def words_in(text: str) -> list[str]:
     return _LETTERS.findall(text)
+
+
+@lru_cache(maxsize=20_000)
+def without_accents(text: str) -> str:
+    return "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
 
 
 def common_start(words: Sequence[str]) -> str:

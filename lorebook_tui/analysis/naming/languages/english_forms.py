@@ -1,7 +1,6 @@
 """The English words by which the chats name an entry, though none of its keys matches them."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import filterfalse
@@ -17,7 +16,7 @@ from lorebook_tui.analysis.naming.languages.english_book import (
     is_used_as_a_noun,
 )
 from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, SMALL_WORDS, plurals, zipf
-from lorebook_tui.analysis.naming.words import TITLES, common_start, nicknames_in, stem, words_in
+from lorebook_tui.analysis.naming.words import TITLES, common_start, nicknames_in, stem, without_accents, words_in
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
@@ -28,10 +27,6 @@ _SAME_SENSE = ("ed", "ing", "er", "ers", "en")
 _NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][\w'’-]+) $"), re.compile(r" (?:of (?:the )?)?([A-Z][\w-]+)")
 # A word that this many entries' texts have is one of the world's, and names no single entry.
 _MANY_TEXTS = 0.15
-
-
-def _without_accents(text: str) -> str:
-    return "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
 
 
 def _is_one_slip_from(word: str, other: str) -> bool:
@@ -66,7 +61,7 @@ class EnglishForms:
 
     def _spellings(self, key: str) -> Iterator[Form]:
         """With no apostrophe or accent, with its words joined or split, or mistyped."""
-        of_key, plain = quoted(key, 30), _without_accents(key)
+        of_key, plain = quoted(key, 30), without_accents(key)
         bare = re.sub("['’]", "", plain)
         for form in dict.fromkeys(
             (

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from lorebook_tui.analysis.naming.chat_text import Mention, quotes_of
 from lorebook_tui.analysis.naming.language import FALSE_HIT, Form, KeyAdvice, Language, replacing_key
-from lorebook_tui.analysis.naming.words import common_start, stem, words_in
+from lorebook_tui.analysis.naming.words import common_start, stem, without_accents, words_in
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex
 from lorebook_tui.models.text import count, listed, quoted
@@ -76,30 +76,18 @@ class Inflected(Language):
         folded = self.fold(word)
         if usual := self.usual_forms(folded, is_a_name=word[0].isupper()):
             return list(dict.fromkeys([folded, *usual]))
-        root = stem(folded, self.name)
-        near = (
-            other
-            for other in self._starting_with(folded[:1])
-            if abs(len(other) - len(folded)) <= _LONGEST_ENDING and other[-5:-3] in folded + other[:2]
-        )
-        # The same stem alone would make "caso" a form of "casa", so only a name may change its last letters.
+        root, plain = stem(folded, self.name), without_accents(folded)
         is_name = word[0].isupper() and self.name != "German"
-        alike = (
-            other
-            for other in near
-            if stem(other, self.name) == root and (len(other) > len(folded) or folded.startswith(other) or is_name)
-        )
-        return [
-            folded,
-            *(
-                other
-                for other in alike
-                if other != folded
-                and len(folded) > 3
-                and (not is_name or self._is_capitalised([other]))
-                and (is_name or self.name == "German" or other.startswith(folded) or folded.startswith(other))
-            ),
-        ]
+
+        def is_a_form(other: str) -> bool:
+            bare = without_accents(other)
+            if other == folded or bare[:3] != plain[:3] or abs(len(other) - len(folded)) > _LONGEST_ENDING:
+                return False
+            # A shared stem alone would make "caso" a form of "casa", so only a name may change its last letters.
+            is_alike = self._is_capitalised([other]) if is_name else bare.startswith(plain) or plain.startswith(bare)
+            return is_alike and (stem(other, self.name) == root or other == folded + "s")
+
+        return [folded, *filter(is_a_form, self._starting_with(folded[:1]) if len(folded) > 2 else ())]
 
     def _lower_and_upper(self, forms: Iterable[str]) -> tuple[int, int]:
         spellings = [pair for form in forms for pair in self._spellings.get(form, {}).items()]
