@@ -1,9 +1,10 @@
 """The one count of what a replay's replies were sent. Usage, effects, comparisons and the plan all read it."""
 
 from collections import Counter
+from functools import cache
 from itertools import chain
 
-from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, to_blame
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, before_the_history, to_blame
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay.context import ScanContext
@@ -35,11 +36,12 @@ class Ledger:
         if base:
             self._book([base.replies[place] for place in self.differing], -1)
         self._book([self.replies[place] for place in self.differing], 1)
+        lore_of = cache(before_the_history)
         # A break is between two replies, so the one after a differing reply is looked at again too.
         for place in {0, *self.differing, *(place + 1 for place in self.differing)} - {len(self.replies)}:
             before, reply = self.replies[place - 1] if place else previous, self.replies[place]
             self.breaks.pop(reply.turn, None)
-            if before and (blamed := to_blame(before, reply)):
+            if before and (blamed := to_blame(before, lore_of(before), reply, lore_of(reply))):
                 self.breaks[reply.turn] = blamed
 
     def _book(self, replies: list[Generation], sign: int) -> None:

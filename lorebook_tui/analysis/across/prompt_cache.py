@@ -17,7 +17,7 @@ _NEVER_THE_SAME = re.compile(r"\{\{\s*(random|roll|time|isotime|idle_?duration|i
 _CHARACTERS_PER_TOKEN = 4
 
 
-def _before_the_history(generation: Generation) -> list[Entry]:
+def before_the_history(generation: Generation) -> list[Entry]:
     context = generation.context
     return [entry for entry in generation.active if entry.position in BEFORE_THE_HISTORY and context.cost((entry,))]
 
@@ -26,9 +26,11 @@ def _in_prompt_order(entries: list[Entry]) -> list[Entry]:
     return sorted(highest_order_first(entries), key=attrgetter("position"))
 
 
-def to_blame(previous: Generation, generation: Generation) -> list[Entry]:
-    """The entries through which a reply surely breaks the cache. Empty if it does not, or may not."""
-    before, now = _before_the_history(previous), _before_the_history(generation)
+def to_blame(previous: Generation, before: list[Entry], generation: Generation, now: list[Entry]) -> list[Entry]:
+    """The entries through which a reply surely breaks the cache.
+
+    The lists are the two replies' `before_the_history`.
+    """
     kept = set(before).intersection(now)
     blamed = [entry for entry in before if entry not in kept and entry not in generation.uncertain]
     blamed += [entry for entry in now if entry not in kept and entry not in previous.uncertain]

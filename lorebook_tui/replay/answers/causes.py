@@ -41,11 +41,12 @@ class Causes:
     def _keys_within(self, entry: Entry, depth: int, secondary: bool) -> list[Cause]:
         context = self._context
         parts = [*self.history[:depth], *context.text_of(entry).card_parts, *context.injected] if depth > 0 else []
-        found = (
-            Cause(key, term, [part for part in parts if is_in(term, part)])
+        found = [
+            Cause(key, term, holders)
             for key, term in dict(context.keys_of(entry, secondary=secondary)).items()
-        )
-        return sorted((cause for cause in found if cause.parts), key=lambda cause: parts.index(cause.parts[0]))
+            if (holders := [part for part in parts if is_in(term, part)])
+        ]
+        return sorted(found, key=lambda cause: parts.index(cause.parts[0])) if len(found) > 1 else found
 
     def puller(self, entry: Entry) -> Cause | None:
         """For an entry that came by recursion: the first text to bring a key that the chat lacked."""
