@@ -265,14 +265,15 @@ def test_the_companion_against_a_fake_of_the_events():
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("place", [2, 5, 20, -3])
+@pytest.mark.parametrize("place", [2, 5, 20, -6])
 def test_one_short_backup_among_full_ones_changes_no_answer(cli, tmp_path, place):
     chat = as_saved("life-457", tmp_path / "user")
     before = cli("replay", chat, "--json").json["generations"]
-    source = sorted((tmp_path / "user" / "backups").glob("chat_*"))[place]
-    short = write(source.with_suffix(".jsonl2"), b"\n".join(source.read_bytes().split(b"\n")[:2]))
-    later = source.with_name(f"{source.stem[:-6]}{int(source.stem[-6:]) + 1:06}.jsonl")
-    os.utime(short.rename(later), (source.stat().st_mtime + 1,) * 2)
+    copies = sorted((tmp_path / "user" / "backups").glob("chat_*"))
+    seconds_later = ((each, each.with_stem(f"{each.stem[:-6]}{int(each.stem[-6:]) + 1:06}")) for each in copies[place:])
+    source, short = next((each, later) for each, later in seconds_later if not later.exists())
+    write(short, b"\n".join(source.read_bytes().split(b"\n")[:2]))
+    os.utime(short, (source.stat().st_mtime + 1,) * 2)
     assert cli("replay", chat, "--json").json["generations"] == before
 
 
