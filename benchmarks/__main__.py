@@ -78,7 +78,7 @@ def install(folder: Path, long: Path) -> None:
     once, tenfold = (played_workloads.write_install(folder / f"install {scale}", scale) for scale in (1, 10))
     usage = command("usage", once / "Book0.json", "--json")
     ours, replay = in_turns(usage, command("replay", long, "--json"), runs=5)
-    ratio("`usage` of `install`'s global book", ours, "`replay long`", replay, 6)
+    ratio("`usage` of `install`'s global book", ours, "`replay long`", replay, 5)
     ratio("The same at scale 10", command("usage", tenfold / "Book0.json", "--json")(), "scale 1", ours, 12)
     memory("`usage` of one card's book at scale 10", 120, "usage", tenfold / "Book3.json", "--json")
     memory("`check FOLDER` at scale 10", 500, "check", tenfold.parent, "--json")

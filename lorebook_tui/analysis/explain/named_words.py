@@ -7,6 +7,7 @@ from itertools import chain
 from lorebook_tui.analysis.explain.evidence import locate
 from lorebook_tui.analysis.explain.explanation import Case
 from lorebook_tui.analysis.explain.near_misses import NearMiss
+from lorebook_tui.analysis.naming.words import common_start, nicknames_in
 from lorebook_tui.analysis.what_if.changes import with_key
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import quoted
@@ -14,7 +15,7 @@ from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import YES
 
 # The reading takes in the messages of so large a block around a reply, and of the blocks on both sides.
-_BLOCK, _MOST_WORDS = 100, 2
+_BLOCK, _MOST_WORDS = 30, 2
 
 
 def with_named_words(case: Case, others: list[NearMiss]) -> list[NearMiss]:
@@ -55,24 +56,34 @@ def _keys_of_other_copies(case: Case) -> Iterator[tuple[str, str]]:
                 yield from ((key, f"a key of this entry only in {where}") for key in other.keys if trim(key))
 
 
+def _are_alike(name: str, word: str) -> bool:
+    """One begins the other, or they differ only in an ending or a slip."""
+    same = len(common_start([name, word]))
+    has_a_slip = len(name) > 5 and same >= 2 and abs(len(name) - len(word)) <= 1 and name[-2:] == word[-2:]
+    return same >= max(3, min(len(name), len(word)) - 2) or has_a_slip
+
+
 def _forms(case: Case, scanned: Sequence[Part]) -> Iterator[tuple[str, str]]:
     entry, context, story = case.entry, case.trace.context, case.inspection.story
     names = " ".join((*entry.keys, entry.comment, entry.content[:4000]))
     text = " ".join(part.segment.text for part in scanned).lower()
     # Reading the chat and loading a language take a moment, and are of no use unless some word is at all alike.
-    starts = {
-        word[:3] for word in re.findall(r"\w{3,}", " ".join((*entry.keys, entry.comment)).lower()) if word != "the"
-    }
-    starts |= {word.lower() for word in re.findall(r"(?<=[^.!?] )[A-Z]\w{2,}|^\W*[A-Z]\w{3,}", entry.content[:4000])}
-    if names.isascii() and not any(re.search(rf"\b{re.escape(start)}", text) for start in starts):
+    own = set(re.findall(r"[^\W\d_]{3,}", " ".join((*entry.keys, entry.comment)).lower())) - {"the"}
+    own |= {word.lower() for word in (*nicknames_in(entry.content), *re.findall(r"[A-Z]\w{2,}", entry.content[:30]))}
+    said = set(re.findall(r"[^\W\d_]{3,}", text))
+    if names.isascii() and not any(
+        _are_alike(name.split()[0], word) for name in own for word in said if word[0] == name[0]
+    ):
         return
     # Imported here: most explanations need none of it.
     from lorebook_tui.analysis.naming.chat_text import ChatText
+    from lorebook_tui.analysis.naming.language import BookWords
     from lorebook_tui.analysis.naming.reading import Reading
 
     block = case.generation.turn.message // _BLOCK
     nearby = story.chat.messages[max(block - 1, 0) * _BLOCK : (block + 2) * _BLOCK]
+    book = case.inspection.kept((BookWords, context.setup, context.shelf), lambda: BookWords(context))
     reading = case.inspection.kept(
-        (Reading, context.setup, context.shelf, block), lambda: Reading(context, ChatText.of(story, nearby))
+        (Reading, context.setup, context.shelf, block), lambda: Reading(context, ChatText.of(story, nearby), book=book)
     )
     yield from ((form.key, form.relation) for form in reading.forms(entry))

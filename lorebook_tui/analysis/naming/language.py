@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.naming.chat_text import ChatText, Mention, Quote
-from lorebook_tui.analysis.naming.words import words_in
+from lorebook_tui.analysis.naming.words import Words, words_in
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex, trim
@@ -103,20 +103,37 @@ def replacing_key(entry: Entry, old: str, *new: str) -> Change:
     return make_change(entry, "key", [*(key for key in entry.keys if trim(key) != old), *new])
 
 
-class NamingInput:
-    """The entries that are scanned together, and their chats."""
+class BookWords:
+    """The words of the entries that are scanned together. Readings of several parts of a chat can share them."""
 
-    def __init__(self, context: ScanContext, text: ChatText, usage: Usage) -> None:
-        self.context, self.text, self.usage = context, text, usage
+    def __init__(self, context: ScanContext) -> None:
         self.entries = [entry for entry in context.listed if not entry.disabled]
 
     @cached_property
-    def _owners(self) -> dict[str, list[Entry]]:
+    def owners(self) -> dict[str, list[Entry]]:
+        """For each word, the entries that have it in a key or their title."""
         owners: dict[str, list[Entry]] = {}
         for entry in self.entries:
             for word in set(words_in(" ".join((*plain_keys(entry), entry.comment)).lower())):
                 owners.setdefault(word, []).append(entry)
         return owners
+
+    @cached_property
+    def in_texts(self) -> Words:
+        return Words.of_texts(entry.content for entry in self.entries)
+
+    @cached_property
+    def texts_with(self) -> Counter[str]:
+        """For each word, how many entries have it in their text."""
+        return Counter(word for entry in self.entries for word in set(words_in(entry.content.lower())))
+
+
+class NamingInput:
+    """The entries that are scanned together, and their chats."""
+
+    def __init__(self, context: ScanContext, text: ChatText, usage: Usage, book: BookWords) -> None:
+        self.context, self.text, self.usage, self.book = context, text, usage, book
+        self.entries = book.entries
 
     def rivals(self, word: str, entry: Entry) -> list[Entry]:
         """The other entries that have a word in a key or their title.
@@ -124,7 +141,7 @@ class NamingInput:
         One with the same keys is about the same thing.
         """
         return [
-            other for other in self._owners.get(word.lower(), ()) if other is not entry and other.keys != entry.keys
+            other for other in self.book.owners.get(word.lower(), ()) if other is not entry and other.keys != entry.keys
         ]
 
     def is_matched(self, entry: Entry, text: str) -> bool:

@@ -10,6 +10,7 @@ from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.naming.chat_text import ChatText, quotes_of
 from lorebook_tui.analysis.naming.language import (
     MISSED_FORM,
+    BookWords,
     Form,
     KeyAdvice,
     Language,
@@ -96,8 +97,14 @@ def _language_for(script: str, sample: str, sources: NamingInput) -> Language:
 
 
 class Reading:
-    def __init__(self, context: ScanContext, text: ChatText | None = None, usage: Usage | None = None) -> None:
-        self.sources = NamingInput(context, text or ChatText(), usage or Usage())
+    def __init__(
+        self,
+        context: ScanContext,
+        text: ChatText | None = None,
+        usage: Usage | None = None,
+        book: BookWords | None = None,
+    ) -> None:
+        self.sources = NamingInput(context, text or ChatText(), usage or Usage(), book or BookWords(context))
         self._languages: dict[str, Language] = {}
         self._forms: dict[Entry, list[Form]] = {}
 

@@ -49,15 +49,6 @@ class EnglishBook:
         self.sources, self.text = sources, sources.text
 
     @cached_property
-    def own_words(self) -> Words:
-        return Words.of_texts(entry.content for entry in self.sources.entries)
-
-    @cached_property
-    def texts_with(self) -> Counter[str]:
-        """For each word, how many entries have it in their text."""
-        return Counter(word for entry in self.sources.entries for word in set(words_in(entry.content.lower())))
-
-    @cached_property
     def openings(self) -> Counter[str]:
         """A label such as "Appearance" opens many texts, and names none."""
         return Counter(opening_name(entry).lower() for entry in self.sources.entries)
@@ -87,4 +78,4 @@ class EnglishBook:
         is_a_person = re.match(rf"\W*{key}(?:,| is| was) (?:an?|the) ", entry.content) and re.search(
             r"\b(?:[Ss]?[Hh]e|[Hh]is|[Hh]er|who)\b", entry.content
         )
-        return ends_a_name or bool(is_a_person) or self.own_words.capitals(key).is_name
+        return ends_a_name or bool(is_a_person) or self.sources.book.in_texts.capitals(key).is_name

@@ -86,7 +86,7 @@ class EnglishForms:
                 yield Form(form, f"{of_key} as two words", named, True)
         for word in self._words.starting_with(key[:2].lower()) if is_rare(key) else ():
             is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
-            if is_a_slip and not zipf(word) and self._is_free(word) and not self._book.texts_with[word]:
+            if is_a_slip and not zipf(word) and self._is_free(word) and not self._sources.book.texts_with[word]:
                 yield Form(
                     key[0] + word[1:],
                     f"a misspelling of {of_key}",
@@ -239,7 +239,7 @@ class EnglishForms:
         alone, spelled = self._by_itself(mentions), form[0].upper() + form[1:]
         if not alone or len(alone) < 0.5 * len(mentions):
             return
-        is_widespread = self._book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(self._sources.entries))
+        is_widespread = self._sources.book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(self._sources.entries))
         # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
         is_owned = is_free or (not zipf(form) and form == word and len(self._sources.rivals(word, self._entry)) <= 2)
         is_clear = is_owned and len(alone) >= 0.75 * len(mentions) and not (is_widespread and not self._is_ours(word))
