@@ -61,15 +61,10 @@ def check(
                 count(len(inspection.generations), "generation"),
             )
         else:
-            played = (
-                work.survey(partial(ChatTally, None if work.is_folder else story.title))
-                if install.folder and not no_chats
-                else None
-            )
+            new_tally = partial(ChatTally, None if work.is_folder else story.title)
+            played = work.survey(new_tally) if install.folder and not no_chats else None
             if played and work.changes:
-                unchanged = work._replace(changes=()).survey(
-                    partial(ChatTally, None if work.is_folder else story.title)
-                )
+                unchanged = work._replace(changes=()).survey(new_tally)
                 played.keep_the_past(unchanged, {change.entry for change in work.changes})
             if work.is_folder:
                 findings = check_folder(work.opened.story, install, work.changes, played, work.progress)

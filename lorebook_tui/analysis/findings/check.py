@@ -80,6 +80,7 @@ class ChatTally:
     def __init__(self, book: str | None = None) -> None:
         """The chats' text is kept for `book`, or without one for every book."""
         self._book = book
+        self._most_characters = MOST_CHARACTERS if book else _CHARACTERS_FOR_ONE_OF_MANY
         self.texts: dict[str, ChatText] = {}
         # The budget that would cut nothing. It is 0 if none is cut, or if there is no `book`.
         self.room_needed = 0
@@ -90,7 +91,7 @@ class ChatTally:
         self.usage.count(replay, install, progress)
         story, shared = replay.story, replay.counted_replies()[0]
         own = story.chat.messages[shared.turn.message + 1 if shared else 0 :]
-        text = ChatText.of(story, own, MOST_CHARACTERS if self._book else _CHARACTERS_FOR_ONE_OF_MANY)
+        text = ChatText.of(story, own, self._most_characters)
         self.texts = dict.fromkeys([self._book] if self._book else story.books, text)
         play = ChatCheckInput(Inspection(replay), progress)
         found = _of_its_books(play, install, None, None, attrgetter("differs_by_chat"))
@@ -114,9 +115,7 @@ class ChatTally:
         self.usage.merge(other.usage)
         self.room_needed = max(self.room_needed, other.room_needed)
         for name, text in other.texts.items():
-            self.texts.setdefault(name, ChatText(MOST_CHARACTERS if self._book else _CHARACTERS_FOR_ONE_OF_MANY)).merge(
-                text
-            )
+            self.texts.setdefault(name, ChatText(self._most_characters)).merge(text)
         for finding in other._findings.values():
             self._add(finding)
 

@@ -145,9 +145,8 @@ def _groups_that_roll(review: BookCheckInput) -> Iterator[Finding]:
             groups.setdefault(item.groups[0], []).append(item.entry)
     for members in groups.values():
         if trouble := rolls_after_its_group(review.context, members[0]):
-            weights = [make_change(each, "groupWeight", int(each.chance)) for each in members] * (
-                len({each.chance for each in members}) > 1
-            )
+            chances_differ = len({each.chance for each in members}) > 1
+            weights = [make_change(each, "groupWeight", int(each.chance)) for each in members] if chances_differ else []
             fix, *also = (*(make_change(each, "probability", 100) for each in members), *weights)
             # Shares that add up to a whole were meant to pick one. Others may be a rare event on purpose.
             is_problem = 95 <= sum(each.chance for each in members) <= 105

@@ -129,6 +129,7 @@ class EnglishFalseHits:
         is_stray = bool(alone) and self._is_stray(key, subject, alone)
         if not (is_everywhere or is_common or is_stray):
             return None
+        finding = "common_key" if is_everywhere or is_common else ""
         share = f", and is in {rate:.0%} of the replies" if rate else ""
         evidence = f"The key {quoted(key)} is an everyday word{share}."
         if others and (is_everywhere or is_stray or (stem(key) not in subject and not self._words.uses)):
@@ -147,7 +148,7 @@ class EnglishFalseHits:
                 evidence,
                 is_everywhere,
                 quotes_of(alone),
-                "common_key" * (is_everywhere or is_common),
+                finding,
                 is_everywhere,
                 times=len(alone),
             )
@@ -158,7 +159,7 @@ class EnglishFalseHits:
             f"{evidence} Use a longer key, or an Optional Filter.",
             False,
             (),
-            "common_key" * (is_everywhere or is_common),
+            finding,
             is_everywhere,
         )
 
