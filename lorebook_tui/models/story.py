@@ -193,6 +193,20 @@ class UnknownBook(NamedTuple):
     is_as_today: bool
 
 
+class Interlude(NamedTuple):
+    """Two or more messages with no reply between them.
+
+    SillyTavern drops the timers of a deleted reply only if the chat is no longer at the next scan. Here it is longer.
+    """
+
+    # The generation that follows.
+    turn: Turn
+    # The user's messages among them, but for the last.
+    unanswered: tuple[int, ...]
+    # The message that came after time enough for another exchange, if one did.
+    long_pause_before: int | None
+
+
 class Assumption(NamedTuple):
     text: str
     # What would settle it.
@@ -259,6 +273,8 @@ class Story:
     unknown_books: dict[Turn, tuple[UnknownBook, ...]] = field(default_factory=dict)
     # Replies whose time shows that they were regenerated or continued, if nothing tells which.
     redone: tuple[Turn, ...] = ()
+    # Those that no record or backup covers.
+    interludes: tuple[Interlude, ...] = ()
 
     @property
     def now(self) -> "Story":
@@ -267,8 +283,10 @@ class Story:
 
     @cached_property
     def _now(self) -> "Story":
-        plan = self.scans_now or self.scans
-        return replace(self, scans=plan, scans_now=None, is_now=True, gaps={}, unknown_books={}, redone=())
+        scans = self.scans_now or self.scans
+        return replace(
+            self, scans=scans, scans_now=None, is_now=True, gaps={}, unknown_books={}, redone=(), interludes=()
+        )
 
     def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
         """With the one that only a record's fingerprint shows."""

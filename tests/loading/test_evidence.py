@@ -32,11 +32,11 @@ from lorebook_tui.loading.files.user_folder import is_chat_of
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.evidence import checksum
 
-# ChatTally in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
+# Played in SillyTavern with hides, edits, continues, dice, book edits, tool calls, pictures and Stop.
 BACKED_UP = ["life-457", "life-465"]
 RECORDED_LIVES = [
     "life-503", "life-504", "life-presence", "life-silent-tool", "life-spoken-tool", "life-stopped", "life-picture",
-    "life-deep-hidden",
+    "life-deep-hidden", "life-data-maid", "life-cfg",
 ]  # fmt: skip
 DAY = 86_400
 COMPANION = Path(__file__).parents[2] / "lorebook_tui" / "companion"
@@ -88,6 +88,36 @@ def test_with_backups_nothing_is_wrong_but_an_estimate(cli, tmp_path, name):
     assert all(is_right(ours, real) for ours, real in pairs if ours["basis"] == "replayed")
     causes = {ours["because"][0][:18] for ours, _ in pairs if ours["basis"] != "replayed"}
     assert causes == ({'"Card" was changed'} if name == "life-465" else set())
+
+
+@pytest.mark.parametrize("name", [*BACKED_UP, "life-deleted-reply"])
+def test_without_backups_nothing_is_wrong_but_an_estimate(cli, tmp_path, name):
+    chat = as_saved(name, tmp_path / "user")
+    shutil.rmtree(tmp_path / "user" / "backups", ignore_errors=True)
+    pairs = against_the_truth(cli, name, chat)
+    assert {ours["basis"] for ours, real in pairs if not is_right(ours, real)} == {"estimated"}
+    assert pairs[0][0]["basis"] == "replayed" or name == "life-465"
+
+
+def test_a_message_with_no_reply_casts_doubt_only_on_the_replies_that_its_timers_reach(cli, tmp_path):
+    generations = cli("replay", as_saved("life-deleted-reply", tmp_path / "user"), "--json").json["generations"]
+    assert [each["basis"] for each in generations] == ["replayed", "estimated", "estimated", "replayed", "replayed"]
+    assert generations[1]["because"][0].startswith("#3 has no reply.")
+
+
+def test_after_data_maid_the_files_that_records_name_are_there_again(cli, tmp_path):
+    result = cli("replay", as_saved("life-data-maid", tmp_path / "user"), "--json")
+    assert result.err == ""
+
+
+def test_a_record_has_the_budget_that_cfg_left(cli, tmp_path):
+    assert "below the budget of 169" in cli("why", as_saved("life-cfg", tmp_path / "user"), "Second", "-m", 2).out
+
+
+def test_a_record_outlives_a_deleted_swipe_and_a_continue(cli, tmp_path):
+    chat = as_saved("life-deleted-swipe-stream", tmp_path / "user")
+    assert [each["basis"] for each in cli("replay", chat, "--json").json["generations"]] == ["recorded"] * 4
+    assert "It was sent when this reply was continued." in cli("why", chat, "Bell", "-m", 2).out
 
 
 def test_work_over_many_chats_reads_no_backup(cli, tmp_path, monkeypatch):
@@ -241,6 +271,24 @@ def test_a_continue_casts_doubt_only_on_the_replies_that_its_timers_reach(cli, t
     generations = cli("replay", chat, "--json").json["generations"]
     assert [each["basis"] for each in generations] == ["replayed", "replayed", "estimated", "replayed", "replayed"]
     assert generations[2]["because"][0].startswith("#1 may have been continued")
+
+
+@pytest.mark.parametrize(
+    ("pause", "sticky", "doubted"), [(5, 4, [6, 8]), (5, 2, [6]), (5, 0, []), (1.5, 4, []), (0, 4, [])]
+)
+def test_an_exchange_may_have_been_deleted_in_a_long_pause_before_a_narrators_message(
+    cli, tmp_path, pause, sticky, doubted
+):
+    """The user takes a day to answer a reply."""
+    narration = reply("Night falls.", extra={"type": "narrator"})
+    messages = [*exchanges("On.")[1:], *exchanges("On.")[1:], narration, *exchanges("On.", "On.", "On.")[1:]]
+    days = [0, 0, 1, 1, *(1 + pause + day for day in (0, 0, 0, 1, 1, 2, 2))]
+    dated = [message | {"send_date": on_day(day)} for message, day in zip(messages, days, strict=True)]
+    chat = user_folder(tmp_path, [entry(0, "bell", sticky=sticky)], dated)
+    os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
+    estimated = [each for each in cli("replay", chat, "--json").json["generations"] if each["basis"] == "estimated"]
+    assert [each["message"] for each in estimated] == doubted
+    assert all(each["because"][0].startswith("There was a long pause before #4.") for each in estimated)
 
 
 def test_the_companion_is_installed_updated_and_removed_and_nothing_else_is_touched(cli, tmp_path):

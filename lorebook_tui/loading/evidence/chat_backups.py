@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from lorebook_tui.loading.chats.messages import MessageBuilder
 from lorebook_tui.loading.chats.records import KeptRecord
+from lorebook_tui.loading.evidence.message_times import was_redone
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object, open_file, parse
@@ -209,16 +210,3 @@ def _evidence_between(
     evidence = Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None)
     variables = tuple(as_object(save.metadata.get("variables")) for save in (before, after))
     return BackupEvidence(evidence._replace(variables=variables), trigger, tuple(gaps))
-
-
-def was_redone(messages: list[Message], turn: Turn) -> bool:
-    """An ordinary request starts before the user's message is saved. One that regenerates or continues starts later."""
-    swipe, sent = messages[turn.message].swipes[turn.swipe], messages[turn.message - 1]
-    # Older versions give a message's time only to the minute.
-    is_precise = isinstance(sent.swipes[0].date, str) and sent.swipes[0].date.endswith("Z")
-    if turn.swipe or not (turn.message and sent.is_user and swipe.has_start and is_precise):
-        return False
-    # In a group, the speaker is chosen after the message is saved.
-    return not messages[turn.message].avatar and (parse_date(swipe.date) or 0) > (
-        parse_date(sent.swipes[0].date) or math.inf
-    )

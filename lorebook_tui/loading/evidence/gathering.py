@@ -4,8 +4,9 @@ import operator
 from dataclasses import replace
 from itertools import compress, islice
 
-from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in, was_redone
+from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in
 from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
+from lorebook_tui.loading.evidence.message_times import interludes_in, was_redone
 from lorebook_tui.loading.evidence.shelves import Shelves
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
@@ -28,6 +29,7 @@ def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> 
         gaps=gatherer.gaps,
         unknown_books=gatherer.unknown_books,
         redone=tuple(gatherer.redone),
+        interludes=tuple(interludes_in(story.chat, plan)),
         warnings=(*story.warnings, *gatherer.warnings()),
     )
 

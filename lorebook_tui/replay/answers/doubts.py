@@ -1,0 +1,207 @@
+"""What a chat's own file shows to have happened, where no record or backup tells how it changed a scan."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, takewhile
+
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay import reasons
+from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.engine import Replay
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.text.parts import Part
+from lorebook_tui.replay.timers.saved import MATCH, UNKNOWN, Mismatch, TimerCheck, mismatches_of
+
+# A generation, and a sentence that says why its replay may be wrong.
+Doubt = tuple[Turn, str]
+
+
+def doubts_about(replay: Replay, timer_check: TimerCheck, progress: Progress) -> list[Doubt]:
+    hidden = list(_hidden_messages(replay, timer_check, progress))
+    return [
+        *hidden,
+        *_redone_replies(replay, progress),
+        *_unanswered_messages(replay, progress),
+        *_deleted_exchanges(replay),
+        *_saved_timers(replay, timer_check, is_explained=bool(hidden)),
+        *_variables(replay),
+        *_edits(replay),
+    ]
+
+
+def _differing(replay: Replay, scans: Iterable[PlannedScan], progress: Progress) -> list[Turn]:
+    """The generations that come out otherwise under a list of scans that the files allow just as well."""
+    rival = Replay(replace(replay.story, scans=tuple(scans)), replay, progress)
+    return [
+        own.turn
+        for own, other in zip(replay.generations, rival.generations, strict=True)
+        if own.active is not other.active
+        and (own.active.keys() != other.active.keys() or other.uncertain.keys() - own.uncertain.keys())
+    ]
+
+
+def _hidden_messages(replay: Replay, timer_check: TimerCheck, progress: Progress) -> Iterator[Doubt]:
+    """Nothing saves when a message was hidden. Hiding it shortens the history, and turns the timers' clock back."""
+    messages = replay.story.chat.messages
+    first = next((message.number for message in messages if message.hidden and message.scanned), None)
+    if first is None:
+        return
+    unseen = list(takewhile(lambda each: not _is_witnessed(each), replay.generations))
+    if len(unseen) < len(replay.generations):
+        seen = replay.generations[len(unseen)]
+        were_all_shown = seen.clock >= seen.context.history.length_before(seen.turn.message)
+        unseen = [] if were_all_shown else unseen
+        unseen += [each for each in replay.generations if each.turn > seen.turn and not _is_witnessed(each)]
+    elif timer_check.verdict in (MATCH, UNKNOWN) and timer_check.saved and not timer_check.mismatches:
+        return
+    # People hide what is behind them, so a reply that is hidden itself came before.
+    suspects = [each for each in unseen if each.turn.message > first and not messages[each.turn.message].hidden]
+    if not suspects:
+        return
+    skipping = replay.story.with_setups(lambda setup: replace(setup, scan=replace(setup.scan, hidden="skip")))
+    differing = set(_differing(replay, skipping.scans, progress))
+    for generation in suspects:
+        if reasons.STICKY in generation.active.values() or generation.cooling() or generation.turn in differing:
+            yield generation.turn, "Earlier messages are hidden, and the files do not show whether they already were."
+
+
+def _redone_replies(replay: Replay, progress: Progress) -> Iterator[Doubt]:
+    """A reply's time shows that it was regenerated or continued, but not which."""
+    story, redone = replay.story, set(replay.story.redone)
+    if not redone:
+        return
+
+    def as_regenerated(scan: PlannedScan) -> PlannedScan:
+        return scan._replace(occasion=scan.occasion._replace(trigger="regenerate")) if scan.turn in redone else scan
+
+    def with_continue(scan: PlannedScan) -> Iterator[PlannedScan]:
+        yield scan
+        if scan.turn in redone:
+            yield _without_a_reply(scan, scan.turn.message + 1, "continue")
+
+    if any(entry.triggers for entry in story.entries.values()):
+        for turn in _differing(replay, map(as_regenerated, story.scans), progress):
+            number = story.redone[max(bisect_right(story.redone, turn) - 1, 0)].message
+            yield turn, f"#{number} may have been regenerated, and some entries go by the kind of generation."
+    if any(entry.is_timed for entry in story.entries.values()):
+        for turn in _differing(replay, chain.from_iterable(map(with_continue, story.scans)), progress):
+            number = story.redone[max(bisect_left(story.redone, turn) - 1, 0)].message
+            yield turn, f"#{number} may have been continued, and the scan for that can start timers."
+
+
+def _without_a_reply(scan: PlannedScan, first_unread: int, trigger: str) -> PlannedScan:
+    return scan._replace(turn=Turn(first_unread, -1), occasion=scan.occasion._replace(trigger=trigger), evidence=None)
+
+
+def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[Doubt]:
+    """A request that failed, or whose reply was deleted, has still scanned the user's message and started timers."""
+    story = replay.story
+    unanswered = {each.turn: each.unanswered for each in story.interludes if each.unanswered}
+    if not unanswered or not any(entry.is_timed for entry in story.entries.values()):
+        return
+
+    def with_lost_requests(scan: PlannedScan) -> Iterator[PlannedScan]:
+        for number in unanswered.get(scan.turn, ()):
+            yield _without_a_reply(scan, number + 1, "normal")
+        yield scan
+
+    for turn in _differing(replay, chain.from_iterable(map(with_lost_requests, story.scans)), progress):
+        number = unanswered[max(each for each in unanswered if each <= turn)][-1]
+        yield turn, f"#{number} has no reply. If one failed or was deleted, the scan for it can have started timers."
+
+
+def _deleted_exchanges(replay: Replay) -> Iterator[Doubt]:
+    """What a deleted exchange said is not known, so any timer may have been running for as long as one can."""
+    for interlude in replay.story.interludes:
+        if interlude.long_pause_before is None:
+            continue
+        first = replay.by_turn[interlude.turn]
+        longest = max((each.sticky + each.cooldown for each in first.context.listed if not each.disabled), default=0)
+        sentence = (
+            f"There was a long pause before #{interlude.long_pause_before}. "
+            "If an exchange was deleted there, its timers ran on."
+        )
+        for generation in replay.generations[replay.generations.index(first) :]:
+            evidence = generation.scan.evidence
+            # Such a timer started at least one message earlier.
+            if generation.clock >= first.clock - 1 + longest or (evidence and evidence.timers_before):
+                break
+            yield generation.turn, sentence
+
+
+def _saved_timers(replay: Replay, timer_check: TimerCheck, *, is_explained: bool) -> Iterator[Doubt]:
+    """Wherever SillyTavern's own timers are known, they check the generations since they last were."""
+    unchecked: list[Generation] = []
+    for generation in replay.generations:
+        evidence = generation.scan.evidence
+        if evidence and evidence.timers_before:
+            unchecked = []
+        unchecked.append(generation)
+        if evidence and evidence.timers_after:
+            yield from _since_the_start_of(mismatches_of(evidence.timers_after, generation), unchecked)
+            unchecked = []
+    if unchecked and not is_explained and not unchecked[-1].record:
+        yield from _since_the_start_of(timer_check.mismatches, unchecked)
+
+
+def _since_the_start_of(mismatches: Sequence[Mismatch], generations: list[Generation]) -> Iterator[Doubt]:
+    searched = {entry.timer_key for entry in generations[-1].context.searched}
+    mismatches = [each for each in mismatches if each.key not in searched]
+    starts = [timer.start for each in mismatches for timer in (*each.saved, *each.replayed.states[0]) if timer]
+    if not starts:
+        return
+    sentence = "The timers that SillyTavern saved differ from the replay's: something happened that no file records."
+    for generation in generations:
+        if generation.clock >= min(starts) or generation is generations[-1]:
+            yield generation.turn, sentence
+
+
+def _variables(replay: Replay) -> Iterator[Doubt]:
+    """Today's value is no evidence about an earlier reply. Calling every entry uncertain would tell nothing."""
+    in_cards: dict[ScanContext, list[Part]] = {}
+    for context in replay.contexts:
+        parts = [*context.injected, *(text.part for text in context.expanded)]
+        cards = {part for text in context.expanded for part in text.card_parts}
+        if context.is_momentary or any(part.has_variable for part in (*parts, *cards)):
+            in_cards[context] = list(cards)
+    if not in_cards:
+        return
+    for generation in replay.generations:
+        read = (*generation.parts_read, *in_cards.get(generation.context, ()))
+        part = next((part for part in read if part.has_variable), None)
+        if part and not _had_known_variables(generation):
+            where = quoted(part.entry.name) if part.entry else f"The {part.source}"
+            yield generation.turn, f"{where} shows a variable whose value then is not saved, and may have held any key."
+
+
+def _had_known_variables(generation: Generation) -> bool:
+    """Whether the chat's backups show that its variables had only values which the replay allows for."""
+    context, saves = generation.context, generation.scan.evidence.variables if generation.scan.evidence else ()
+    held = ((f".{name}", to_text(value)) for save in saves for name, value in save.items())
+    return bool(saves) and all(
+        value in ("", context.setup.variables.get(name), *context.macros.assigned.get(name, ())) for name, value in held
+    )
+
+
+def _edits(replay: Replay) -> Iterator[Doubt]:
+    """Nothing saves when a message was edited, or what it said before."""
+    edited = {message.number for message in replay.story.chat.messages if message.extras.is_edited}
+    if not edited:
+        return
+    for generation in replay.generations:
+        numbers = [part.message for part in generation.parts_read if part.message in edited]
+        if numbers and not _is_witnessed(generation):
+            yield generation.turn, f"#{numbers[0]} has been edited, and the files do not show whether it already was."
+
+
+def _is_witnessed(generation: Generation) -> bool:
+    """Whether a backup or the companion's record shows the chat as this scan found it."""
+    evidence = generation.scan.evidence
+    return evidence is not None and (
+        evidence.record is None or evidence.length is not None or evidence.timers_after is not None
+    )
