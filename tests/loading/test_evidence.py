@@ -419,7 +419,7 @@ def test_no_persona_is_shared(cli, tmp_path, persona, key):
 
 
 def test_an_edited_message_casts_doubt_on_the_replies_that_read_it(cli, tmp_path):
-    said = [reply(), user("On.", extra={"bias": None}), reply(), user("On.", extra={"bias": ""}), reply()]
+    said = [reply(), user("On.", extra={"bias": None}), reply(), user("On.", extra={"bias": " Loud."}), reply()]
     generations = cli("replay", user_folder(tmp_path, [entry(0, "bell")], said), "--json").json["generations"]
     assert [each["basis"] for each in generations] == ["estimated", "replayed"]
 
@@ -433,3 +433,36 @@ def test_backups_show_what_a_variable_held(cli, tmp_path, then, basis):
     os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
     write_chat(tmp_path / "backups" / "chat_mira_20230101-120000.jsonl", said[:2], variables={"place": then})
     assert cli("replay", chat, "--json").json["generations"][0]["basis"] == basis
+
+
+def test_an_edited_message_of_the_users_casts_doubt_on_the_timer_that_it_started(cli, tmp_path):
+    messages = exchanges("A bell.", "On.", "On.", "On.")
+    messages[1]["extra"] = {"bias": ""}
+    chat = user_folder(tmp_path, [entry(0, "bell", sticky=5)], messages)
+    generations = cli("replay", chat, "--json").json["generations"]
+    assert [each["basis"] for each in generations] == ["estimated", "estimated", "estimated", "replayed"]
+    assert generations[2]["because"] == ['The timer of "Entry 0" rests on #1, which has been edited.']
+
+
+def test_a_first_swipe_may_have_been_continued_after_the_others_were_made(cli, tmp_path):
+    starts = [{"gen_started": on_day(0.5)}, {"gen_started": on_day(0.2)}]
+    swiped = reply("A bell.", swipes=["A bell.", "Mm."], swipe_id=0, swipe_info=starts, **starts[0])
+    messages = [user("On.", send_date=on_day(0)), swiped, *exchanges("On.", "On.", "On.")[1:]]
+    chat = user_folder(tmp_path, [entry(0, "bell", sticky=3)], messages)
+    os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
+    generations = cli("replay", chat, "--json").json["generations"]
+    assert [each["message"] for each in generations if each["basis"] == "estimated"] == [5]
+
+
+@pytest.mark.parametrize("length", [12, 100])
+def test_a_backup_shows_an_early_edit_that_kept_the_files_length(cli, tmp_path, length):
+    def save(path, first_text, count):
+        said = exchanges(first_text, *["On."] * length)[:count]
+        dated = [each | {"send_date": on_day(number)} for number, each in enumerate(said)]
+        write_chat(path, dated, world_info="Harbor", integrity="a")
+
+    chat = user_folder(tmp_path, [entry(0, "bell", scanDepth=1000)], [])
+    save(tmp_path / "backups" / "chat_mira_20260101-120000.jsonl", "A bell.", -2)
+    save(tmp_path / "backups" / "chat_mira_20260101-120100.jsonl", "A bell.", None)
+    save(chat, "A ball.", None)
+    assert ids(cli("replay", chat, "--json").json["generations"][-1]["active"]) == [["Harbor", 0]]

@@ -166,12 +166,18 @@ def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
         reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
         summary=to_text(extra.get("memory")),
         shown=to_text(extra.get("display_text")),
-        # The editor leaves a null here. Commands do too, but they write no user's message and start no generation.
-        is_edited=extra.get("bias", "") is None and bool(record.get("is_user") or record.get("gen_started")),
+        is_edited=_has_the_editors_mark(record, extra),
         traces=tuple([name for name in trace_fields() if record.get(name) or extra.get(name)]),
         present=texts(record["present"]) if isinstance(record.get("present"), list) else None,
     )
     return NO_EXTRAS if extras == NO_EXTRAS else extras
+
+
+def _has_the_editors_mark(record: dict[str, Any], extra: dict[str, Any]) -> bool:
+    """The editor leaves an empty `bias`. Commands do too, but they write no user's message and start no generation."""
+    if "bias" not in extra:
+        return False
+    return not extra["bias"] if record.get("is_user") else extra["bias"] is None and bool(record.get("gen_started"))
 
 
 def _text(value: Any) -> str:

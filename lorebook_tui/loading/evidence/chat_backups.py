@@ -24,8 +24,8 @@ from lorebook_tui.models.story import Evidence, Story
 # Each backup is the whole chat again.
 _LARGEST_CHAT = 32 * limits.MEGABYTE
 _MOST_BACKUPS = 200
-# One save differs from the next in its last few lines, unless an older message was hidden, edited or deleted.
-_CHANGING_LINES = 8
+# Most saves differ from the next only in their last few lines.
+_LINES_COMPARED_AT_ONCE = 64
 _FURTHEST_SHIFT = 10
 # A backup is written up to ten seconds after the save that it is of.
 _SAVING_SECONDS = 15
@@ -105,12 +105,8 @@ def _read_save(file: BinaryIO, chat: Chat, newer: Save, install: Install) -> Sav
     metadata, start = as_object(header.get("chat_metadata")), 0 if "mes" in header else file.tell()
     if start and any(metadata.get(name) != chat.metadata.get(name) for name in ("integrity", "main_chat")):
         return None
-    # Had an earlier line changed, this one would have moved.
-    shared = max(len(newer.lines) - _CHANGING_LINES, 0)
-    file.seek(start + sum(map(len, newer.lines[:shared])))
-    if not shared or file.read(len(newer.lines[shared])) != newer.lines[shared]:
-        shared = 0
-    file.seek(start + sum(map(len, newer.lines[:shared])))
+    file.seek(start)
+    shared = _skip_equal_lines(file, newer.lines)
     builder, lines = MessageBuilder(chat.path, chat.is_group), file.readlines()
     builder.messages += newer.messages[:shared]
     for number, line in enumerate(lines, shared):
@@ -122,6 +118,18 @@ def _read_save(file: BinaryIO, chat: Chat, newer: Save, install: Install) -> Sav
         if number == 0 and not metadata.get("integrity") and not _begin_alike(builder.messages[0], chat.messages[0]):
             return None
     return Save(metadata, builder.messages, newer.lines[:shared] + lines)
+
+
+def _skip_equal_lines(file: BinaryIO, lines: list[bytes]) -> int:
+    """Reads past blocks of lines that are the same in the file, and gives their number. The last line is never one."""
+    shared = 0
+    while shared + _LINES_COMPARED_AT_ONCE < len(lines):
+        start, block = file.tell(), b"".join(lines[shared : shared + _LINES_COMPARED_AT_ONCE])
+        if file.read(len(block)) != block:
+            file.seek(start)
+            break
+        shared += _LINES_COMPARED_AT_ONCE
+    return shared
 
 
 def _begin_alike(one: Message, other: Message) -> bool:

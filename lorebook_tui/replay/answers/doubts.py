@@ -6,11 +6,13 @@ from dataclasses import replace
 from itertools import chain, takewhile
 
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import PlannedScan
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
+from lorebook_tui.replay.answers.causes import Causes
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -76,12 +78,16 @@ def _redone_replies(replay: Replay, progress: Progress) -> Iterator[Doubt]:
     if not redone:
         return
 
+    latest = {turn.message: turn for turn in story.chat.turns}
+    last_swipes = {latest[turn.message] for turn in redone}
+
     def as_regenerated(scan: PlannedScan) -> PlannedScan:
         return scan._replace(occasion=scan.occasion._replace(trigger="regenerate")) if scan.turn in redone else scan
 
     def with_continue(scan: PlannedScan) -> Iterator[PlannedScan]:
         yield scan
-        if scan.turn in redone:
+        # The user may have gone back to the first swipe to continue it, after the others were made.
+        if scan.turn in last_swipes:
             yield _without_a_reply(scan, scan.turn.message + 1, "continue")
 
     if any(entry.triggers for entry in story.entries.values()):
@@ -193,10 +199,37 @@ def _edits(replay: Replay) -> Iterator[Doubt]:
     edited = {message.number for message in replay.story.chat.messages if message.extras.is_edited}
     if not edited:
         return
+    # The entries with a timer that a key in an edited message may have started, each with that message.
+    carried: dict[Entry, int] = {}
     for generation in replay.generations:
-        numbers = [part.message for part in generation.parts_read if part.message in edited]
-        if numbers and not _is_witnessed(generation):
-            yield generation.turn, f"#{numbers[0]} has been edited, and the files do not show whether it already was."
+        if _is_witnessed(generation):
+            carried = {}
+            continue
+        carried = {entry: number for entry, number in carried.items() if _has_an_older_timer(generation, entry)}
+        if read := [part for part in generation.parts_read if part.message in edited]:
+            sentence = f"#{read[0].message} has been edited, and the files do not show whether it already was."
+            yield generation.turn, sentence
+            carried |= _started_by(generation, edited)
+        elif carried:
+            entry, number = next(iter(carried.items()))
+            yield generation.turn, f"The timer of {quoted(entry.name)} rests on #{number}, which has been edited."
+
+
+def _has_an_older_timer(generation: Generation, entry: Entry) -> bool:
+    return any(timer and timer.start < generation.clock for state in generation.slot(entry).states for timer in state)
+
+
+def _started_by(generation: Generation, messages: set[int]) -> dict[Entry, int]:
+    """The entries with timers that a key in one of these messages brought in, directly or by recursion."""
+    causes, found = Causes(generation), {}
+    for entry, reason in generation.active.items():
+        if reason == reasons.KEY:
+            holders = (part.message for cause in causes.keys_in_chat(entry) for part in cause.parts)
+            if own := messages.intersection(holders):
+                found[entry] = max(own)
+        elif reason == reasons.RECURSION and (cause := causes.puller(entry)) and cause.source in found:
+            found[entry] = found[cause.source]
+    return {entry: number for entry, number in found.items() if entry.is_timed}
 
 
 def _is_witnessed(generation: Generation) -> bool:
