@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from itertools import chain, product
+from itertools import chain
 from typing import Any
 
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
@@ -59,18 +59,17 @@ class ExpandedEntry:
         self.problem = ""
 
         def expand(text: str) -> Expansion:
-            if not has_macros(text):
-                return Expansion(text)
             expansion = macros.expand(text)
             self.problem = self.problem or expansion.problem
             self.is_momentary |= expansion.is_momentary
             return expansion
 
         def term(key: str) -> Term:
-            text, unknown, *_ = expand(key)
-            if unknown:
-                return UNKNOWN
-            return index.term(trim(text), item.case_sensitive, item.whole_words) if text else NEVER
+            if has_macros(key):
+                key, unknown, *_ = expand(key)
+                if unknown:
+                    return UNKNOWN
+            return index.term(trim(key), item.case_sensitive, item.whole_words) if key else NEVER
 
         entry = item.entry
         self.is_momentary = False
@@ -116,10 +115,14 @@ class PreparedEntry:
         self.twins: tuple[PreparedEntry, ...] = ()
         # The key index cannot vouch that none of its keys is found.
         self.is_unindexed = False
-        # By whether it is sticky and whether it is cooling.
-        self.in_state = {state: (TimedEntry(self, *state),) for state in product((False, True), repeat=2)}
-        self.untimed = self.in_state[False, False]
-        (self.free,) = self.untimed
+        # With no timer running.
+        self.free = TimedEntry(self, False, False)
+        self._states = {(False, False): self.free}
+
+    def in_state(self, sticky: bool, cooling: bool) -> TimedEntry:
+        return self._states.get((sticky, cooling)) or self._states.setdefault(
+            (sticky, cooling), TimedEntry(self, sticky, cooling)
+        )
 
 
 class PreparedEntries:

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import chain
 
-from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, before_the_history, to_blame
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, before_the_history, history_sizes, to_blame
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay.context import ScanContext
@@ -13,7 +13,7 @@ from lorebook_tui.replay.generation import Generation
 
 
 class Ledger:
-    """It takes each reply's chosen swipe."""
+    """The tokens and the cache breaks of one replay, counted on each reply's chosen swipe."""
 
     def __init__(self, replay: Replay, *, with_shared: bool, base: "Ledger | None" = None) -> None:
         """`with_shared` counts the replies that a branch shares with its parent too.
@@ -34,8 +34,8 @@ class Ledger:
         # For each reply that breaks the prompt cache, the entries to blame.
         self.breaks: dict[Turn, list[Entry]] = dict(base.breaks) if base else {}
         if base:
-            self._book([base.replies[place] for place in self.differing], -1)
-        self._book([self.replies[place] for place in self.differing], 1)
+            self._add_tokens([base.replies[place] for place in self.differing], -1)
+        self._add_tokens([self.replies[place] for place in self.differing], 1)
         lore_of = cache(before_the_history)
         # A break is between two replies, so the one after a differing reply is looked at again too.
         for place in {0, *self.differing, *(place + 1 for place in self.differing)} - {len(self.replies)}:
@@ -44,7 +44,7 @@ class Ledger:
             if before and (blamed := to_blame(before, lore_of(before), reply, lore_of(reply))):
                 self.breaks[reply.turn] = blamed
 
-    def _book(self, replies: list[Generation], sign: int) -> None:
+    def _add_tokens(self, replies: list[Generation], sign: int) -> None:
         sent: dict[ScanContext, list[dict[Entry, str]]] = {}
         for reply in replies:
             if reply.active:
@@ -56,6 +56,15 @@ class Ledger:
 
     def of_changed(self, replay: Replay) -> "Ledger":
         return Ledger(replay, with_shared=self.with_shared, base=self)
+
+    @property
+    def history_resent(self) -> int:
+        """Roughly, the tokens of history that the cache breaks made the user pay for again."""
+        sizes = history_sizes(self.replay.story.chat)
+        return sum(
+            min(sizes[turn.message], self.replay.by_turn[turn].context.settings.context or sizes[turn.message])
+            for turn in self.breaks
+        )
 
     @property
     def tokens_by_book(self) -> Counter[str]:

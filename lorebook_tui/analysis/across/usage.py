@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from lorebook_tui.analysis.across.ledger import Ledger
-from lorebook_tui.analysis.across.prompt_cache import history_sizes
 from lorebook_tui.analysis.explain.evidence import enclosing_word
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Turn
@@ -78,76 +77,92 @@ class Usage:
     ) -> None:
         """`with_shared` counts the replies that a branch shares with its parent too."""
         story, ledger = replay.story, Ledger(replay, with_shared=with_shared)
-        generations = ledger.replies
         self.tokens.update(ledger.tokens)
         self.caused.update(ledger.tokens)
         self.cache_breaks.update(ledger.breaks_by_book)
+        self.history_resent += ledger.history_resent
         self.is_exact &= ledger.is_exact
         self.chats += 1
-        self.replies += len(generations)
-        self.replies_with.update(dict.fromkeys(story.books, len(generations)))
-        causes, sizes_before = _CauseFigures(), history_sizes(story.chat)
+        self.replies += len(ledger.replies)
+        self.replies_with.update(dict.fromkeys(story.books, len(ledger.replies)))
+        causes = _CauseFigures()
         facts: Counter[tuple[Entry, Figure]] = Counter()
-        sent: Counter[tuple[Entry, str]] = Counter()
-        for done, generation in enumerate(generations):
-            progress("Counting", done, len(generations))
-            own = causes.of(generation) + [(entry, DOUBTS) for entry in generation.uncertain]
-            if blamed := ledger.breaks.get(generation.turn):
-                self.history_resent += min(
-                    sizes_before[generation.turn.message], generation.context.settings.context or 10**9
-                )
-                own += [(entry, CACHE_BREAKS) for entry in blamed]
+        for done, reply in enumerate(ledger.replies):
+            progress("Counting", done, len(ledger.replies))
+            own = [
+                *causes.of(reply),
+                *[(entry, (BY, reason)) for entry, reason in reply.active.items()],
+                *[(entry, DOUBTS) for entry in reply.uncertain],
+                *[(entry, CACHE_BREAKS) for entry in ledger.breaks.get(reply.turn, ())],
+            ]
+            facts.update(own)
             for entry, sources in causes.only_through.items():
                 for source in sources:
-                    self.caused[source.id] += generation.context.cost((entry,))
-            facts.update(own)
-            sent.update(generation.active.items())
-            if self.wanted:
-                own += [
-                    (entry, each) for entry, reason in generation.active.items() for each in (REPLIES, (BY, reason))
-                ]
-                if any((entry.id, figure) == self.wanted for entry, figure in own):
-                    self.behind.append((story.chat.path, generation.turn, _evidence(generation, self.wanted[1])))
-        for (entry, reason), times in sent.items():
-            facts[entry, REPLIES] += times
-            facts[entry, (BY, reason)] += times
+                    self.caused[source.id] += reply.context.cost((entry,))
+            if self.wanted and _has_figure(own, *self.wanted):
+                self.behind.append((story.chat.path, reply.turn, _evidence(reply, self.wanted[1])))
         for (entry, figure), times in facts.items():
             if entry.id not in self.figures:
                 self.figures[entry.id], self.names[entry.id] = Counter(), entry.name
             self.figures[entry.id][figure] += times
+            if figure[0] == BY:
+                self.figures[entry.id][REPLIES] += times
+
+
+def _has_figure(facts: list[tuple[Entry, Figure]], entry_id: EntryId, wanted: Figure) -> bool:
+    own = (figure for entry, figure in facts if entry.id == entry_id)
+    return any(figure == wanted or (wanted == REPLIES and figure[0] == BY) for figure in own)
 
 
 def _evidence(generation: Generation, figure: Figure) -> str:
+    """A few words of what a reply scanned: those around the key, if the figure is of one."""
     texts = [part.segment.text for part in Causes(generation).history]
-    for text in texts if figure[0] in (HIT, INSIDE) else ():
-        if found := re.search(re.escape(figure[-1]), text, re.IGNORECASE):
-            return "..." * (found.start() > 20) + text[max(found.start() - 20, 0) : found.end() + 100]
+    if figure[0] in (HIT, INSIDE):
+        for text in texts:
+            if found := re.search(re.escape(figure[-1]), text, re.IGNORECASE):
+                start = max(found.start() - 20, 0)
+                return ("..." if start else "") + text[start : found.end() + 100]
     return texts[0][:120] if texts else ""
 
 
 class _CauseFigures:
-    """The keys and the entries that brought entries in."""
+    """The keys and the entries that brought entries in, for one reply after another."""
 
     def __init__(self) -> None:
         self._enclosing = cache(enclosing_word)
-        # For the latest generation. An entry that Sticky holds is still owed to whatever brought it in.
+        # For the latest reply: each entry that came by recursion, with the entries on every chain to it.
         self.only_through: dict[Entry, set[Entry]] = {}
 
     def of(self, generation: Generation) -> list[tuple[Entry, Figure]]:
         causes = Causes(generation)
-        held = {
-            entry: sources
-            for entry, sources in self.only_through.items()
-            if generation.active.get(entry) == reasons.STICKY
-        }
-        self.only_through = causes.only_through(held)
         found: list[tuple[Entry, Figure]] = []
+        pullers: dict[Entry, list[Entry]] = {}
+        held: dict[Entry, set[Entry]] = {}
         for entry, reason in generation.active.items():
             if reason == reasons.KEY:
                 for key, term, parts in causes.keys_in_chat(entry):
                     found.append((entry, (HIT, key)))
                     if all(words := [self._enclosing(term, part.segment) for part in parts]):
                         found.append((entry, (INSIDE, key, words[0])))
-            elif reason == reasons.RECURSION and (cause := causes.puller(entry)) and cause.source:
-                found.append((cause.source, (PULLS_IN, entry.id)))
+            elif reason == reasons.RECURSION:
+                pullers[entry] = [cause.source for cause in causes.pullers(entry) if cause.source]
+                found += [(first, (PULLS_IN, entry.id)) for first in pullers[entry][:1]]
+            elif reason == reasons.STICKY and entry in self.only_through:
+                # An entry that Sticky holds is still owed to whatever brought it in.
+                held[entry] = self.only_through[entry]
+        self.only_through = _on_every_chain(pullers, held)
         return found
+
+
+def _on_every_chain(pullers: dict[Entry, list[Entry]], known: dict[Entry, set[Entry]]) -> dict[Entry, set[Entry]]:
+    """For each pulled entry, its dominators: the entries without which it would not have come."""
+    found, is_settled = dict(known), False
+    while not is_settled:
+        is_settled = True
+        for entry, sources in pullers.items():
+            # A source that is itself pulled in, and is not reached yet, has no say until it is.
+            chains = [{other, *found.get(other, ())} for other in sources if other in found or other not in pullers]
+            through = set.intersection(*chains) - {entry} if chains else set()
+            if entry not in found or through < found[entry]:
+                found[entry], is_settled = through, False
+    return found

@@ -1,12 +1,12 @@
 """What brought an entry into a generation. `why` and `usage` both ask here, so they cannot disagree."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry, Logic
 from lorebook_tui.models.settings import MAX_DEPTH
-from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.text.parts import Part, is_in
+from lorebook_tui.replay.text.parts import Part, holders_of
 from lorebook_tui.replay.text.terms import Term
 
 
@@ -30,13 +30,12 @@ class Causes:
 
     def keys_in_chat(self, entry: Entry, *, secondary: bool = False) -> list[Cause]:
         """The entry's keys that are in what it scanned, before any recursion text."""
-        context, settings = self._context, self._context.settings
-        depth = context.listed[entry].own_depth
-        if depth is None:
-            # Min Activations goes further back only for an entry that has not been found yet.
-            nearer = self._keys_within(entry, settings.depth, secondary)
-            return nearer or (self._keys_within(entry, MAX_DEPTH, secondary) if settings.min_activations else [])
-        return self._keys_within(entry, depth, secondary)
+        item, settings = self._context.listed[entry], self._context.settings
+        if item.own_depth is not None:
+            return self._keys_within(entry, item.own_depth, secondary)
+        nearer = self._keys_within(entry, settings.depth, secondary)
+        # Min Activations goes further back only for an entry that has not been found yet.
+        return self._keys_within(entry, MAX_DEPTH, secondary) if settings.min_activations and not nearer else nearer
 
     def _keys_within(self, entry: Entry, depth: int, secondary: bool) -> list[Cause]:
         context = self._context
@@ -44,58 +43,41 @@ class Causes:
         found = [
             Cause(key, term, holders)
             for key, term in dict(context.keys_of(entry, secondary=secondary)).items()
-            if (holders := [part for part in parts if is_in(term, part)])
+            if (holders := holders_of(term, parts, context.index))
         ]
         return sorted(found, key=lambda cause: parts.index(cause.parts[0])) if len(found) > 1 else found
 
+    @cached_property
+    def _fed(self) -> list[Part]:
+        """The entries' texts that recursion read, in their order, and those of surely active entries first."""
+        fed = [part for part in self._generation.parts_read if part.entry]
+        if self._generation.uncertain:
+            fed.sort(key=lambda part: part.entry not in self._generation.active)
+        return fed
+
+    def _in_other_entries(self, entry: Entry, keys: list[tuple[str, Term]]) -> list[Cause]:
+        """Each other entry's text that holds one of the keys, the first that was read first."""
+        found = [
+            Cause(key, term, [part])
+            for key, term in keys
+            for part in holders_of(term, self._fed, self._context.index)
+            if part.entry is not entry
+        ]
+        return sorted(found, key=lambda cause: self._fed.index(cause.parts[0])) if len(found) > 1 else found
+
     def puller(self, entry: Entry) -> Cause | None:
         """For an entry that came by recursion: the first text to bring a key that the chat lacked."""
-        context, active = self._context, self._generation.active
-        lacking = []
+        return next(iter(self.pullers(entry)), None)
+
+    def pullers(self, entry: Entry) -> list[Cause]:
+        """For an entry that came by recursion: every text that would have brought it in by itself."""
+        context, lacking = self._context, []
         if entry.selective and entry.logic in (Logic.ANY, Logic.ALL) and self.keys_in_chat(entry):
             in_chat = {cause.key for cause in self.keys_in_chat(entry, secondary=True)}
             lacking = [(key, term) for key, term in context.keys_of(entry, secondary=True) if key not in in_chat]
-        fed = [part for part in self._generation.parts_read if part.entry and part.entry is not entry]
-        if self._generation.uncertain:
-            fed.sort(key=lambda part: part.entry not in active)
-        # A key that is in the chat may lie further back than Min Activations went, so the Primary Keywords come next.
-        found = (
-            Cause(key, term, [part])
-            for keys in (lacking, context.keys_of(entry))
-            for part in fed
-            for key, term in keys
-            if is_in(term, part)
-        )
-        return next(found, None)
-
-    def only_through(self, held: dict[Entry, set[Entry]]) -> dict[Entry, set[Entry]]:
-        """For each entry that came by recursion, those on every chain to it. `held` has that for sticky ones."""
-        context, active = self._context, self._generation.active
-        pulled = [entry for entry, reason in active.items() if reason == reasons.RECURSION]
-        holders: dict[Term, list[Entry]] = {}
-        for part in self._generation.parts_read if pulled else ():
-            for term in context.keys_in(part) if part.entry else ():
-                holders.setdefault(term, []).extend(filter(None, [part.entry]))
-        pullers = {
-            entry: [
-                other for _, term in context.keys_of(entry) for other in holders.get(term, ()) if other is not entry
-            ]
-            for entry in pulled
-        }
-        for entry in pulled:
-            if entry.selective:
-                pullers[entry] = [cause.source] if (cause := self.puller(entry)) and cause.source else []
-        found, is_settled = dict(held), False
-        while not is_settled:
-            is_settled = True
-            for entry in pulled:
-                # One that is not reached yet has no say until it is.
-                chains = [
-                    found.get(other, set()) | {other}
-                    for other in pullers[entry]
-                    if other in found or other not in pullers
-                ]
-                through = set.intersection(*chains) - {entry} if chains else set()
-                if found.get(entry) != through and (entry not in found or through < found[entry]):
-                    found[entry], is_settled = through, False
-        return found
+        found = self._in_other_entries(entry, lacking or context.keys_of(entry))
+        if lacking and not found:
+            # A key that is in the chat may lie further back than Min Activations went.
+            found = self._in_other_entries(entry, context.keys_of(entry))
+        # With an Optional Filter, one text's key may need another's. The first is taken to have decided.
+        return found[:1] if entry.selective else found

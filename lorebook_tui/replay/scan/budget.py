@@ -44,7 +44,7 @@ class Carried:
         in_both = {each.timed.item for each in self.sure} & {each.timed.item for each in other.sure}
         merged.sure = [each for each in self.sure if each.timed.item in in_both]
         items = (each.timed.item for each in (*self.sure, *other.sure))
-        in_one = (item.in_state[True, False][0] for item in items if item not in in_both)
+        in_one = (item.in_state(sticky=True, cooling=False) for item in items if item not in in_both)
         merged.possible = self.possible | other.possible | dict.fromkeys(in_one)
         merged.most_bytes = max(self.most_bytes, other.most_bytes)
         return merged

@@ -6,13 +6,15 @@ from functools import cached_property
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.replay.prepared import TimedEntry
-from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth, between
 
 
 class Dice:
     def wins_roll(self, timed: TimedEntry) -> Truth:
         chance = timed.entry.chance
-        return YES if chance >= 100 or timed.sticky else NO if chance <= 0 else self._roll(timed.entry)
+        if chance >= 100 or timed.sticky:
+            return YES
+        return NO if chance <= 0 else self._roll(timed.entry)
 
     def loses_draw(self, member: TimedEntry, rival: TimedEntry) -> Truth:
         own, other = member.entry.group_weight, rival.entry.group_weight
@@ -21,7 +23,7 @@ class Dice:
         # With no weight anywhere, the first member wins.
         return YES if other > 0 or rival.place < member.place else NO
 
-    def survives_meddling(self, entry: Entry) -> Truth:
+    def survives_an_extension(self, entry: Entry) -> Truth:
         """Whether an extension that can take the entry out has left it in."""
         return MAYBE
 
@@ -35,7 +37,7 @@ class Dice:
 class LikeliestDice(Dice):
     """Each roll of 50% or more wins, and so does the heaviest member of a group."""
 
-    def survives_meddling(self, entry: Entry) -> Truth:
+    def survives_an_extension(self, entry: Entry) -> Truth:
         return NO
 
     def _roll(self, entry: Entry) -> Truth:
@@ -55,7 +57,7 @@ class RecordedDice(Dice):
         record = self._record
         return {entry: place for place, entry in enumerate((*record.lost, *record.active, *record.cut))}
 
-    def survives_meddling(self, entry: Entry) -> Truth:
+    def survives_an_extension(self, entry: Entry) -> Truth:
         return YES if entry.id in self._places else NO
 
     def _roll(self, entry: Entry) -> Truth:
@@ -63,4 +65,4 @@ class RecordedDice(Dice):
 
     def _draw(self, member: TimedEntry, rival: TimedEntry) -> Truth:
         own, other = (self._places.get(timed.entry.id, math.inf) for timed in (member, rival))
-        return MAYBE if own == other else YES if other < own else NO
+        return between(other < own, other <= own)

@@ -141,6 +141,7 @@ def _keyless(timed: TimedEntry, now: Situation) -> object:
 STAGE = {code: stage for stage, code in enumerate((*(gate.reason for gate in GATES), *reasons.AFTER_THE_GATES))}
 # Reading any of its fields raises AttributeError.
 _ANY_SITUATION = Situation.__new__(Situation)
+_AT_THE_START = Situation(0, "", 0, False)
 
 
 def first_gate(timed: TimedEntry, now: Situation) -> Gate | None:
@@ -164,7 +165,7 @@ def can_apply(gate: Gate, timed: TimedEntry) -> bool:
 
 def needs_no_key(item: PreparedEntry) -> bool:
     """A gate that lets an entry in goes by the entry alone."""
-    return any(gate.truth == YES and gate.applies(item.free, Situation(0, "", 0, False)) for gate in GATES)
+    return any(gate.applies(item.free, _AT_THE_START) for gate in GATES if gate.truth == YES)
 
 
 def ways_to_lift(reason: str, now: Situation) -> list[tuple[str, Any]]:

@@ -49,7 +49,7 @@ class PassRunner:
         self._removals: dict[Candidate, Removal] = {}
 
     def states_of(self, item: PreparedEntry) -> tuple[TimedEntry, ...]:
-        return self.held.get(item, item.untimed)
+        return self.held.get(item) or (item.free,)
 
     def is_active(self, item: PreparedEntry, state: ScanState) -> bool:
         return all(map(state.active.__contains__, self.states_of(item)))
@@ -105,7 +105,7 @@ class PassRunner:
         if text.problem and text.part.possible:
             candidate.limit(MAYBE, reasons.MACRO)
         if timed.item.extension_effect and not timed.item.extension_effect.adds:
-            candidate.limit(self._dice.survives_meddling(timed.entry), reasons.EXTENSION)
+            candidate.limit(self._dice.survives_an_extension(timed.entry), reasons.EXTENSION)
         if timed in state.agenda.perhaps_closed:
             candidate.limit(MAYBE, reasons.DEPENDS)
         if timed in state.doubts or timed.item in self.split:

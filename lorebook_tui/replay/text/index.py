@@ -1,5 +1,6 @@
 """Finds every primary key in a text in one sweep, once for each text however many scans read it."""
 
+import math
 import threading
 from collections.abc import Iterable
 from itertools import accumulate
@@ -51,7 +52,7 @@ class KeyIndex:
         self._patterns: dict[tuple[str, str], Pattern] = {}
         self._terms: dict[tuple[str, bool, bool], Term] = {}
         self._segments: dict[tuple[str, str], Segment] = {}
-        self._indexed: set[Term] = set()
+        self._batch_numbers: dict[Term, int] = {}
         self._batches: list[_Batch] = []
         self._lock = threading.RLock()
 
@@ -97,9 +98,13 @@ class KeyIndex:
 
     def add(self, terms: Iterable[Term]) -> None:
         with self._lock:
-            if new := [term for term in dict.fromkeys(terms) if term not in self._indexed]:
-                self._indexed.update(new)
+            if new := [term for term in dict.fromkeys(terms) if term not in self._batch_numbers]:
+                self._batch_numbers |= dict.fromkeys(new, len(self._batches))
                 self._batches.append(_Batch(new))
+
+    def batch_of(self, term: Term) -> float:
+        """The number of the batch whose sweep settles whether a text holds the term. Infinite if none does."""
+        return self._batch_numbers.get(term, math.inf) if term.is_local else math.inf
 
     def sweep(self, segment: Segment) -> Segment:
         """Bring the segment's `sure` and `hinted` up to date."""

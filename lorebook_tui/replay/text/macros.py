@@ -29,8 +29,8 @@ _ASSIGNMENT = re.compile(r"\s*(\+=|-=|\|\|=|\?\?=|=(?!=))")
 _GAP, _TRIM = "\ufdd0", "\ufdd1"
 _AROUND_GAP = re.compile(f"((?<![A-Za-z0-9_])[A-Za-z0-9_]*|){_GAP}([A-Za-z0-9_]*)")
 _ESCAPED_BRACE = re.compile(r"\\([{}])")
-# Most texts have no macro but these two, and need no parsing.
-_NAME, _MORE_THAN_NAMES = re.compile(r"(?<!\\)\{\{(user|char)\}\}"), re.compile(f"[{{}}{_GAP}{_TRIM}]|<[A-Za-z]+>")
+# It looks behind only after the braces, so that a search can jump to them.
+_NAME = re.compile(r"\{\{(?<!\\\{\{)(user|char)\}\}")
 
 
 class Expansion(NamedTuple):
@@ -70,7 +70,7 @@ def _in_context(pieces: list[str], gaps: list[_Gap]) -> tuple[tuple[str, ...], t
         # Not from the middle of a word, which would look like a whole one.
         left = left.partition(" ")[2] if len(pieces[at]) > _CONTEXT else left
         right = right.rpartition(" ")[0] if len(pieces[at + 1]) > _CONTEXT else right
-        options = [*gap.options[:_MOST_IN_CONTEXT], *_NUMBERS * (gap.else_gives == _A_NUMBER)]
+        options = [*gap.options[:_MOST_IN_CONTEXT], *(_NUMBERS if gap.else_gives == _A_NUMBER else ())]
         # A key can also run on into the next gap.
         ends = (
             gaps[at + 1].options[:12] if at + 1 < len(gaps) and len(pieces[at + 1]) < 20 and len(options) < 12 else ()
@@ -79,6 +79,12 @@ def _in_context(pieces: list[str], gaps: list[_Gap]) -> tuple[tuple[str, ...], t
         if gap.else_gives == _ANY_TEXT:
             openings.append((left.rpartition("\n")[2].casefold(), right.partition("\n")[0].casefold()))
     return tuple(texts), tuple(openings)
+
+
+def _has_only_names(text: str) -> bool:
+    """Most texts have no macro but {{user}} and {{char}}, and need no parsing."""
+    rest = _NAME.sub(" ", text)
+    return not ("{" in rest or "}" in rest or _GAP in rest or _TRIM in rest or has_macros(rest))
 
 
 def _has_variable(value: Iterable[str | _Gap]) -> bool:
@@ -120,7 +126,7 @@ class Macros:
     def knowing_assignments_in(self, texts: Iterable[str]) -> "Macros":
         assigned: dict[str, tuple[str, ...]] = {}
         for text in texts:
-            if "{{" in text and has_macros(_NAME.sub("", text)):
+            if "{{" in text and not _has_only_names(text):
                 evaluation = _Evaluation(replace(self, is_guessing=False))
                 with contextlib.suppress(MacroLimitError):
                     evaluation.of_text(text)
@@ -132,7 +138,7 @@ class Macros:
         """`escape` is applied to what each macro gives."""
         if not has_macros(text):
             return Expansion(text)
-        if not _MORE_THAN_NAMES.search(_NAME.sub(" ", text)):
+        if _has_only_names(text):
             return Expansion(_NAME.sub(lambda found: escape(self.names[found[1]]), text))
         try:
             return self.evaluate(text, escape)

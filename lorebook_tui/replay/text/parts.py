@@ -54,3 +54,13 @@ def joined(texts: list[str]) -> str:
 def is_in(term: Term, part: Part) -> bool:
     """Surely, and in this part by itself."""
     return (part.segment.holds(term) if term.is_local else term.test(Segment(joined([part.segment.text])))) == YES
+
+
+def holders_of(term: Term, parts: list[Part], index: KeyIndex) -> list[Part]:
+    """The parts that the key `is_in`. A part that has been swept for it already knows."""
+    batch = index.batch_of(term)
+    return [
+        part
+        for part in parts
+        if (term in part.segment.sure if part.segment.batches_done > batch else is_in(term, part))
+    ]

@@ -113,9 +113,9 @@ def _surely_started(slot: Slot, entry: Entry) -> Slot:
 def _perhaps_started(slot: Slot, item: PreparedEntry, activated: tuple[Truth, ...], doubt: str) -> Slot:
     truth_in = dict(zip(_scanned_states(slot, item), activated, strict=True))
     return started(
-        slot, item.entry, (truth_in[item.in_state[holds(state, item.entry)][0]] for state in slot.states), doubt
+        slot, item.entry, (truth_in[item.in_state(*holds(state, item.entry))] for state in slot.states), doubt
     )
 
 
 def _scanned_states(slot: Slot, item: PreparedEntry) -> tuple[TimedEntry, ...]:
-    return tuple({item.in_state[holds(state, item.entry)][0]: None for state in slot.states})
+    return tuple({item.in_state(*holds(state, item.entry)): None for state in slot.states})
