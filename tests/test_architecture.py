@@ -4,6 +4,8 @@ from collections import Counter
 from itertools import product
 from pathlib import Path
 
+from lorebook_tui.models.extension import all_extensions
+
 PACKAGE = Path(__file__).parent.parent / "lorebook_tui"
 SOURCES = {path: path.read_text(encoding="utf-8") for path in PACKAGE.glob("*/**/*.py")}
 # Each layer may import itself and those before it. The command line opens the inspector, so it comes last.
@@ -38,20 +40,16 @@ def test_only_the_ui_imports_textual():
 
 
 def test_nothing_imports_a_network_library():
-    assert not {module[0] for _, module, _ in imports() if module[:2] != ["urllib", "parse"]} & {
-        "socket",
-        "ssl",
-        "http",
-        "urllib",
-        "webbrowser",
-    }
+    imported = {module[0] for _, module, _ in imports() if module[:2] != ["urllib", "parse"]}
+    assert imported.isdisjoint({"socket", "ssl", "http", "urllib", "webbrowser"})
 
 
 def test_only_the_registry_names_an_extension():
     assert {layer for layer, module, _ in imports() if module[:2] == ["lorebook_tui", "extensions"]} == {"extensions"}
-    # The command line has released flags and a command that are named after two.
-    naming = [path.name for path, text in SOURCES.items() if re.search("(?i)auto.?recap|ztracker", text)]
-    assert [name for name in naming if not list((PACKAGE / "extensions").rglob(name))] == ["commands.py"]
+    # One extension is called just "Tracker", which is also the word for what zTracker injects.
+    own = [rf"\b{each.name}\b" for each in all_extensions() if each.name != "Tracker"]
+    names = re.compile("|".join([r"(?i:auto.?recap|ztracker)", *own]))
+    assert [path.name for path, text in SOURCES.items() if "extensions" not in path.parts and names.search(text)] == []
 
 
 def test_no_two_folders_import_each_other_unless_one_is_inside_the_other():

@@ -9,7 +9,7 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanat
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.selection import nearest_word, require_entry, require_turn
-from lorebook_tui.analysis.what_if.changes import parse_changes
+from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.typed import with_typed_messages
 from lorebook_tui.loading.files.json_text import read_file
 from lorebook_tui.loading.opening import Opened, Request, name_and_file, open_book, open_story

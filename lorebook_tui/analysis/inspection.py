@@ -115,9 +115,9 @@ class Inspection:
                 found.append(f"{address(change.entry)} is no longer in its book, so its change does nothing.")
             if change.name == "budget" and self.story.setup.scan.context is None:
                 found.append("budget is a share of the context size, which is not known; set context too.")
-            for key in change.parsed if change.name in ("key", "keysecondary") else ():
-                if problem := self.replay.contexts.index.regex_problem(key):
-                    found.append(f"{quoted(key)} is taken as plain text ({problem}).")
+            if change.name in ("key", "keysecondary"):
+                problems = ((key, self.replay.contexts.index.regex_problem(key)) for key in change.parsed)
+                found += [f"{quoted(key)} is taken as plain text ({problem})." for key, problem in problems if problem]
         return found
 
     def recorded_not_sent(self, generation: Generation) -> list[EntryId]:

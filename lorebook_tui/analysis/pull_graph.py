@@ -1,7 +1,8 @@
 """Which entries' texts hold which entries' keys."""
 
 import functools
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
@@ -52,10 +53,11 @@ class PullGraph:
     def _why_nothing_triggers(self, entry: Entry) -> str:
         outlook = self._context.outlook(entry)
         if gate := outlook.settles_recursion():
-            return REASONS[gate.reason].label + " anyway" * (gate.truth == YES)
+            label = REASONS[gate.reason].label
+            return f"{label} anyway" if gate.truth == YES else label
         if outlook.obstacle(can_recur=True, needs_keys=True):
             return "cannot fire"
-        return IF_FILTERED * outlook.needs_its_filter
+        return IF_FILTERED if outlook.needs_its_filter else ""
 
     def reach(self, most_steps: int) -> dict[Entry, int]:
         """How many others each entry pulls in, with no budget in the way. Below 1, `most_steps` sets no limit."""
@@ -69,28 +71,27 @@ class PullGraph:
             [items[item.entry] for item in own if not self._why_nothing_triggers(item.entry)]
             for own in self._by_key.values()
         ]
-        # For each node, a bit for every entry that it leads to.
-        reached = [0] * len(edges)
+        # For each node, a bit for every entry that it leads to. An entry leads to itself.
+        reached = [1 << place for place in range(len(items))] + [0] * len(numbers)
         if 0 < most_steps < _FEW_STEPS:
-            own = [1 << rank for rank in range(len(items))] + [0] * len(numbers)
-            reached = own
             # A step goes from an entry to a key and on to an entry.
             for _ in range(2 * most_steps):
-                reached = [
-                    functools.reduce(int.__or__, map(reached.__getitem__, out), bit)
-                    for out, bit in zip(edges, own, strict=True)
-                ]
-        for component in () if 0 < most_steps < _FEW_STEPS else _components(edges):
-            bits = sum(1 << node for node in component if node < len(items))
-            for other in {other for node in component for other in edges[node]}:
-                bits = bits | reached[other] if bits else reached[other]
-            for node in component:
-                reached[node] = bits
+                reached = [_union(reached, (node, *out)) for node, out in enumerate(edges)]
+        else:
+            for component in _components(edges):
+                bits = _union(reached, {other for node in component for other in (node, *edges[node])})
+                for node in component:
+                    reached[node] = bits
         return {entry: reached[place].bit_count() - 1 for entry, place in items.items()}
 
 
+def _union(reached: list[int], nodes: Iterable[int]) -> int:
+    # A lone set of bits is shared, and not copied.
+    return functools.reduce(operator.or_, [reached[node] for node in nodes if reached[node]] or [0])
+
+
 def _components(edges: list[list[int]]) -> Iterator[list[int]]:
-    """The strongly connected ones, each after all that it leads to. Tarjan's method, without recursion."""
+    """The strongly connected components, each after all that it leads to. Tarjan's method, without recursion."""
     finished = len(edges) + 1
     low, stack = [0] * len(edges), []
     for root in range(len(edges)):

@@ -23,12 +23,14 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.story import BookStory
+from lorebook_tui.models.story import BookStory, FolderStory, Story
 from lorebook_tui.models.text import count
 
 if TYPE_CHECKING:
+    from lorebook_tui.analysis.findings.finding import Finding
     from lorebook_tui.analysis.what_if.delivery import Delivery
     from lorebook_tui.analysis.what_if.patch import Edit
+    from lorebook_tui.cli.session import Session
 _AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 _BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
 
@@ -46,35 +48,19 @@ def check(
     no_chats: Annotated[bool, typer.Option("--no-chats", help="Do not replay a book's chats.")] = False,
 ) -> None:
     """List what looks wrong in a chat, a book or a user folder. Exits with 1 if there is a problem."""
-    from lorebook_tui.analysis.findings.check import ChatTally, book_check_input, check_book, check_folder, context_for
     from lorebook_tui.analysis.findings.check import check as check_chat
     from lorebook_tui.analysis.what_if.changes import apply_changes
     from lorebook_tui.cli.session import session
     from lorebook_tui.loading.opening import open_anything
 
     with session(path, flags, open_anything) as work:
-        story, install = apply_changes(work.opened.story, work.changes), work.opened.install
-        if not isinstance(work.opened.story, BookStory):
-            inspection = work.inspect(compare=True)
-            findings, subject = (
-                check_chat(inspection, install, work.progress),
-                count(len(inspection.generations), "generation"),
-            )
+        story = apply_changes(work.opened.story, work.changes)
+        if isinstance(story, BookStory | FolderStory):
+            findings, subject = _check_books(work, story, with_chats=not no_chats)
         else:
-            new_tally = partial(ChatTally, None if work.is_folder else story.title)
-            played = work.survey(new_tally) if install.folder and not no_chats else None
-            if played and work.changes:
-                unchanged = work._replace(changes=()).survey(new_tally)
-                played.keep_the_past(unchanged, {change.entry for change in work.changes})
-            if work.is_folder:
-                findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
-                subject = count(len(story.books), "book")
-            else:
-                findings = check_book(
-                    book_check_input(story, context_for(story, story.setup), install, played), played, work.progress
-                )
-                subject = count(len(story.entries), "entry", "entries")
-            subject += f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
+            inspection = work.inspect(compare=True)
+            findings = check_chat(inspection, work.opened.install, work.progress)
+            subject = count(len(inspection.generations), "generation")
     if as_json:
         from lorebook_tui.output.documents import check_document
 
@@ -85,6 +71,23 @@ def check(
         print_findings(findings, subject, story.entry_names, unfold)
     if any(finding.is_problem for finding in findings):
         raise typer.Exit(1)
+
+
+def _check_books(work: "Session", story: Story, *, with_chats: bool) -> tuple[list["Finding"], str]:
+    """The findings about a book or a folder, and words for what was checked. `story` has the --set changes."""
+    from lorebook_tui.analysis.findings.check import ChatTally, check_book, check_folder, lone_book
+
+    install, new_tally = work.opened.install, partial(ChatTally, story.own_book)
+    played = work.survey(new_tally) if install.folder and with_chats else None
+    if played and work.changes:
+        unchanged = work._replace(changes=()).survey(new_tally)
+        played.keep_the_past(unchanged, {change.entry for change in work.changes})
+    chats = f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
+    if story.own_book:
+        findings = check_book(lone_book(story, install, played), played, work.progress)
+        return findings, count(len(story.entries), "entry", "entries") + chats
+    findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
+    return findings, count(len(story.books), "book") + chats
 
 
 def scan(
@@ -101,9 +104,9 @@ def scan(
     from lorebook_tui.output.documents import replay_document
 
     with session(path, flags, open_either) as work:
-        if isinstance(work.opened.story, BookStory) and not texts:
+        if work.opened.story.own_book and not texts:
             raise InputError('give at least one message to try on the book, such as "I light the lantern."')
-        if not isinstance(work.opened.story, BookStory) and len(texts or ()) > 1:
+        if not work.opened.story.own_book and len(texts or ()) > 1:
             raise InputError("a chat takes one TEXT, the user's next message; put it in quotes")
         inspection = work.inspect(story=with_typed_messages(work.opened.story, texts or ()))
     if as_json:
@@ -125,9 +128,8 @@ def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: U
 
     with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
-        is_one_book = isinstance(work.opened.story, BookStory) and not work.is_folder
-        entries = [entry for entry in story.entries.values() if not is_one_book or entry.book == story.title]
-        if isinstance(work.opened.story, BookStory):
+        entries = [entry for entry in story.entries.values() if story.own_book in (None, entry.book)]
+        if isinstance(story, BookStory | FolderStory):
             used = work.survey(Usage)
         else:
             used, inspection = Usage(), work.inspect(story=work.opened.story.now)
@@ -149,7 +151,9 @@ def compare(
 ) -> None:
     """Compare two versions of a book, or one with --set, and show the effect on all its chats."""
     from lorebook_tui.analysis.across.comparison import Comparison, changed_story
-    from lorebook_tui.analysis.what_if.changes import apply_changes, describe_all, parse_changes
+    from lorebook_tui.analysis.what_if.assignments import parse_changes
+    from lorebook_tui.analysis.what_if.changes import apply_changes
+    from lorebook_tui.analysis.what_if.descriptions import describe_all
     from lorebook_tui.analysis.what_if.difference import book_difference
     from lorebook_tui.cli.session import request_for, session
     from lorebook_tui.loading.opening import in_place_of, open_book
@@ -238,8 +242,8 @@ def patch(
         return
     with session(book, flags, open_book) as work:
         story = work.opened.story
-        for obstacle in unpatchable(story, work.changes).values():
-            raise InputError(obstacle)
+        if obstacles := list(unpatchable(story, work.changes).values()):
+            raise InputError(obstacles[0])
         edits = edits_of(story, work.changes)
         # With no changes, a copy is still of use: it is in SillyTavern's own format.
         if not edits and (work.changes or output is None):

@@ -20,7 +20,8 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import can_show_unicode, complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.text import listed
+from lorebook_tui.models.extension import list_keeper
+from lorebook_tui.models.text import listed, quoted
 
 
 class Source(StrEnum):
@@ -29,11 +30,16 @@ class Source(StrEnum):
     scene = "scene"
 
 
-class Rules(StrEnum):
-    sillytavern = "sillytavern"
-    auto_recap = "auto-recap"
-    # The first release's name for auto-recap.
-    tracker = "tracker"
+_RULES = ("sillytavern", *list_keeper().rule_names)
+_RulesName = Annotated[
+    str,
+    typer.Option(
+        "--rules",
+        metavar="|".join(_RULES[:2]),
+        help=f"SillyTavern's rules, or {list_keeper().name}'s own countdown.",
+        autocompletion=lambda: _RULES[:2],
+    ),
+]
 
 
 def export(
@@ -69,10 +75,7 @@ def export(
 def replay(
     flags: SharedFlags,
     chat: ChatPath,
-    rules: Annotated[
-        Rules,
-        typer.Option(metavar="sillytavern|auto-recap", help="SillyTavern's rules, or Auto-Recap's own countdown."),
-    ] = Rules.sillytavern,
+    rules: _RulesName = _RULES[0],
     entry: Annotated[
         str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
     ] = None,
@@ -84,17 +87,19 @@ def replay(
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import replay_document
 
+    if rules not in _RULES:
+        raise InputError(f"--rules takes {listed(_RULES[:2], last='or')}, not {quoted(rules)}")
     with session(chat, flags) as work:
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)
         only = wanted and inspection.story.entries[wanted]
     if as_json:
-        print_json(replay_document(inspection, rules.value, only), indent=False)
+        print_json(replay_document(inspection, rules, only), indent=False)
         return
     from lorebook_tui.analysis.views.steps import rules_called
     from lorebook_tui.output import readable
 
-    rule_set = rules_called(rules.value)
+    rule_set = rules_called(rules)
 
     if only:
         readable.print_life(inspection, rule_set, only, ascii_only or not can_show_unicode())
@@ -153,7 +158,7 @@ def trackers(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show which zTracker snapshots a generation received, where, and their text."""
+    """Show which tracker snapshots a generation received, where, and their text."""
     from lorebook_tui.analysis.extension_views import insertion_report
     from lorebook_tui.analysis.selection import require_turn
     from lorebook_tui.analysis.what_if.changes import apply_changes
@@ -191,21 +196,15 @@ def companion(
     from lorebook_tui.output.readable import print_sections
 
     users = user_folders_in(folder)
-    if len(users) != 1:
-        raise InputError(
-            f"name one user folder: {listed(map(str, users), last='or')}"
-            if users
-            else "this is not a SillyTavern folder",
-            folder,
-        )
+    if not users:
+        raise InputError("this is not a SillyTavern folder", folder)
+    if len(users) > 1:
+        raise InputError(f"name one user folder: {listed(map(str, users), last='or')}", folder)
     if action is Action.install:
-        print_sections(
-            [
-                (
-                    f"Installed in {install_companion(users[0])}",
-                    "Reload SillyTavern's page, and each new reply is recorded.",
-                )
-            ]
+        report = (
+            f"Installed in {install_companion(users[0])}",
+            "Reload SillyTavern's page, and each new reply is recorded.",
         )
     else:
-        print_sections([(f"Removed {remove_companion(users[0], flags.sillytavern)}", "Its records stay readable.")])
+        report = f"Removed {remove_companion(users[0], flags.sillytavern)}", "Its records stay readable."
+    print_sections([report])

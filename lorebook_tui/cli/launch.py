@@ -108,7 +108,7 @@ def inspector(
 
 
 def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
-    from lorebook_tui.analysis.what_if.changes import parse_changes
+    from lorebook_tui.analysis.what_if.assignments import parse_changes
     from lorebook_tui.loading.opening import open_either
 
     with progress_line() as progress:

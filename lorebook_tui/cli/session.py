@@ -1,13 +1,13 @@
 """What every command does first: open what it was given, and apply --set."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.changes import Change, parse_changes
+from lorebook_tui.analysis.what_if.assignments import parse_changes
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import complain, progress_line
 from lorebook_tui.loading.opening import Opened, Request, open_story
@@ -39,18 +39,13 @@ class Session(NamedTuple):
         self.warnings.extend(token_warnings(inspection.replay))
         return inspection
 
-    @property
-    def is_folder(self) -> bool:
-        return os.path.isdir(self.request.path)  # noqa: PTH112 - it never raises
-
     def chats(self) -> "Survey":
-        """Of the book or the folder that is open."""
+        """The chats of the book or the folder that is open."""
         from lorebook_tui.analysis.across.survey import survey_of
 
-        survey = survey_of(self.opened, self.request, None if self.is_folder else self.opened.story.title, self.changes)
-        if self.opened.user_folder and not (
-            survey.chats or self.is_folder or self.opened.install.holds_book(self.request.path)
-        ):
+        book, install = self.opened.story.own_book, self.opened.install
+        survey = survey_of(self.opened, self.request, book, self.changes)
+        if book and install.folder and not survey.chats and not install.holds_book(self.request.path):
             self.warnings.append(
                 "no chat links a book of this name; to put it in one's place, use --lorebook NAME=FILE"
             )

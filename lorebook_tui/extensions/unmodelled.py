@@ -17,6 +17,7 @@ _TEMPLATE_TITLE = re.compile(r"\s*(\[GENERATE:|\[RENDER:|@INJECT|\[InitialVariab
 _TEMPLATE_LINE = re.compile(r"^@@(generate_|render_|initial_variables|if\b)", re.MULTILINE)
 _GETWI = re.compile(r"""\b(?:getwi|getWorldInfo)\s*\(([^)\n]{0,300})""")
 _MVU_TITLE = re.compile(r"\[(mvu_update|initvar)\]", re.IGNORECASE)
+_VARIABLE_SCOPES = ("message", "chat", "character", "preset", "global")
 # MVU's name for its mode in which a second model updates the variables.
 _EXTRA_MODEL = "额外模型解析"
 
@@ -30,7 +31,9 @@ class Unmodelled(Extension):
     find_reach: Callable[[Clues], Reach] = lambda clues: Reach()
     trace_fields: tuple[str, ...] = ()
     settings_keys: tuple[str, ...] = ()
+    macros: tuple[str, ...] = ()
     is_own_entry: Callable[[Entry], object] = lambda entry: False
+    find_remark: Callable[[Entry], str] = lambda entry: ""
 
     def reach(self, clues: Clues) -> Reach:
         return self.find_reach(clues)
@@ -38,10 +41,17 @@ class Unmodelled(Extension):
     def owns(self, entry: Entry) -> bool:
         return bool(self.is_own_entry(entry))
 
+    def remark_on(self, entry: Entry) -> str:
+        return self.find_remark(entry)
+
 
 def _is_taken_by_templates(entry: Entry) -> bool:
     written = to_text(entry.fields.get("content"))
     return bool(_TEMPLATE_TITLE.match(entry.comment) or (written.startswith("@@") and _TEMPLATE_LINE.search(written)))
+
+
+def _about_a_template(entry: Entry) -> str:
+    return "It is a template, so less of it may have been sent than is counted." if "<%" in entry.content else ""
 
 
 def _prompt_template(clues: Clues) -> Reach:
@@ -114,7 +124,7 @@ def _adds_text(name: str, what: str, trace: str, switches: tuple[str, ...] = ())
         first = clues.traces.get(trace) if is_on else None
         return Reach(touches=None if first is None else lambda scan: scan.turn.message > first)
 
-    return Unmodelled(name, f"add its {what}", reach, (trace,), (trace,) * bool(switches))
+    return Unmodelled(name, f"add its {what}", reach, trace_fields=(trace,), settings_keys=(trace,) if switches else ())
 
 
 def _throughout(is_on: Callable[[Clues], object]) -> Callable[[Clues], Reach]:
@@ -129,9 +139,14 @@ UNMODELLED = (
         trace_fields=("is_ejs_processed",),
         settings_keys=("EjsTemplate",),
         is_own_entry=lambda entry: "<%" in entry.content or _is_taken_by_templates(entry),
+        find_remark=_about_a_template,
     ),
     Unmodelled(
-        "Tavern Helper", "inject a sentence that is an entry's key", _tavern_helper, trace_fields=("variables",)
+        "Tavern Helper",
+        "inject a sentence that is an entry's key",
+        _tavern_helper,
+        trace_fields=("variables",),
+        macros=tuple(f"{verb}_{scope}_variable" for verb in ("get", "format") for scope in _VARIABLE_SCOPES),
     ),
     Unmodelled(
         "MVU",

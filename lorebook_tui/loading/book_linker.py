@@ -113,15 +113,17 @@ class BookLinker:
             except InputError as error:
                 failures[name] = error
         stand_ins: dict[str, Book] = {}
-        for extension in all_extensions() if failures else ():
-            stand_ins |= extension.stand_in_books(self._chat, list(failures), self._progress)
+        if failures:
+            for extension in all_extensions():
+                stand_ins |= extension.stand_in_books(self._chat, list(failures), self._progress)
         for name, failure in failures.items():
             if name in stand_ins:
                 outcome = "its snapshots stand in for it, without secondary keys, cooldown, delay or the disabled flag"
             else:
                 outcome = f"going on without the lorebook {quoted(name)}"
-            offer = self._install.offer_of(name)
-            self._install.sources.warnings.append(f"{failure}; {outcome}" + f". {offer}" * bool(offer))
+            if offer := self._install.offer_of(name):
+                outcome += f". {offer}"
+            self._install.sources.warnings.append(f"{failure}; {outcome}")
         books |= stand_ins
         for new, old in product(self._added, self._linked):
             if old in books:

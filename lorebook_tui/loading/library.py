@@ -71,8 +71,9 @@ def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
         for chat in _walk(user / GROUP_CHATS, 1):
             chat.owner = f"{group_of.get(chat.path.stem) or 'Unknown'} (group)"
             own.append(chat)
-        for chat in own if len(users) > 1 else ():
-            chat.owner = f"{user.name}: {chat.owner}"
+        if len(users) > 1:
+            for chat in own:
+                chat.owner = f"{user.name}: {chat.owner}"
         chats += own
     return chats
 
@@ -80,7 +81,7 @@ def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
 def list_books(folder: Path) -> list[ChatFile]:
     users = user_folders_in(folder)
     return [
-        ChatFile(path, "Lorebooks" + f" of {user.name}" * (len(users) > 1), modified, is_book=True)
+        ChatFile(path, f"Lorebooks of {user.name}" if len(users) > 1 else "Lorebooks", modified, is_book=True)
         for user in users
         for path in (*children(user / "worlds"), *deleted_books(user / "worlds"))
         if path.suffix == ".json" and (modified := _last_known(path)) is not None

@@ -213,9 +213,11 @@ def build_story(
         parent = with_attached_files(branch.parent, install)
         branch = branch._replace(parent=parent, scans=tuple(s for s in planner.plan(parent) if s.turn <= last))
     upcoming = planner.next_setups()
-    title = (group.name if group else "" if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
+    group_name = group.name if group else ""
+    title = (group_name if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
     story = shape(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
-    if isinstance(story, BookStory):
+    if shape is not Story:
+        # With no chat, only the books that were asked for are scanned.
         story, upcoming = story.with_setups(without_books), []
     linker = BookLinker(chat, install, given, progress)
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
@@ -260,8 +262,9 @@ def _read_chat(
     path, once = request.path, request.is_read_once
     folder, sources = install.folder, install.sources
     parent = path.absolute().parent
-    is_group = True if parent.name == GROUP_CHATS else False if parent.parent.name == SOLO_CHATS else None
-
+    # Away from SillyTavern's folders, only the chat's messages can tell.
+    is_placed = parent.name == GROUP_CHATS or parent.parent.name == SOLO_CHATS
+    is_group = parent.name == GROUP_CHATS if is_placed else None
     chat = sources.read(
         path,
         "chat",

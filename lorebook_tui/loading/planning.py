@@ -81,7 +81,9 @@ class Planner:
         if setup.persona.is_at_depth or today.persona.is_at_depth:
             now, last = parse_date(swipe and swipe.date), parse_date(previous)
             is_after_pause = previous is None or bool(now and last and now - last >= _PAUSE_SECONDS)
-        model = swipe.model if swipe and swipe.api else self._settings.connection().model if turn.swipe < 0 else ""
+        model = swipe.model if swipe and swipe.api else ""
+        if turn.swipe < 0 and not (swipe and swipe.api):
+            model = self._settings.connection().model
         occasion = Occasion(trigger, model, summaries, "", is_after_pause)
         return PlannedScan(turn, setup, occasion, today, None if other is setup else other)
 
@@ -108,8 +110,8 @@ class Planner:
                     about_persona[who] = self._doubt_about_persona(sent, usual)
                 if doubt := about_persona[who]:
                     self._note(Turn(message.number, 0), *doubt)
-            for owner in missing[-depth - 1 :] if message.kind is REPLY else ():
-                if message.number - owner.number <= depth + 1:
+            for owner in missing[-depth - 1 :]:
+                if message.kind is REPLY and message.number - owner.number <= depth + 1:
                     text = f"A file attached to #{owner.number} is missing, so its text is not scanned."
                     self._note(Turn(message.number, 0), text, "Putting it back in user/files would settle it.")
             if message.kind is USER:

@@ -193,7 +193,9 @@ class Entry:
 
     @property
     def strategy(self) -> str:
-        return "constant" if self.constant else "vectorized" if self.vectorized else "normal"
+        if self.constant:
+            return "constant"
+        return "vectorized" if self.vectorized else "normal"
 
     def __repr__(self) -> str:
         return f"<Entry {self.address}>"
@@ -206,7 +208,9 @@ class Entry:
     def distance_from(self, words: list[str]) -> int:
         """Among a filter's matches: its very name comes first, then a part of its name, then the rest."""
         name = self.name.casefold()
-        return 0 if name.split() == words else 1 if all(word in name for word in words) else 2
+        if name.split() == words:
+            return 0
+        return 1 if all(word in name for word in words) else 2
 
 
 # By attribute, and by the name in the file.

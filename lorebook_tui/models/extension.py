@@ -73,11 +73,15 @@ class Extension:
     settings_keys: tuple[str, ...] = ()
     # The fields of a message, or of its `extra`, that show it to have been running.
     trace_fields: tuple[str, ...] = ()
+    # The macros that it adds. Their values are not in the files, but they are no mistake.
+    macros: tuple[str, ...] = ()
     # For one that is not modelled: what it can do, in words that follow "NAME can".
     can = ""
     # The modules that explain its lists of entries and the messages that it inserts. They are loaded when needed.
     own_list = ""
     insertion_report = ""
+    # What --rules calls the countdown of its own list. Any after the first are older names that still work.
+    rule_names: tuple[str, ...] = ()
 
     def reach(self, clues: Clues) -> Reach:
         return Reach()
@@ -85,6 +89,10 @@ class Extension:
     def owns(self, entry: Entry) -> bool:
         """Whether an entry is written for the extension, so that the advice for ordinary entries does not fit it."""
         return False
+
+    def remark_on(self, entry: Entry) -> str:
+        """A sentence for the explanation of an entry that was sent, if the extension changes what that means."""
+        return ""
 
     def snapshot_reader(self, chat: Path) -> SnapshotReader | None:
         return None
@@ -123,6 +131,11 @@ def trace_fields() -> frozenset[str]:
     return frozenset(name for extension in all_extensions() for name in extension.trace_fields)
 
 
+@cache
+def extensions_macros() -> frozenset[str]:
+    return frozenset(name for extension in all_extensions() for name in extension.macros)
+
+
 def list_keeper() -> Extension:
     """The extension that stores its own list of entries in a chat."""
     return next(extension for extension in all_extensions() if extension.own_list)
@@ -140,6 +153,11 @@ def snapshot_reader(chat: Path) -> SnapshotReader:
 
 def is_for_an_extension(entry: Entry) -> bool:
     return any(extension.owns(entry) for extension in all_extensions())
+
+
+def remarks_on(entry: Entry, running: Sequence[str]) -> list[str]:
+    """`running` are the names of the extensions that have touched the chat."""
+    return [remark for each in all_extensions() if each.name in running and (remark := each.remark_on(entry))]
 
 
 def what_it_can_do(name: str) -> str:

@@ -73,7 +73,9 @@ def whole(lowest: int, highest: int = 10**9, *, absent: float | None = 0) -> Fie
             raise ValueError
         return int(value)
 
-    bounds = f" from {lowest} to {highest}" if highest < 10**9 else f", {lowest} or more" if lowest >= 0 else ""
+    bounds = f", {lowest} or more" if lowest >= 0 else ""
+    if highest < 10**9:
+        bounds = f" from {lowest} to {highest}"
     return FieldType(f"a whole number{bounds}", read, convert, family="number")
 
 
@@ -107,7 +109,9 @@ def _switch(value: Any, text: str) -> bool:
 
 
 def _text(value: Any, text: str) -> str:
-    return "" if value is None else value if isinstance(value, str) else text
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else text
 
 
 # A comma within a regular expression does not end it.

@@ -95,6 +95,11 @@ def _spell_number(value: float) -> str:
     return f"{shortest:f}" if 1e-6 <= abs(value) < 1e21 else f"{shortest:e}"
 
 
+def regex_escape(text: str) -> str:
+    """For use between the slashes of a regular expression."""
+    return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", text).replace("\n", "\\n")
+
+
 def looks_like_regex(key: str) -> bool:
     return re.fullmatch(r"/.+/[a-z]*", key, re.DOTALL) is not None
 

@@ -300,6 +300,16 @@ class Story:
         return None
 
     @property
+    def time_before_its_scans(self) -> str:
+        """Words for when a timer began that none of its scans started."""
+        return "before this branch was made"
+
+    @property
+    def own_book(self) -> str | None:
+        """The name of the one book that it is about, if it is."""
+        return None
+
+    @property
     def altered(self) -> bool:
         return bool(self.alterations)
 
@@ -350,12 +360,12 @@ class BookStory(Story):
     """A book on its own. Its chat is empty, and its setup is that of a card that uses it."""
 
     @property
-    def book(self) -> Book:
-        return self.books[self.title]
+    def own_book(self) -> str:
+        return self.title
 
 
-class FolderStory(BookStory):
-    """Every book of a user folder."""
+class FolderStory(Story):
+    """Every book of a user folder. Its chat is empty."""
 
 
 @dataclass(frozen=True)
@@ -368,3 +378,7 @@ class TypedStory(Story):
     @property
     def timers_at_the_start(self) -> SavedTimers | None:
         return timers_in(self.chat.metadata)
+
+    @property
+    def time_before_its_scans(self) -> str:
+        return "an earlier reply"

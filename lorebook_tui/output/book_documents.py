@@ -9,7 +9,7 @@ from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, IN
 from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.explain.explanation import Explanation
-from lorebook_tui.analysis.what_if.changes import assignments_of
+from lorebook_tui.analysis.what_if.assignments import assignments_of
 from lorebook_tui.analysis.what_if.difference import BookDifference
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.output.documents import Document

@@ -10,8 +10,9 @@ from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
 from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.expectations import Outcome
-from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, totals
-from lorebook_tui.analysis.what_if.changes import as_flags, assignments_of, key_edits
+from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, folded, totals
+from lorebook_tui.analysis.what_if.assignments import as_flags, assignments_of
+from lorebook_tui.analysis.what_if.descriptions import key_edits
 from lorebook_tui.analysis.what_if.difference import BookDifference
 from lorebook_tui.analysis.what_if.patch import Edit, notes_on
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
@@ -28,34 +29,36 @@ _BAR_WIDTH, _MOST_ROWS = 12, 25
 
 
 def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryId, str], unfold: bool) -> None:
-    page, is_folded = Page(), False
+    page, hint = Page(), ""
     for own in folded(findings):
-        first, kind = own[0], KINDS[own[0].code]
+        first = own[0]
         level = ("problem", "bold bad") if first.is_problem else ("note", "bold")
-        if first.code == "never_fired" and not unfold:
-            is_folded = True
+        most = _PROBLEMS_IN_FULL if first.is_problem else _NOTES_IN_FULL
+        if unfold or (len(own) <= most and first.code != NEVER_FIRED):
+            for finding in own:
+                where = address(finding.entry) if finding.entry else finding.book or ""
+                page.line(level, f" {finding.code}", (f"  {one_line(where)}".rstrip(), "dim"))
+                page.paragraph(finding.text, "  ")
+                if finding.changes:
+                    page.line(("  Try " + one_line(as_flags(finding.changes)), "key"))
+            continue
+        hint = " --all lists each one."
+        if first.code == NEVER_FIRED:
             page.line(level, f" {first.code}", (f"  {count(len(own), 'entry', 'entries')} never fired", "dim"))
-            continue
-        if len(own) > (_PROBLEMS_IN_FULL if first.is_problem else _NOTES_IN_FULL) and not unfold:
-            is_folded = True
-            who = dict.fromkeys(
-                one_line(names.get(each.entry, "") if each.entry else each.book or "", 30) for each in own
-            )
-            page.line(level, f" {first.code}", (f"  {kind.title} ({len(own):,})", "dim"))
-            sample = f"{own[0].text} Also: " if first.is_problem else ""
-            page.paragraph(
-                f"{sample}{listed(list(filter(None, who))[bool(sample) :], 4)}. {kind.advice * (not sample)}".strip(),
-                "  ",
-            )
-            continue
-        for finding in own:
-            where = address(finding.entry) if finding.entry else finding.book or ""
-            page.line(level, f" {finding.code}", (f"  {one_line(where)}".rstrip(), "dim"))
-            page.paragraph(finding.text, "  ")
-            if finding.fix:
-                page.line(("  Try " + one_line(as_flags(finding.changes)), "key"))
-    page.line((f"{totals(findings)} in {subject}.", "bold"), " --all lists each one." * is_folded)
+        else:
+            page.line(level, f" {first.code}", (f"  {KINDS[first.code].title} ({len(own):,})", "dim"))
+            page.paragraph(_in_one_paragraph(own, names), "  ")
+    page.line((f"{totals(findings)} in {subject}.", "bold"), hint)
     page.flush()
+
+
+def _in_one_paragraph(alike: list[Finding], names: dict[EntryId, str]) -> str:
+    """Of problems, the first is given in full. Of notes, only the names and the advice."""
+    every = (one_line(names.get(each.entry, "") if each.entry else each.book or "", 30) for each in alike)
+    first, who = alike[0], list(filter(None, dict.fromkeys(every)))
+    if first.is_problem:
+        return f"{first.text} Also: {listed(who[1:], 4)}."
+    return f"{listed(who, 4)}. {KINDS[first.code].advice}".strip()
 
 
 def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
@@ -73,12 +76,14 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
             (one_line(entry.name, 50), "bold"), (f" ({one_line(entry.address)})", "dim"),
         )  # fmt: skip
         figures = [f"{words} {times:,}" for _, words, times in usage_figures(usage, entry)[1:]]
-        figures[:0] = [f"its own tokens {usage.tokens[entry.id]:,}"] * (tokens != usage.tokens[entry.id])
+        if tokens != usage.tokens[entry.id]:
+            figures.insert(0, f"its own tokens {usage.tokens[entry.id]:,}")
         page.paragraph("; ".join(figures[:12]), " " * 10, "dim")
-    rest = [f"{count(len(used) - _MOST_ROWS, 'cheaper entry', 'cheaper entries')}"] * (
-        len(used) > _MOST_ROWS and not unfold
-    )
-    rest += [f"{len(ranked) - len(used):,} that never fired"] * (len(used) < len(ranked))
+    rest = []
+    if len(used) > _MOST_ROWS and not unfold:
+        rest.append(count(len(used) - _MOST_ROWS, "cheaper entry", "cheaper entries"))
+    if len(used) < len(ranked):
+        rest.append(f"{len(ranked) - len(used):,} that never fired")
     if rest:
         page.line(f"Not shown: {listed(rest)}. --all lists each one.")
     page.flush()
@@ -93,8 +98,9 @@ def print_comparison(difference: BookDifference, effect: Effect, other_changes: 
     if len(effect.moved) > _MOST_ROWS:
         page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
     page.line()
-    for pieces in difference_lines(difference) if any(difference) or not other_changes else ():
-        page.line(*pieces)
+    if any(difference) or not other_changes:
+        for pieces in difference_lines(difference):
+            page.line(*pieces)
     for change in other_changes:
         page.line((f"~ {change}", "bold"))
     page.flush()
@@ -103,7 +109,8 @@ def print_comparison(difference: BookDifference, effect: Effect, other_changes: 
 def _where_they_differ(old: str, new: str) -> list[str]:
     same = sum(1 for _ in takewhile(bool, map(operator.eq, old, new)))
     start = 0 if same <= 30 else old.find(" ", same - 15, same) + 1 or same - 15
-    return ["..." * bool(start) + one_line(text[start:], 60) or "empty" for text in (old, new)]
+    lead = "..." if start else ""
+    return [lead + one_line(text[start:], 60) or "empty" for text in (old, new)]
 
 
 def difference_lines(difference: BookDifference) -> list[Line]:
@@ -156,7 +163,7 @@ def print_plan(plan: "Plan") -> None:
     for limit in plan.limits:
         page.paragraph(limit, style="dim")
     if plan.steps:
-        script = "--script gives the [x] steps as a script. " * bool(ticked)
+        script = "--script gives the [x] steps as a script. " if ticked else ""
         page.paragraph(
             f"{script}[x] is safe, and [ ] is a guess or a trade-off. To choose steps, open the book and press T.",
             style="dim",

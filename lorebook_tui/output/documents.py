@@ -138,6 +138,9 @@ def why_document(turn: Turn, explanation: "Explanation") -> Document:
 
 
 def check_document(findings: Sequence["Finding"]) -> Document:
+    # Imported here: `replay` needs none of it.
+    from lorebook_tui.analysis.findings.finding import NOT_CHECKED
+
     return {
         "format": FORMAT,
         "findings": [
@@ -148,14 +151,14 @@ def check_document(findings: Sequence["Finding"]) -> Document:
                 "uid": finding.entry and finding.entry[1],
                 "messages": finding.messages,
                 "text": finding.text,
-                "set": finding.fix and str(finding.fix),
-                "also_set": [text for change in finding.also for text in change.stackable],
+                "set": str(finding.changes[0]) if finding.changes else None,
+                "also_set": [text for change in finding.changes[1:] for text in change.stackable],
                 "chats": [chat.stem for chat in finding.chats],
             }
             for finding in findings
-            if finding.code != "not_checked"
+            if finding.code != NOT_CHECKED
         ],
-        "limits": [each.text for each in findings if each.code == "not_checked"],
+        "limits": [each.text for each in findings if each.code == NOT_CHECKED],
     }
 
 

@@ -18,7 +18,7 @@ from lorebook_tui.analysis.views.cells import (
 )
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import life_of
-from lorebook_tui.analysis.what_if.changes import as_flags
+from lorebook_tui.analysis.what_if.assignments import as_flags
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import TypedStory

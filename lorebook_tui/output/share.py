@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
-from lorebook_tui.analysis.what_if.changes import describe
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.javascript import utf16
 from lorebook_tui.models.story import Story
@@ -24,8 +24,11 @@ _NO_NAMES = {"user", "the", "of", "and", "you", "my", "default", "persona", "unu
 
 def _name_pattern(name: str) -> str:
     """Where words have no spaces between them, or take endings, a name is hidden inside longer words too."""
-    start, end = (r"(?<![A-Za-z])" * bool(re.match("[A-Za-z]", name)), r"(?![a-z]{2})" * name[-1].isascii())
-    return start + re.escape(name) + (end if len(name) > 2 or not name.isascii() else r"(?![A-Za-z])")
+    start = r"(?<![A-Za-z])" if re.match("[A-Za-z]", name) else ""
+    end = r"(?![a-z]{2})" if name[-1].isascii() else ""
+    if len(name) <= 2 and name.isascii():
+        end = r"(?![A-Za-z])"
+    return start + re.escape(name) + end
 
 
 def _personas_pattern(story: Story, others: Iterable[str]) -> str:
@@ -62,9 +65,10 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
     ]
     for hit in why.hits[:3]:
         where = f" in {hit.place}" if hit.part else ""
-        lines.append(f"Matched: {quoted(hit.key)}{where}{', inside a longer word' * bool(hit.inside)}")
+        lines.append(f"Matched: {quoted(hit.key)}{where}{', inside a longer word' if hit.inside else ''}")
     lines += [f"Near miss: {quoted(miss.hit.key)} in {miss.hit.place}" for miss in why.near_misses[:3] if miss.hit]
-    lines += ["Activated, but not inserted"] * bool(why.not_inserted)
+    if why.not_inserted:
+        lines.append("Activated, but not inserted")
     return _block([*lines, *(f"Fix: {describe(fix, story, entry)}" for fix in why.fixes[:3])], story)
 
 

@@ -104,20 +104,18 @@ def usage_line(usage: Usage, entries: Collection[Entry], width: int = 200) -> st
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
         f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply, {count(breaks, 'cache break')}"
     )
-    return line + resent * (len(line + resent) <= width)
+    return line + resent if len(line + resent) <= width else line
 
 
 def step_figures(step: "Step", book: str) -> str:
     (gained, lost), effect = step.moved, step.effect and step.effect.of_book(book)
     if effect is None or not effect.replies:
         return ""
-    figures = [count(gained, "more send")] * bool(gained) + [count(lost, "fewer send")] * bool(lost)
+    figures = [count(times, word) for times, word in ((gained, "more send"), (lost, "fewer send")) if times]
     old, new = effect.old_tokens.total(), effect.new_tokens.total()
     if old and abs(new - old) > 0.0005 * old:
         figures.append(f"tokens {(new - old) / old:+.1%}")
-    breaks = effect.old_breaks[EVERY_BOOK], effect.new_breaks[EVERY_BOOK]
-    cache = f"cache breaks {breaks[0]:,} to {breaks[1]:,}" * (breaks[0] != breaks[1])
-    return ", ".join(figures) or cache or "no change in these chats"
+    return ", ".join(figures) or effect.cache_figure or "no change in these chats"
 
 
 def quote_line(quote: "Quote", indent: str) -> Line:
@@ -127,7 +125,7 @@ def quote_line(quote: "Quote", indent: str) -> Line:
 
 def unusual_fields(entry: Entry) -> list[str]:
     """Position and Order, and whatever is not as in a new entry."""
-    found = [position_label(entry) + f" {entry.depth}" * (entry.position == Position.AT_DEPTH)]
+    found = [f"{position_label(entry)} {entry.depth}" if entry.position == Position.AT_DEPTH else position_label(entry)]
     for row in ENTRY_FIELDS.values():
         value = entry.fields.get(row.name)
         is_usual = row.name != "order" and row.type.read(value) == row.type.read(row.default)
@@ -186,7 +184,8 @@ def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = 
         return "Would be sent" if is_sent else "Would not be sent"
     if basis == ESTIMATED:
         return "Probably sent" if is_sent else "Probably not sent"
-    return ("Sent" if is_sent else "Not sent") + ", by the rules" * (basis == REPLAYED)
+    verb = "Sent" if is_sent else "Not sent"
+    return f"{verb}, by the rules" if basis == REPLAYED else verb
 
 
 def sent_tokens(inspection: Inspection, generation: Generation) -> str:

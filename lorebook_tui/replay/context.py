@@ -130,7 +130,7 @@ class ScanContext:
             return "Max Recursion Steps is 1" if self.settings.recursive else "Recursive Scan is off"
         if gate := self.outlook(entry).always_shut:
             return REASONS[gate.reason].label
-        return FIELD_OF["prevent_recursion"].label * entry.prevent_recursion
+        return FIELD_OF["prevent_recursion"].label if entry.prevent_recursion else ""
 
     def sent_text(self, entry: Entry) -> str:
         """The entry's content as it goes into the prompt, or our best guess of it."""

@@ -19,7 +19,7 @@ from lorebook_tui.replay.scan.state import ScanState
 from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers
 from lorebook_tui.replay.trace import Trace
-from lorebook_tui.replay.truth import MAYBE, NO, YES
+from lorebook_tui.replay.truth import between
 
 
 def generate(scan: PlannedScan, context: ScanContext, before: Timers) -> Generation:
@@ -71,7 +71,7 @@ def _by_the_rules(scan: PlannedScan, context: ScanContext, before: Timers, dice:
         if entry.is_timed:
             item = context.prepared.by_entry[entry]
             scanned = runner.states_of(item)
-            truths = [YES if timed in state.active else MAYBE if timed in state.doubts else NO for timed in scanned]
+            truths = [between(timed in state.active, timed in state.doubts) for timed in scanned]
             context.timer_table.perhaps_start(running, entry, tuple(truths), doubt)
     rolled = [timed.entry for timed in state.plain_rolls if timed.item not in runner.split] if uncertain else ()
     for item in context.prepared.searched:

@@ -14,7 +14,8 @@ from textual.widget import Widget
 
 from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, parse_changes
+from lorebook_tui.analysis.what_if.assignments import parse_changes
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.analysis.what_if.patch import Edit, edits_of, unpatchable
 from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.files.sources import Stamp
@@ -100,7 +101,9 @@ class LiveStory(Widget):
 
     @property
     def story(self) -> Story | None:
-        return self.inspection.story if self.inspection else self.opened.story if self.opened else None
+        if self.inspection:
+            return self.inspection.story
+        return self.opened.story if self.opened else None
 
     @property
     def edits(self) -> list[Edit]:

@@ -141,3 +141,10 @@ def test_a_card_that_cannot_be_read_is_named_and_leaves_links_open(cli, tmp_path
     write(tmp_path / "characters" / "Mira.png", b"\x89PNG")
     result = cli("check", tmp_path, "--json")
     assert (result.json["findings"], "Mira.png" in result.err) == ([], True)
+
+
+def test_a_chat_with_a_cards_name_does_not_stand_for_the_cards_own_book(cli, tmp_path):
+    embedded = {"entries": [{"keys": ["gull"], "content": "Gulls."}]}
+    chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell."), card={"character_book": embedded})
+    chat = chat.rename(chat.with_name("Mira.jsonl"))
+    assert ("card_book_not_imported", "problem") in findings(cli, chat)

@@ -3,8 +3,8 @@
 import pytest
 from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write, write_book
 
-from lorebook_tui.analysis.findings.check import context_for
 from lorebook_tui.analysis.pull_graph import PullGraph
+from lorebook_tui.replay.context import Contexts
 
 
 def chat_of(case):
@@ -118,7 +118,7 @@ def test_usage_and_why_name_the_same_puller(cli):
 
 def test_a_regex_key_is_pulled_in_on_the_book_screen_too():
     story = story_of(chat_of("regex-pulled-in"))
-    pulls = PullGraph(context_for(story, story.setup)).pulled_in_by(story.entries["Harbor", 0])
+    pulls = PullGraph(Contexts(story, None).at_the_end(story, story.setup)).pulled_in_by(story.entries["Harbor", 0])
     assert sorted(pull.entry.uid for pull in pulls) == [1, 2]
 
 

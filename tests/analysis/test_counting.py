@@ -10,7 +10,8 @@ from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.analysis.naming.chat_text import ChatText
-from lorebook_tui.analysis.what_if.changes import make_change, parse_changes
+from lorebook_tui.analysis.what_if.assignments import parse_changes
+from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.replay.scan.gates import GATES, Gate

@@ -5,7 +5,7 @@ import re
 import pytest
 from builders import entry, user_folder, write, write_book
 
-from lorebook_tui.analysis.what_if.changes import parse_change
+from lorebook_tui.analysis.what_if.assignments import parse_change
 from lorebook_tui.analysis.what_if.script import list_for_script, quoted_for_script
 from lorebook_tui.loading.opening import Request, open_book
 

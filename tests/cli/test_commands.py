@@ -255,3 +255,7 @@ def test_progress_is_shown_on_a_terminal_and_wiped(cli, monkeypatch):
     shown = cli("replay", DEMO, "--json").err
     assert "Ctrl+C cancels" in shown
     assert shown.endswith(" \r")
+
+
+def test_unknown_rules_are_refused_with_the_choices(cli):
+    assert "takes sillytavern or auto-recap" in cli("replay", DEMO, "--rules", "recap").refusal()

@@ -9,7 +9,8 @@ import shlex
 import pytest
 from builders import DEMO, entry, exchanges, story_of, user_folder, write, write_book
 
-from lorebook_tui.analysis.what_if.changes import make_change, parse_change, quote_for_shell
+from lorebook_tui.analysis.what_if.assignments import parse_change, quote_for_shell
+from lorebook_tui.analysis.what_if.changes import make_change
 
 
 @pytest.fixture

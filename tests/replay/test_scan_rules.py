@@ -7,7 +7,7 @@ from builders import active_uids, doubts, entry, exchanges, replay_of, reply, st
 
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
-from lorebook_tui.analysis.what_if.changes import parse_change
+from lorebook_tui.analysis.what_if.assignments import parse_change
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.replay.regex.pattern import Pattern

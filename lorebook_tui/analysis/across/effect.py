@@ -88,27 +88,33 @@ class Effect:
         self.is_exact &= other.is_exact
 
     def of_book(self, book: str) -> "Effect":
-        """With the tokens and the cache breaks of one book alone, as the book's header counts them."""
+        """The effect with the tokens and the cache breaks of one book alone, as the book's header counts them."""
         old_tokens, new_tokens = (Counter({book: tokens[book]}) for tokens in (self.old_tokens, self.new_tokens))
         old_breaks, new_breaks = (Counter({EVERY_BOOK: breaks[book]}) for breaks in (self.old_breaks, self.new_breaks))
         return replace(self, old_tokens=old_tokens, new_tokens=new_tokens, old_breaks=old_breaks, new_breaks=new_breaks)
 
     @property
     def moved(self) -> list[EntryId]:
-        """The most changed first."""
+        """The entries that come or go in some reply, the most changed first."""
         return sorted(self.names, key=lambda entry: (-self.gained[entry] - self.lost[entry], str(entry)))
 
     def figures(self) -> list[str]:
-        """Those that change, the weightiest first."""
+        """The figures that change, in words, the weightiest first."""
+        found = []
+        if self.changed_replies:
+            found.append(f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')} change")
         old, new = self.old_tokens.total(), self.new_tokens.total()
-        before, after = (about(tokens / max(self.replies, 1), self.is_exact) for tokens in (old, new))
-        share = f" ({(new - old) / old:+.0%})" if old else ""
-        breaks = self.old_breaks[EVERY_BOOK], self.new_breaks[EVERY_BOOK]
-        found = [f"{self.changed_replies:,} of {count(self.replies, 'reply', 'replies')} change"] * bool(
-            self.changed_replies
-        )
-        found += [f"tokens a reply {before} to {after}{share}"] * (old != new)
-        return found + [f"cache breaks {breaks[0]:,} to {breaks[1]:,}"] * (breaks[0] != breaks[1])
+        if old != new:
+            before, after = (about(tokens / max(self.replies, 1), self.is_exact) for tokens in (old, new))
+            share = f" ({(new - old) / old:+.0%})" if old else ""
+            found.append(f"tokens a reply {before} to {after}{share}")
+        return [*found, self.cache_figure] if self.cache_figure else found
+
+    @property
+    def cache_figure(self) -> str:
+        """Empty if the number of cache breaks stays the same."""
+        old, new = self.old_breaks[EVERY_BOOK], self.new_breaks[EVERY_BOOK]
+        return f"cache breaks {old:,} to {new:,}" if old != new else ""
 
     def figures_within(self, room: int) -> list[str]:
         """When the cost and the cache both change, they matter more than how many replies do."""
@@ -120,25 +126,23 @@ class Effect:
         return ", ".join(self.figures()) or "no reply changes"
 
     def details(self, edited: Container[EntryId]) -> list[str]:
-        """One for each edited entry that moved, then what moved with them."""
-
-        def replies(number: int, word: str = "") -> str:
-            return count(number, f"{word}reply", f"{word}replies")
-
-        found = []
-        for entry in self.moved:
-            if entry in edited:
-                own = [f"active in {replies(self.gained[entry], 'more ')}"] * bool(self.gained[entry])
-                own += [f"gone from {replies(self.lost[entry])}"] * bool(self.lost[entry])
-                found.append(f"{one_line(self.names[entry], 40)} {' and '.join(own)}")
+        """A phrase for each edited entry that moved, then for what moved with them."""
+        found = [self._in_and_out(entry) for entry in self.moved if entry in edited]
         for verb, counts in (("pushes out", self.lost), ("brings in", self.gained)):
-            others = [
-                f"{one_line(self.names[e], 40)} ({counts[e]:,})" for e in self.moved if counts[e] and e not in edited
-            ]
-            found += [f"{verb} {listed(others, 3)}"] * bool(others)
-        return found + [f"changes what is uncertain in {replies(self.unsettled_replies)}"] * bool(
-            self.unsettled_replies
-        )
+            if others := [entry for entry in self.moved if counts[entry] and entry not in edited]:
+                names = (f"{one_line(self.names[entry], 40)} ({counts[entry]:,})" for entry in others)
+                found.append(f"{verb} {listed(names, 3)}")
+        if self.unsettled_replies:
+            found.append(f"changes what is uncertain in {count(self.unsettled_replies, 'reply', 'replies')}")
+        return found
+
+    def _in_and_out(self, entry: EntryId) -> str:
+        moves = []
+        if gained := self.gained[entry]:
+            moves.append(f"active in {count(gained, 'more reply', 'more replies')}")
+        if lost := self.lost[entry]:
+            moves.append(f"gone from {count(lost, 'reply', 'replies')}")
+        return f"{one_line(self.names[entry], 40)} {' and '.join(moves)}"
 
     def summary(self, changes: Iterable[Change], *also_meant: EntryId) -> str:
         edited = {change.entry for change in changes if change.entry}
@@ -146,5 +150,5 @@ class Effect:
 
 
 def effect_between(before: Replay, after: Replay) -> Effect:
-    """In one chat, with the replies that a branch shares with its parent."""
+    """The effect in one chat, with the replies that a branch shares with its parent."""
     return Effect().add(Ledger(before, with_shared=True), after)

@@ -16,7 +16,6 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay, token_warnings
 
@@ -62,7 +61,7 @@ def request_for_chats(opened: Opened, request: Request, book: str | None) -> Req
 
 
 def survey_of(opened: Opened, request: Request, book: str | None, changes: Sequence[Change] = ()) -> Survey:
-    """Over a book's chats, or with no book over all the chats of the folder."""
+    """A survey of a book's chats, or with no book of all the chats of the folder."""
     install = opened.install
     chats = install.links.every_chat
     if book is not None:
@@ -75,10 +74,10 @@ def survey_of(opened: Opened, request: Request, book: str | None, changes: Seque
 
 
 def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
-    """Over the chats of the book that is open, or else over all that the changes can reach. It applies none."""
+    """A survey of the open book's chats, or else of all that the changes can reach. It applies none."""
     books = {change.entry[0] if change.entry else None for change in changes}
-    if isinstance(opened.story, BookStory) or None in books or not books:
-        return survey_of(opened, request, opened.story.title if isinstance(opened.story, BookStory) else None)
+    if opened.story.own_book or None in books or not books:
+        return survey_of(opened, request, opened.story.own_book)
     first, *others = (survey_of(opened, request, book) for book in books)
     chats = {chat for survey in (first, *others) for chat in survey.chats}
     return first._replace(chats=tuple(opened.install.links.by_their_books(chats)), book=None if others else first.book)

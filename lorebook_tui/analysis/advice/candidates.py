@@ -1,6 +1,7 @@
 """Small changes that might bring an entry into one reply, or keep it out."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
@@ -33,8 +34,8 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
         yield make_change(entry, "keysecondary", [key for key in entry.secondary_keys if key not in barring])
     if why.reason == reasons.BUDGET:
         yield from _room(inspection, generation, entry)
-    for timer in timers_of(generation, entry, COOLDOWN_TIMER)[:1] if why.reason == reasons.COOLDOWN else ():
-        yield make_change(entry, "cooldown", int(generation.clock - timer.start))
+    if why.reason == reasons.COOLDOWN and (timers := timers_of(generation, entry, COOLDOWN_TIMER)):
+        yield make_change(entry, "cooldown", int(generation.clock - timers[0].start))
     lifts = (*ways_to_lift(why.reason, inspection.trace(generation).situation), *_LIFTS.get(why.reason, {}).items())
     yield from (make_change(entry, name, value) for name, value in lifts)
     if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY, reasons.COOLDOWN) or why.state == UNCERTAIN:
@@ -51,10 +52,8 @@ def _room(inspection: Inspection, generation: Generation, entry: Entry) -> Itera
         yield make_change(entry, "order", int(order) + 1)
     settings, limit = context.settings, context.token_budget or 0
     lines = inspection.trace(generation).budget
-    ahead = [
-        line.entry for line in lines[: next((n for n, line in enumerate(lines) if line.entry is entry), len(lines))]
-    ]
-    yield from raising_the_budget(settings, max(room_for(context, {*ahead, entry}), limit + 1))
+    ahead = takewhile(lambda other: other is not entry, (line.entry for line in lines))
+    yield from raising_the_budget(settings, max(room_for(context, dict.fromkeys([*ahead, entry])), limit + 1))
 
 
 def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
@@ -94,7 +93,7 @@ def ways_out(inspection: Inspection, generation: Generation, why: Explanation) -
 
 
 def _give_way(inspection: Inspection, generation: Generation, entry: Entry) -> Iterator[Change]:
-    """To a rival for its group or the budget, or to a cooldown from its last activation."""
+    """Changes that let a rival for its group or the budget win, or start a cooldown at its last activation."""
     if entry.group and entry.group_override:
         yield make_change(entry, "groupOverride", False)
     if rivals := [other.order for other in generation.cut if other.order is not None]:

@@ -8,7 +8,7 @@ from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey
 from lorebook_tui.analysis.advice.steps import STEP_KINDS, PlanInput, Step
-from lorebook_tui.analysis.findings.check import ChatTally, book_check_input, check_book, context_for
+from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
 from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.loading.install.install import Install
@@ -48,25 +48,33 @@ def draft_plan(
 ) -> Plan:
     """The steps, without their figures. `story` is the book's. With `only`, the plan is for that entry alone."""
     book = story.books[story.title]
-    review = book_check_input(story, context_for(story, story.setup), install, tally)
-    findings = [each for each in check_book(review, tally, progress) if not each.entry or each.entry[0] == book.name]
-    given = PlanInput(book, review, findings, tally)
-    ambiguous = {entry_id for entry_id, times in Counter(entry.id for entry in book.entries).items() if times > 1}
+    subject = lone_book(story, install, tally)
+    findings = [each for each in check_book(subject, tally, progress) if not each.entry or each.entry[0] == book.name]
+    given = PlanInput(book, subject, findings, tally)
+    # A book that cannot be judged gets no steps.
+    steps = _proposed(given, only) if book in subject.books else []
+    new_keys = [key for step in steps for change in step.changes if change.name == "key" for key in change.parsed]
+    limits = subject.not_looked_for(book)
+    if not tally.usage.replies:
+        limits.append("It has no chats, so this rests on the book and on word frequencies alone.")
+    names = [] if only else subject.reading.names(new_keys)
+    return Plan(story, _ranked(steps), names, limits, subject.reading.sources.text.personas)
+
+
+def _proposed(given: PlanInput, only: EntryId | None) -> list[Step]:
+    # No change can tell apart entries that share a uid.
+    ambiguous = {each for each, times in Counter(entry.id for entry in given.book.entries).items() if times > 1}
     steps = []
-    for code, kind in STEP_KINDS.items() if book in review.books else ():
+    for code, kind in STEP_KINDS.items():
         own = [step._replace(kind=code) for step in kind.propose(given) if only in (None, step.entry)]
         own = [step for step in own if ambiguous.isdisjoint(change.entry for change in step.changes)]
         steps += [step for step in own if step.is_recommended]
         steps += [step for step in own if not step.is_recommended][: kind.most_offered]
-    new_keys = [key for step in steps for change in step.changes if change.name == "key" for key in change.parsed]
-    limits = review.reading.limits([item.entry for item in review.keyed if item.entry.book == book.name])
-    limits += ["It has no chats, so this rests on the book and on word frequencies alone."] * (not tally.usage.replies)
-    names = [] if only else review.reading.names(new_keys)
-    return Plan(story, _ranked(steps), names, limits, review.reading.sources.text.personas)
+    return steps
 
 
 def measured(plan: Plan, survey: Survey, progress: Progress) -> Plan:
-    """With each step tried on the chats, and without those that turn out not to be worth offering."""
+    """The plan with each step tried on the chats, and without those that turn out not to be worth offering."""
     # Together first: its new keys are then swept for once.
     trials = [plan.changes, *(step.changes for step in plan.steps)]
     together, *effects = run_survey(survey, partial(Comparison, trials), progress, []).effects
@@ -75,9 +83,7 @@ def measured(plan: Plan, survey: Survey, progress: Progress) -> Plan:
     kept = [step for step in steps if step.is_recommended]
     for code, kind in STEP_KINDS.items():
         offered = kind.keep([step for step in steps if step.kind == code and not step.is_recommended], plan.book)
-        unseen = [
-            step for step in offered if step.entry and not any(step.moved) and not step.tokens and together.replies
-        ]
+        unseen = [step for step in offered if step.entry and step.changes_nothing]
         kept += [step for step in offered if not any(step is other for other in unseen[_MOST_UNSEEN:])]
     return plan._replace(steps=_ranked(kept), effect=together)
 

@@ -9,11 +9,12 @@ from lorebook_tui.analysis.across.usage import CACHE_BREAKS, PULLS_IN
 from lorebook_tui.analysis.explain.pitfalls import binding_limit, raising_the_budget
 from lorebook_tui.analysis.findings.book_input import BookCheckInput
 from lorebook_tui.analysis.findings.check import ChatTally
-from lorebook_tui.analysis.findings.finding import KINDS, Finding
+from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, Finding
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.naming.chat_text import Quote
 from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM, Exclusion
-from lorebook_tui.analysis.what_if.changes import Change, describe, make_change
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import Book, Entry, EntryId, Position
 from lorebook_tui.models.text import count, listed, one_line
 from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
@@ -45,25 +46,28 @@ class Step(NamedTuple):
     def tokens(self) -> int:
         return self.effect.new_tokens.total() - self.effect.old_tokens.total() if self.effect else 0
 
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether it has been tried on some replies, and made no difference to them."""
+        return bool(self.effect and self.effect.replies) and not any(self.moved) and not self.tokens
+
 
 class PlanInput(NamedTuple):
     book: Book
-    review: BookCheckInput
+    subject: BookCheckInput
     findings: list[Finding]
     tally: ChatTally
 
     def step(self, entry: Entry, changes: tuple[Change, ...], evidence: str, is_recommended: bool = False) -> Step:
-        words = "; ".join(describe(change, self.review.story, entry) for change in changes[:3])
-        more = f"; and {len(changes) - 3} more" * (len(changes) > 3)
+        words = "; ".join(describe(change, self.subject.story, entry) for change in changes[:3])
+        more = f"; and {len(changes) - 3} more" if len(changes) > 3 else ""
         return Step(entry.id, changes, f"{one_line(entry.name, 40)}: {words}{more}", evidence, is_recommended)
 
 
 def _that_change_something(steps: list[Step], book: str) -> list[Step]:
     """With few replies to go by, what the book alone shows is offered too."""
     return [
-        step
-        for step in steps
-        if any(step.moved) or step.tokens or not step.effect or step.effect.replies < ENOUGH_REPLIES
+        step for step in steps if not (step.changes_nothing and step.effect and step.effect.replies >= ENOUGH_REPLIES)
     ]
 
 
@@ -93,15 +97,10 @@ def _kind(
 
 
 def _of_keys(given: PlanInput, kind: str) -> Iterator[Step]:
-    own = (
-        each
-        for each in given.review.key_advice
-        if each.kind == kind and each.changes and each.entry.book == given.book.name
-    )
-    for each in sorted(own, key=lambda each: -each.times):
-        yield given.step(each.entry, each.changes, each.evidence, each.is_sure)._replace(
-            quotes=each.quotes, exclusion=each.exclusion
-        )
+    for each in sorted(given.subject.key_advice, key=lambda each: -each.times):
+        if each.kind == kind and each.changes and each.entry.book == given.book.name:
+            step = given.step(each.entry, each.changes, each.evidence, each.is_sure)
+            yield step._replace(quotes=each.quotes, exclusion=each.exclusion)
 
 
 @_kind(FALSE_HIT, most_offered=16)
@@ -116,17 +115,13 @@ def _missed_forms(given: PlanInput) -> Iterator[Step]:
 
 @_kind("mistake", keep=lambda steps, book: steps)
 def _mistakes(given: PlanInput) -> Iterator[Step]:
-    entries = given.review.story.entries
     for each in given.findings:
+        entry = given.subject.story.entries.get(each.entry) if each.entry else None
         is_clear = KINDS[each.code].is_fix_clear
-        if each.fix and each.entry and each.entry in entries and is_clear is not None and (is_clear or each.is_problem):
-            entry = entries[each.entry]
-            # The title has named the entry already.
-            text = each.text.removeprefix(one_line(entry.name, 80))
-            evidence = (
-                text[2:3].upper() + text[3:] if text.startswith(": ") else "It" + text if text.startswith(" ") else text
-            )
-            yield given.step(entry, each.changes, evidence, is_clear and (each.is_problem or bool(each.fix.added_keys)))
+        if entry and each.changes and is_clear is not None and (is_clear or each.is_problem):
+            # One more key does no harm, so it is ticked even for a note.
+            is_ticked = is_clear and (each.is_problem or bool(each.changes[0].added_keys))
+            yield given.step(entry, each.changes, each.text_without_name, is_ticked)
 
 
 def _the_smallest_cure(steps: list[Step], book: str) -> list[Step]:
@@ -140,10 +135,10 @@ def _the_smallest_cure(steps: list[Step], book: str) -> list[Step]:
 
 @_kind("hub", keep=_the_smallest_cure, place=0, most_offered=3)
 def _less_recursion(given: PlanInput) -> Iterator[Step]:
-    book, review, usage = given.book, given.review, given.tally.usage
+    book, subject, usage = given.book, given.subject, given.tally.usage
     through = {entry: usage.caused[entry.id] - usage.tokens[entry.id] for entry in book.entries}
     hubs = sorted((entry for entry in book.entries if through[entry]), key=lambda entry: -through[entry])
-    flood = flood_in(review, book)
+    flood = flood_in(subject, book)
     if flood is None:
         total = sum(usage.tokens[entry.id] for entry in book.entries)
         for entry in hubs:
@@ -152,20 +147,17 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
                 evidence = f"Its text pulls in {names} where the chats do not name them. {_ON_THEIR_OWN}"
                 yield given.step(entry, _feeding_nothing([entry]), evidence)
         return
-    reached = [item.entry for item in review.items if review.context.outlook(item.entry).needs_recursion]
-    spared = {pull.entry for entry in reached for pull in review.graph.pullers_of(entry) if not pull.hindrance}
+    reached = [entry for entry in subject.entries if subject.context.outlook(entry).needs_recursion]
+    spared = {pull.entry for entry in reached for pull in subject.graph.pullers_of(entry) if not pull.hindrance}
     few = [entry for entry in hubs if entry not in spared and through[entry] >= 0.15 * through[hubs[0]]][:_FEW_HUBS]
     if few:
         title = f"Prevent further recursion in {listed((one_line(entry.name, 30) for entry in few), _FEW_HUBS)}"
         yield Step(None, _feeding_nothing(few), title, f"{flood.text} Most of that starts from these entries' texts.")
-    title = "Prevent further recursion in every entry" + f" but {len(spared):,}" * bool(spared)
-    sparing = " It spares those that lead to entries with Delay until recursion." * bool(spared)
-    yield Step(
-        None,
-        _feeding_nothing(entry for entry in book.entries if entry not in spared),
-        title,
-        f"{flood.text} {_ON_THEIR_OWN}{sparing}",
-    )
+    title, evidence = "Prevent further recursion in every entry", f"{flood.text} {_ON_THEIR_OWN}"
+    if spared:
+        title += f" but {len(spared):,}"
+        evidence += " It spares those that lead to entries with Delay until recursion."
+    yield Step(None, _feeding_nothing(entry for entry in book.entries if entry not in spared), title, evidence)
 
 
 def _feeding_nothing(entries: Iterable[Entry]) -> tuple[Change, ...]:
@@ -174,13 +166,12 @@ def _feeding_nothing(entries: Iterable[Entry]) -> tuple[Change, ...]:
 
 @_kind("budget", place=0)
 def _more_room(given: PlanInput) -> Iterator[Step]:
-    story, cut = given.review.story, [each for each in given.findings if each.code == "budget_cut"]
-    if changes := tuple(raising_the_budget(story.setup.scan, given.tally.room_needed)) if cut else ():
+    story, needed = given.subject.story, given.tally.room_needed
+    cut = [each for each in given.findings if each.code == BUDGET_CUT]
+    if cut and (changes := tuple(raising_the_budget(story.setup.scan, needed))):
         evidence = (
-            f"{binding_limit(story.setup.scan)} cuts {count(len(cut), 'entry', 'entries')}, and the fullest "
-            f"reply needs "
-            f"{given.tally.room_needed:,} tokens. First take the steps that free room: more for lore leaves "
-            f"less for the chat."
+            f"{binding_limit(story.setup.scan)} cuts {count(len(cut), 'entry', 'entries')}, and the fullest reply "
+            f"needs {needed:,} tokens. First take the steps that free room: more for lore leaves less for the chat."
         )
         yield Step(None, changes, " and ".join(describe(change, story) for change in changes), evidence)
 
@@ -195,14 +186,14 @@ def _that_spare_the_cache(steps: list[Step], book: str) -> list[Step]:
                 for name, times in step.effect.new_breaks.most_common()
                 if name not in (EVERY_BOOK, book)
             ]
-            others = f" Other books break it too, and need the same step: {listed(left, 3)}." * bool(left)
+            others = f" Other books break it too, and need the same step: {listed(left, 3)}." if left else ""
             kept.append(step._replace(evidence=step.evidence + others))
     return kept
 
 
 @_kind("cache", keep=_that_spare_the_cache, place=2)
 def _to_depth(given: PlanInput) -> Iterator[Step]:
-    book, usage, context = given.book, given.tally.usage, given.review.context
+    book, usage, context = given.book, given.tally.usage, given.subject.context
     breaks, replies = usage.cache_breaks[book.name], usage.replies_with[book.name]
 
     def comes_and_goes(entry: Entry) -> bool:
@@ -214,13 +205,9 @@ def _to_depth(given: PlanInput) -> Iterator[Step]:
         evidence = (
             f"This book's lore before the chat history changes in {breaks:,} of {replies:,} replies. Each time the "
             f"provider's cache is lost, and about {usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of "
-            "history are paid for again. At @D the lore stands among the newest messages, where the model "
-            "gives it more weight."
+            "history are paid for again. At @D the lore stands among the newest messages, where the model gives it "
+            "more weight."
         )
         changes = tuple(make_change(entry, "position", int(Position.AT_DEPTH)) for entry in moving)
-        yield Step(
-            None,
-            changes,
-            f"Move {count(len(moving), 'entry that comes and goes', 'entries that come and go')} to @D",
-            evidence,
-        )
+        title = f"Move {count(len(moving), 'entry that comes and goes', 'entries that come and go')} to @D"
+        yield Step(None, changes, title, evidence)

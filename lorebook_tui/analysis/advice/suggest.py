@@ -10,7 +10,8 @@ from lorebook_tui.analysis.advice.candidates import ways_in, ways_out
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, Explanation
 from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection, inspect
-from lorebook_tui.analysis.what_if.changes import Change, apply_changes, describe, make_change
+from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress
@@ -22,17 +23,11 @@ _MOST_STEPS, _MOST_TRIALS, _MOST_SUGGESTIONS = 3, 24, 5
 _RUN_UP = 16
 # No further candidate is tried on the whole chat after this many replays' worth of scans.
 _MOST_REPLAYS, _SPARE_SCANS = 0.7, 1000
+# Lower makes more sense to an author. A field that is not here has 1, and a new key has 0.
 SUGGESTION_RANK = {
-    "scanDepth": 2,
-    "sticky": 2,
-    "cooldown": 2,
-    "delay": 2,
-    "order": 2,
-    "budget": 2,
-    "budget_cap": 2,
-    "key": 1,
-    "ignoreBudget": 4,
-}
+    "scanDepth": 2, "sticky": 2, "cooldown": 2, "delay": 2, "order": 2, "budget": 2, "budget_cap": 2, "ignoreBudget": 4,
+}  # fmt: skip
+_Changes = tuple[Change, ...]
 
 
 class Suggestion(NamedTuple):
@@ -53,64 +48,78 @@ class Advice(NamedTuple):
     obstacle: str = ""
 
 
+class _Goal(NamedTuple):
+    turn: Turn
+    entry: EntryId
+    want_in: bool
+
+    def explanation(self, trial: Inspection) -> Explanation:
+        return explain(trial, trial.generation(self.turn), trial.story.entries[self.entry])
+
+    def is_met(self, why: Explanation) -> bool:
+        return (why.state == ACTIVE and not why.not_inserted) if self.want_in else why.state == INACTIVE
+
+
 def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool, progress: Progress) -> Advice:
-    """On top of the inspection's own changes."""
-    inspection = inspection.as_of_now(progress)
-    story = inspection.story
-    if entry_id not in story.entries:
+    """The suggestions are changes on top of the inspection's own."""
+    inspection, goal = inspection.as_of_now(progress), _Goal(turn, entry_id, want_in)
+    if entry_id not in inspection.story.entries:
         return Advice([], "That entry is no longer in its book.")
-    entry, side = story.entries[entry_id], "in" if want_in else "out"
+    entry, side = inspection.story.entries[entry_id], "in" if want_in else "out"
+    why = goal.explanation(inspection)
+    if goal.is_met(why):
+        return Advice([], f"{one_line(entry.name)} is already {side}. {why.text}")
+    working, furthest = _search(inspection, goal, why, progress)
+    blunt: _Changes = (make_change(entry, "constant" if want_in else "disable", True),)
+    for candidates in (sorted(working, key=_sense), [blunt]):
+        if found := _confirmed(inspection, goal, candidates, progress):
+            return Advice(found)
+    return Advice([], f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")
 
-    def why_in(trial: Inspection) -> Explanation:
-        return explain(trial, trial.generation(turn), trial.story.entries[entry_id])
 
-    def works(why: Explanation) -> bool:
-        return (why.state == ACTIVE and not why.not_inserted) if want_in else why.state == INACTIVE
-
-    first = why_in(inspection)
-    if works(first):
-        return Advice([], f"{one_line(entry.name)} is already {side}. {first.text}")
-    run_up = _run_up(inspection, turn, lambda trial: why_in(trial).reason == first.reason)
-    ways = ways_in if want_in else ways_out
-    working: list[tuple[Change, ...]] = []
-    frontier: list[tuple[tuple[Change, ...], Inspection, Explanation]] = [((), inspection, first)]
+def _search(
+    inspection: Inspection, goal: _Goal, first: Explanation, progress: Progress
+) -> tuple[list[_Changes], Explanation]:
+    """The shortest lists of changes that work on the scans before the reply, and the last obstacle that was met."""
+    run_up = _run_up(inspection, goal.turn, lambda trial: goal.explanation(trial).reason == first.reason)
+    ways = ways_in if goal.want_in else ways_out
+    working: list[_Changes] = []
+    frontier: list[tuple[_Changes, Inspection, Explanation]] = [((), inspection, first)]
     trials, furthest = 0, first
     while frontier and trials < _MOST_TRIALS:
         steps, base, why = frontier.pop(0)
         if working and len(steps) >= len(working[0]):
             break
-        for change in dict.fromkeys(ways(base, base.generation(turn), why)):
+        for change in dict.fromkeys(ways(base, base.generation(goal.turn), why)):
             progress("Trying changes", trials := trials + 1, _MOST_TRIALS)
             trial = inspect(run_up.story, (*steps, change), run_up)
-            after = why_in(trial)
-            if works(after):
+            after = goal.explanation(trial)
+            if goal.is_met(after):
                 working.append((*steps, change))
             elif len(steps) + 1 < _MOST_STEPS and (after.reason, after.sentences[0]) != (why.reason, why.sentences[0]):
                 frontier.append(((*steps, change), trial, after))
                 furthest = after
-
-    def confirmed(candidates: list[tuple[Change, ...]]) -> list[Suggestion]:
-        found: list[Suggestion] = []
-        ledger = Ledger(inspection.replay, with_shared=True)
-        allowance = _MOST_REPLAYS * len(story.scans) + _SPARE_SCANS
-        for steps in candidates:
-            if found and allowance <= 0:
-                break
-            changes = tuple({(change.entry, change.name, change.base): change for change in steps}.values())
-            trial = Inspection(Replay(apply_changes(story, changes), inspection.replay, progress))
-            allowance -= trial.replay.work + len(story.scans) / 4
-            if works(why_in(trial)) and all(changes != other.changes for other in found):
-                title = " and ".join(describe(change, story, entry) for change in changes)
-                found.append(Suggestion(changes, title, Effect().add(ledger, trial.replay), entry_id))
-        found.sort(key=_rank)
-        return found[:_MOST_SUGGESTIONS]
-
-    blunt = make_change(entry, "constant" if want_in else "disable", True)
-    found = confirmed(sorted(working, key=_sense)) or confirmed([(blunt,)])
-    return Advice(found, "" if found else f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")
+    return working, furthest
 
 
-def _sense(changes: tuple[Change, ...]) -> int:
+def _confirmed(inspection: Inspection, goal: _Goal, candidates: list[_Changes], progress: Progress) -> list[Suggestion]:
+    """The candidates that work on the whole chat too, with their effects, the best first."""
+    story, ledger = inspection.story, Ledger(inspection.replay, with_shared=True)
+    found: list[Suggestion] = []
+    allowance = _MOST_REPLAYS * len(story.scans) + _SPARE_SCANS
+    for steps in candidates:
+        if found and allowance <= 0:
+            break
+        changes = tuple({(change.entry, change.name, change.base): change for change in steps}.values())
+        trial = Inspection(Replay(apply_changes(story, changes), inspection.replay, progress))
+        allowance -= trial.replay.work + len(story.scans) / 4
+        if goal.is_met(goal.explanation(trial)) and all(changes != other.changes for other in found):
+            title = " and ".join(describe(change, story, story.entries[goal.entry]) for change in changes)
+            found.append(Suggestion(changes, title, Effect().add(ledger, trial.replay), goal.entry))
+    return sorted(found, key=_rank)[:_MOST_SUGGESTIONS]
+
+
+def _sense(changes: _Changes) -> int:
     """A form of the entry's own names is best, then one key less or a switch that removes an accident, then timers."""
     return max(
         0 if change.added_keys else SUGGESTION_RANK.get(change.name, 1) + (change.entry is None) for change in changes
@@ -118,13 +127,9 @@ def _sense(changes: tuple[Change, ...]) -> int:
 
 
 def _rank(suggestion: Suggestion) -> tuple[int, ...]:
-    sense = _sense(suggestion.changes)
+    sense, effect = _sense(suggestion.changes), suggestion.effect
     # New keys stay in the order of their evidence.
-    return (
-        (sense, suggestion.effect.changed_replies, len(suggestion.effect.names), len(suggestion.changes))
-        if sense
-        else (0,)
-    )
+    return (sense, effect.changed_replies, len(effect.names), len(suggestion.changes)) if sense else (0,)
 
 
 def _run_up(inspection: Inspection, turn: Turn, is_faithful: Callable[[Inspection], bool]) -> Inspection:

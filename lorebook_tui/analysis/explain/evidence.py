@@ -30,7 +30,7 @@ class Hit(NamedTuple):
     def place(self) -> str:
         if self.part is None:
             return "the scanned text"
-        for label, addition in self.part.additions if self.span else ():
+        for label, addition in self.part.additions:
             start = self.part.segment.text.find(trim(addition))
             if self.span and 0 <= start <= self.span[0] < start + len(trim(addition)):
                 return f"{label} #{self.part.message}"

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from lorebook_tui.analysis.explain.evidence import Hit
 from lorebook_tui.analysis.explain.near_misses import NearMiss
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.what_if.changes import Change, as_flags
+from lorebook_tui.analysis.what_if.assignments import as_flags
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.replay.generation import Generation
@@ -39,6 +40,8 @@ class Explanation:
     because: list[str] = field(default_factory=list)
     # The same causes, with one sentence for all the books that have changed.
     doubts: list[str] = field(default_factory=list)
+    # The one of `sentences` that tells how much of a sticky period is left.
+    countdown: str = ""
 
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence[0].upper() + sentence[1:])

@@ -19,7 +19,10 @@ _BLOCK, _MOST_WORDS = 30, 2
 
 
 def with_named_words(case: Case, others: list[NearMiss]) -> list[NearMiss]:
-    """These come first. Where another near miss is about the same word, a key for it is the smaller change."""
+    """The near misses, led by words that name the entry.
+
+    Where another near miss is about the same word, a key for it is the smaller change.
+    """
     others, first = list(others), []
     for named in _named_words(case):
         if same := next((other for other in others if _overlap(named, other)), None):
@@ -36,16 +39,16 @@ def _overlap(one: NearMiss, other: NearMiss) -> bool:
 
 
 def _named_words(case: Case) -> list[NearMiss]:
-    """The likeliest first, each with the key that would match it."""
+    """The words that name the entry, the likeliest first, each with the key that would match it."""
     trace, entry = case.trace, case.entry
     scanned = trace.messages(max(trace.passes[0].depth_of(case.item), 0))
-    misses = []
+    misses: dict[str, NearMiss] = {}
     for key, relation in chain(_keys_of_other_copies(case), _forms(case, scanned)):
         term = trace.context.index.term(key, case.item.case_sensitive, case.item.whole_words)
         if key not in entry.keys and (hit := locate(key, term, scanned, YES)):
             text = f"{hit.place} has {quoted(hit.words)} ({relation}), which no key matches."
-            misses.append(NearMiss(text, hit, with_key(entry, key)))
-    return list({miss.hit.words.lower(): miss for miss in reversed(misses) if miss.hit}.values())[::-1][:_MOST_WORDS]
+            misses.setdefault(hit.words.lower(), NearMiss(text, hit, with_key(entry, key)))
+    return list(misses.values())[:_MOST_WORDS]
 
 
 def _keys_of_other_copies(case: Case) -> Iterator[tuple[str, str]]:
@@ -57,7 +60,7 @@ def _keys_of_other_copies(case: Case) -> Iterator[tuple[str, str]]:
 
 
 def _are_alike(name: str, word: str) -> bool:
-    """One begins the other, or they differ only in an ending or a slip."""
+    """Whether one word begins the other, or they differ only in an ending or a slip."""
     same = len(common_start([name, word]))
     has_a_slip = len(name) > 5 and same >= 2 and abs(len(name) - len(word)) <= 1 and name[-2:] == word[-2:]
     return same >= max(3, min(len(name), len(word)) - 2) or has_a_slip

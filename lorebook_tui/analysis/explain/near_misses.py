@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lorebook_tui.analysis.explain.evidence import Hit, locate
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, unscanned_texts
 from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.text import count, quoted
@@ -33,7 +34,7 @@ class NearMiss(NamedTuple):
 
 
 def near_misses(trace: Trace, item: PreparedEntry, keys: list[tuple[str, Term]]) -> list[NearMiss]:
-    """For keys that the scan did not find. At most one miss is given for each."""
+    """At most one near miss for each of these keys, which the scan did not find."""
     unscanned = cache(partial(unscanned_texts, trace, item))
     return [miss for key, term in keys[:50] if (miss := next(_misses(trace, item, key, term, unscanned), None))]
 
@@ -46,11 +47,13 @@ def _misses(
     scanned = trace.scanned_parts(item, trace.passes[-1])
     if problem := index.regex_problem(key):
         yield NearMiss(f"{quoted(key)} is not a valid regular expression ({problem}), so it is taken as plain text.")
-    for part in keys_joined_in(key, entry) if key in entry.keys else ():
-        if hit := locate(key, index.term(part, item.case_sensitive, item.whole_words), scanned, YES):
+    for part in keys_joined_in(key, entry):
+        if key in entry.keys and (
+            hit := locate(key, index.term(part, item.case_sensitive, item.whole_words), scanned, YES)
+        ):
             text = f"{hit.place} has {quoted(hit.words)}, but {quoted(key)} is stored as one key."
             yield NearMiss(text, hit, with_keys_split(entry, "key", entry.keys))
-    yield from _spelling(index, item, key, term, scanned)
+    yield from _spelling(index, entry, key, term, scanned)
     older = trace.messages(depth + LOOK_BEYOND)[depth : min(depth + LOOK_BEYOND, MAX_DEPTH)]
     if (hit := locate(key, term, older, YES)) and hit.part:
         beyond = older.index(hit.part) + 1
@@ -59,41 +62,48 @@ def _misses(
         )
         yield NearMiss(text, hit, make_change(entry, "scanDepth", depth + beyond))
     yield from _in_other_entries(trace, item, key, term)
-    for other in unscanned() if trim(key) else ():
+    if not trim(key):
+        return
+    for other in unscanned():
         if term.test(other.part.segment) == YES and (hit := locate(key, term, [other.part], YES)):
-            yield NearMiss(f"{quoted(key)} {other.sentence}.", hit, other.fix() if other.fix else None)
+            yield NearMiss(f"{quoted(key)} {other.sentence}.", hit, other.fix)
 
 
-def _spelling(
-    index: KeyIndex, item: PreparedEntry, key: str, term: Term, scanned: tuple[Part, ...]
+def _list_with(entry: Entry, key: str) -> tuple[str, tuple[str, ...]]:
+    """The name of the field that holds a key, and all its keys."""
+    return ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
+
+
+def _lookalikes(
+    index: KeyIndex, entry: Entry, key: str, term: PlainTerm, scanned: tuple[Part, ...]
 ) -> Iterator[NearMiss]:
-    entry = item.entry
+    """The text has the key with another kind of apostrophe, quotes or space."""
+    kinds = {kind: signs for kind, signs in _LOOKALIKES.items() if any(sign in term.key for sign in signs)}
+    if not kinds:
+        return
+    either = {sign: f"[{signs}]" for signs in kinds.values() for sign in signs}
+    loose = re.compile("".join(either.get(sign) or re.escape(sign) for sign in term.key), re.IGNORECASE)
+    for found in filter(None, (loose.search(part.segment.text) for part in scanned)):
+        pairs = list(zip(term.key, found[0], strict=True))
+        respelled = "".join(new if old in either else old for old, new in pairs)
+        differing = [kind for kind, signs in kinds.items() if any(old in signs and old != new for old, new in pairs)]
+        hit = locate(key, index.term(respelled, term.case_sensitive, term.whole_words), scanned, YES)
+        if differing and hit:
+            name, keys = _list_with(entry, key)
+            text = f"{hit.place} has {quoted(hit.words)}, with another {differing[0]} than {quoted(key)}."
+            yield NearMiss(text, hit, make_change(entry, name, [*keys, respelled]))
+
+
+def _spelling(index: KeyIndex, entry: Entry, key: str, term: Term, scanned: tuple[Part, ...]) -> Iterator[NearMiss]:
     if isinstance(term, RegexTerm) and "i" not in term.pattern.flags and not term.pattern.timed_out:
         relaxed = f"/{term.pattern.source}/{term.pattern.flags}i"
         if hit := locate(key, index.term(relaxed, False, False), scanned, YES):
-            name, keys = ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
+            name, keys = _list_with(entry, key)
             fix = make_change(entry, name, [key.strip() + "i" if other == key else other for other in keys])
             yield NearMiss(f"{hit.place} has {quoted(hit.words)}, which {quoted(key)} misses only by case.", hit, fix)
     if not isinstance(term, PlainTerm):
         return
-    kinds = {kind: signs for kind, signs in _LOOKALIKES.items() if any(sign in term.key for sign in signs)}
-    either = {sign: f"[{signs}]" for signs in kinds.values() for sign in signs}
-    loose = (
-        re.compile("".join(either.get(sign) or re.escape(sign) for sign in term.key), re.IGNORECASE) if kinds else None
-    )
-    for found in filter(None, (loose.search(part.segment.text) for part in scanned)) if loose else ():
-        respelled = "".join(new if old in either else old for old, new in zip(term.key, found[0], strict=True))
-        differing = [
-            kind
-            for kind, signs in kinds.items()
-            if any(a in signs and a != b for a, b in zip(term.key, respelled, strict=True))
-        ]
-        if differing and (
-            hit := locate(key, index.term(respelled, term.case_sensitive, term.whole_words), scanned, YES)
-        ):
-            text = f"{hit.place} has {quoted(hit.words)}, with another {differing[0]} than {quoted(key)}."
-            name, keys = ("key", entry.keys) if key in entry.keys else ("keysecondary", entry.secondary_keys)
-            yield NearMiss(text, hit, make_change(entry, name, [*keys, respelled]))
+    yield from _lookalikes(index, entry, key, term, scanned)
     if term.case_sensitive and (hit := locate(key, index.term(term.key, False, term.whole_words), scanned, YES)):
         text = f"{hit.place} has {quoted(hit.words)}, which differs from {quoted(key)} only in case."
         yield NearMiss(text, hit, make_change(entry, "caseSensitive", False))

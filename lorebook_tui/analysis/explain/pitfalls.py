@@ -40,9 +40,14 @@ def room_for(context: ScanContext, entries: Collection[Entry]) -> int:
 
 def raising_the_budget(settings: ScanSettings, needed: int) -> list[Change]:
     """Each limit that is below so many tokens, raised to them. Context % can go no higher than 100."""
-    changes = [make_change(None, "budget_cap", needed)] * (0 < settings.budget_cap < needed)
-    share = math.ceil(100 * needed / max(settings.context - settings.response_length, 1)) if settings.context else 0
-    return changes + [make_change(None, "budget", min(share, 100))] * (min(share, 100) > settings.budget)
+    changes = []
+    if 0 < settings.budget_cap < needed:
+        changes.append(make_change(None, "budget_cap", needed))
+    if settings.context:
+        share = min(math.ceil(100 * needed / max(settings.context - settings.response_length, 1)), 100)
+        if share > settings.budget:
+            changes.append(make_change(None, "budget", share))
+    return changes
 
 
 def cure_for_a_cut(generation: Generation, entry: Entry) -> str:
@@ -53,23 +58,19 @@ def cure_for_a_cut(generation: Generation, entry: Entry) -> str:
     ahead = [other for other in generation.active if other.book in firsts]
     if entry.book not in firsts and ahead and room_for(context, [*ahead, entry]) > (context.token_budget or 0):
         book = ahead[0].book
-        return (
-            f"The {firsts[book]} own book, {quoted(book)}, goes first whatever the Order: shorten that, or "
-            f"raise {limit}."
-        )
+        owner = f"The {firsts[book]} own book, {quoted(book)},"
+        return f"{owner} goes first whatever the Order: shorten that, or raise {limit}."
     return f"Raise {limit} or its Order, or cut what wastes the room."
 
 
 def rolls_after_its_group(context: ScanContext, entry: Entry) -> str | None:
-    """Authors give each of four entries 25% to pick one at random, but the group has picked one before any is
-    rolled.
-    """
+    """Authors give each of four entries 25% to pick one, but the group has picked one before any is rolled."""
     own = context.listed[entry].groups
-    members = (
-        [item.entry for item in context.listed.values() if not item.entry.disabled and set(item.groups) & set(own)]
-        if own and 0 < entry.chance < 100
-        else []
-    )
+    if not own or not 0 < entry.chance < 100:
+        return None
+    members = [
+        item.entry for item in context.listed.values() if not item.entry.disabled and set(item.groups) & set(own)
+    ]
     if len(members) < 2 or any(other.chance >= 100 for other in members):
         return None
     none = 100 - sum(other.chance for other in members) / len(members)

@@ -2,13 +2,16 @@
 
 import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
 
 from lorebook_tui.analysis.explain.explanation import INACTIVE, Explanation
 from lorebook_tui.analysis.selection import NoSuchEntryError, entry_among
 from lorebook_tui.loading.files.user_folder import file_in, is_same_name
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened
+from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay import reasons
@@ -16,12 +19,13 @@ from lorebook_tui.replay import reasons
 
 def likely_renamed(missing: str, install: Install) -> str | None:
     """The book that a dead link probably means."""
-    unlinked = [name for name in install.book_names if not any(link.is_live for link in install.links.to(name))]
-    for names, cutoff in ((unlinked, 0.5), (install.book_names, 0.8)):
-        longer = [name for name in names if missing.casefold() in name.casefold()] if names is unlinked else []
-        if close := longer or difflib.get_close_matches(missing, names, 1, cutoff):
-            return close[0]
-    return None
+    unlinked = [name for name in install.book_names if not install.links.is_used(name)]
+    close = (
+        [name for name in unlinked if missing.casefold() in name.casefold()]
+        or difflib.get_close_matches(missing, unlinked, 1, 0.5)
+        or difflib.get_close_matches(missing, install.book_names, 1, 0.8)
+    )
+    return close[0] if close else None
 
 
 def missing_books(install: Install, names: Iterable[str]) -> list[str]:
@@ -44,32 +48,34 @@ def why_unused(book: str, install: Install, dead_links: Iterable[str]) -> str:
 
 
 def explain_elsewhere(opened: Opened, wanted: str) -> Explanation | None:
-    """For an entry in a book of the folder that the chat does not use."""
+    """For an entry in a book of the folder that the chat does not use, or only inside a speaker's card."""
     install, story = opened.install, opened.story
-    books = []
-    for name in install.book_names:
-        if name not in story.books:
-            with contextlib.suppress(InputError):
-                books.append(install.book(name))
-    inside_cards = {}
-    for stem in dict.fromkeys(setup.speaker.card_stem for setup in story.setups):
-        with contextlib.suppress(InputError):
-            if install.folder and (card := install.card(stem)) and card.embedded:
-                inside_cards[stem] = install.given_book(file_in(install.folder / "characters", stem, ".png"), stem)
-    for shelf in (books, list(inside_cards.values())):
-        with contextlib.suppress(NoSuchEntryError):
-            entry = entry_among((entry for book in shelf for entry in book.entries), wanted)
-            break
+    unused = [partial(install.book, name) for name in install.book_names if name not in story.books]
+    cards = install.folder / "characters" if install.folder else Path()
+    stems = dict.fromkeys(setup.speaker.card_stem for setup in story.setups)
+    inside_cards = [
+        partial(install.given_book, file_in(cards, stem, ".png"), stem)
+        for stem in stems
+        if (card := install.card(stem)) and card.embedded
+    ]
+    if entry := _entry_in(unused, wanted):
+        dead = missing_books(install, (name for setup in story.setups for name in setup.book_names))
+        sentence = f"Its book {quoted(entry.book)} was not scanned: {why_unused(entry.book, install, dead)}."
+    elif entry := _entry_in(inside_cards, wanted):
+        where = f"the book inside the card {quoted(entry.book)}"
+        sentence = f"It is only in {where}, which SillyTavern never scans. Choose Import Card Lore."
     else:
         return None
-    if shelf is not books:
-        out = Explanation(entry, INACTIVE, reasons.NOT_LISTED)
-        out.say(
-            f"It is only in the book inside the card {quoted(entry.book)}, which SillyTavern never scans. "
-            f"Choose Import Card Lore."
-        )
-        return out
-    dead = missing_books(install, (name for setup in story.setups for name in setup.book_names))
-    out = Explanation(entry, INACTIVE, reasons.NOT_LISTED)
-    out.say(f"Its book {quoted(entry.book)} was not scanned: {why_unused(entry.book, install, dead)}.")
-    return out
+    return Explanation(entry, INACTIVE, reasons.NOT_LISTED, [sentence])
+
+
+def _entry_in(readers: Iterable[Callable[[], Book]], wanted: str) -> Entry | None:
+    """Books that cannot be read are passed over."""
+    entries: list[Entry] = []
+    for read in readers:
+        with contextlib.suppress(InputError):
+            entries += read().entries
+    try:
+        return entry_among(entries, wanted)
+    except NoSuchEntryError:
+        return None

@@ -10,7 +10,7 @@ from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.marks import setup_differences
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import what_it_can_do
+from lorebook_tui.models.extension import remarks_on, what_it_can_do
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
@@ -28,15 +28,15 @@ def case_of(inspection: Inspection, generation: Generation, entry: Entry) -> Cas
     return Case(inspection, generation, trace, item, trace.decisions[entry]) if item else None
 
 
-def _active_twin(generation: Generation, entry: Entry) -> Entry:
-    """The entry as it then was. Of several that share a book and uid, the one that got in."""
+def _as_it_then_was(generation: Generation, entry: Entry) -> Entry:
+    """The entry in this generation's version of its book. Of several that share a book and uid, the one that got in."""
     then = generation.entries.get(entry.id, entry)
     return next((other for other in (*generation.active, *generation.uncertain) if other.id == entry.id), then)
 
 
 def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tuple[str, str]:
     """The entry's state and reason."""
-    entry = _active_twin(generation, entry)
+    entry = _as_it_then_was(generation, entry)
     if entry in generation.active:
         return ACTIVE, generation.active[entry]
     if entry in generation.uncertain:
@@ -51,7 +51,7 @@ def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tup
 
 def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
     """The reason in a few words."""
-    entry = _active_twin(generation, entry)
+    entry = _as_it_then_was(generation, entry)
     state, reason = verdict(inspection, generation, entry)
     if state == UNCERTAIN:
         if entry in generation.plain_rolls:
@@ -72,7 +72,7 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
 
 def just_out_of_reach(inspection: Inspection, generation: Generation, entry: Entry) -> str:
     """The commonest near miss in a few words, and quickly: a key just beyond the Scan Depth. Empty if there is none."""
-    case = case_of(inspection, generation, _active_twin(generation, entry))
+    case = case_of(inspection, generation, _as_it_then_was(generation, entry))
     if case is None or case.decision.reason != reasons.NO_MATCH:
         return ""
     depth = max(case.trace.passes[-1].depth_of(case.item), 0)
@@ -89,14 +89,29 @@ def just_out_of_reach(inspection: Inspection, generation: Generation, entry: Ent
 
 
 def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Explanation:
-    entry = _active_twin(generation, entry)
+    entry = _as_it_then_was(generation, entry)
     out = Explanation(entry, *verdict(inspection, generation, entry))
-    story, book = inspection.story, generation.context.shelf.books.get(entry.book)
-    if twins := [
-        quoted(each.name) for each in (book.entries if book else ()) if each.id == entry.id and each is not entry
-    ]:
-        out.say(f"{quoted(entry.name)} shares its uid with {listed(twins)}, and only one of them can be active.")
-    case = case_of(inspection, generation, entry)
+    book = generation.context.shelf.books.get(entry.book)
+    namesakes = (
+        [quoted(each.name) for each in book.entries if each.id == entry.id and each is not entry] if book else []
+    )
+    if namesakes:
+        out.say(f"{quoted(entry.name)} shares its uid with {listed(namesakes)}, and only one of them can be active.")
+    _say_what_decided(inspection, generation, out)
+    if out.state == UNCERTAIN:
+        out.likely = inspection.guesses.is_likely(generation, entry)
+        out.chance = entry.chance if entry in generation.plain_rolls else None
+        out.sentences.insert(0, f"Probably {'sent' if out.likely else 'not sent'}, but the files cannot tell.")
+    _say_what_may_surprise(inspection.story, generation, out)
+    today = inspection.story.shelf.entries.get(entry.id)
+    if entry is not today and entry.id in generation.entries and not namesakes:
+        out.say(f"That is the entry as it then was; it has been {'changed' if today else 'deleted'} since.")
+    _say_what_it_rests_on(inspection, generation, out)
+    return out
+
+
+def _say_what_decided(inspection: Inspection, generation: Generation, out: Explanation) -> None:
+    entry, scan = out.entry, generation.scan
     if generation.overruled.get(entry) and out.reason not in reasons.HOW_IN:
         _by_the_record(inspection, generation, out)
     elif out.reason == reasons.EXTENSION:
@@ -104,47 +119,44 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
     elif entry.id not in generation.entries:
         out.say("It was not in its book at this reply.")
     elif out.reason == reasons.SETTINGS:
-        scan = generation.scan
         differences = listed(setup_differences(scan.setup, scan.other or scan.setup))
         out.say(f"The settings changed about then{f' ({differences})' if differences else ''}, and that decides it.")
-    elif case is None:
-        out.say(f"Its book {quoted(entry.book)} was not scanned: {_why_unscanned(story, generation, entry.book)}.")
-    else:
+    elif case := case_of(inspection, generation, entry):
         {ACTIVE: explain_active, UNCERTAIN: explain_uncertain, INACTIVE: explain_inactive}[out.state](case, out)
-    if out.state == UNCERTAIN:
-        out.likely = inspection.guesses.is_likely(generation, entry)
-        out.chance = entry.chance if entry in generation.plain_rolls else None
-        out.sentences.insert(0, f"Probably {'sent' if out.likely else 'not sent'}, but the files cannot tell.")
-    if out.state == ACTIVE and (cause := generation.context.why_not_inserted(entry)):
+    else:
+        cause = _why_unscanned(inspection.story, generation, entry.book)
+        out.say(f"Its book {quoted(entry.book)} was not scanned: {cause}.")
+
+
+def _say_what_may_surprise(story: Story, generation: Generation, out: Explanation) -> None:
+    entry, context = out.entry, generation.context
+    if out.state == ACTIVE and (cause := context.why_not_inserted(entry)):
         out.not_inserted = cause
         out.say(f"It was activated but not inserted: {cause}.")
-    if out.state != INACTIVE and (trouble := outlet_trouble(generation.context, entry)):
+    if out.state != INACTIVE and (trouble := outlet_trouble(context, entry)):
         out.say(trouble)
-    is_by_chance = case and out.reason in (reasons.GROUP, reasons.PROBABILITY)
-    if is_by_chance and (trouble := rolls_after_its_group(generation.context, entry)):
+    is_by_chance = entry in context.listed and out.reason in (reasons.GROUP, reasons.PROBABILITY)
+    if is_by_chance and (trouble := rolls_after_its_group(context, entry)):
         out.say(trouble)
-    if out.reason == reasons.BUDGET and out.state == INACTIVE:
+    if out.state != INACTIVE:
+        out.sentences += remarks_on(entry, story.not_modelled)
+        return
+    if out.reason == reasons.BUDGET:
         out.say(cure_for_a_cut(generation, entry))
-    if out.state != INACTIVE and "<%" in entry.content and "Prompt Template" in story.not_modelled:
-        out.say("It is a template, so less of it may have been sent than is counted.")
-    if generation.record and out.state == INACTIVE and any(entry.id in sent for sent in generation.record.continued):
+    if generation.record and any(entry.id in sent for sent in generation.record.continued):
         out.say("It was sent when this reply was continued.")
-    if entry is not story.shelf.entries.get(entry.id) and entry.id in generation.entries and not twins:
-        fate = "changed" if entry.id in story.shelf.entries else "deleted"
-        out.say(f"That is the entry as it then was; it has been {fate} since.")
-    out.basis, out.because = inspection.bases.of(generation), inspection.bases.because(generation)
-    out.doubts = inspection.bases.in_brief(generation)
-    extension_effect = generation.context.setup.extension_effects.get(entry.id)
-    if generation.record and out.state == INACTIVE and extension_effect and extension_effect.adds:
-        out.say(
-            f"The record covers only the scan, so it may still have been sent. "
-            f"{what_it_can_do(extension_effect.extension)}"
-        )
+
+
+def _say_what_it_rests_on(inspection: Inspection, generation: Generation, out: Explanation) -> None:
+    entry, context, bases = out.entry, generation.context, inspection.bases
+    out.basis, out.because, out.doubts = bases.of(generation), bases.because(generation), bases.in_brief(generation)
+    effect = context.setup.extension_effects.get(entry.id)
+    if generation.record and out.state == INACTIVE and effect and effect.adds:
+        out.say(f"The record covers only the scan, so it may still have been sent. {what_it_can_do(effect.extension)}")
     if inspection.chat.snapshots:
         own_list().hold_against_the_snapshot(inspection, generation, entry, out)
-    if book and book.stand_in:
+    if (book := context.shelf.books.get(entry.book)) and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
-    return out
 
 
 def _by_the_record(inspection: Inspection, generation: Generation, out: Explanation) -> None:

@@ -6,7 +6,7 @@ from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_r
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
-from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY, TypedStory
+from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
@@ -117,9 +117,12 @@ def _matching_quirk(case: Case, hit: Hit, out: Explanation) -> None:
         out.say(f"That is in the tag which {wrapper.owner} wraps around each entry, with its name and keys.")
     if hit.inside and not case.item.whole_words:
         is_only_way = all(other.inside for other in out.hits if other.key in case.entry.keys)
-        stops = " " not in hit.key.strip() and hit.inside.isascii()
-        out.say(f"That hit is inside the longer word {quoted(hit.inside)}{'; Whole Words would stop it' * stops}.")
-        out.remedies += [make_change(case.entry, "matchWholeWords", True)] * (stops and is_only_way)
+        # Whole Words knows only ASCII, and does not apply to a phrase.
+        would_stop = " " not in hit.key.strip() and hit.inside.isascii()
+        cure = "; Whole Words would stop it" if would_stop else ""
+        out.say(f"That hit is inside the longer word {quoted(hit.inside)}{cure}.")
+        if would_stop and is_only_way:
+            out.remedies.append(make_change(case.entry, "matchWholeWords", True))
     touching = text[start - 1 : start] + text[end : end + 1]
     if isinstance(hit.term, PlainTerm) and case.item.whole_words and any(map(str.isalnum, touching)):
         out.quirk = (
@@ -144,18 +147,14 @@ def _held(case: Case, out: Explanation) -> None:
     timers = timers_of(generation, entry, STICKY_TIMER)
     left = pin_of(generation, entry).sentence()
     if generation.slot(entry).doubt or not timers:
-        out.say(f"It is held by sticky, with {left}; when that began is uncertain.")
+        out.countdown = f"It is held by sticky, with {left}; when that began is uncertain."
+        out.say(out.countdown)
         return
     began = began_at(inspection, generation, timers[0])
-    since = (
-        f"#{began.turn.message}"
-        if began
-        else "an earlier reply"
-        if isinstance(inspection.story, TypedStory)
-        else "before this branch was made"
-    )
+    since = f"#{began.turn.message}" if began else inspection.story.time_before_its_scans
     ending = reply_reaching(inspection, generation, timers[0].end)
-    out.say(f"It is held by sticky since {since}, with {left}; that runs out at {ending}.")
+    out.countdown = f"It is held by sticky since {since}, with {left}; that runs out at {ending}."
+    out.say(out.countdown)
     is_keyed = began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION)
     if began and is_keyed and (hit := deciding_hit(inspection, began, entry)):
         inside = f", inside the longer word {quoted(hit.inside)}" if hit.inside else ""
@@ -167,7 +166,6 @@ def _held(case: Case, out: Explanation) -> None:
 
 
 def explain_uncertain(case: Case, out: Explanation) -> None:
-    entry, removal = case.entry, case.decision.removal
     if out.reason == reasons.VECTOR:
         out.say("No key brought it in, but Vector Storage may have added it by similarity, which no file records.")
         return
@@ -179,35 +177,8 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         out.say("Its timers hang on an earlier, uncertain activation.")
     if hits and hits[0].truth != MAYBE and case.decision.reason != reasons.STICKY:
         _triggered(case, out)
-    if out.reason == reasons.PROBABILITY:
-        out.say(f"Each time it is a candidate it has a {entry.chance}% chance, and the roll is not saved.")
-    elif out.reason == reasons.GROUP and removal and removal.rule == BYSTANDER:
-        out.say(f"It may have been the last candidate when the group {quoted(removal.group)} removed a member twice.")
-        out.quirk = BYSTANDER_QUIRK
-    elif out.reason == reasons.GROUP:
-        rival = f" with {quoted(removal.rival.name)}" if removal and removal.rival else ""
-        how = "a draw that is not saved" if not removal or removal.rule == DRAW else "an uncertain entry"
-        out.say(f"It shares the group {quoted(entry.group)}{rival}; {how} decides.")
-    elif out.reason == reasons.BUDGET:
-        _near_the_budget(case, out)
-    elif out.reason == reasons.INJECTED:
-        where = next((hit.part.source for hit in hits if hit.part and hit.part.doubt == reasons.INJECTED), "")
-        key = f"The key {quoted(hits[0].key)}" if hits else "A key"
-        out.say(
-            f"{key} is in the {where or 'injected text'}, {_WHY_IN_DOUBT.get(where, 'which may not have been there')}."
-        )
-    elif out.reason == reasons.REGEX_TIMEOUT:
-        slow = [hit.key for hit in hits if isinstance(hit.term, RegexTerm) and hit.term.pattern.timed_out]
-        what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
-        out.say(f"{what} ran too long and was cut off.")
-    elif out.reason == reasons.MACRO:
-        keys = case.trace.context.keys_of(case.entry) + case.trace.context.keys_of(case.entry, secondary=True)
-        if problem := case.trace.context.text_of(entry).problem:
-            out.say(f"What it sends cannot be worked out: {problem}.")
-        elif unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
-            out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
-        else:
-            out.say(f"A key may be in {hits[0].place if hits else 'the scanned text'}, which is not known in full.")
+    if say_why := _CAUSES_OF_DOUBT.get(out.reason):
+        say_why(case, hits, out)
     elif hits and hits[0].truth == MAYBE and _source_entry(hits[0]):
         out.hits = hits[:1]
         out.say(f"{hits[0].sentence()}, which is itself uncertain.")
@@ -215,7 +186,46 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         out.say("Whether the scan went on to the pass that finds it depends on uncertain entries.")
 
 
-def _near_the_budget(case: Case, out: Explanation) -> None:
+def _roll(case: Case, hits: list[Hit], out: Explanation) -> None:
+    out.say(f"Each time it is a candidate it has a {case.entry.chance}% chance, and the roll is not saved.")
+
+
+def _draw(case: Case, hits: list[Hit], out: Explanation) -> None:
+    removal = case.decision.removal
+    if removal and removal.rule == BYSTANDER:
+        out.say(f"It may have been the last candidate when the group {quoted(removal.group)} removed a member twice.")
+        out.quirk = BYSTANDER_QUIRK
+        return
+    rival = f" with {quoted(removal.rival.name)}" if removal and removal.rival else ""
+    how = "a draw that is not saved" if not removal or removal.rule == DRAW else "an uncertain entry"
+    out.say(f"It shares the group {quoted(case.entry.group)}{rival}; {how} decides.")
+
+
+def _injected_text(case: Case, hits: list[Hit], out: Explanation) -> None:
+    where = next((hit.part.source for hit in hits if hit.part and hit.part.doubt == reasons.INJECTED), "")
+    key = f"The key {quoted(hits[0].key)}" if hits else "A key"
+    doubt = _WHY_IN_DOUBT.get(where, "which may not have been there")
+    out.say(f"{key} is in the {where or 'injected text'}, {doubt}.")
+
+
+def _slow_regex(case: Case, hits: list[Hit], out: Explanation) -> None:
+    slow = [hit.key for hit in hits if isinstance(hit.term, RegexTerm) and hit.term.pattern.timed_out]
+    what = f"The regular expression {quoted(slow[0])}" if slow else "A regular expression that it depends on"
+    out.say(f"{what} ran too long and was cut off.")
+
+
+def _macro(case: Case, hits: list[Hit], out: Explanation) -> None:
+    context = case.trace.context
+    keys = context.keys_of(case.entry) + context.keys_of(case.entry, secondary=True)
+    if problem := context.text_of(case.entry).problem:
+        out.say(f"What it sends cannot be worked out: {problem}.")
+    elif unknown := [quoted(key) for key, term in keys if term is UNKNOWN]:
+        out.say(f"The key {listed(unknown)} holds a macro whose value is not in the files.")
+    else:
+        out.say(f"A key may be in {hits[0].place if hits else 'the scanned text'}, which is not known in full.")
+
+
+def _near_the_budget(case: Case, hits: list[Hit], out: Explanation) -> None:
     context = case.trace.context
     guessed = case.inspection.guesses.generation(case.generation)
     lines = [line for line in case.inspection.trace(guessed).budget if line.total]
@@ -228,3 +238,13 @@ def _near_the_budget(case: Case, out: Explanation) -> None:
         out.say("The room left depends on uncertain entries.")
     else:
         out.say(f"Token counts are {context.counter.description}.")
+
+
+_CAUSES_OF_DOUBT = {
+    reasons.PROBABILITY: _roll,
+    reasons.GROUP: _draw,
+    reasons.BUDGET: _near_the_budget,
+    reasons.INJECTED: _injected_text,
+    reasons.REGEX_TIMEOUT: _slow_regex,
+    reasons.MACRO: _macro,
+}

@@ -113,9 +113,8 @@ def _no_match(case: Case, out: Explanation) -> None:
         out.say("Its scan depth is 0, so no text is searched for its keys.")
     else:
         numbers = [part.message for part in case.trace.messages(depth)]
-        span = (
-            f" (#{numbers[-1]} to #{numbers[0]})" if len(set(numbers)) > 1 else f" (#{numbers[0]})" if numbers else ""
-        )
+        ends = " to ".join(f"#{number}" for number in dict.fromkeys((*numbers[-1:], *numbers[:1])))
+        span = f" ({ends})" if ends else ""
         keys = listed(map(quoted, entry.keys), last="or")
         out.say(f"No key matched: {keys} is not in the last {count(len(numbers), 'message')}{span}.")
     out.near_misses = near_misses(case.trace, item, case.trace.context.keys_of(item.entry))
@@ -153,14 +152,14 @@ def _group(case: Case, out: Explanation) -> None:
     removal = case.decision.removal
     assert removal
     group, rival = quoted(removal.group), quoted(removal.rival.name) if removal.rival else "another member"
+    weightless = "its weight is 0, so " if case.entry.group_weight <= 0 else ""
     outcomes = {
         groups.STICKY_RIVAL: f"{rival} is sticky and holds the group {group}",
         groups.OWN_COOLDOWN: f"the group {group} drops members whose cooldown is running, and its own is",
         groups.SCORE: f"{rival} won the group {group} with a score of {removal.scores[1]} to {removal.scores[0]}",
         groups.TAKEN: f"{rival} had already won the group {group} in an earlier pass",
         groups.PRIORITY: f"{rival} is prioritized and won the group {group}",
-        groups.DRAW: f"{'its weight is 0, so ' * (case.entry.group_weight <= 0)}{rival} won the draw of the group "
-        f"{group}",
+        groups.DRAW: f"{weightless}{rival} won the draw of the group {group}",
         groups.BYSTANDER: f"it was the last candidate when the group {group} removed {rival} a second time",
     }
     out.say(f"{_as_candidate(case, out)}, but {outcomes[removal.rule]}.")

@@ -1,20 +1,21 @@
 """Entries that do not behave as their author probably meant."""
 
 from collections.abc import Iterator
-from typing import cast
+from functools import partial
 
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.book_input import is_heading
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import Finding, replies
+from lorebook_tui.analysis.findings.finding import BUDGET_CUT, NEVER_FIRED, Finding, of_entry, replies
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.extension import what_it_can_do
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.text import count, one_line, quoted
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.text.parts import MESSAGE
@@ -26,40 +27,29 @@ from lorebook_tui.replay.truth import YES
 _NEARLY_ALWAYS = 0.8
 
 
-def _cut_by(play: ChatCheckInput, reason: str, only_sticky: bool = False) -> Iterator[tuple[Entry, list[Generation]]]:
-    def cut(generation: Generation) -> Iterator[EntryId]:
-        # Where token counts are approximate the rules leave a cut open, and the reply's record settles it.
-        record = play.story.chat.swipe(generation.turn).record
-        for entry, doubt in (
-            (*generation.uncertain.items(), *generation.overruled.items()) if isinstance(record, Record) else ()
-        ):
-            if (
-                doubt == reason == reasons.BUDGET
-                and entry not in generation.cut
-                and entry.id not in cast(Record, record).active
-                and not play.story.altered
-            ):
+def _cut_by_the_budget(story: Story, generation: Generation) -> Iterator[EntryId]:
+    # Where token counts are approximate the rules leave a cut open, and the reply's record settles it.
+    record = story.chat.swipe(generation.turn).record
+    if isinstance(record, Record) and not story.altered:
+        for entry, doubt in (*generation.uncertain.items(), *generation.overruled.items()):
+            if doubt == reasons.BUDGET and entry not in generation.cut and entry.id not in record.active:
                 yield entry.id
-        for entry, why in generation.cut.items():
-            if why == reason and (not only_sticky or is_held(generation, entry)):
-                yield entry.id
-
-    for entry_id, generations in play.grouped(cut).items():
-        yield play.story.entries[entry_id], generations
+    yield from (entry.id for entry, why in generation.cut.items() if why == reasons.BUDGET)
 
 
-@in_chat(
-    "budget_cut", 110, "Cut by the budget", "Cut what wastes the room, or raise the budget.", explains_silence=True
-)
-def _budget_cuts(play: ChatCheckInput) -> Iterator[Finding]:
-    for entry, generations in _cut_by(play, reasons.BUDGET):
-        limit = generations[-1].context.settings.token_budget
-        turns = turns_of(generations)
+@in_chat(BUDGET_CUT, 110, "Cut by the budget", "Cut what wastes the room, or raise the budget.", explains_silence=True)
+def _budget_cuts(subject: ChatCheckInput) -> Iterator[Finding]:
+    for entry_id, generations in subject.grouped(partial(_cut_by_the_budget, subject.story)).items():
+        entry, turns, last = subject.story.entries[entry_id], turns_of(generations), generations[-1]
         text = (
-            f"{one_line(entry.name)}{', a constant,' if entry.constant else ''} is cut by the budget of {limit:,} "
-            f"tokens at {replies(turns)}. {cure_for_a_cut(generations[-1], entry)}"
+            f"{', a constant,' if entry.constant else ''} is cut by the budget of {last.context.token_budget:,} "
+            f"tokens at {replies(turns)}. {cure_for_a_cut(last, entry)}"
         )
-        yield Finding(entry.id, turns, text)
+        yield of_entry(entry, text, turns=turns)
+
+
+def _held_but_dropped(generation: Generation) -> list[EntryId]:
+    return [entry.id for entry, why in generation.cut.items() if why == reasons.GROUP and is_held(generation, entry)]
 
 
 @in_chat(
@@ -69,72 +59,68 @@ def _budget_cuts(play: ChatCheckInput) -> Iterator[Finding]:
     "Clear its Cooldown or Inclusion Group.",
     is_fix_clear=False,
 )
-def _sticky_dropped_by_group(play: ChatCheckInput) -> Iterator[Finding]:
-    for entry, generations in _cut_by(play, reasons.GROUP, only_sticky=True):
-        turns = turns_of(generations)
-        quirk = explain(play.inspection, generations[0], entry).quirk
-        is_own = bool(entry.cooldown and entry.group)
-        advice = "Remove its cooldown or its group." if is_own else "Keep each entry to one group."
-        text = (
-            f"{one_line(entry.name)} drops out at {replies(turns)}, inside its own sticky window. "
-            f"This is a SillyTavern quirk: {quirk} {advice}"
-        )
-        fix = make_change(entry, "cooldown", 0) if is_own else None
-        yield Finding(entry.id, turns, text, fix=fix)
+def _sticky_dropped_by_group(subject: ChatCheckInput) -> Iterator[Finding]:
+    for entry_id, generations in subject.grouped(_held_but_dropped).items():
+        entry, turns = subject.story.entries[entry_id], turns_of(generations)
+        quirk = explain(subject.inspection, generations[0], entry).quirk
+        text = f" drops out at {replies(turns)}, inside its own sticky window. This is a SillyTavern quirk: {quirk}"
+        if entry.cooldown and entry.group:
+            fix = make_change(entry, "cooldown", 0)
+            yield of_entry(entry, f"{text} Remove its cooldown or its group.", fix, turns=turns)
+        else:
+            yield of_entry(entry, f"{text} Keep each entry to one group.", turns=turns)
 
 
 @in_chat("sticky_no_effect", 230, "Sticky too short to matter", "Sticky counts messages; raise it.", is_fix_clear=False)
-def _sticky_without_effect(play: ChatCheckInput) -> Iterator[Finding]:
-    step = usual_step(play.inspection)
-    for entry_id, generations in play.active.items():
-        entry = play.story.entries[entry_id]
+def _sticky_without_effect(subject: ChatCheckInput) -> Iterator[Finding]:
+    step = usual_step(subject.inspection)
+    for entry_id, generations in subject.active.items():
+        entry = subject.story.entries[entry_id]
         if entry.sticky <= 0 or entry.constant or any(is_held(generation, entry) for generation in generations):
             continue
-        wasted = [generation for generation in generations if _ends_before_next_reply(play, generation, entry)]
+        wasted = [generation for generation in generations if _ends_before_next_reply(subject, generation, entry)]
         if wasted:
             longer = max(2 * step + 1, int(entry.sticky) + step)
             text = (
-                f"{one_line(entry.name)}: sticky {entry.sticky} adds nothing here: it counts messages, and each "
+                f": sticky {entry.sticky} adds nothing here: it counts messages, and each "
                 f"exchange is {step}, so it ran out straight after {replies(turns_of(wasted))}. "
                 f"{'All it does is put off the cooldown. ' if entry.cooldown else ''}"
                 f"Use {longer} to hold it for two more replies."
             )
-            yield Finding(entry_id, turns_of(wasted), text, fix=make_change(entry, "sticky", longer))
+            yield of_entry(entry, text, make_change(entry, "sticky", longer), turns=turns_of(wasted))
 
 
-def _ends_before_next_reply(play: ChatCheckInput, generation: Generation, entry: Entry) -> bool:
-    position = play.inspection.positions[generation.turn] + 1
-    is_last = position == len(play.generations)
-    clock = generation.clock + usual_step(play.inspection) if is_last else play.generations[position].clock
+def _ends_before_next_reply(subject: ChatCheckInput, generation: Generation, entry: Entry) -> bool:
+    position = subject.inspection.positions[generation.turn] + 1
+    is_last = position == len(subject.generations)
+    clock = generation.clock + usual_step(subject.inspection) if is_last else subject.generations[position].clock
     timers = timers_of(generation, entry, STICKY_TIMER)
     return bool(timers) and all(timer.end + timer.spread <= clock for timer in timers)
 
 
 @in_chat("key_is_name", 240, "Key is a speaker's name", "Change the key, or turn off Include Names.")
-def _names_as_keys(play: ChatCheckInput) -> Iterator[Finding]:
-
-    names = {message.name: Segment(f"{message.name}:") for message in play.inspection.chat.messages}
-    for entry, (_, context) in play.listed.items():
-        generations = play.active.get(entry.id, [])
-        if context.outlook(entry).needs_no_key or len(generations) < max(2, _NEARLY_ALWAYS * len(play.generations)):
+def _names_as_keys(subject: ChatCheckInput) -> Iterator[Finding]:
+    names = {message.name: Segment(f"{message.name}:") for message in subject.inspection.chat.messages}
+    for entry, (_, context) in subject.listed.items():
+        generations = subject.active.get(entry.id, [])
+        if context.outlook(entry).needs_no_key or len(generations) < max(2, _NEARLY_ALWAYS * len(subject.generations)):
             continue
         could_match = any(term.test(text) == YES for _, term in context.keys_of(entry) for text in names.values())
-        if could_match and (match := _name_matched(play, entry, generations[-1], names)):
+        if could_match and (match := _name_matched(subject, entry, generations[-1], names)):
             text = (
-                f"{one_line(entry.name)} is active in {len(generations):,} of {len(play.generations):,} "
+                f" is active in {len(generations):,} of {len(subject.generations):,} "
                 f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
                 "which is scanned with every message. Make it constant if that is meant; if not, change the key "
                 "or turn off Include Names."
             )
-            fix = make_change(None, "include_names", False)
-            yield Finding(entry.id, turns_of(generations), text, fix=fix)
+            yield of_entry(entry, text, make_change(None, "include_names", False), turns=turns_of(generations))
 
 
 def _name_matched(
-    play: ChatCheckInput, entry: Entry, generation: Generation, names: dict[str, Segment]
+    subject: ChatCheckInput, entry: Entry, generation: Generation, names: dict[str, Segment]
 ) -> tuple[str, str] | None:
     """A key, and the name that it matches of someone whose message this generation scanned."""
-    trace, messages = play.inspection.trace(generation), play.inspection.chat.messages
+    trace, messages = subject.inspection.trace(generation), subject.inspection.chat.messages
     item = trace.context.listed.get(entry)
     if item is None or not generation.context.settings.include_names:
         return None
@@ -144,31 +130,33 @@ def _name_matched(
     return next(((key, name) for key, term in keys for name in speakers if term.test(names[name]) == YES), None)
 
 
-@in_chat("never_fired")
-def _never_fired(play: ChatCheckInput) -> Iterator[Finding]:
-    if not play.generations:
+@in_chat(NEVER_FIRED)
+def _never_fired(subject: ChatCheckInput) -> Iterator[Finding]:
+    if not subject.generations:
         return
-    doubtful = {entry.id for generation in play.generations for entry in generation.uncertain}
-    for entry in play.listed:
-        if entry.id not in play.active and entry.id not in doubtful and not is_heading(entry):
-            last = play.generations[-1]
+    doubtful = {entry.id for generation in subject.generations for entry in generation.uncertain}
+    for entry in subject.listed:
+        if entry.id not in subject.active and entry.id not in doubtful and not is_heading(entry):
+            last = subject.generations[-1]
             advice = (
                 "It may be found by similarity."
                 if entry in last.context.searched
                 else "If it should have, pick it at that reply to see why."
             )
             text = (
-                f"{one_line(entry.name)} never fired in {count(len(play.generations), 'generation')} "
-                f"(at #{last.turn.message}: {label(play.inspection, last, entry)}). {advice}"
+                f" never fired in {count(len(subject.generations), 'generation')} "
+                f"(at #{last.turn.message}: {label(subject.inspection, last, entry)}). {advice}"
             )
-            yield Finding(entry.id, (), text, is_problem=False)
+            yield of_entry(entry, text, is_problem=False)
 
 
 @in_chat(
     "not_modelled", 250, "Extensions that are not modelled", "Take the replay's answers with care.", is_of_the_past=True
 )
-def _not_modelled(play: ChatCheckInput) -> Iterator[Finding]:
-    for name in () if all(generation.record for generation in play.generations) else play.story.not_modelled:
+def _not_modelled(subject: ChatCheckInput) -> Iterator[Finding]:
+    if all(generation.record for generation in subject.generations):
+        return
+    for name in subject.story.not_modelled:
         yield Finding(None, (), f"{what_it_can_do(name)} The companion would record it.", is_problem=False)
 
 
@@ -177,12 +165,12 @@ _WHY_DIFFERENT = "An extension may have changed the scan, or a card or a regex s
 
 
 @in_chat("record_differs", 260, "Sent otherwise than the rules say", _WHY_DIFFERENT, is_of_the_past=True)
-def _record_differs(play: ChatCheckInput) -> Iterator[Finding]:
+def _record_differs(subject: ChatCheckInput) -> Iterator[Finding]:
     def outside(generation: Generation) -> list[EntryId]:
         differing = [entry.id for entry, why in generation.overruled.items() if why == reasons.OUTSIDE]
-        return [] if differing and play.story.gaps_of(generation.scan) else differing
+        return [] if differing and subject.story.gaps_of(generation.scan) else differing
 
-    for entry_id, generations in play.grouped(outside).items():
-        name, turns = one_line(play.story.entry_names[entry_id]), turns_of(generations)
-        text = f"{name}: the record and the rules differ at {replies(turns)}. {_WHY_DIFFERENT}"
-        yield Finding(entry_id, turns, text, is_problem=False)
+    for entry_id, generations in subject.grouped(outside).items():
+        turns = turns_of(generations)
+        text = f": the record and the rules differ at {replies(turns)}. {_WHY_DIFFERENT}"
+        yield of_entry(subject.story.entries[entry_id], text, turns=turns, is_problem=False)

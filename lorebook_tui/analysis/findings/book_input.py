@@ -1,29 +1,29 @@
 """Books under one setup, as the finders look at them. It needs no chat."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 from lorebook_tui.analysis.across.usage import Usage
-from lorebook_tui.analysis.findings.finding import Finders, Finding
+from lorebook_tui.analysis.findings.finding import Finders
 from lorebook_tui.analysis.naming.chat_text import ChatText
 from lorebook_tui.analysis.naming.language import KeyAdvice
 from lorebook_tui.analysis.naming.reading import Reading
 from lorebook_tui.analysis.pull_graph import PullGraph
-from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.books.foreign_books import uses_card_fields
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.models.extension import is_for_an_extension
-from lorebook_tui.models.story import BookStory, Story
-from lorebook_tui.models.text import one_line
+from lorebook_tui.models.story import Story
 from lorebook_tui.replay.context import ScanContext
 
-# Fewer replies say little about a key's rate.
-_ENOUGH_REPLIES = 10
 _DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")
 
 
 class BookCheckInput:
+    """The books that one chat scans together."""
+
     def __init__(
         self, story: Story, context: ScanContext, install: Install, usage: Usage | None, text: ChatText | None
     ) -> None:
@@ -37,8 +37,7 @@ class BookCheckInput:
         # A stand-in book lacks too many fields to be judged.
         named = (story.books.get(name) for name in dict.fromkeys(self.setup.book_names))
         books = [book for book in named if book and not book.stand_in]
-        # A card's book that was put in `worlds` as it is has no keys that SillyTavern reads, which is all there is
-        # to say.
+        # A card's book that was put in `worlds` unconverted has no keys that SillyTavern reads. No more is said of it.
         self.unconverted = [book for book in books if uses_card_fields(book.document.get("entries"))]
         self.books = [book for book in books if book not in self.unconverted]
 
@@ -50,11 +49,16 @@ class BookCheckInput:
             for item in self.enabled
             if not (item.is_blocked or is_heading(item.entry) or is_for_an_extension(item.entry))
         ]
-        self.keyed = [item for item in self.items if not context.outlook(item.entry).needs_no_key]
+        self.entries = [item.entry for item in self.items]
+        # Of those, the ones that only a key can bring in.
+        self.keyed = [entry for entry in self.entries if not context.outlook(entry).needs_no_key]
 
     @cached_property
     def key_advice(self) -> list[KeyAdvice]:
-        return [advice for item in self.keyed for advice in self.reading.advice(item.entry)]
+        return [advice for entry in self.keyed for advice in self.reading.advice(entry)]
+
+    def not_looked_for(self, book: Book) -> list[str]:
+        return self.reading.limits([entry for entry in self.keyed if entry.book == book.name])
 
     @cached_property
     def graph(self) -> PullGraph:
@@ -63,16 +67,37 @@ class BookCheckInput:
     def is_installed(self, book: Book) -> bool:
         return book.path is not None and self.install.holds_book(book.path)
 
-    def is_unlinked(self, book: str) -> bool:
-        return isinstance(self.story, BookStory) and not any(link.is_live for link in self.install.links.to(book))
-
     def can_be_searched(self, entry: Entry) -> bool:
         return entry.vectorized or self.setup.vector_search == "all"
 
-    def measured_replies(self, book: str) -> int:
-        """0 if there are too few to go by."""
-        replies = self.usage.replies_with[book]
-        return replies if replies >= _ENOUGH_REPLIES else 0
+    def is_unlinked(self, book: str) -> bool:
+        return False
+
+    @property
+    def may_have_other_books(self) -> bool:
+        """Whether books that are not here may be scanned beside these."""
+        return False
+
+    @property
+    def cards(self) -> Mapping[str, Card | None]:
+        """The cards that may use these books, by their files' names."""
+        stem = self.setup.speaker.card_stem
+        return {stem: self.install.card(stem)}
+
+
+class LoneBookInput(BookCheckInput):
+    """A book that is checked on its own, so that any card or chat of the folder may use it."""
+
+    def is_unlinked(self, book: str) -> bool:
+        return not self.install.links.is_used(book)
+
+    @property
+    def may_have_other_books(self) -> bool:
+        return any(name not in self.setup.book_names for name in self.install.book_names)
+
+    @property
+    def cards(self) -> Mapping[str, Card | None]:
+        return self.install.links.cards
 
 
 def is_heading(entry: Entry) -> bool:
@@ -86,9 +111,5 @@ def is_heading(entry: Entry) -> bool:
     return not words or is_decorated or words == re.sub(r"\W|_", "", entry.comment).casefold()
 
 
-def of_entry(entry: Entry, text: str, *, is_problem: bool = True, fix: Change | None = None) -> Finding:
-    """`text` goes on from the entry's name."""
-    return Finding(entry.id, (), one_line(entry.name, 80) + text, is_problem, fix)
-
-
 in_book: Finders[BookCheckInput] = Finders()
+in_lone_book: Finders[LoneBookInput] = Finders()

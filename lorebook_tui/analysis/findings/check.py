@@ -9,9 +9,9 @@ from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.explain.pitfalls import room_for
 from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.findings import behaviour, entries, keys, links, saved_timers
-from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
+from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import KINDS, Finding, FindingKind, ranked
+from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, NEVER_FIRED, Finding, FindingKind, ranked
 from lorebook_tui.analysis.findings.links import LinkedNames, in_links
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.naming.chat_text import MOST_CHARACTERS, ChatText
@@ -32,19 +32,24 @@ _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
-    """Of one chat. With what-if changes, what happened is told by the inspection's baseline."""
+    """The findings about one chat, its books and their links."""
     now = inspection.as_of_now(progress) if inspection.story.scans_now else inspection
-    story, play, usage = now.story, ChatCheckInput(now, progress), Usage()
+    story, chat_now, usage = now.story, ChatCheckInput(now, progress), Usage()
     usage.count(now.replay, install, progress, with_shared=True)
-    found = _of_its_books(play, install, usage, ChatText.of(story, story.chat.messages), bool)
+    found = _of_its_books(chat_now, install, usage, ChatText.of(story, story.chat.messages), bool)
+    # Under a what-if, the baseline tells what happened.
     past = Inspection(inspection.baseline) if inspection.changes and inspection.baseline else inspection
-    then = play if past is now else ChatCheckInput(past, progress)
+    chat_then = chat_now if past is now else ChatCheckInput(past, progress)
     edited = {change.entry for change in inspection.changes if change.entry}
-    found += (each for each in in_chat.run(then, progress, attrgetter("is_of_the_past")) if each.entry not in edited)
-    found += in_chat.run(play, progress, lambda kind: not kind.is_of_the_past)
-    if then is not play and not inspection.changes:
-        cut = {each.entry for each in found if each.code == "budget_cut"}
-        found += (each for each in in_chat.run(then, progress, KINDS["budget_cut"].__eq__) if each.entry not in cut)
+    found += (
+        each for each in in_chat.run(chat_then, progress, attrgetter("is_of_the_past")) if each.entry not in edited
+    )
+    found += in_chat.run(chat_now, progress, lambda kind: not kind.is_of_the_past)
+    if past is not now and not inspection.changes:
+        # A cut that took place is worth knowing of, even if today's settings would not make it.
+        known = {each.entry for each in found if each.code == BUDGET_CUT}
+        cuts = in_chat.run(chat_then, progress, lambda kind: kind.code == BUDGET_CUT)
+        found += (each for each in cuts if each.entry not in known)
     absent = [name for setup in _todays_setups(story) for name in setup.book_names if name not in story.books]
     cards = [setup.speaker.card_stem for setup in _todays_setups(story)]
     return ranked([*found, *in_links.run(LinkedNames(install, absent, cards))])
@@ -56,20 +61,18 @@ def _todays_setups(story: Story) -> list[Setup]:
 
 
 def _of_its_books(
-    play: ChatCheckInput,
+    chat: ChatCheckInput,
     install: Install,
     usage: Usage | None,
     text: ChatText | None,
     is_wanted: Callable[[FindingKind], bool],
 ) -> list[Finding]:
     found: dict[Hashable, Finding] = {}
-    for setup in _todays_setups(play.story):
-        review = BookCheckInput(
-            play.story, context_for(play.story, setup, play.inspection.replay.contexts), install, usage, text
-        )
-        for finding in in_book.run(review, play.progress, is_wanted):
+    for setup in _todays_setups(chat.story):
+        context = Contexts(chat.story, chat.inspection.replay.contexts).at_the_end(chat.story, setup)
+        for finding in in_book.run(BookCheckInput(chat.story, context, install, usage, text), chat.progress, is_wanted):
             if finding.entry and KINDS[finding.code].leads_to_replies:
-                finding = finding._replace(turns=turns_of(play.active.get(finding.entry, ())))
+                finding = finding._replace(turns=turns_of(chat.active.get(finding.entry, ())))
             found.setdefault((finding.code, finding.entry, finding.text), finding)
     return list(found.values())
 
@@ -93,17 +96,17 @@ class ChatTally:
         own = story.chat.messages[shared.turn.message + 1 if shared else 0 :]
         text = ChatText.of(story, own, self._most_characters)
         self.texts = dict.fromkeys([self._book] if self._book else story.books, text)
-        play = ChatCheckInput(Inspection(replay), progress)
-        found = _of_its_books(play, install, None, None, attrgetter("differs_by_chat"))
+        chat = ChatCheckInput(Inspection(replay), progress)
+        found = _of_its_books(chat, install, None, None, attrgetter("differs_by_chat"))
         # Whether an entry never fired is a question about all the chats together.
-        found += in_chat.run(play, progress, KINDS["never_fired"].__ne__)
+        found += in_chat.run(chat, progress, lambda kind: kind.code != NEVER_FIRED)
         for finding in found:
             self._add(finding._replace(chats=(story.chat.path,)))
-        if self._book and any(each.code == "budget_cut" for each in found):
+        if self._book and any(each.code == BUDGET_CUT for each in found):
             self.room_needed = _room_needed(replay, progress)
 
     def _add(self, finding: Finding) -> None:
-        key = finding.code, finding.entry or finding.book or finding.text
+        key = _topic(finding)
         if known := self._findings.get(key):
             first, second = sorted(
                 (known, finding), key=lambda each: (not each.is_problem, -len(each.turns), each.chats[0])
@@ -126,18 +129,21 @@ class ChatTally:
                 self._add(finding)
 
     def added_to(self, found: list[Finding], books: Container[str]) -> list[Finding]:
-        """`found` needed no chat, and is not said again."""
-        said = {(each.code, each.entry or each.book) for each in found if each.is_problem}
+        """`found`, which needed no chat, with the chats' findings about these books. None is said twice."""
+        said = {_topic(each) for each in found if each.is_problem}
         played = {}
         for each in self._findings.values():
-            book, key = each.entry[0] if each.entry else each.book, (each.code, each.entry or each.book)
-            if (book is None or book in books) and key not in said:
-                others = f", and in {count(len(each.chats) - 1, 'more chat')}" * (len(each.chats) > 1)
-                text = f"{each.text} That is in the chat {quoted(each.chats[0].stem)}{others}."
-                played[key if book else (each.code, text)] = each._replace(text=text)
-        return ranked(
-            [*(each for each in found if (each.code, each.entry or each.book) not in played), *played.values()]
-        )
+            book = each.entry[0] if each.entry else each.book
+            if (book is None or book in books) and _topic(each) not in said:
+                others = f", and in {count(len(each.chats) - 1, 'more chat')}" if len(each.chats) > 1 else ""
+                says = f"{each.says} That is in the chat {quoted(each.chats[0].stem)}{others}."
+                played[_topic(each)] = each._replace(says=says)
+        return ranked([*(each for each in found if _topic(each) not in played), *played.values()])
+
+
+def _topic(finding: Finding) -> Hashable:
+    """Findings with the same topic say the same thing, perhaps of different chats."""
+    return finding.code, finding.entry or finding.book or finding.text
 
 
 def _room_needed(replay: Replay, progress: Progress) -> int:
@@ -149,33 +155,32 @@ def _room_needed(replay: Replay, progress: Progress) -> int:
     return max(room_for(each.context, [*each.active, *each.uncertain]) for each in generations)
 
 
-def context_for(story: Story, setup: Setup, earlier: Contexts | None = None) -> ScanContext:
-    return Contexts(story, earlier).at_the_end(story, setup)
+def lone_book(
+    story: Story, install: Install, played: ChatTally | None, context: ScanContext | None = None
+) -> LoneBookInput:
+    """`story` is the book's own, and `played` is the tally of its chats."""
+    context = context or Contexts(story, None).at_the_end(story, story.setup)
+    usage, text = (played.usage, played.texts.get(story.title)) if played else (None, None)
+    return LoneBookInput(story, context, install, usage, text)
 
 
-def book_check_input(story: Story, context: ScanContext, install: Install, played: ChatTally | None) -> BookCheckInput:
-    return BookCheckInput(
-        story, context, install, played.usage if played else None, played.texts.get(story.title) if played else None
-    )
+def _of_a_lone_book(book: LoneBookInput, progress: Progress) -> list[Finding]:
+    return [*in_book.run(book, progress), *in_lone_book.run(book, progress)]
 
 
-def check_book(review: BookCheckInput, played: ChatTally | None, progress: Progress) -> list[Finding]:
-    found = list(in_book.run(review, progress))
-    return played.added_to(found, review.story.books) if played else ranked(found)
+def check_book(book: LoneBookInput, played: ChatTally | None, progress: Progress) -> list[Finding]:
+    found = _of_a_lone_book(book, progress)
+    return played.added_to(found, book.story.books) if played else ranked(found)
 
 
 def check_folder(
     every_book: Story, install: Install, changes: Sequence[Change], played: ChatTally | None, progress: Progress
 ) -> list[Finding]:
-    found = list(
-        in_links.run(
-            LinkedNames(install, [link.book for link in install.links.every_link if link.is_live], install.card_stems)
-        )
-    )
+    found = list(in_links.run(LinkedNames(install, install.links.used_books, install.card_stems)))
     for done, book in enumerate(every_book.books.values()):
         progress("Checking books", done, len(every_book.books))
         story = apply_changes(book_story(install, book, {}), changes)
-        found += in_book.run(book_check_input(story, context_for(story, story.setup), install, played), no_progress)
+        found += _of_a_lone_book(lone_book(story, install, played), no_progress)
         if played:
             # The tables worked out from a book's words are several times their size, and cycles hold on to them.
             played.texts.pop(book.name, None)

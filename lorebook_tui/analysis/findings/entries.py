@@ -7,13 +7,12 @@ from functools import cache
 from itertools import product
 
 from lorebook_tui.analysis.explain.pitfalls import binding_limit, outlet_trouble, rolls_after_its_group
-from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book, of_entry
-from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
+from lorebook_tui.analysis.findings.finding import Finding, of_book, of_entry
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, Position, address
 from lorebook_tui.models.javascript import to_text, trim
-from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import about, count, listed, one_line, quoted
 from lorebook_tui.replay.placement import why_no_place
 from lorebook_tui.replay.prepared import PreparedEntry
@@ -22,45 +21,40 @@ from lorebook_tui.replay.text.macro_syntax import macros_in, parse_macros
 from lorebook_tui.replay.tokens import byte_length
 
 _LONG_TOKENS = 1000
+_TRUTHS = ("true", "false", "on", "off")
 _CONDITION = re.compile(r"(\{\{#?if(?:\s+|::)!?)([A-Za-z][\w-]*)(\s*(?:\}\}|::))")
 
 
 @in_book("text_for_switch", 35, "Switch that holds text", "Set each again in SillyTavern's editor.", is_fix_clear=True)
-def _text_for_switch(review: BookCheckInput) -> Iterator[Finding]:
+def _text_for_switch(subject: BookCheckInput) -> Iterator[Finding]:
     switches = [row for row in ENTRY_FIELDS.values() if row.type.family == "switch" and row.type.read("false")]
-    for book in review.books:
+    for book in subject.books:
         for entry, row in product(book.entries, switches):
             value = entry.fields.get(row.name)
             if isinstance(value, str) and trim(value).lower() in ("false", "off", "no", "0"):
                 text = f": {row.label} holds the text {quoted(value)}, which counts as on. Set it again in the editor."
-                yield of_entry(entry, text, fix=make_change(entry, row.name, False))
+                yield of_entry(entry, text, make_change(entry, row.name, False))
 
 
 @in_book("empty_content", 45, "Nothing to send", "Fill in Content, or switch the entry off.")
-def _empty_content(review: BookCheckInput) -> Iterator[Finding]:
-    for item in review.items:
+def _empty_content(subject: BookCheckInput) -> Iterator[Finding]:
+    for item in subject.items:
         # An empty member of a group is the draw in which nothing happens.
         if not trim(item.entry.content) and not item.entry.automation_id and not item.groups:
             text = " has keys but nothing to send. Fill in its Content, or switch it off."
-            yield of_entry(item.entry, text, fix=make_change(item.entry, "disable", True))
+            yield of_entry(item.entry, text, make_change(item.entry, "disable", True))
 
 
 @in_book(
     "cannot_fire", 50, "Cannot fire", "Each has a setting that rules it out.", explains_silence=True, is_fix_clear=False
 )
-def _cannot_fire(review: BookCheckInput) -> Iterator[Finding]:
-    # Any other book of the folder may be scanned beside one that is checked on its own.
-    has_others = isinstance(review.story, BookStory) and any(
-        name not in review.setup.book_names for name in review.install.book_names
-    )
-    can_recur = review.context.can_recur(with_other_books=has_others)
-    for entry in (item.entry for item in review.items):
-        if obstacle := review.context.outlook(entry).obstacle(
-            can_recur=can_recur, needs_keys=not review.can_be_searched(entry)
-        ):
-            yield of_entry(
-                entry, f" can never fire: {obstacle.cause}.", fix=make_change(entry, obstacle.field, obstacle.value)
-            )
+def _cannot_fire(subject: BookCheckInput) -> Iterator[Finding]:
+    can_recur = subject.context.can_recur(with_other_books=subject.may_have_other_books)
+    for entry in subject.entries:
+        outlook = subject.context.outlook(entry)
+        if obstacle := outlook.obstacle(can_recur=can_recur, needs_keys=not subject.can_be_searched(entry)):
+            fix = make_change(entry, obstacle.field, obstacle.value)
+            yield of_entry(entry, f" can never fire: {obstacle.cause}.", fix)
 
 
 @in_book(
@@ -71,29 +65,29 @@ def _cannot_fire(review: BookCheckInput) -> Iterator[Finding]:
     leads_to_replies=True,
     differs_by_chat=True,
 )
-def _not_inserted(review: BookCheckInput) -> Iterator[Finding]:
-    for entry in (item.entry for item in review.items):
-        if trim(entry.content) and (cause := why_no_place(review.setup, entry)):
+def _not_inserted(subject: BookCheckInput) -> Iterator[Finding]:
+    for entry in subject.entries:
+        if trim(entry.content) and (cause := why_no_place(subject.setup, entry)):
             text = f" can be activated but never reaches the prompt: {cause}. Mend that, or change its Position."
-            yield of_entry(entry, text, fix=make_change(entry, "position", int(Position.AT_DEPTH)))
+            yield of_entry(entry, text, make_change(entry, "position", int(Position.AT_DEPTH)))
 
 
 @in_book(
     "outlet", 62, "Outlet is empty or late", "Use the Position Outlet, with the macro in a prompt.", is_fix_clear=True
 )
-def _outlets(review: BookCheckInput) -> Iterator[Finding]:
-    for entry in (item.entry for item in review.items if item.entry.outlet):
-        if trouble := outlet_trouble(review.context, entry):
-            is_moved = entry.position != Position.OUTLET
-            yield of_entry(
-                entry, f": {trouble}", fix=make_change(entry, "position", int(Position.OUTLET)) if is_moved else None
-            )
+def _outlets(subject: BookCheckInput) -> Iterator[Finding]:
+    for entry in subject.entries:
+        if entry.outlet and (trouble := outlet_trouble(subject.context, entry)):
+            fixes = [] if entry.position == Position.OUTLET else [make_change(entry, "position", int(Position.OUTLET))]
+            yield of_entry(entry, f": {trouble}", *fixes)
 
 
 @in_book("unknown_macro", 65, "Unknown macro", "It is sent as written, unless an extension provides it.")
-def _unknown_macros(review: BookCheckInput) -> Iterator[Finding]:
+def _unknown_macros(subject: BookCheckInput) -> Iterator[Finding]:
     nearest = cache(lambda name: next(iter(difflib.get_close_matches(name, MACRO_NAMES, 1, 0.75)), None))
-    for entry in (item.entry for item in review.items if not review.context.text_of(item.entry).problem):
+    for entry in subject.entries:
+        if subject.context.text_of(entry).problem:
+            continue
         found = (
             macro.name
             for text in (entry.content, *entry.keys, *entry.secondary_keys)
@@ -113,22 +107,18 @@ def _unknown_macros(review: BookCheckInput) -> Iterator[Finding]:
 @in_book(
     "always_true", 64, "Condition that is always true", "Put a dot before the variable's name.", is_fix_clear=False
 )
-def _bare_conditions(review: BookCheckInput) -> Iterator[Finding]:
-    for entry in (item.entry for item in review.items):
-        if bare := [
-            found
-            for found in _CONDITION.finditer(entry.content)
-            if not is_macro_name(found[2].lower()) and found[2].lower() not in ("true", "false", "on", "off")
-        ]:
+def _bare_conditions(subject: BookCheckInput) -> Iterator[Finding]:
+    for entry in subject.entries:
+        conditions = _CONDITION.finditer(entry.content)
+        bare = [found for found in conditions if not (is_macro_name(found[2].lower()) or found[2].lower() in _TRUTHS)]
+        if bare:
             name = bare[0][2]
-            text = (
-                f" tests the word {quoted(name)} itself, which is always true. For the variable, write "
-                f"{{{{if .{name}}}}}."
-            )
+            text = f" tests the word {quoted(name)} itself, which is always true."
             content = to_text(entry.fields.get("content"))
             for found in bare:
                 content = content.replace(found[0], f"{found[1]}.{found[2]}{found[3]}")
-            yield of_entry(entry, text, fix=make_change(entry, "content", content))
+            fix = make_change(entry, "content", content)
+            yield of_entry(entry, f"{text} For the variable, write {{{{if .{name}}}}}.", fix)
 
 
 @in_book(
@@ -138,34 +128,31 @@ def _bare_conditions(review: BookCheckInput) -> Iterator[Finding]:
     "Set Trigger % to 100, and use Group Weight.",
     is_fix_clear=False,
 )
-def _groups_that_roll(review: BookCheckInput) -> Iterator[Finding]:
+def _groups_that_roll(subject: BookCheckInput) -> Iterator[Finding]:
     groups: dict[str, list[Entry]] = {}
-    for item in review.items:
+    for item in subject.items:
         if item.groups:
             groups.setdefault(item.groups[0], []).append(item.entry)
     for members in groups.values():
-        if trouble := rolls_after_its_group(review.context, members[0]):
-            chances_differ = len({each.chance for each in members}) > 1
-            weights = [make_change(each, "groupWeight", int(each.chance)) for each in members] if chances_differ else []
-            fix, *also = (*(make_change(each, "probability", 100) for each in members), *weights)
+        if trouble := rolls_after_its_group(subject.context, members[0]):
+            changes = [make_change(each, "probability", 100) for each in members]
+            if len({each.chance for each in members}) > 1:
+                changes += [make_change(each, "groupWeight", int(each.chance)) for each in members]
             # Shares that add up to a whole were meant to pick one. Others may be a rare event on purpose.
             is_problem = 95 <= sum(each.chance for each in members) <= 105
-            yield of_entry(members[0], f": {trouble}", is_problem=is_problem, fix=fix)._replace(also=tuple(also))
+            yield of_entry(members[0], f": {trouble}", *changes, is_problem=is_problem)
 
 
 @in_book("macro_limit", 66, "Too many macros to follow", "Split it into several entries.")
-def _over_a_macro_limit(review: BookCheckInput) -> Iterator[Finding]:
-    for item in review.enabled:
-        if problem := review.context.text_of(item.entry).problem:
-            yield of_entry(
-                item.entry,
-                f" is uncertain wherever it fires: {problem}. Split it into several entries.",
-                is_problem=False,
-            )
+def _over_a_macro_limit(subject: BookCheckInput) -> Iterator[Finding]:
+    for item in subject.enabled:
+        if problem := subject.context.text_of(item.entry).problem:
+            text = f" is uncertain wherever it fires: {problem}. Split it into several entries."
+            yield of_entry(item.entry, text, is_problem=False)
 
 
-def _constants(review: BookCheckInput) -> list[PreparedEntry]:
-    outlooks = ((item, review.context.outlook(item.entry)) for item in review.items)
+def _constants(subject: BookCheckInput) -> list[PreparedEntry]:
+    outlooks = ((item, subject.context.outlook(item.entry)) for item in subject.items)
     return [item for item, outlook in outlooks if outlook.needs_no_key and not outlook.always_shut]
 
 
@@ -176,31 +163,31 @@ def _constants(review: BookCheckInput) -> list[PreparedEntry]:
     "Only one is sent; clear their Inclusion Group.",
     is_fix_clear=False,
 )
-def _constants_in_group(review: BookCheckInput) -> Iterator[Finding]:
+def _constants_in_group(subject: BookCheckInput) -> Iterator[Finding]:
     groups: dict[str, list[Entry]] = {}
-    for item in _constants(review):
+    for item in _constants(subject):
         for name in item.groups:
             groups.setdefault(name, []).append(item.entry)
     for name, (first, *others) in groups.items():
         if others:
             is_meant = any(other.group_weight != first.group_weight for other in others) or any(
-                review.context.outlook(each).is_conditional for each in (first, *others)
+                subject.context.outlook(each).is_conditional for each in (first, *others)
             )
             text = (
                 f" shares the Inclusion Group {quoted(name)} with {listed((quoted(each.name) for each in others), 3)}. "
                 "All are Constant, but only one is sent. If all should be, clear that group."
             )
-            yield of_entry(first, text, is_problem=not is_meant, fix=make_change(first, "group", ""))
+            yield of_entry(first, text, make_change(first, "group", ""), is_problem=not is_meant)
 
 
 @in_book(
     "constants_over_budget", 80, "Constants fill the budget", "Raise the budget, or shorten them.", differs_by_chat=True
 )
-def _constants_over_budget(review: BookCheckInput) -> Iterator[Finding]:
-    context, limit = review.context, review.context.token_budget
+def _constants_over_budget(subject: BookCheckInput) -> Iterator[Finding]:
+    context, limit = subject.context, subject.context.token_budget
     sure = [
         item
-        for item in _constants(review)
+        for item in _constants(subject)
         if not item.entry.ignore_budget and not context.outlook(item.entry).is_conditional
     ]
     # Of a group, only the shortest is sure to fit what is sent.
@@ -209,20 +196,18 @@ def _constants_over_budget(review: BookCheckInput) -> Iterator[Finding]:
     if limit and byte_length(text) >= context.counter.most_bytes_within(limit):
         tokens = context.counter.count_for_budget(text)
         if tokens >= limit:
+            book, size = sure[0].entry.book, about(tokens, context.counter.is_exact)
             words = (
-                f"The {count(len(one_each), 'constant')} alone take "
-                f"{about(tokens, context.counter.is_exact)} "
-                f"tokens of a budget of {limit:,}, so other entries are cut. Raise "
-                f"{binding_limit(context.settings)}, or "
-                f"shorten them."
+                f"The {count(len(one_each), 'constant')} alone take {size} tokens of a budget of {limit:,}, "
+                f"so other entries are cut. Raise {binding_limit(context.settings)}, or shorten them."
             )
             # No budget applies to a book that nothing links.
-            yield Finding(None, (), words, not review.is_unlinked(sure[0].entry.book), book=sure[0].entry.book)
+            yield of_book(book, words, is_problem=not subject.is_unlinked(book))
 
 
 @in_book("uid_collision", 210, "Shared uid", "Give each entry its own uid.", leads_to_replies=True)
-def _repeated_uids(review: BookCheckInput) -> Iterator[Finding]:
-    for book in review.books:
+def _repeated_uids(subject: BookCheckInput) -> Iterator[Finding]:
+    for book in subject.books:
         sharing: dict[EntryId, list[Entry]] = {}
         for entry in book.entries:
             sharing.setdefault(entry.id, []).append(entry)
@@ -236,30 +221,29 @@ def _repeated_uids(review: BookCheckInput) -> Iterator[Finding]:
 
 
 @in_book("flood", 105, "Recursion floods the prompt", "The plan (tune, or T) has a step for the whole book.")
-def _floods(review: BookCheckInput) -> Iterator[Finding]:
-    for book in review.books:
-        if flood := flood_in(review, book):
+def _floods(subject: BookCheckInput) -> Iterator[Finding]:
+    for book in subject.books:
+        if flood := flood_in(subject, book):
             text = f"{flood.text} Prevent further recursion stops that, and the plan (tune, or T) has a step for it."
-            yield Finding(None, (), text, flood.is_measured, book=book.name)
+            yield of_book(book.name, text, is_problem=flood.is_measured)
 
 
 @in_book("long_entry", 440, "Long entry", "Shorten or split its Content.")
-def _long_entries(review: BookCheckInput) -> Iterator[Finding]:
-    context, budget = review.context, review.context.token_budget
+def _long_entries(subject: BookCheckInput) -> Iterator[Finding]:
+    context, budget = subject.context, subject.context.token_budget
     most = min(_LONG_TOKENS, budget // 4) if budget else _LONG_TOKENS
-    for item in review.items:
+    for entry in subject.entries:
         # Prose has over two bytes to a token, so most entries need no counting.
-        size = context.text_of(item.entry).most_bytes
-        if size > 2 * most and (tokens := context.tokens([item.entry])) > most:
+        if context.text_of(entry).most_bytes > 2 * most and (tokens := context.tokens([entry])) > most:
             share = f", {tokens / budget:.0%} of the budget" if budget else ""
             text = f" takes {about(tokens, context.counter.is_exact)} tokens{share}. Shorten or split its Content."
-            yield of_entry(item.entry, text, is_problem=False)
+            yield of_entry(entry, text, is_problem=False)
 
 
 @in_book("duplicate_entry", 450, "Same content twice", "Merge their keys into one entry.")
-def _duplicates(review: BookCheckInput) -> Iterator[Finding]:
+def _duplicates(subject: BookCheckInput) -> Iterator[Finding]:
     first_with: dict[str, Entry] = {}
-    for entry in (item.entry for item in review.items):
+    for entry in subject.entries:
         if (content := trim(entry.content)) and first_with.setdefault(content, entry) is not entry:
             text = f" has the same Content as {quoted(first_with[content].name)}. Merge their keys into one entry."
             yield of_entry(entry, text, is_problem=False)

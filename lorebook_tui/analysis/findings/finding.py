@@ -8,37 +8,61 @@ from typing import Generic, NamedTuple, TypeVar
 
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import EntryId
+from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.text import count, listed
+from lorebook_tui.models.text import count, listed, one_line
 
 
 class Finding(NamedTuple):
+    """Make one with `of_entry` or `of_book`, unless its text does not begin with a name."""
+
     entry: EntryId | None
     turns: tuple[Turn, ...]
-    text: str
+    # The text after `name`.
+    says: str
     # A note does not fail `check`.
     is_problem: bool = True
-    fix: Change | None = None
-    # Filled in from the finder's registration.
-    code: str = ""
+    # Those that mend it, all together.
+    changes: tuple[Change, ...] = ()
+    # The entry's name, if the text begins with it.
+    name: str = ""
     # For one that is about a whole book.
     book: str | None = None
+    # Filled in from the finder's registration.
+    code: str = ""
     # If it was found by replaying many chats: those that have it. `turns` are of the first.
     chats: tuple[Path, ...] = ()
-    # Changes that go with `fix`.
-    also: tuple[Change, ...] = ()
 
     @property
-    def changes(self) -> tuple[Change, ...]:
-        return (self.fix, *self.also) if self.fix else ()
+    def text(self) -> str:
+        return self.name + self.says
+
+    @property
+    def text_without_name(self) -> str:
+        """For a reader who knows which entry is meant."""
+        if not self.name:
+            return self.says
+        clause = self.says.removeprefix(": ")
+        return "It" + clause if clause == self.says else clause[0].upper() + clause[1:]
 
     @property
     def messages(self) -> list[int]:
         return list(dict.fromkeys(turn.message for turn in self.turns))
 
 
+def of_entry(
+    entry: Entry, says: str, *changes: Change, turns: tuple[Turn, ...] = (), is_problem: bool = True
+) -> Finding:
+    """`says` goes on from the entry's name, as " has no key." or ": its key is blank." does."""
+    return Finding(entry.id, turns, says, is_problem, changes, one_line(entry.name, 80))
+
+
+def of_book(book: str, text: str, *, is_problem: bool = True) -> Finding:
+    return Finding(None, (), text, is_problem, book=book)
+
+
 class FindingKind(NamedTuple):
+    code: str
     # Lower comes first: what puts the replay in doubt, then what changed prompts, then what only misleads.
     rank: int
     title: str
@@ -59,6 +83,9 @@ class FindingKind(NamedTuple):
 KINDS: dict[str, FindingKind] = {}
 # It says what was not looked for. That is shown with the notes, but is not counted as one.
 NOT_CHECKED = "not_checked"
+# Only the count of these is shown to a reader.
+NEVER_FIRED = "never_fired"
+BUDGET_CUT = "budget_cut"
 Subject = TypeVar("Subject")
 
 
@@ -73,28 +100,29 @@ class Finders(Generic[Subject]):
     ) -> Callable[[Callable[[Subject], Iterable[Finding]]], None]:
         """Registers the decorated function. A second finder of the same code gives the code alone."""
         if title:
-            KINDS[code] = FindingKind(rank, title, advice, **policy)
+            KINDS[code] = FindingKind(code, rank, title, advice, **policy)
         return lambda finder: self._finders.append((code, finder))
 
     def run(
         self, subject: Subject, progress: Progress = no_progress, is_wanted: Callable[[FindingKind], bool] = bool
     ) -> Iterator[Finding]:
         for done, (code, finder) in enumerate(self._finders):
-            for finding in finder(subject) if is_wanted(KINDS[code]) else ():
-                progress("Checking", done, len(self._finders))
-                yield finding._replace(code=code)
+            if is_wanted(KINDS[code]):
+                for finding in finder(subject):
+                    progress("Checking", done, len(self._finders))
+                    yield finding._replace(code=code)
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """The weightiest first. That an entry never fired adds nothing to the reason why it cannot."""
+    """The findings with the weightiest first. That an entry never fired adds nothing to the reason why it cannot."""
     findings = list(findings)
     explained = {found.entry for found in findings if KINDS[found.code].explains_silence}
-    findings = [found for found in findings if found.code != "never_fired" or found.entry not in explained]
+    findings = [found for found in findings if found.code != NEVER_FIRED or found.entry not in explained]
     return sorted(findings, key=lambda found: (not found.is_problem, KINDS[found.code].rank, -len(found.turns)))
 
 
 def folded(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Those of one kind and severity together. They are ranked already."""
+    """Ranked findings in groups of one kind and severity."""
     return [list(own) for _, own in groupby(findings, attrgetter("code", "is_problem"))]
 
 

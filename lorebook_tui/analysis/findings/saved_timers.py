@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.finding import Finding, of_entry
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.evidence import TABLES, SavedTimer
 from lorebook_tui.models.text import one_line
@@ -31,24 +31,24 @@ def _describe(mismatch: Mismatch) -> str:
     "Earlier replies are replayed with today's text.",
     is_of_the_past=True,
 )
-def _edited_while_timed(play: ChatCheckInput) -> Iterator[Finding]:
-    by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
-    for mismatch in play.inspection.timer_check.mismatches:
+def _edited_while_timed(subject: ChatCheckInput) -> Iterator[Finding]:
+    by_key = {entry.timer_key: entry for entry in subject.story.entries.values()}
+    for mismatch in subject.inspection.timer_check.mismatches:
         if mismatch.only_hash and (entry := by_key.get(mismatch.key)):
             text = (
-                f"{one_line(entry.name)} was edited while its timer ran, as the saved hash shows. "
+                " was edited while its timer ran, as the saved hash shows. "
                 "An edit cancels the timer's effect. Mention a key again once it runs out."
             )
-            yield Finding(entry.id, turns_of(play.generations[-1:]), text, is_problem=False)
+            yield of_entry(entry, text, turns=turns_of(subject.generations[-1:]), is_problem=False)
 
 
 @in_chat("timers_differ", 10, "Saved timers differ", "Take the last replies with care.", is_of_the_past=True)
-def _timers_differ(play: ChatCheckInput) -> Iterator[Finding]:
-    inspection = play.inspection
-    by_key = {entry.timer_key: entry for entry in play.story.entries.values()}
-    turns = turns_of(play.generations[-1:])
+def _timers_differ(subject: ChatCheckInput) -> Iterator[Finding]:
+    inspection = subject.inspection
+    by_key = {entry.timer_key: entry for entry in subject.story.entries.values()}
+    turns = turns_of(subject.generations[-1:])
     # With a record or a backup of the last reply, whatever came after it casts no doubt on it.
-    if play.generations and (play.generations[-1].scan.evidence or inspection.chat.swipe(turns[0]).record):
+    if subject.generations and (subject.generations[-1].scan.evidence or inspection.chat.swipe(turns[0]).record):
         return
     has_hidden = any(message.hidden and message.scanned for message in inspection.chat.messages)
     for mismatch in inspection.timer_check.mismatches:

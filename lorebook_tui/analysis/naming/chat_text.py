@@ -37,6 +37,10 @@ class Mention(NamedTuple):
     found: re.Match[str]
 
     @property
+    def is_lower_case(self) -> bool:
+        return self.found[0].islower()
+
+    @property
     def before(self) -> str:
         return self.found.string[max(self.found.start() - _AROUND, 0) : self.found.start()].rpartition("\0")[2]
 
@@ -45,15 +49,18 @@ class Mention(NamedTuple):
         return self.found.string[self.found.end() : self.found.end() + _AROUND].partition("\0")[0]
 
     def quote(self) -> Quote:
-        before, after = self.before, self.after
-        start, end = _SENTENCE_END.split(before)[-1], _SENTENCE_END.search(after)
-        start = "…" + start[-_LEAD_IN:].split(" ", 1)[-1] if len(start) > _LEAD_IN else start
-        rest = after[: end.end()] if end else after.rsplit(" ", 1)[0] + "…" if len(after) == _AROUND else after
+        start, rest = _SENTENCE_END.split(self.before)[-1], self.after
+        if len(start) > _LEAD_IN:
+            start = "…" + start[-_LEAD_IN:].split(" ", 1)[-1]
+        if end := _SENTENCE_END.search(rest):
+            rest = rest[: end.end()]
+        elif len(rest) == _AROUND:
+            rest = rest.rsplit(" ", 1)[0] + "…"
         return Quote(start.replace("*", "").lstrip(), self.found[0], rest.replace("*", "").rstrip())
 
 
 def quotes_of(mentions: Sequence[Mention]) -> tuple[Quote, ...]:
-    """From the start, the middle and the end."""
+    """Three quotes at most: from the start, the middle and the end of the chats."""
     step = max(len(mentions) // _MOST_QUOTES, 1)
     return tuple(dict.fromkeys(mention.quote() for mention in mentions[::step][:_MOST_QUOTES]))
 
@@ -73,9 +80,8 @@ class ChatText:
         text = cls(most)
         kept = [(each.is_user, each.text.replace("\0", " ")) for each in messages if each.scanned]
         sizes = list(accumulate(len(words) for _, words in reversed(kept)))
-        text._chats[(stamp(story.chat.path) or (0, 0, 0))[2], str(story.chat.path)] = kept[
-            -bisect_right(sizes, most) - 1 :
-        ]
+        changed_at = (stamp(story.chat.path) or (0, 0, 0))[2]
+        text._chats[changed_at, str(story.chat.path)] = kept[-bisect_right(sizes, most) - 1 :]
         text.speakers = {each.name for each in messages} | {story.setup.persona.name}
         text.personas = {each.name for each in messages if each.is_user}
         text.keys = {key for entry in story.entries.values() if not entry.disabled for key in entry.keys}
@@ -111,9 +117,8 @@ class ChatText:
 
     @cached_property
     def words(self) -> Words:
-        return Words.of_texts(
-            *([text for is_typed, text in self.messages if is_typed == side] for side in (False, True))
-        )
+        told = (text for is_typed, text in self.messages if not is_typed)
+        return Words.of_texts(told, typed=(text for is_typed, text in self.messages if is_typed))
 
     def mentions(self, pattern: str, start: str) -> Iterator[Mention]:
         """Every match of a pattern. Each begins with `start` in some letter case, which is far quicker to look for."""
@@ -126,5 +131,9 @@ class ChatText:
             at = self._lower.find(start, at + 1)
 
     def of_word(self, word: str) -> list[Mention]:
-        """Of a word or a phrase as a whole, in any letter case."""
+        """The mentions of a word or a phrase as a whole, in any letter case."""
         return list(self.mentions(rf"(?i)(?<!\w){re.escape(word)}(?!\w)", word))
+
+    def in_lower_case(self, word: str) -> list[Mention]:
+        """Where the model wrote a word with no capital, and so did not mean a name."""
+        return [each for each in self.of_word(word) if each.is_lower_case and not each.is_typed]

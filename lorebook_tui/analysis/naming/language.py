@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +16,9 @@ from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.text.terms import Segment
 from lorebook_tui.replay.truth import NO
 
+# The kinds of advice, and the findings that a false hit can make.
 FALSE_HIT, MISSED_FORM = "false_hit", "missed_form"
+COMMON_KEY, KEY_INSIDE_WORD = "common_key", "key_inside_word"
 # From this many replies on, a word that the chats never use is no danger.
 ENOUGH_REPLIES = 50
 
@@ -35,6 +38,7 @@ class Form(NamedTuple):
 
     @property
     def said(self) -> list[str]:
+        """The spellings that the chats have, the commonest first."""
         return [words for words, _ in Counter(each.found[0] for each in self.mentions).most_common()]
 
 
@@ -58,8 +62,10 @@ class Exclusion(NamedTuple):
         before, after = [], []
         for word in (each.word for each in self.words if each.is_excluded):
             left, _, right = word.partition(self.key)
-            after += [f"(?!(?<={left}{self.key}){right})" if left else f"(?!{right})"] * bool(right)
-            before += [f"(?<!{left})"] * (not right)
+            if not right:
+                before.append(f"(?<!{left})")
+            else:
+                after.append(f"(?!(?<={left}{self.key}){right})" if left else f"(?!{right})")
         regex = f"/{''.join(before)}{self.key}{''.join(after)}/"
         return (replacing_key(self.entry, self.key, regex),) if before or after else ()
 
@@ -68,20 +74,25 @@ class Exclusion(NamedTuple):
         return self._replace(words=tuple(words))
 
 
-class KeyAdvice(NamedTuple):
-    kind: str
+@dataclass(frozen=True)
+class KeyAdvice:
+    """A change to one entry's keys or their matching, with what speaks for it."""
+
     entry: Entry
     changes: tuple[Change, ...]
     # A sentence, with the counts.
     evidence: str
-    is_sure: bool
+    _: KW_ONLY
+    kind: str = FALSE_HIT
+    # The author could hardly have meant otherwise.
+    is_sure: bool = False
     quotes: tuple[Quote, ...] = ()
-    # The finding that `check` makes of it, and whether the chats show that to be a problem.
+    # How often the chats bear it out.
+    times: int = 0
+    # The code of the finding that `check` makes of it, and whether the chats show that to be a problem.
     finding: str = ""
     is_problem: bool = False
     exclusion: Exclusion | None = None
-    # How often the chats bear it out.
-    times: int = 0
 
 
 class Name(NamedTuple):
@@ -149,7 +160,7 @@ class NamingInput:
         return any(term.test(segment) != NO for _, term in self.context.keys_of(entry))
 
     def missed(self, entry: Entry, mentions: Iterable[Mention]) -> list[Mention]:
-        """Those that none of the entry's keys matches, with the words around them."""
+        """The mentions that none of the entry's keys matches, with the words around them."""
         return [each for each in mentions if not self.is_matched(entry, each.before + each.found[0] + each.after)]
 
     def has_long_chats(self, entry: Entry) -> bool:
@@ -157,7 +168,7 @@ class NamingInput:
 
 
 class Language:
-    """It is asked only about the keys that are written in its script. By itself it looks for nothing."""
+    """Judges the keys that are written in one script. This base class is for a language that we cannot judge."""
 
     def __init__(self, name: str, sources: NamingInput) -> None:
         self.name, self.sources = name, sources
@@ -170,7 +181,7 @@ class Language:
         return ()
 
     def forms(self, entry: Entry, keys: list[str]) -> Iterable[Form]:
-        """The likeliest first."""
+        """The words that name the entry and that its keys miss, the likeliest first."""
         return ()
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:

@@ -57,7 +57,9 @@ _SIGNS = {
     "Indonesian": "yang dan itu dengan tidak ini untuk dari",
     "Polish": "się nie jest że na w z jak",
 }
-_SAMPLE, _LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS = 6000, 4, 15, 6
+# The language is told from this many characters.
+_SAMPLE = 6000
+_LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS = 4, 15, 6
 
 
 def _script_of(text: str) -> str:
@@ -79,24 +81,21 @@ def _latin_language(sample: str) -> str:
 
 def _language_for(script: str, sample: str, sources: NamingInput) -> Language:
     if script == "Han":
-        return Ideographic(
-            "Japanese" if len(re.findall("[ぁ-ヺ]", sample)) > 0.05 * len(sample) else "Chinese", sources
-        )
+        has_kana = len(re.findall("[ぁ-ヺ]", sample)) > 0.05 * len(sample)
+        return Ideographic("Japanese" if has_kana else "Chinese", sources)
     if script == "Hangul":
         return Korean("Korean", sources)
-    name = _latin_language(sample) if script == "Latin" else script
     if script == "Cyrillic" and len(re.findall("[іїєґўјљњ]", sample)) <= len(re.findall("[ыэ]", sample)):
         return Russian("Russian", sources)
-    return (
-        English(name, sources)
-        if name == "English"
-        else Inflected(name, sources)
-        if has_stemmer(name)
-        else Language(name, sources)
-    )
+    name = _latin_language(sample) if script == "Latin" else script
+    if name == "English":
+        return English(name, sources)
+    return Inflected(name, sources) if has_stemmer(name) else Language(name, sources)
 
 
 class Reading:
+    """Hands each key to the language that it is in, and gathers the answers."""
+
     def __init__(
         self,
         context: ScanContext,
@@ -137,10 +136,12 @@ class Reading:
         return [(self._language(script), keys) for script, keys in by_script.items() if script]
 
     def forms(self, entry: Entry) -> list[Form]:
-        """The sure ones first."""
+        """The words by which the chats name the entry and that its keys miss, the sure ones first."""
+        if not self.sources.text.messages:
+            return []
         if entry not in self._forms:
             found: dict[str, Form] = {}
-            for language, keys in self._by_language(entry) if self.sources.text.messages else ():
+            for language, keys in self._by_language(entry):
                 for form in language.forms(entry, keys):
                     known = found.get(form.key.lower())
                     if form.mentions and (known is None or form.is_sure > known.is_sure):
@@ -180,17 +181,10 @@ def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
         f"{listed(map(quoted, form.said), 3)} ({form.relation}, {count(len(form.mentions), 'time')})" for form in forms
     )
     is_sure, mentions = forms[0].is_sure, [each for form in forms for each in form.mentions]
-    evidence = f"The chats say {said} where no key matches." + " Take this only if that means this entry." * (
-        not is_sure
-    )
-    changes = adding_keys(entry, [form.key for form in forms])
+    evidence = f"The chats say {said} where no key matches."
+    if not is_sure:
+        evidence += " Take this only if that means this entry."
     return KeyAdvice(
-        MISSED_FORM,
-        entry,
-        changes,
-        evidence,
-        is_sure,
-        quotes_of(mentions),
-        "missed_form" * is_sure,
-        times=len(mentions),
-    )
+        entry, adding_keys(entry, [form.key for form in forms]), evidence, kind=MISSED_FORM, is_sure=is_sure,
+        quotes=quotes_of(mentions), times=len(mentions), finding=MISSED_FORM if is_sure else "",
+    )  # fmt: skip

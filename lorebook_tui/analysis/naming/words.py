@@ -53,15 +53,21 @@ class Capitals:
     total: int = 0
     # As a person's or a town's name is used: with no article, and with no name after it.
     bare: int = 0
-    # With no other name beside it, though perhaps a title: as it was said.
-    alone: Counter[str] = field(default_factory=Counter)
+    # With no other name beside it, though perhaps a title.
+    alone: int = 0
     after_a: int = 0
+    # The other names that stand next to it.
     before: Counter[str] = field(default_factory=Counter)
     after: Counter[str] = field(default_factory=Counter)
 
     @property
     def is_name(self) -> bool:
         return self.bare >= 2 and self.after_a <= 0.1 * self.total
+
+    @property
+    def usual_first_name(self) -> tuple[str, int]:
+        """The name that most often stands before it, and how often. Empty if none ever does."""
+        return next(iter(self.before.most_common(1)), ("", 0))
 
 
 @dataclass
@@ -80,7 +86,7 @@ class Words:
         return words
 
     def starting_with(self, start: str) -> list[str]:
-        """In lower case. `start` has at least two letters."""
+        """The words that begin so, in lower case. `start` has at least two letters."""
         return [word for word in self._by_start.get(start[:2], ()) if word.startswith(start)]
 
     @cached_property
@@ -92,7 +98,7 @@ class Words:
 
     @cached_property
     def uses(self) -> Counter[str]:
-        """In any letter case, by the word in lower case."""
+        """How often each word is used in any letter case, by the word in lower case."""
         found: Counter[str] = Counter()
         for word, times in chain(self.told.items(), self.typed.items()):
             found[word.lower()] += times
@@ -114,9 +120,12 @@ class Words:
                 own, is_last = found[name], place == len(names) - 1
                 others = [other for other in names[max(place - 1, 0) : place] if other.lower() not in TITLES]
                 own.total += times
-                own.bare += times * (is_last and precedes in (_BARE, _START))
-                own.alone[run if place else name] += times * (is_last and not others)
-                own.after_a += times * (precedes == _A)
+                if is_last and precedes in (_BARE, _START):
+                    own.bare += times
+                if is_last and not others:
+                    own.alone += times
+                if precedes == _A:
+                    own.after_a += times
                 own.before.update(dict.fromkeys(others, times))
                 own.after.update(dict.fromkeys(names[place + 1 : place + 2], times))
         return dict(found)
@@ -136,8 +145,8 @@ def _what_precedes(text: str, start: int) -> str:
 
 
 _NICKNAME = re.compile(
-    r"(?i:call(?:s|ed)? (?:him|her|them|it|me)|(?:is|also|often|sometimes|usually|simply) called|known(?: to "
-    r"[\w ]{3,20}?| \w+)? as|"
+    r"(?i:call(?:s|ed)? (?:him|her|them|it|me)|(?:is|also|often|sometimes|usually|simply) called|"
+    r"known(?: to [\w ]{3,20}?| \w+)? as|"
     rf"nicknamed?(?: is)?|alias(?:es)?|\ba\.?k\.?a\b|goes by|answers to)\W{{1,4}}(?:[Tt]he )?({_NAME}(?: {_NAME})?)"
     rf"|({_NAME})\W{{1,3}}(?:to (?:his|her|their) \w+s\b|for short)"
 )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import REPLIES
-from lorebook_tui.analysis.findings.check import ChatTally, book_check_input, check_book
-from lorebook_tui.analysis.findings.finding import Finding
+from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
+from lorebook_tui.analysis.findings.finding import NEVER_FIRED, Finding
 from lorebook_tui.analysis.pull_graph import Pull, PullGraph
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Entry, EntryId
@@ -39,7 +39,7 @@ class BookView:
         self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
         self.context = context = self._contexts.at_the_end(story, story.setup)
         self._contexts.close()
-        self.findings = check_book(book_check_input(story, context, install, played), played, progress)
+        self.findings = check_book(lone_book(story, install, played, context), played, progress)
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:
             self.findings_of.setdefault(finding.entry, []).append(finding)
@@ -62,7 +62,7 @@ class BookView:
 
     def severity(self, entry: Entry) -> int:
         """2 with a problem, 1 with only notes."""
-        found = (each for each in self.findings_of.get(entry.id, ()) if each.code != "never_fired")
+        found = (each for each in self.findings_of.get(entry.id, ()) if each.code != NEVER_FIRED)
         return max((1 + finding.is_problem for finding in found), default=0)
 
     def tree(self, root: Entry, *, downwards: bool, with_impossible: bool) -> Tree:

@@ -9,7 +9,7 @@ from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.placement import IN_THE_NOTE
 from lorebook_tui.replay.prepared import highest_order_first
 from lorebook_tui.replay.trace import BudgetLine
-from lorebook_tui.replay.truth import MAYBE, NO, YES
+from lorebook_tui.replay.truth import MAYBE, YES, between
 
 _MEANINGS = (
     "before the card", "after the card", "top of the Author's Note", "bottom of the Author's Note", "at depth",
@@ -44,7 +44,7 @@ def budget_rows(inspection: Inspection, generation: Generation) -> list[BudgetRo
         lines.setdefault(line.entry, line)
     rows = []
     for entry, line in lines.items():
-        activated = YES if entry in generation.active else MAYBE if entry in generation.uncertain else NO
+        activated = between(entry in generation.active, entry in generation.uncertain)
         tokens = generation.context.tokens([entry])
         rows.append(BudgetRow(entry, line.during.number, tokens, line.tokens(), _outcome(line, activated), activated))
     return rows
@@ -55,7 +55,9 @@ def _outcome(line: BudgetLine, activated: int) -> str:
         return "in, ignores the budget" if line.entry.ignore_budget else "in"
     if activated == MAYBE:
         return "may overflow" if line.overflows == MAYBE else "uncertain"
-    return "OVERFLOW" if line.overflows == YES else "behind the overflow" if line.skipped else "lost its roll"
+    if line.overflows == YES:
+        return "OVERFLOW"
+    return "behind the overflow" if line.skipped else "lost its roll"
 
 
 def placements(generation: Generation) -> list[PromptPlace]:

@@ -56,7 +56,8 @@ class KeptBook(NamedTuple):
         kept += companions_versions(self.user_folder, self.name) if self.user_folder else []
         found: list[Listed] = []
         before: Book | None = None
-        for done, version in enumerate((*sorted(kept, key=attrgetter("since")), *[None] * bool(self.today))):
+        kept.sort(key=attrgetter("since"))
+        for done, version in enumerate([*kept, None] if self.today else kept):
             progress("Reading versions", done, len(kept) + 1)
             try:
                 book = self.read(version)

@@ -37,9 +37,9 @@ class Delivery(NamedTuple):
     def how(self) -> str:
         paste = "Paste it into SillyTavern's message box, and send it. "
         if self.is_for_companion:
-            wait = " It is long, so the page may stand still for a while." * (len(self.text) > _LONG_COMMAND)
+            wait = " It is long, so the page may stand still for a while." if len(self.text) > _LONG_COMMAND else ""
             return f"{paste}The companion shows what will change, and asks once.{wait}"
-        advice = _OPEN_ANOTHER_BOOK * (self.text.count("/setentryfield") > _LONG_SCRIPT / 3)
+        advice = _OPEN_ANOTHER_BOOK if self.text.count("/setentryfield") > _LONG_SCRIPT / 3 else ""
         return f"{advice}{paste}It changes nothing if the book is not as we read it."
 
 
@@ -54,7 +54,9 @@ def deliver(story: Story, install: Install, edits: list[Edit], new_keys: Sequenc
         script, by_hand = script_of(story.books, edits, [(story.title, key) for key in new_keys])
         return Delivery(script, edits, by_hand)
     by_hand = [edit for edit in edits if edit.entry is None or story.books[edit.entry.book].stand_in]
-    names = [edit.entry.book for edit in edits if edit.entry and edit not in by_hand] + [story.title] * bool(new_keys)
+    names = [edit.entry.book for edit in edits if edit.entry and edit not in by_hand]
+    if new_keys:
+        names.append(story.title)
     revisions = [
         Revision(
             book.name, book, with_new_entries(patched_slots(book, edits), new_keys if book.name == story.title else ())

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value, key_edits
+from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value
+from lorebook_tui.analysis.what_if.descriptions import key_edits
 from lorebook_tui.loading.files.json_text import as_object
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address, to_uid
 from lorebook_tui.models.field_types import TEXT, Field, texts
@@ -83,7 +84,8 @@ def edits_of(story: Story, changes: Sequence[Change]) -> list[Edit]:
 
 
 def notes_on(edits: Sequence[Edit]) -> list[str]:
-    return [EDITS_END_TIMERS] * any(edit.entry and (edit.entry.sticky or edit.entry.cooldown) for edit in edits)
+    has_timers = any(edit.entry and (edit.entry.sticky or edit.entry.cooldown) for edit in edits)
+    return [EDITS_END_TIMERS] if has_timers else []
 
 
 def slots_of(book: Book) -> dict[str, Any]:

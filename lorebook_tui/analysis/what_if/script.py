@@ -72,8 +72,9 @@ def _identity_checks(entry: Entry, slot: str) -> Iterator[str]:
 def _check(entry: Entry, slot: str, field: Field) -> str | None:
     """Stops the script unless the field is as we read it. None if no command can tell."""
     value = entry.fields.get(field.name)
-    value = field.default if value is None else value
-    text = "" if value is None else value if isinstance(value, str) else stringify(value)
+    if value is None:
+        value = "" if field.default is None else field.default
+    text = value if isinstance(value, str) else stringify(value)
     # SillyTavern expands the macros in what it reads. The two names can be expanded alike on our side.
     pieces = _NAME_MACRO.split(text)
     spelled = [piece if at % 2 else quoted_for_script(piece) for at, piece in enumerate(pieces)]
@@ -109,12 +110,12 @@ def _value_for_command(edit: Edit) -> str | None:
     if isinstance(new, str):
         return quoted_for_script(new) if present is None or isinstance(present, str) else None
     if isinstance(present, bool):
-        return None if new not in (0, 1) else "true" if new else "false"
+        return stringify(bool(new)) if new in (0, 1) else None
     if isinstance(present, int | float):
         return str(int(new))
     # It will be stored as text. Any text counts as on, and the numbers of menus are compared strictly.
     is_safe = not isinstance(present, list | dict) and new and (new is True or len(edit.field.type.labels) < 3)
-    return ("true" if new is True else str(new)) if is_safe and edit.field.type is not LEVEL else None
+    return stringify(new) if is_safe and edit.field.type is not LEVEL else None
 
 
 def quoted_for_script(text: str) -> str | None:

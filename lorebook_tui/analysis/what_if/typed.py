@@ -22,7 +22,9 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     setup = replace(story.setup, scan=replace(story.setup.scan, hidden="skip"), variables_are_current=True)
     macros, start = Macros(setup, is_guessing=True), len(story.chat.messages)
     awaits_reply = len(texts) % 2 == 1 or not texts
-    spoken = [macros.expand(text).text for text in texts] + [""] * awaits_reply
+    spoken = [macros.expand(text).text for text in texts]
+    if awaits_reply:
+        spoken.append("")
     is_users = [bool(texts) and place % 2 == 0 for place in range(len(spoken))]
     records = [
         {"name": setup.persona.name, "is_user": True, "mes": text}

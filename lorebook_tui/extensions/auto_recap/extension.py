@@ -37,6 +37,7 @@ class AutoRecap(Extension):
     name = "Auto-Recap"
     settings_keys = ("auto_recap_memory",)
     own_list = "lorebook_tui.extensions.auto_recap.views"
+    rule_names = ("auto-recap", "tracker")
 
     def snapshot_reader(self, chat: Path) -> SnapshotReader:
         return _Reader(chat)
@@ -56,7 +57,8 @@ class AutoRecap(Extension):
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:
         if _has_traces(chat):
             text = "Auto-Recap was running, so each entry's content is scanned and counted inside its tag."
-            text += f" It suppressed {listed(map(quoted, suppressed))}." * bool(suppressed)
+            if suppressed:
+                text += f" It suppressed {listed(map(quoted, suppressed))}."
             yield Assumption(text, "Its list on a reply shows whether it was running then.")
 
     def stand_in_books(self, chat: Chat, names: list[str], progress: Progress) -> dict[str, Book]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import Finding, replies
+from lorebook_tui.analysis.findings.finding import Finding, of_entry, replies
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
@@ -24,9 +24,9 @@ from lorebook_tui.replay.timers.running import STICKY_TIMER
     "Its own counter outlasts Sticky; go by the replay.",
     is_of_the_past=True,
 )
-def _recorded_not_sent(play: ChatCheckInput) -> Iterator[Finding]:
-    inspection = play.inspection
-    for entry_id, generations in play.grouped(inspection.recorded_not_sent).items():
+def _recorded_not_sent(subject: ChatCheckInput) -> Iterator[Finding]:
+    inspection = subject.inspection
+    for entry_id, generations in subject.grouped(inspection.recorded_not_sent).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
         gaps = dict.fromkeys(map(inspection.positions.__getitem__, turns))
         lasts = [
@@ -35,16 +35,17 @@ def _recorded_not_sent(play: ChatCheckInput) -> Iterator[Finding]:
             if position and entry in inspection.generations[position - 1].active
         ]
         sent = f"left the prompt after {replies(lasts)}" if lasts else "was not in the prompt then"
-        fix = None
+        fixes = []
         if entry not in rounds_of(inspection)[turns[0]].active:
             advice = "If so, go by the snapshot."
         elif longer := _sticky_to_cover(inspection, entry, set(gaps)):
-            advice, fix = f"To really keep it that long, use sticky {longer}.", make_change(entry, "sticky", longer)
+            advice = f"To really keep it that long, use sticky {longer}."
+            fixes = [make_change(entry, "sticky", longer)]
         else:
             advice = "Go by the replay for these."
         cause = f"At {replies(turns[:1])}, {why_recorded_anyway(inspection, generations[0], entry)}"
-        text = f"{one_line(entry.name)} is on Auto-Recap's list at {replies(turns)} but {sent}. {cause}. {advice}"
-        yield Finding(entry_id, turns, text, fix=fix)
+        text = f" is on Auto-Recap's list at {replies(turns)} but {sent}. {cause}. {advice}"
+        yield of_entry(entry, text, *fixes, turns=turns)
 
 
 def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> int | None:
@@ -64,26 +65,23 @@ def _sticky_to_cover(inspection: Inspection, entry: Entry, gaps: set[int]) -> in
     "Compare the replay with the list.",
     is_of_the_past=True,
 )
-def _sent_not_recorded(play: ChatCheckInput) -> Iterator[Finding]:
-    inspection = play.inspection
-    for entry_id, generations in play.grouped(inspection.sent_not_recorded).items():
+def _sent_not_recorded(subject: ChatCheckInput) -> Iterator[Finding]:
+    inspection = subject.inspection
+    for entry_id, generations in subject.grouped(inspection.sent_not_recorded).items():
         entry, turns = inspection.story.entries[entry_id], turns_of(generations)
         cause = why_not_recorded(inspection, generations[0], entry)
         advice = (
             "Go by the replay." if uid_rival(inspection, generations[0], entry) else "Compare it with the snapshot."
         )
-        text = (
-            f"{one_line(entry.name)} is sent at {replies(turns)} in the replay, but Auto-Recap does not list it: "
-            f"{cause}. {advice}"
-        )
+        text = f" is sent at {replies(turns)} in the replay, but Auto-Recap does not list it: {cause}. {advice}"
         # Where a collision explains it, that is the problem and this is its symptom.
         is_explained = all(uid_rival(inspection, generation, entry) for generation in generations)
-        yield Finding(entry_id, turns, text, is_problem=not is_explained)
+        yield of_entry(entry, text, turns=turns, is_problem=not is_explained)
 
 
 @in_chat("uid_collision")
-def _collisions_between_books(play: ChatCheckInput) -> Iterator[Finding]:
-    inspection = play.inspection
+def _collisions_between_books(subject: ChatCheckInput) -> Iterator[Finding]:
+    inspection = subject.inspection
     story, recorded = inspection.story, inspection.chat.snapshots
     hidden: dict[EntryId, dict[Turn, str]] = {}
     for turn, stored in recorded.items():
@@ -91,7 +89,7 @@ def _collisions_between_books(play: ChatCheckInput) -> Iterator[Finding]:
         books = {book for book, _ in active}
         generation = inspection.replay.by_turn.get(turn)
         books |= {entry.book for entry in generation.active} if generation else set()
-        for book, uid in stored.active or () if len(books) > 1 else ():
+        for book, uid in stored.active or ():
             for other in sorted(books - {book}):
                 if (other, uid) in story.entries and (other, uid) not in active:
                     hidden.setdefault((other, uid), {})[turn] = book
@@ -101,16 +99,16 @@ def _collisions_between_books(play: ChatCheckInput) -> Iterator[Finding]:
         turns = sent or tuple(rivals)
         effect = "although it was sent" if sent else "which hides nothing that was sent"
         text = (
-            f"{one_line(entry.name)} shares uid {entry.uid} with an entry of {quoted(rivals[turns[0]])}. "
+            f" shares uid {entry.uid} with an entry of {quoted(rivals[turns[0]])}. "
             f"Auto-Recap goes by uid alone, so it is in neither list at {replies(turns)}, {effect}. "
             "Give one of them a new uid."
         )
-        yield Finding(entry_id, turns, text, is_problem=bool(sent))
+        yield of_entry(entry, text, turns=turns, is_problem=bool(sent))
 
 
 @in_chat("entry_edited")
-def _entries_edited(play: ChatCheckInput) -> Iterator[Finding]:
-    inspection, progress = play.inspection, play.progress
+def _entries_edited(subject: ChatCheckInput) -> Iterator[Finding]:
+    inspection, progress = subject.inspection, subject.progress
     recorded = inspection.chat.snapshots
     # Each entry's last copy in the active and in the inactive list, which spell its content differently.
     copies: dict[EntryId, tuple[Recorded, Recorded]] = {}

@@ -18,8 +18,12 @@ def countdown_cells(inspection: Inspection, generation: Generation) -> dict[Entr
     listed = rounds_of(inspection)[generation.turn]
     cells = dict.fromkeys([entry.id for entry in listed.uncertain], Cell.UNCERTAIN)
     for entry in listed.active:
-        reported = Cell.TRIGGERED if entry in generation.active else Cell.HELD
-        cells[entry.id] = Cell.CONSTANT if entry.constant else Cell.RENEWED if entry in listed.renewed else reported
+        if entry.constant:
+            cells[entry.id] = Cell.CONSTANT
+        elif entry in listed.renewed:
+            cells[entry.id] = Cell.RENEWED
+        else:
+            cells[entry.id] = Cell.TRIGGERED if entry in generation.active else Cell.HELD
     return cells
 
 
@@ -80,7 +84,8 @@ def countdown_json(inspection: Inspection, generation: Generation, names: dict[E
 
 def _summary(inspection: Inspection, generation: Generation) -> list[str]:
     listed = rounds_of(inspection)[generation.turn]
-    return [f"{len(listed.active)} active", *["not stored"] * (not listed.stored)]
+    active = f"{len(listed.active)} active"
+    return [active] if listed.stored else [active, "not stored"]
 
 
 COUNTDOWN = RuleSet(

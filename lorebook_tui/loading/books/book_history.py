@@ -38,6 +38,8 @@ _FORMAT, _NOTE, _WRITTEN = "1", "book.json", "written"
 # A copy is `.json.gz`. An empty `.seen` says that the content of a copy was back, or that the book was gone.
 _NAME = re.compile(r"(\d{1,15})-([0-9a-f]{8}|gone)\.(json\.gz|seen)")
 _GONE = "gone"
+# Places in what `_state_of` gives.
+_SAVED, _ARRIVED, _SIZE = 0, 1, 3
 
 
 class Version(NamedTuple):
@@ -166,32 +168,44 @@ def remember(book: Path, data: bytes | None, warnings: list[str]) -> None:
 
 
 def _remember_in(folder: Path, book: Path, data: bytes | None, has_moved: bool) -> None:
-    now, state, checksum = time.time(), _state_of(book), _GONE if data is None else _checksum(data)
-    if data is not None and (not state or state[3] != str(len(data))):
+    state, checksum = _state_of(book), _GONE if data is None else _checksum(data)
+    if data is not None and (not state or state[_SIZE] != str(len(data))):
         return  # It is being saved again just now.
     versions, note = _versions_in(folder), _note_in(folder)
-    has_moved = has_moved or "moved" in note
     last = max(versions, key=attrgetter("seen_at"), default=None)
+    since = _start_of_span(folder, checksum, state, last, note, has_moved=has_moved or "moved" in note)
     copy = next((each for each in versions if each.checksum == checksum and not each.is_absence), None)
-    saved_at = int(state[0]) / 1e9 if state else now
+    span = _write_span(folder, f"{max(round(since * 1000), 0)}-{checksum}", data, copy)
+    if note != (new := {"path": os.path.realpath(book), "state": state, "span": span.name}):
+        _write_note(folder, new)
+    see_again(book)
 
+
+def _start_of_span(
+    folder: Path, checksum: str, state: list[str], last: Version | None, note: dict[str, Any], *, has_moved: bool
+) -> float:
+    """From when the content that the file has now is known to have held. `last` is the version that was seen last."""
+    now = time.time()
+    saved_at = int(state[_SAVED]) / 1e9 if state else now
+    if last is None:
+        return saved_at
     # A moved file has another state, and a history with no note gives only the file's time.
-    was_saved_at = int(texts(note.get("state"))[0]) / 1e9 if texts(note.get("state")) else last and last.since
-    has_same_time = (has_moved or not note) and abs(saved_at - (was_saved_at or 0)) < 0.002
-    if last and last.checksum == checksum and (has_same_time or note.get("state") == state):
-        since = last.since
-    elif last is None:
-        since = saved_at
-    elif data is None:
-        since = now
-    else:
-        shows_arrival = SHOWS_ARRIVAL and not has_moved
-        arrived = max(saved_at, int(state[1]) / 1e9) if shows_arrival else saved_at
-        is_ours = not shows_arrival and exists(folder.parent / _WRITTEN / checksum)
-        # What we saw outranks the file's time, which a copy or a slow clock can set back.
-        since = now if arrived < last.seen_at or is_ours else arrived
+    noted = texts(note.get("state"))
+    was_saved_at = int(noted[_SAVED]) / 1e9 if noted else last.since
+    has_same_time = (has_moved or not note) and abs(saved_at - was_saved_at) < 0.002
+    if last.checksum == checksum and (has_same_time or note.get("state") == state):
+        return last.since
+    if checksum == _GONE:
+        return now
+    shows_arrival = SHOWS_ARRIVAL and not has_moved
+    arrived = max(saved_at, int(state[_ARRIVED]) / 1e9) if shows_arrival else saved_at
+    is_ours = not shows_arrival and exists(folder.parent / _WRITTEN / checksum)
+    # What we saw outranks the file's time, which a copy or a slow clock can set back.
+    return now if arrived < last.seen_at or is_ours else arrived
 
-    start = f"{max(round(since * 1000), 0)}-{checksum}"
+
+def _write_span(folder: Path, start: str, data: bytes | None, copy: Version | None) -> Path:
+    """Gives the span's file. `copy` has this content already, and is written again only if it is damaged."""
     span = folder / f"{start}.json.gz"
     if data is not None and copy is None:
         write_atomically(span, gzip.compress(data, 3))
@@ -203,9 +217,7 @@ def _remember_in(folder: Path, book: Path, data: bytes | None, has_moved: bool) 
         seen = copy.path.stat().st_mtime
         write_atomically(copy.path, gzip.compress(data, 3))
         os.utime(copy.path, (seen, seen))
-    if note != (new := {"path": os.path.realpath(book), "state": state, "span": span.name}):
-        _write_note(folder, new)
-    see_again(book)
+    return span
 
 
 def _holds(copy: Version, data: bytes) -> bool:

@@ -72,7 +72,8 @@ class _EvidenceGatherer:
                 self.unknown_books[scan.turn] = unknown
         if record and record.length is not None:
             evidence = self._as_recorded(record, scan.turn.message, evidence)
-            gaps += ["The books and settings that were recorded for it are missing."] * (not inputs)
+            if not inputs:
+                gaps.append("The books and settings that were recorded for it are missing.")
             trigger = record.trigger if record.trigger in ("swipe", "regenerate") else "normal"
         else:
             trigger = backed_up.trigger if backed_up and backed_up.trigger else scan.occasion.trigger

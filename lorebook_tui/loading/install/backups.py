@@ -105,7 +105,7 @@ class SettingsHistory:
     @property
     def warnings(self) -> list[str]:
         """One for all the damaged copies that have been met."""
-        others = f" and {len(self._damaged) - 1:,} more" * (len(self._damaged) > 1)
+        others = f" and {len(self._damaged) - 1:,} more" if len(self._damaged) > 1 else ""
         return [f"{problem}; going on without this copy of the settings{others}" for problem in self._damaged[:1]]
 
     def _can_read(self, copy: tuple[float, Path]) -> bool:

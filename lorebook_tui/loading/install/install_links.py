@@ -25,6 +25,8 @@ class Link(NamedTuple):
     chats: tuple[Path, ...] | None
     # False for the extra books of a card that is gone.
     is_live: bool = True
+    # The file's name, if a card is the owner.
+    card: str = ""
 
 
 class InstallLinks:
@@ -61,15 +63,23 @@ class InstallLinks:
             metadata = _metadata_of(path) or (group.metadata_of(path.stem) if group else {})
             links.append(Link(to_text(metadata.get("world_info")), f"the chat {quoted(path.stem)}", (path,)))
         own = [(stem, card.book) for stem, card in self.cards.items()]
-        for stem, book in own + [
-            (stem, book) for stem, books in settings.extra_books_by_card.items() for book in books
-        ]:
-            links.append(Link(book, f"the card {quoted(stem)}", tuple(by_card.get(stem, ())), stem in self._card_stems))
+        own += [(stem, book) for stem, books in settings.extra_books_by_card.items() for book in books]
+        for stem, book in own:
+            chats = tuple(by_card.get(stem, ()))
+            links.append(Link(book, f"the card {quoted(stem)}", chats, stem in self._card_stems, stem))
         return [link for link in dict.fromkeys(links) if link.book]
 
     def to(self, book: str) -> list[Link]:
         spellings = {name for name in {link.book for link in self.every_link} if is_same_name(name, book)}
         return [link for link in self.every_link if link.book in spellings]
+
+    def is_used(self, book: str) -> bool:
+        return any(link.is_live for link in self.to(book))
+
+    @property
+    def used_books(self) -> list[str]:
+        """The names that live links give, whether those books exist or not."""
+        return [link.book for link in self.every_link if link.is_live]
 
     def card_using(self, book: str) -> str | None:
         using = (stem for stem, card in self.cards.items() if book in (card.book, *self._settings.extra_books(stem)))

@@ -107,7 +107,9 @@ class SettingsFile:
         if api:
             # OpenRouter serves both kinds.
             is_chat = api in CHAT_SOURCES and (api != "openrouter" or self.api != "textgenerationwebui")
-            return Connection("openai" if is_chat else api if api in _OWN_APIS else "textgenerationwebui", api, model)
+            if is_chat:
+                return Connection("openai", api, model)
+            return Connection(api if api in _OWN_APIS else "textgenerationwebui", api, model)
         if self.api == "openai":
             return self._chat_connection()
         if self.api == "textgenerationwebui":
@@ -115,9 +117,8 @@ class SettingsFile:
             return Connection(
                 self.api, source, to_text(dig(self._top, "textgenerationwebui_settings", f"{source}_model"))
             )
-        return Connection(
-            self.api, self.api, to_text(dig(self._top, "nai_settings", "model_novel")) * (self.api == "novel")
-        )
+        model = to_text(dig(self._top, "nai_settings", "model_novel")) if self.api == "novel" else ""
+        return Connection(self.api, self.api, model)
 
     def _chat_connection(self) -> Connection:
         source = to_text(dig(self._top, "oai_settings", "chat_completion_source")) or "openai"
@@ -305,7 +306,10 @@ def scan_settings_in(stored: dict[str, Any], prefix: str, others: ScanSettings) 
         if row.type is SWITCH and prefix + name in stored:
             values[name] = is_set(stored[prefix + name])
         elif (number := to_number(stored.get(prefix + name))) is not None and row.type.family == "number":
-            values[name] = int(number) if row.type is not PERCENT else row.default if number > 100 else number
+            if row.type is PERCENT:
+                values[name] = row.default if number > 100 else number
+            else:
+                values[name] = int(number)
     return replace(others, **values)
 
 

@@ -73,7 +73,9 @@ class SpeakerFinder:
     @property
     def persona_link(self) -> str:
         """What a persona can be connected to: the group's id or the card's file."""
-        return (self._group.id if self._group else "") if self._chat.is_group else self.known[""][1] + ".png"
+        if self._chat.is_group:
+            return self._group.id if self._group else ""
+        return self.known[""][1] + ".png"
 
     @cached_property
     def _members(self) -> list[_Member]:

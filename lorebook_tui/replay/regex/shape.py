@@ -174,7 +174,9 @@ class _Reader:
         if found[1]:
             return {"*": (0, math.inf), "+": (1, math.inf), "?": (0, 1)}[found[1]]
         least = float(found[2])
-        return least, float(found[4]) if found[4] else math.inf if found[3] else least
+        if found[4]:
+            return least, float(found[4])
+        return least, math.inf if found[3] else least
 
     def _atom(self, token: str) -> _Piece:
         if token in ("^", "$"):

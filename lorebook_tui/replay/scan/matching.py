@@ -294,8 +294,9 @@ class Matcher:
         truth = find_in_pieces(term, start, pieces, self.prepared.index, has_gaps=bool(unsure))
         if truth == NO and any(part.openings and part.may_hold(term) for part in unsure):
             truth = MAYBE
-        is_cut_off = start.holds(term) == MAYBE
-        return _result(truth, term.doubt if is_cut_off else unsure[0].doubt if recursion.is_exact else reasons.DEPENDS)
+        if start.holds(term) == MAYBE:
+            return _result(truth, term.doubt)
+        return _result(truth, unsure[0].doubt if recursion.is_exact else reasons.DEPENDS)
 
     def _whole_text(self, parts: tuple[Part, ...], batches: tuple[list[Part], ...]) -> Segment:
         key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))

@@ -128,7 +128,9 @@ class PassRunner:
             for timed in holding:
                 if timed in state.active and self.is_active(timed.item, state):
                     return YES, timed.entry
-            return (YES, None) if name in state.won else (MAYBE, holding[0].entry) if holding else (NO, None)
+            if name in state.won:
+                return YES, None
+            return (MAYBE, holding[0].entry) if holding else (NO, None)
 
         contested = groups_with_a_winner(candidates, self._dice)
         unsettled = {timed.entry.group for timed in state.agenda.dormant} if contested else ()

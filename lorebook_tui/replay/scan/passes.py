@@ -125,7 +125,7 @@ class Scan:
         if not state.overflowed:
             if settings.recursive:
                 surely = has_drawn_feeder or YES in map(_PRESENCE, feeders)
-                recurses = YES if surely else MAYBE if feeders or state.agenda.dormant else NO
+                recurses = between(surely, bool(feeders or state.agenda.dormant))
                 if state.kind == WIDENING:
                     recurses = max(recurses, state.recursion.exists)
             if recurses != YES and settings.min_activations > 0 and state.depth <= self._furthest:

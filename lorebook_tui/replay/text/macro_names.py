@@ -2,6 +2,7 @@
 
 import re
 
+from lorebook_tui.models.extension import extensions_macros
 from lorebook_tui.models.story import AUTHORS_NOTE
 
 CARD_MACROS = {
@@ -38,8 +39,6 @@ UNSAVED_MACROS = {
     ),
 }  # fmt: skip
 NUMBER_MACROS = frozenset(name for name in UNSAVED_MACROS if re.match("roll|max|.*id$", name))
-# Those of Tavern Helper's variables.
-_HELPERS = re.compile(r"(get|format)_(message|chat|character|preset|global)_variable")
 # `setvar`, `getglobalvar` and their kin: what is done, whether it is global, and whether to a part of the value.
 VARIABLE_MACRO = re.compile(r"(get|set|add|inc|dec|has|delete|flush|)(global)?var(key|index|exists|)")
 _OTHERS = (
@@ -52,5 +51,5 @@ MACRO_NAMES = frozenset({*CARD_MACROS, *MOMENT_MACROS, *SILENT_MACROS, *UNSAVED_
 def is_macro_name(name: str) -> bool:
     is_variable = name[:1] in (".", "$") or (VARIABLE_MACRO.fullmatch(name) and name != "var")
     return bool(
-        name in MACRO_NAMES or is_variable or name.startswith(("instruct", "time_utc")) or _HELPERS.fullmatch(name)
+        name in MACRO_NAMES or is_variable or name.startswith(("instruct", "time_utc")) or name in extensions_macros()
     )

@@ -87,15 +87,17 @@ def _macro(inside: Nodes) -> Macro:
         return Macro("", [], inside)
     name = head[1] if head[1][0] in ".$" else head[1].lower()
     rest = [head.string[head.end() :], *inside[1:]]
-    arguments: list[Nodes] = [[]] if rest != [""] or ":" in head[2] else []
-    for node in rest if arguments else ():
+    if rest == [""] and ":" not in head[2]:
+        return Macro(name, [], inside)
+    arguments: list[Nodes] = [[]]
+    for node in rest:
         # After `{{if ` all is the condition.
         is_split = isinstance(node, str) and (name != "if" or ":" in head[2])
         first_piece, *others = node.split("::") if is_split and isinstance(node, str) else (node,)
         arguments[-1].append(first_piece)
         arguments += [[piece] for piece in others]
     # `{{///}}` closes a comment; with anything after it, it is one.
-    return Macro("//" if name == "///" and arguments else name, arguments, inside)
+    return Macro("//" if name == "///" else name, arguments, inside)
 
 
 def _with_blocks(nodes: Nodes) -> Nodes:

@@ -26,5 +26,6 @@ def find_in_pieces(
         return best
     # It could still match across a seam.
     reaches_start = shape.sees_marker or shape.watches_context or has_gaps
-    texts = [start.text] * reaches_start + [text for text, _ in pieces]
+    texts = [start.text] if reaches_start else []
+    texts += [text for text, _ in pieces]
     return MAYBE if shape.allows("\n".join(texts)) else NO

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from lorebook_tui.models.javascript import SURROGATE, join_surrogates
+from lorebook_tui.models.javascript import SURROGATE, join_surrogates, regex_escape
 from lorebook_tui.models.settings import RegexScript
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.regex.pattern import SLASHED, BadRegexError, Pattern, RegexTimeoutError
@@ -13,17 +13,12 @@ from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Expansion, Macros
 
 _REFERENCE = re.compile(r"\{\{match\}\}|\$(\d{1,4})|\$<([^>]+)>", re.IGNORECASE)
-_SPECIAL = re.compile(r"[\\^$.*+?()[\]{}|/\n]")
 # Scripts that feed each other could grow a message without end.
 _LONGEST_RESULT = 4_000_000
 
 
 class RunawayScriptError(Exception):
     pass
-
-
-def _escape(value: str) -> str:
-    return _SPECIAL.sub(lambda found: "\\n" if found[0] == "\n" else "\\" + found[0], value)
 
 
 def _group_of(reference: re.Match[str]) -> int | str:
@@ -39,7 +34,7 @@ class Script:
         self._groups = tuple(dict.fromkeys(map(_group_of, _REFERENCE.finditer(script.replace))))
         find = script.find
         if script.substitute in (1, 2):
-            escape = _escape if script.substitute == 2 else str
+            escape = regex_escape if script.substitute == 2 else str
             find = macros.expand(find, escape).text
         slashed = SLASHED.fullmatch(find)
         self._pattern: Pattern | None

@@ -4,7 +4,6 @@ from functools import partial
 from typing import NamedTuple
 
 from lorebook_tui.models.evidence import SavedTimer, SavedTimers, timers_in
-from lorebook_tui.models.story import TypedStory
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -35,7 +34,7 @@ class TimerCheck(NamedTuple):
 def check_saved_timers(replay: Replay) -> TimerCheck:
     story = replay.story
     tables = timers_in(story.chat.metadata)
-    if tables is not None and isinstance(story, TypedStory):
+    if story.timers_at_the_start is not None:
         return TimerCheck(UNKNOWN, why_unknown="this reply starts from them")
     if story.altered:
         return TimerCheck(UNKNOWN, why_unknown="settings or entries are changed from the files")

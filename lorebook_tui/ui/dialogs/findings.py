@@ -5,8 +5,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.signal import Signal
 
-from lorebook_tui.analysis.findings.finding import KINDS, Finding, folded, replies, totals
-from lorebook_tui.analysis.what_if.changes import Change, describe_all
+from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, folded, replies, totals
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.models.entry import address
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, one_line
@@ -76,7 +77,7 @@ class FindingsDialog(Dialog[Finding]):
                 rows.append(([level, title, *self._subject(first)], own))
                 continue
             names = one_line(", ".join(self._subject(each)[0][0].rstrip() for each in own[:8]))
-            folded_names = (f": {names}" * (first.code != "never_fired" and not is_open), "")
+            folded_names = ("" if is_open or first.code == NEVER_FIRED else f": {names}", "")
             rows.append(([level, title, (f"{'▼' if is_open else '▶'} {len(own):,}", "bold key"), folded_names], own))
             rows += [([(" " * 36, ""), *self._subject(each)], [each]) for each in own if is_open]
         self._list.show(rows, keep_place=True)

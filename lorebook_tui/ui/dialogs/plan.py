@@ -12,7 +12,8 @@ from lorebook_tui.analysis.advice.steps import Step
 from lorebook_tui.analysis.findings.check import ChatTally
 from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
 from lorebook_tui.analysis.selection import require_entry
-from lorebook_tui.analysis.what_if.changes import apply_changes, describe, with_key
+from lorebook_tui.analysis.what_if.changes import apply_changes, with_key
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, Piece, count, quoted
@@ -105,13 +106,15 @@ class PlanDialog(Dialog[None]):
             return [self._planning.status]
         ticked = sum(step.is_recommended for step in plan.steps)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
-        new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" * bool(self._new_entries)
+        new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" if self._new_entries else ""
         legend: Line = [(clip("[x] is safe to take. [ ] is a guess or a trade-off: tick it if it fits.", width), "dim")]
         effect, working = plan.effect and plan.effect.of_book(plan.book), self._measuring.status or self._trying.status
         if effect is None or working:
             return [[(heading + new, "bold")], working, legend]
         top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}", "dim")]
-        figures = effect.figures_within(width) or ["no reply changes"] * bool(ticked and effect.replies)
+        figures = effect.figures_within(width)
+        if not figures and ticked and effect.replies:
+            figures = ["no reply changes"]
         return [top, first_that_fit([[(each, "whatif")] for each in figures], width), legend]
 
     def _take(self, plan: Plan) -> None:
@@ -125,21 +128,14 @@ class PlanDialog(Dialog[None]):
             rows.append(([("Further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
         for step in plan.steps:
             rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
-            rows += [([(INDENT + figures, "key")], step) for figures in [step_figures(step, plan.book)] if figures]
+            if figures := step_figures(step, plan.book):
+                rows.append(([(INDENT + figures, "key")], step))
             rows.append(([(INDENT + step.evidence, "")], step))
             rows += [(quote_line(quote, INDENT), step) for quote in step.quotes]
-            for word, hits, is_excluded in step.exclusion.words if step.exclusion else ():
-                rows.append(
-                    (
-                        [
-                            (INDENT, ""),
-                            _box(is_excluded),
-                            (f"not inside {word}", ""),
-                            (f"  {count(hits, 'time')}", "dim"),
-                        ],
-                        (step, word),
-                    )
-                )
+            if step.exclusion:
+                for word, hits, is_excluded in step.exclusion.words:
+                    times = (f"  {count(hits, 'time')}", "dim")
+                    rows.append(([(INDENT, ""), _box(is_excluded), (f"not inside {word}", ""), times], (step, word)))
         if plan.names:
             rows += [
                 ([], None),
@@ -148,8 +144,11 @@ class PlanDialog(Dialog[None]):
         for name in plan.names:
             times = (f"  {count(name.mentions, 'time')}", "dim")
             rows.append(([_box(name.name in self._new_entries), (name.name, "bold"), times], name))
-        nothing = "Nothing speaks for a change. For one reply, open its chat and press s there." if self._only else ""
-        rows += [([(text, "dim")], None) for text in (nothing * (not plan.steps), *plan.limits) if text]
+        if self._only and not plan.steps:
+            rows.append(
+                ([("Nothing speaks for a change. For one reply, open its chat and press s there.", "dim")], None)
+            )
+        rows += [([(text, "dim")], None) for text in plan.limits]
         self._list.show(rows, keep_place=True)
         self._totals.redraw()
         self.refresh_bindings()

@@ -8,17 +8,9 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from lorebook_tui.analysis.findings.finding import replies
-from lorebook_tui.analysis.what_if.changes import (
-    INSERTED,
-    SETTINGS,
-    Change,
-    apply_changes,
-    as_flags,
-    current_value,
-    describe_all,
-    parse_changes,
-    signed_keys,
-)
+from lorebook_tui.analysis.what_if.assignments import as_flags, parse_changes, signed_keys
+from lorebook_tui.analysis.what_if.changes import INSERTED, SETTINGS, Change, apply_changes, current_value
+from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
@@ -75,7 +67,9 @@ class FieldList(RowList, can_focus=False):
         owners: Sequence[Entry | None] = self.entries if is_own else [None]
         if row is None or story is None or not owners:
             names = listed((entry.name for entry in self.entries), 3) if is_own else "World Info settings"
-            return [(clip(names or "That entry is no longer in its book." * (row is None), width), "bold key")]
+            if not names and row is None:
+                names = "That entry is no longer in its book."
+            return [(clip(names, width), "bold key")]
         values = {_shown(row, current_value(story, owner, row.name)) for owner in owners}
         changed = {(change.entry, change.name) for change in self._live.changes}
         is_changed = any((owner and owner.id, row.name) in changed for owner in owners)
@@ -94,13 +88,9 @@ def _hint(row: Field) -> str:
     if row.type.family == "list":
         return "+word adds one, -word removes one, or list them all"
     labels = [label for _, label in row.type.labels]
-    return (
-        listed(labels, 9, "or")
-        if len(labels) > 1
-        else " or ".join(["a number", *labels])
-        if labels
-        else row.type.wanted
-    )
+    if len(labels) > 1:
+        return listed(labels, 9, "or")
+    return f"a number or {labels[0]}" if labels else row.type.wanted
 
 
 class WhatIfDialog(Dialog[None]):

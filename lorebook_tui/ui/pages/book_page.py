@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.views.book_view import BookView
-from lorebook_tui.analysis.what_if.changes import describe
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import Line, about, count, quoted
 from lorebook_tui.output.wording import UsageFigure, keys_in_words, unusual_fields, usage_figures
@@ -39,7 +39,7 @@ def entry_details(view: BookView, entry: Entry, unfolded: Container[str]) -> lis
     rows: list[Choice[Target]] = [([(f"Keys: {keys_in_words(entry)}", "key")], None)]
     for finding in view.findings_of.get(entry.id, [])[:12]:
         rows.append(([(finding.text, "bad" if finding.is_problem else "warn")], None))
-        if finding.fix:
+        if finding.changes:
             fix = "; ".join(describe(change, view.story, entry) for change in finding.changes)
             rows.append(([(f"Try {fix} (a)", "bold key")], finding))
     if view.usage and view.usage.replies:
@@ -59,7 +59,7 @@ def entry_details(view: BookView, entry: Entry, unfolded: Container[str]) -> lis
         rows += _heading(title, "enter goes there" if tree else "nothing")
         for level, pull in tree:
             line = [(f"{'  ' * level}↳ ", "dim"), (clip(pull.entry.name, 30), "dim" if pull.hindrance else "bold")]
-            line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" * bool(pull.hindrance), "dim")]
+            line += [(f" by {quoted(pull.key, 24)}", "key"), (f" ({pull.hindrance})" if pull.hindrance else "", "dim")]
             rows.append((line, pull.entry))
         rows += [([(f"and {left_out:,} more", "dim")], None)] if left_out else []
         if impossible and title not in unfolded:

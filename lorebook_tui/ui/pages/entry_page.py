@@ -1,6 +1,5 @@
 """One entry: its fields, why it was in or out, and its content."""
 
-import re
 from dataclasses import replace
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Explanation
@@ -8,7 +7,8 @@ from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import role_label
 from lorebook_tui.analysis.views.snapshot_view import NOT_ON_THE_LIST, SCENE, Row, SnapshotView
-from lorebook_tui.analysis.what_if.changes import Change, describe
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import FIELD_OF, Position, position_label
 from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line
@@ -57,20 +57,12 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None, *,
         pin = view.pin(row)
         if pin and pin.owner and explanation.state == ACTIVE:
             # One countdown at a time: this view shows the extension's.
-            sentences = [each for each in explanation.sentences if not re.search(r"\d messages? left", each)]
+            sentences = [each for each in explanation.sentences if each != explanation.countdown]
             explanation = replace(explanation, sentences=[*sentences, "Press r for SillyTavern's own countdown."])
         page += why_lines(explanation, view.inspection, view.generation, "a")
         if row.section == NOT_ON_THE_LIST:
-            owner = list_keeper().name
-            page.append(
-                [
-                    (
-                        f"{owner} lists only the books that had an active entry, as they were then, and one "
-                        f"entry for each uid.",
-                        "dim",
-                    )
-                ]
-            )
+            limits = "lists only the books that had an active entry, as they were then, and one entry for each uid"
+            page.append([(f"{list_keeper().name} {limits}.", "dim")])
         if can_record and (explanation.state == UNCERTAIN or explanation.because):
             page.append([("To be sure of new replies, record them: press C.", "key")])
     elif view.source == SCENE:

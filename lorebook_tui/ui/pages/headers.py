@@ -5,7 +5,7 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAI
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
-from lorebook_tui.analysis.what_if.changes import describe_all
+from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.loading.install.install import OFFER
 from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.story import Story
@@ -35,7 +35,7 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     what, room = changes[0] if len(changes) == 1 else count(len(changes), "change"), width - width_of(head) - 4
     figures = ", ".join(effect.figures_within(room - len(what))) or "no reply changes"
     # A figure that counts replies must say of which chats.
-    result = where * (len(what + where + figures) <= room or figures[0].isdigit()) + figures
+    result = where + figures if len(what + where + figures) <= room or figures[0].isdigit() else figures
     result = result if effect.chats else "no chat to run it on; x types at it"
     if len(what + result) > room:
         what = what.partition(": ")[2] or what
@@ -85,7 +85,9 @@ def _settings(live: LiveStory, story: Story, inspection: Inspection | None, widt
     if story.chat.has_states:
         line += [(f"{change.name} set to {change.value} (z) · ", "whatif") for change in live.remembered]
     if inspection and (sentence := inspection.bases.about_the_books):
-        return [*line, (clip(sentence + " v shows now." * inspection.has_older_books, width - width_of(line)), "warn")]
+        if inspection.has_older_books:
+            sentence += " v shows now."
+        return [*line, (clip(sentence, width - width_of(line)), "warn")]
     if inspection and inspection.has_older_books:
         line.append(("book edited since: v shows now · ", "key"))
     if story.has_stand_ins:
@@ -110,14 +112,8 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.snapshots and view.generation:
-            parts.append(
-                [
-                    (
-                        "r shows what was sent" if view.source == RECORDED else f"r shows {list_keeper().name}",
-                        "dim",
-                    )
-                ]
-            )
+            other = "what was sent" if view.source == RECORDED else list_keeper().name
+            parts.append([(f"r shows {other}", "dim")])
         elif view.source != RECORDED and chat.snapshots:
             parts.append([(f"no list of {list_keeper().name}'s", "dim")])
     return first_that_fit(parts, width)

@@ -8,11 +8,12 @@ from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.prompt import budget_rows, placements
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
-from lorebook_tui.analysis.what_if.changes import Change, describe_all
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, Delivery
+from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on
 from lorebook_tui.models.javascript import stringify
-from lorebook_tui.models.story import BookStory, Story
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.output.wording import book_roles, moved_entries, sent_tokens, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
@@ -40,13 +41,13 @@ def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
         f"{name}: {role}, {count(len(story.books[name].entries), 'entry', 'entries')}"
         for name, role in book_roles(story).items()
     ]
-    is_book = isinstance(story, BookStory)
-    page += [] if is_book else section("Books", _bullets(books))
+    if not story.own_book:
+        page += section("Books", _bullets(books))
     settings = [settings_line(story.setup), f"From {story.settings_path or 'a fresh install'}"]
     if inspection:
         settings.append(f"Tokens: {inspection.replay.counter.description}")
     page += section("Settings", _bullets(settings))
-    if inspection and not is_book:
+    if inspection and not story.own_book:
         page += section("Saved timers", [[(timers_sentence(inspection.timer_check), "")]])
         page += section("Assumed", _bullets(list(map(str, assumptions(inspection)))))
     return page + section("File", [[(str(live.request.path), "")]])
@@ -61,7 +62,7 @@ def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
         figures = f"{row.pass_number:>4}  {fit(row.entry.name, 24)}{row.tokens:>7,}{total:>13}  "
         table.append([(figures, ""), (row.outcome, _OUTCOME_STYLES[row.activated])])
     has_ranges = any(row.total and row.total[0] != row.total[1] for row in budget_rows(inspection, generation))
-    ranges = " A total is a range where it depends on whether uncertain entries came in." * has_ranges
+    ranges = " A total is a range where it depends on whether uncertain entries came in." if has_ranges else ""
     counts = f"Each entry's own count is {counter.description}."
     intro: Line = [(f"{sent_tokens(inspection, generation)}. {rule} {counts}{ranges}", "")]
     page = section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
@@ -133,7 +134,8 @@ def take_out_page(delivery: Delivery, copied: Line) -> list[Line]:
     page += section(f"{'Or by' if text else 'By'} hand, in the World Info panel", steps) if steps else []
     if any(edit.entry for edit in edits):
         page += section("Or a patched copy of the book (E)", [[(HOW_TO_SWAP, "dim")]])
-    return page + [[(note, "warn")] for note in notes_on(edits)] + [[(text, "dim")]] * bool(text)
+    page += [[(note, "warn")] for note in notes_on(edits)]
+    return [*page, [(text, "dim")]] if text else page
 
 
 def restore_page(delivery: Delivery, copied: Line, changes: list[Line]) -> list[Line]:

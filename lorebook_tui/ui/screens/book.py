@@ -248,7 +248,7 @@ class BookScreen(WorkScreen):
         if isinstance(self._details.selected, Finding):
             return self._details.selected.changes
         findings = view.findings_of.get(entry.id, ()) if view and entry else ()
-        return next((finding.changes for finding in findings if finding.fix), ())
+        return next((finding.changes for finding in findings if finding.changes), ())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return bool(self._fix) if action == "try_fix" else super().check_action(action, parameters)

@@ -134,9 +134,10 @@ class BrowserScreen(Screen[None]):
         if details := chat.details:
             size = count(details.messages, *(("entry", "entries") if chat.is_book else ("message",)))
             facts = [date_text(chat.date), size]
-            facts += [f"has {list_keeper().name}'s lists"] * details.has_snapshots + [
-                f"branch of {details.parent}"
-            ] * bool(details.parent)
+            if details.has_snapshots:
+                facts.append(f"has {list_keeper().name}'s lists")
+            if details.parent:
+                facts.append(f"branch of {details.parent}")
             page += (
                 [[(details.problem, "bad")]]
                 if details.problem
@@ -147,7 +148,9 @@ class BrowserScreen(Screen[None]):
     def _draw_header(self, width: int) -> list[Line]:
         unread = sum(chat.details is None for chat in self._chats)
         books = sum(chat.is_book for chat in self._chats)
-        total = count(len(self._chats) - books, "chat") + f" and {count(books, 'book')}" * bool(books)
+        total = count(len(self._chats) - books, "chat")
+        if books:
+            total += f" and {count(books, 'book')}"
         kept = sum(len(what_ifs.changes) for what_ifs in host_of(self).what_ifs.values())
         parts: list[Line] = [
             [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._filter else total, "bold")],

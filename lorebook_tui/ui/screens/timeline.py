@@ -196,7 +196,9 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
         if timeline.rules != SILLYTAVERN:
             counter = own_list().COUNTDOWN.detail(inspection, generation, lane.entry, cell)
-            listed = "does not list it" if cell is Cell.IDLE else f"lists it, with {counter}" if counter else "lists it"
+            listed = f"lists it, with {counter}" if counter else "lists it"
+            if cell is Cell.IDLE:
+                listed = "does not list it"
             page.insert(0, [(f"{own_list().COUNTDOWN.owner} {listed}.", "pin")])
         self._reason.show(page)
 

@@ -32,7 +32,7 @@ class ChoiceList(RowList, Generic[T]):
         for line, target in choices:
             if len(line) == 1 and 6 < self.row_width <= 2 * len(line[0][0]) + 1:
                 text, style = line[0]
-                indent = INDENT * text.startswith(INDENT)
+                indent = INDENT if text.startswith(INDENT) else ""
                 whole = Text(printable(text.removeprefix(indent)))
                 wrapped = whole.wrap(self.app.console, self.row_width - 1 - len(indent), overflow="fold")
                 self._rows += [([(indent + part.plain, style)], target) for part in wrapped]

@@ -138,7 +138,7 @@ class EntryList(RowList):
         else:
             # Too narrow for columns: the name gives way to a pin, a warning or a short note.
             is_kept = note_style != "dim" or (len(note) <= _SHORT_NOTE and not pin)
-            reserved = width_of([(pin_text, "")]) + (len(note) + 1) * is_kept
+            reserved = width_of([(pin_text, "")]) + (len(note) + 1 if is_kept else 0)
             name, pinned = clip(row.name, max(room - reserved, 8)), pin_text + " "
         line = [*head, (name, name_style), (pinned, "pin")]
         left = width - width_of(line)

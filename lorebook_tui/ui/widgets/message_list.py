@@ -47,8 +47,10 @@ class MessageList(RowList):
         places = self._inspection.bases.places if self._inspection else {}
         signs = [f"{sign} {basis}" for basis, (sign, _) in BASIS_MARKS.items() if places.get(basis)]
         generations = self._inspection.generations if self._inspection else ()
-        signs += ["? uncertain"] * any(generation.uncertain for generation in generations)
-        signs += ["! list differs"] * bool(self._story and self._story.chat.snapshots)
+        if any(generation.uncertain for generation in generations):
+            signs.append("? uncertain")
+        if self._story and self._story.chat.snapshots:
+            signs.append("! list differs")
         return "  ".join(signs) or None
 
     def head(self, width: int) -> list[Line]:
@@ -79,11 +81,14 @@ class MessageList(RowList):
         sign = ("⚑", "whatif") if is_marked else (MARK if is_news else " ", "bold warn")
         head: Line = [(f"{message.number:>{digits}}", "dim"), sign]
         speaker_style = "dim" if message.hidden else "key" if message.is_user else "bold"
-        head += [(fit(message.name, self._name_width) + " ", speaker_style)] * (width >= _WIDE)
-        head += [("⊘ ", "dim")] * message.hidden
-        kind = f"({message.kind.value}) " * (message.kind in (Kind.NARRATOR, Kind.COMMENT, Kind.NOTICE))
+        if width >= _WIDE:
+            head.append((fit(message.name, self._name_width) + " ", speaker_style))
+        if message.hidden:
+            head.append(("⊘ ", "dim"))
+        kind = f"({message.kind.value}) " if message.kind in (Kind.NARRATOR, Kind.COMMENT, Kind.NOTICE) else ""
         turn = Turn(message.number, message.chosen)
-        head += [(f"{message.chosen + 1}/{len(message.swipes)} ", "key")] * (len(message.swipes) > 1)
+        if len(message.swipes) > 1:
+            head.append((f"{message.chosen + 1}/{len(message.swipes)} ", "key"))
         # A row with no figures gives their room to its text.
         cells = [*figures, *self._signs(turn)] if (figures := self._lore(turn)) else []
         preview = fit(kind + message.text[:300].replace("*", "").lstrip(), width - width_of(head) - width_of(cells))
@@ -118,5 +123,6 @@ class MessageList(RowList):
                 figures.append((" !", "bold warn"))
             if unplaced := sum(bool(generation.context.why_not_inserted(entry)) for entry in generation.active):
                 figures.append((f" {unplaced}ø", "bold bad"))
-            figures += [(f" {len(generation.uncertain)}?", "warn")] * bool(generation.uncertain)
+            if generation.uncertain:
+                figures.append((f" {len(generation.uncertain)}?", "warn"))
         return [*figures, (f"{total:>3}", "good")]

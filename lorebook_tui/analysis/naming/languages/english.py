@@ -40,33 +40,37 @@ class English(Language):
         found: dict[str, int] = {}
         for word in words.capitalised():
             own, lower = words.capitals(word), word.lower()
-            is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
-            is_taken = lower in taken or lower.removesuffix("s") in taken
-            if own.total < 3 or is_taken or _NO_NAMES.fullmatch(word) or is_a_people:
+            if lower in taken or lower.removesuffix("s") in taken or not self._may_be_a_name(word):
                 continue
-            # A word that mostly leads to a name is a title or a first name; one that is often in lower case is no name.
-            if (
-                own.after.total() > 0.5 * own.total
-                or words.told[lower] > 0.3 * own.total
-                or own.after_a > 0.2 * own.total
-            ):
-                continue
-            (first, times), *_ = own.before.most_common(1) or [("", 0)]
-            is_one_name, is_a_word = times >= 0.8 * own.total, zipf(word) >= ORDINARY
-            if is_a_word and not is_one_name and own.alone.total() < 0.2 * own.total and own.before.total() > times:
+            first, times = own.usual_first_name
+            # A name such as O'Brien is in the tables as two words.
+            mentions = max(words.told[word] + words.typed[word], own.total)
+            if times >= 0.8 * own.total:
+                if first.lower() not in taken:
+                    found[f"{first} {word}"] = mentions
+            elif zipf(word) < ORDINARY:
+                found[word] = mentions
+            elif own.alone < 0.2 * own.total and own.before.total() > times:
                 # "Street" ends many names. The commonest stands for them.
-                found |= {f"{first} {word}": times} if first.lower() not in taken else {}
-            elif is_a_word and not is_one_name and not own.is_name and own.total < _LEAST_FOR_A_NOUN:
-                continue
-            elif not (is_one_name and first.lower() in taken):
-                # A name such as O'Brien is in the tables as two words.
-                found[f"{first} {word}" if is_one_name else word] = max(words.told[word] + words.typed[word], own.total)
+                if first.lower() not in taken:
+                    found[f"{first} {word}"] = times
+            elif own.is_name or own.total >= _LEAST_FOR_A_NOUN:
+                found[word] = mentions
         return {name: times for name, times in found.items() if not self._is_a_set_phrase(name)}
+
+    def _may_be_a_name(self, word: str) -> bool:
+        words, lower = self.sources.text.words, word.lower()
+        own = words.capitals(word)
+        is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
+        is_a_title_or_first_name = own.after.total() > 0.5 * own.total
+        is_a_common_noun = words.told[lower] > 0.3 * own.total or own.after_a > 0.2 * own.total
+        is_ruled_out = _NO_NAMES.fullmatch(word) or is_a_people or is_a_title_or_first_name or is_a_common_noun
+        return own.total >= 3 and not is_ruled_out
 
     def _is_a_set_phrase(self, name: str) -> bool:
         """Dictionary words that come only as "Hunter's Mark" or "Salt & Pepper" do not name a person or a place."""
         if not all(map(zipf, name.split())):
             return False
-        mentions = [each for each in self.sources.text.of_word(name) if not each.found[0].islower()]
+        mentions = [each for each in self.sources.text.of_word(name) if not each.is_lower_case]
         joined = sum(bool(re.match(r"(['’]s| &) [A-Z]", each.after) or each.before.endswith("& ")) for each in mentions)
         return joined > 0.6 * len(mentions)

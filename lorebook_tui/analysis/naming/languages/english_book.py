@@ -26,7 +26,7 @@ def is_name_like(word: str) -> bool:
 
 
 def is_rare(word: str) -> bool:
-    """It is no word that people use, in the singular or the plural."""
+    """Whether people hardly use the word, in the singular or the plural."""
     return max(zipf(word), zipf(word.removesuffix("s"))) < ORDINARY
 
 
@@ -57,10 +57,11 @@ class EnglishBook:
         """The names of what an entry is about: its title, and the name that opens its text."""
         title = re.sub(r"[(\[].*?[)\]]", "", entry.comment).strip()
         opening = opening_name(entry)
-        return [name for name in (title, opening * (self.openings[opening.lower()] <= 2)) if 0 < len(name) < 60]
+        names = [title] if self.openings[opening.lower()] > 2 else [title, opening]
+        return [name for name in names if 0 < len(name) < 60]
 
     def is_name(self, entry: Entry, key: str) -> bool:
-        """As against a common noun that its author typed with a capital."""
+        """Whether a key is a name, and not a common noun that its author typed with a capital."""
         words = self.text.words
         if not is_name_like(key) or key.lower() in SMALL_WORDS:
             return False

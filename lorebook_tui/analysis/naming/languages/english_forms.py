@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import filterfalse
+from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.naming.chat_text import Mention
@@ -21,6 +22,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
 
+_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*")
 _OF_A_PLACE = ("n", "an", "ian", "ns", "ans", "ians", "ish", "ese")
 # A stem alone would take "conviction" for a form of "convict".
 _SAME_SENSE = ("ed", "ing", "er", "ers", "en")
@@ -38,6 +40,26 @@ def _is_one_slip_from(word: str, other: str) -> bool:
     )
 
 
+def _is_made_from(word: str, key: str) -> bool:
+    """As "smuggling" is from "smuggler"."""
+    return zipf(word) < EVERYDAY and word.endswith(_SAME_SENSE) and stem(word) == stem(key)
+
+
+class _NamePart(NamedTuple):
+    """One word of an entry's title or of a longer key."""
+
+    word: str
+    name: str
+    # It is the name's first or last word, titles aside.
+    is_at_an_end: bool
+    # In "The gunslinger" the word only describes, and in "home of the nords" it names something else.
+    is_of_the_name: bool
+
+    @property
+    def relation(self) -> str:
+        return f"from {quoted(self.name, 40)}"
+
+
 class EnglishForms:
     def __init__(self, book: EnglishBook, entry: Entry, keys: list[str]) -> None:
         self._book, self._entry, self._keys = book, entry, [key for key in keys if len(key) < 60]
@@ -51,50 +73,43 @@ class EnglishForms:
             yield from self._inflections(key)
         yield from self._parts_of_names()
         yield from self._nicknames()
+        for key in self._keys:
+            yield from self._short_names(key)
 
     def _missed(self, words: str) -> list[Mention]:
+        """Where the chats say these words and no key of the entry matches."""
         is_said = all(self._words.uses[word] for word in words_in(words.lower()))
         return self._sources.missed(self._entry, self._text.of_word(words)) if is_said else []
 
     def _is_free(self, word: str) -> bool:
+        """Whether no other entry has the word in a key or its title."""
         return not any(self._sources.rivals(form, self._entry) for form in (word, word.removesuffix("s"), word + "s"))
 
     def _spellings(self, key: str) -> Iterator[Form]:
-        """With no apostrophe or accent, with its words joined or split, or mistyped."""
+        """The key with no apostrophe or accent, with its words joined or split, or mistyped."""
         of_key, plain = quoted(key, 30), without_accents(key)
         bare = re.sub("['’]", "", plain)
-        for form in dict.fromkeys(
-            (
-                plain,
-                bare,
-                key.replace("'", "’"),
-                bare.replace("-", " "),
-                bare.replace(" ", "-"),
-                re.sub("[ -]", "", bare),
-            )
-        ):
+        joined_otherwise = (bare.replace("-", " "), bare.replace(" ", "-"), re.sub("[ -]", "", bare))
+        for form in dict.fromkeys((plain, bare, key.replace("'", "’"), *joined_otherwise)):
             if form != key and len(form) > 3:
                 is_a_word = form.isalpha() and zipf(form) >= EVERYDAY
-                yield Form(
-                    form, f"another spelling of {of_key}", self._missed(form), not is_a_word and self._is_free(form)
-                )
-        if not key.isalpha() or len(key) < 6:
+                is_sure = not is_a_word and self._is_free(form)
+                yield Form(form, f"another spelling of {of_key}", self._missed(form), is_sure)
+        if not key.isalpha() or len(key) < 6 or not is_rare(key):
             return
-        for cut in range(3, len(key) - 2) if is_rare(key) else ():
+        for cut in range(3, len(key) - 2):
             form = f"{key[:cut]} {key[cut:]}"
             if named := [each for each in self._missed(form) if each.is_typed or each.found[0].istitle()]:
-                yield Form(form, f"{of_key} as two words", named, True)
-        for word in self._words.starting_with(key[:2].lower()) if is_rare(key) else ():
+                yield Form(form, f"{of_key} as two words", named, is_sure=True)
+        for word in self._words.starting_with(key[:2].lower()):
             is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
             if is_a_slip and not zipf(word) and self._is_free(word) and not self._sources.book.texts_with[word]:
-                yield Form(
-                    key[0] + word[1:],
-                    f"a misspelling of {of_key}",
-                    self._missed(word),
-                    not self._words.told[word.capitalize()],
-                )
+                # If the model writes it too, it may be another name.
+                is_only_typed = not self._words.told[word.capitalize()]
+                yield Form(key[0] + word[1:], f"a misspelling of {of_key}", self._missed(word), is_only_typed)
 
     def _inflections(self, key: str) -> Iterator[Form]:
+        """The key's plural or singular, and words that are made from it."""
         *first, last = key.split(" ")
         lower, of_key = last.lower(), quoted(key, 30)
         if not last.isalpha() or len(last) < 3 or lower in SMALL_WORDS:
@@ -111,27 +126,18 @@ class EnglishForms:
             elif first or not self._is_free(word):
                 continue
             elif is_name_like(key) and word.removeprefix(lower) in _OF_A_PLACE and is_rare(word) and len(key) > 4:
-                yield Form(form, f"from {of_key}", self._missed(form), True)
-            elif (
-                not is_name
-                and self._words.uses[word] >= 3
-                and zipf(word) < EVERYDAY
-                and word.endswith(_SAME_SENSE)
-                and stem(word) == stem(lower)
-            ):
-                yield Form(form, f"from {of_key}", self._missed(form), False)
+                yield Form(form, f"from {of_key}", self._missed(form), is_sure=True)
+            elif not is_name and self._words.uses[word] >= 3 and _is_made_from(word, lower):
+                yield Form(form, f"from {of_key}", self._missed(form), is_sure=False)
 
     def _in_another_number(self, form: str, relation: str, is_name: bool) -> Iterator[Form]:
-        mentions = self._missed(form)
-        if not mentions or (
-            " " not in form
-            and any(form.lower() in map(str.lower, other.keys) for other in self._sources.rivals(form, self._entry))
-        ):
+        mentions, rivals = self._missed(form), self._sources.rivals(form, self._entry)
+        if not mentions or any(form.lower() in map(str.lower, other.keys) for other in rivals):
             return
         if " " in form or is_rare(form):
             yield Form(form, relation, mentions, " " in form or self._is_free(form))
         elif is_name:
-            named = [each for each in mentions if not each.found[0].islower() and is_in_mid_sentence(each)]
+            named = [each for each in mentions if not each.is_lower_case and is_in_mid_sentence(each)]
             yield Form(self._needing_its_capital(form), relation, named, len(named) >= 2 and self._is_free(form))
         else:
             # "The wind guides you" has no guides in it, and one use of an everyday word shows nothing.
@@ -144,6 +150,7 @@ class EnglishForms:
             yield Form(form, relation, mentions, is_sure and not (is_everyday and "singular" in relation), is_faint)
 
     def _needing_its_capital(self, word: str) -> str:
+        """A key that matches the word only as a name. It is a regex, unless a plain key would do no harm."""
         is_plain_enough = self._sources.context.listed[self._entry].case_sensitive or (
             self._sources.has_long_chats(self._entry)
             and self._words.told[word.lower()] <= 0.25 * self._words.uses[word.lower()]
@@ -151,7 +158,7 @@ class EnglishForms:
         return word if is_plain_enough else rf"/\b{word}\b/"
 
     def _by_itself(self, mentions: list[Mention]) -> list[Mention]:
-        """Those that are not a part of another name."""
+        """The mentions that are not a part of another name."""
 
         def is_foreign(word: str) -> bool:
             lower = re.sub("['’]s$", "", word).lower()
@@ -169,56 +176,45 @@ class EnglishForms:
         return list(filterfalse(is_in_another_name, mentions))
 
     def _parts_of_names(self) -> Iterator[Form]:
+        """The entry's own name if that is no key, and single words of its names and keys."""
         seen = set(map(str.lower, self._keys))
         for name in (*self._subject, *self._keys):
-            relation = f"from {quoted(name, 40)}"
-            words = [
-                word
-                for word in re.findall(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*", name)
-                if len(word) > 2 and word.lower() not in SMALL_WORDS
-            ]
-            if (
-                name in self._subject
-                and len(words) > 1
-                and name.lower() not in seen
-                and all(map(self._is_free, words[-1:]))
-            ):
+            words = [word for word in _WORD.findall(name) if len(word) > 2 and word.lower() not in SMALL_WORDS]
+            if name in self._subject and len(words) > 1 and name.lower() not in seen and self._is_free(words[-1]):
                 phrase = re.sub("^(?i:the) ", "", name)
                 named = self._missed(phrase)
-                yield Form(
-                    phrase,
-                    "its own name",
-                    named,
-                    any(not each.found[0].islower() for each in named) or any(map(is_rare, words)),
-                )
+                is_sure = any(not each.is_lower_case for each in named) or any(map(is_rare, words))
+                yield Form(phrase, "its own name", named, is_sure)
+            first = next((word for word in words if word.lower() not in TITLES), None)
             for word in words:
                 # A possessive names the owner, who is something else.
                 is_an_owner = re.search(rf"{re.escape(word)}['’]s? ", name)
                 if word.lower() in seen or word.lower() in TITLES or is_an_owner:
                     continue
                 seen.add(word.lower())
-                is_at_an_end = word in (words[-1], *[each for each in words if each.lower() not in TITLES][:1])
-                # In "The gunslinger" the word describes, and in "home of the nords" it names something else.
                 is_of_the_name = (word[0].isupper() or name.islower()) and word.lower() in self._core_words
-                singular = [word[:-1]] * (word == words[-1] and word.endswith("s") and not is_rare(word[:-1]))
-                for form in (word, *plurals(word)[-1:], *singular):
-                    yield from self._word_of_a_name(form, word, name, relation, is_at_an_end, is_of_the_name)
+                part = _NamePart(word, name, word in (first, words[-1]), is_of_the_name)
+                forms = [word, *plurals(word)[-1:]]
+                if word == words[-1] and word.endswith("s") and not is_rare(word[:-1]):
+                    forms.append(word[:-1])
+                for form in forms:
+                    yield from self._word_of_a_name(form, part)
 
     @cached_property
     def _core_words(self) -> set[str]:
-        """Those of the entry's subject, of its first key, of keys with capitals, and of the start of its text."""
+        """The words of the entry's subject, of its first key, of keys with capitals, and of the start of its text."""
         names = (*self._subject, *self._keys[:1], *(key for key in self._keys if not key.islower()))
         return set(words_in(" ".join((*names, self._entry.content[:60])).lower()))
 
     def _whole_phrase(self, mention: Mention) -> str:
-        """With the entry's other words that stand around it, as in "Site of Grace"."""
+        """The mention with the entry's other words that stand around it, as in "Site of Grace"."""
         own = "|".join(word.capitalize() for word in self._own - SMALL_WORDS)
         before = re.search(rf"\b(?:(?:{own})s? (?:of )?(?:the )?)+$", mention.before)
         after = re.match(rf"(?: (?:of )?(?:the )?(?:{own})s?\b)+", mention.after)
         return (before[0] if before else "") + mention.found[0] + (after[0] if after else "")
 
     def _is_ours(self, word: str) -> bool:
-        """Of the entries that have the word in a name, this one alone is about it."""
+        """Whether this entry alone is about the word, of all that have it in a name."""
         lower = word.lower()
 
         def is_about_it(entry: Entry) -> bool:
@@ -227,77 +223,79 @@ class EnglishForms:
 
         return is_about_it(self._entry) and not any(map(is_about_it, self._sources.rivals(word, self._entry)))
 
-    def _word_of_a_name(
-        self, form: str, word: str, name: str, relation: str, is_at_an_end: bool, is_of_the_name: bool
-    ) -> Iterator[Form]:
-        is_free = self._is_free(word) and self._is_free(form)
-        mentions = (
-            self._missed(form)
-            if self._words.uses[words_in(form)[0].lower()] and (is_free or self._is_ours(word))
-            else []
-        )
-        alone, spelled = self._by_itself(mentions), form[0].upper() + form[1:]
+    def _word_of_a_name(self, form: str, part: _NamePart) -> Iterator[Form]:
+        """`form` is the part's word, or that in another number."""
+        is_free = self._is_free(part.word) and self._is_free(form)
+        if not self._words.uses[words_in(form)[0].lower()] or not (is_free or self._is_ours(part.word)):
+            return
+        mentions = self._missed(form)
+        alone = self._by_itself(mentions)
         if not alone or len(alone) < 0.5 * len(mentions):
             return
-        is_widespread = self._sources.book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(self._sources.entries))
-        # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
-        is_owned = is_free or (not zipf(form) and form == word and len(self._sources.rivals(word, self._entry)) <= 2)
-        is_clear = is_owned and len(alone) >= 0.75 * len(mentions) and not (is_widespread and not self._is_ours(word))
-        is_clear = is_clear and is_of_the_name
+        is_clear = len(alone) >= 0.75 * len(mentions) and self._names_only_this_entry(form, part, is_free)
         if zipf(form) and len(phrases := set(map(self._whole_phrase, alone))) == 1 and " " in (phrase := phrases.pop()):
             yield Form(phrase, "made of the words of its keys", self._missed(phrase), is_clear)
             return
-        capitals = [each for each in alone if not each.found[0].islower() and is_in_mid_sentence(each)]
-        in_lower_case = self._words.told[form.lower()]
+        yield from self._used_as_a_name(form, part, alone, is_clear)
+        if not is_rare(form) and is_free and form.lower() == words_in(part.name.partition(" of ")[0])[-1].lower():
+            yield from self._the_thing(form.lower(), alone, part.relation)
+        if is_free and part.is_of_the_name and zipf(form) < EVERYDAY + 0.5:
+            yield Form(form, part.relation, alone, is_sure=False, is_faint=True)
+
+    def _names_only_this_entry(self, form: str, part: _NamePart, is_free: bool) -> bool:
+        word, sources = part.word, self._sources
+        is_widespread = sources.book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(sources.entries))
+        # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
+        is_owned = is_free or (not zipf(form) and form == word and len(sources.rivals(word, self._entry)) <= 2)
+        return part.is_of_the_name and is_owned and (not is_widespread or self._is_ours(word))
+
+    def _used_as_a_name(self, form: str, part: _NamePart, mentions: list[Mention], is_clear: bool) -> Iterator[Form]:
+        """A rare word, as "Godrick" is, or an ordinary one with a capital, as in "the Cathedral"."""
+        spelled, in_lower_case = form[0].upper() + form[1:], self._words.told[form.lower()]
+        named = [each for each in mentions if not each.is_lower_case]
+        capitals = list(filter(is_in_mid_sentence, named))
         if is_rare(form) and (not zipf(form) or not in_lower_case):
             # A word of the dictionary that has only begun a sentence may be just that word.
-            is_a_name = not zipf(form) or (is_at_an_end and any(each.is_typed or each in capitals for each in alone))
-            yield Form(spelled if capitals or not name.islower() else form, relation, alone, is_clear and is_a_name)
+            is_shown_as_one = bool(capitals) or any(each.is_typed for each in mentions)
+            is_a_name = not zipf(form) or (part.is_at_an_end and is_shown_as_one)
+            key = spelled if capitals or not part.name.islower() else form
+            yield Form(key, part.relation, mentions, is_clear and is_a_name)
         elif capitals:
             is_a_name = self._words.capitals(spelled).is_name or len(capitals) >= 0.5 * self._words.uses[form.lower()]
-            is_known = len(capitals) >= 2 or zipf(form) < EVERYDAY - 0.6
-            named = [each for each in alone if not each.found[0].islower()]
-            key = spelled if zipf(form) < EVERYDAY - 0.6 and not in_lower_case else self._needing_its_capital(spelled)
-            yield Form(key, relation, named, is_clear and is_a_name and is_known and is_at_an_end and spelled in name)
-        if not is_rare(form) and is_free and form.lower() == words_in(name.partition(" of ")[0])[-1].lower():
-            yield from self._the_thing(form.lower(), name, alone, relation)
-        if is_free and is_of_the_name and zipf(form) < EVERYDAY + 0.5:
-            yield Form(form, relation, alone, False, is_faint=True)
+            is_uncommon = zipf(form) < EVERYDAY - 0.6
+            is_borne_out = is_a_name and (len(capitals) >= 2 or is_uncommon)
+            key = spelled if is_uncommon and not in_lower_case else self._needing_its_capital(spelled)
+            is_sure = is_clear and is_borne_out and part.is_at_an_end and spelled in part.name
+            yield Form(key, part.relation, named, is_sure)
 
-    def _the_thing(self, noun: str, name: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
+    def _the_thing(self, noun: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
         """As "the lens" stands for the Echo Lens, once that has been named."""
-        after_the = [each for each in mentions if each.found[0].islower() and re.search(r"(?i)\bthe $", each.before)]
+        after_the = [each for each in mentions if each.is_lower_case and re.search(r"(?i)\bthe $", each.before)]
         is_the_subject = any(noun in words_in(each.lower()) for each in self._subject or self._keys[:1])
-        if (
-            after_the
-            and is_the_subject
-            and self._sources.usage.of(self._entry.id)[BY, reasons.KEY]
-            and not self._sources.has_long_chats(self._entry)
-        ):
-            yield Form(f"the {noun}", relation, after_the, False)
+        has_been_named = self._sources.usage.of(self._entry.id)[BY, reasons.KEY]
+        if after_the and is_the_subject and has_been_named and not self._sources.has_long_chats(self._entry):
+            yield Form(f"the {noun}", relation, after_the, is_sure=False)
 
     def _nicknames(self) -> Iterator[Form]:
+        """The other names that the entry's text gives."""
         for nickname in nicknames_in(self._entry.content):
-            mentions = [each for each in self._missed(nickname) if not each.found[0].islower() or is_rare(nickname)]
-            if " " in nickname or (self._is_free(nickname) and nickname.lower() not in TITLES):
-                is_a_word = (
-                    " " not in nickname
-                    and self._words.told[nickname.lower()] > 0.25 * self._words.uses[nickname.lower()]
-                )
-                is_clear = len(self._by_itself(mentions)) >= 0.75 * len(mentions)
-                yield Form(
-                    rf"/\b{nickname}\b/" if is_a_word else nickname,
-                    "a name that its text gives",
-                    mentions,
-                    is_clear and not is_a_word,
-                )
-        for key in (key for key in self._keys if is_name_like(re.sub("['’-]", "", key))):
-            for short in (key[:end] for end in range(3, len(key) - 1)):
-                is_in_its_text = short in words_in(self._entry.content) or key[len(short)] in "'’"
-                least = 1 if is_in_its_text or not zipf(short) else 3
-                if self._words.capitals(short).bare >= least > self._words.told[short.lower()] - 1 and self._is_free(
-                    short
-                ):
-                    yield Form(
-                        short, f"short for {quoted(key, 30)}", self._by_itself(self._missed(short)), is_in_its_text
-                    )
+            lower, is_one_word = nickname.lower(), " " not in nickname
+            if is_one_word and (lower in TITLES or not self._is_free(nickname)):
+                continue
+            mentions = [each for each in self._missed(nickname) if not each.is_lower_case or is_rare(nickname)]
+            is_a_word = is_one_word and self._words.told[lower] > 0.25 * self._words.uses[lower]
+            is_clear = len(self._by_itself(mentions)) >= 0.75 * len(mentions)
+            key = rf"/\b{nickname}\b/" if is_a_word else nickname
+            yield Form(key, "a name that its text gives", mentions, is_clear and not is_a_word)
+
+    def _short_names(self, key: str) -> Iterator[Form]:
+        """As "Perc" is short for Percival."""
+        if not is_name_like(re.sub("['’-]", "", key)):
+            return
+        for end in range(3, len(key) - 1):
+            short = key[:end]
+            is_in_its_text = short in words_in(self._entry.content) or key[end] in "'’"
+            least = 1 if is_in_its_text or not zipf(short) else 3
+            is_used_as_a_name = self._words.capitals(short).bare >= least >= self._words.told[short.lower()]
+            if is_used_as_a_name and self._is_free(short):
+                yield Form(short, f"short for {quoted(key, 30)}", self._by_itself(self._missed(short)), is_in_its_text)

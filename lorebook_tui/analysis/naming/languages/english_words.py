@@ -28,14 +28,14 @@ def _counts() -> tuple[dict[str, int], int]:
 
 
 def zipf(word: str) -> float:
-    """In English speech. It is 0 for what is no word, and low for most names."""
+    """How common a word is in English speech. It is 0 for what is no word, and low for most names."""
     counts, total = _counts()
     return math.log10(1e9 * counts[word.lower()] / total) if word.lower() in counts else 0
 
 
 @cache
 def everyday_words() -> list[str]:
-    """The commonest first."""
+    """The words from EVERYDAY on, the commonest first."""
     counts, total = _counts()
     least = total * 10 ** (EVERYDAY - 9)
     return sorted(
@@ -44,7 +44,9 @@ def everyday_words() -> list[str]:
 
 
 def plurals(word: str) -> list[str]:
-    """How an English one could be spelled. Whether it is, the chats show."""
+    """How a word's plural could be spelled. The chats show whether it is."""
     irregular = [re.sub(*rule, word) for rule in (("(?<=[^aeiou])y$", "ies"), ("fe?$", "ves"), ("man$", "men"))]
-    regular = [word + "es"] * word.endswith(("s", "x", "z", "ch", "sh", "o")) + [word + "s"] * (not word.endswith("s"))
+    regular = [word + "es"] if word.endswith(("s", "x", "z", "ch", "sh", "o")) else []
+    if not word.endswith("s"):
+        regular.append(word + "s")
     return [form for form in (*irregular, *regular) if form != word]

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from lorebook_tui.analysis.naming.chat_text import Mention, quotes_of
 from lorebook_tui.analysis.naming.language import (
-    FALSE_HIT,
+    KEY_INSIDE_WORD,
     Exclusion,
     Form,
     KeyAdvice,
@@ -55,6 +56,36 @@ _PARTICLES = "的了是在和与與把被这這那一不也都就又便着著之
 _MOST_LONGER_WORDS = 8
 
 
+class _OtherName(NamedTuple):
+    name: str
+    relation: str
+    is_sure: bool
+
+
+def _chinese_parts(key: str, name: str) -> Iterator[_OtherName]:
+    """The given name, and the surname with each title. `name` is the key without its own title."""
+    double = _DOUBLE_SURNAMES.match(name)
+    single = name[0] if name[0] in _SURNAMES else ""
+    surname = double[0] if double else single
+    if surname and len(name) - len(surname) == 2:
+        yield _OtherName(name[len(surname) :], f"{quoted(key, 30)} without the surname", is_sure=True)
+    elif len(name) > 2:
+        yield from (_OtherName(part, f"from {quoted(key, 30)}", is_sure=False) for part in (name[:2], name[-2:]))
+    if surname:
+        yield from (_OtherName(surname + title, "its surname, with a title", is_sure=False) for title in _TITLES)
+
+
+def _shortest_of(names: list[str]) -> list[str]:
+    """Without the names that hold another: of "林黛玉" and "黛玉", the shorter stands for both."""
+    return [name for name in names if not any(other in name and other != name for other in names)]
+
+
+def _is_mostly_inside_a_word(mentions: list[Mention]) -> bool:
+    """If one character nearly always stands before a name, the two are another word."""
+    before = Counter(each.before[-1:] for each in mentions if re.match(_WORD_LETTER, each.before[-1:]))
+    return len(mentions) > 3 and max(before.values(), default=0) > 0.6 * len(mentions)
+
+
 class Ideographic(Language):
     @property
     def not_looked_for(self) -> str:
@@ -63,44 +94,32 @@ class Ideographic(Language):
     def _said(self, word: str) -> list[Mention]:
         return list(self.sources.text.mentions(re.escape(word), word))
 
-    def _other_names(self, entry: Entry, keys: list[str]) -> Iterator[tuple[str, str, bool]]:
-        """Each with its relation to the entry, and whether that leaves no doubt."""
-        for found in (found for pattern in _NICKNAMES for found in pattern.finditer(entry.content[:4000])):
-            yield from (
-                (name, "a name that its text gives", True)
-                for name in re.findall(r"[^或和、/“”「」『』\"]{2,}", found[1])
-            )
+    def _other_names(self, entry: Entry, keys: list[str]) -> Iterator[_OtherName]:
+        for pattern in _NICKNAMES:
+            for found in pattern.finditer(entry.content[:4000]):
+                for name in re.findall(r"[^或和、/“”「」『』\"]{2,}", found[1]):
+                    yield _OtherName(name, "a name that its text gives", is_sure=True)
         for key in keys:
-            relation = f"from {quoted(key, 30)}"
-            name = next(
-                (key.removesuffix(title) for title in _TITLES if key.endswith(title) and len(key) > len(title) + 1), key
-            )
+            titles = (title for title in _TITLES if key.endswith(title) and len(key) > len(title) + 1)
+            name = key.removesuffix(next(titles, ""))
             parts = re.split(r"[・·•\s＝=]", name)
             if len(parts) > 1 or name != key:
-                yield from ((part, relation, True) for part in parts if len(part) > 1)
-            if not re.fullmatch(f"[{_HAN}]{{2,5}}", name):
-                continue
-            double = _DOUBLE_SURNAMES.match(name)
-            surname = double[0] if double else name[0] * (name[0] in _SURNAMES)
-            if self.name == "Japanese":
-                surname = name[:2] * (len(name) > 2)
-                yield from (
-                    (part, relation, self._has_an_honorific(part) or len(name) == 4)
-                    for part in (surname, name[2:])
-                    if len(part) > 1
-                )
-            elif len(name) - len(surname) == 2 and surname:
-                yield name[len(surname) :], f"{quoted(key, 30)} without the surname", True
-            elif len(name) > 2:
-                yield from ((part, relation, False) for part in (name[:2], name[-2:]))
-            if surname and self.name == "Chinese":
-                yield from ((surname + title, "its surname, with a title", False) for title in _TITLES)
+                yield from (_OtherName(part, f"from {quoted(key, 30)}", True) for part in parts if len(part) > 1)
+            if re.fullmatch(f"[{_HAN}]{{2,5}}", name):
+                yield from self._japanese_parts(key, name) if self.name == "Japanese" else _chinese_parts(key, name)
+
+    def _japanese_parts(self, key: str, name: str) -> Iterator[_OtherName]:
+        """The surname, which mostly has two characters, and the given name."""
+        for part in (name[:2], name[2:]):
+            if len(part) > 1 and part != name:
+                yield _OtherName(part, f"from {quoted(key, 30)}", self._has_an_honorific(part) or len(name) == 4)
 
     def _has_an_honorific(self, name: str) -> bool:
         return any(each.after.startswith(_TITLES) for each in self._said(name))
 
     @cached_property
     def _claims(self) -> dict[str, set[Entry]]:
+        """For each key and each other name, the entries that go by it."""
         claims: dict[str, set[Entry]] = {}
         for entry in self.sources.entries:
             keys = plain_keys(entry)
@@ -112,81 +131,69 @@ class Ideographic(Language):
         for name, relation, is_sure in self._other_names(entry, keys):
             if all(other.keys == entry.keys for other in self._claims.get(name, ())):
                 mentions = self.sources.missed(entry, self._said(name))
-                # If one character nearly always stands before it, the two are another word.
-                before = Counter(
-                    each.before[-1:] for each in mentions if re.match(_WORD_LETTER, each.before[-1:])
-                ).most_common(1)
-                is_a_part = len(mentions) > 3 and bool(before) and before[0][1] > 0.6 * len(mentions)
-                yield Form(name, relation, mentions * (not is_a_part), is_sure)
+                if not _is_mostly_inside_a_word(mentions):
+                    yield Form(name, relation, mentions, is_sure)
 
     def false_hits(self, entry: Entry, keys: list[str]) -> Iterator[KeyAdvice]:
-        for key in (key for key in keys if len(key) <= 2 and key.isalpha()):
-            mentions = self._said(key)
-            others = [
-                name
-                for name, owners in self._claims.items()
-                if key in name and name != key and entry not in owners and name.isalpha()
-            ]
-            others += [
-                name for name in self._people if key in name and name != key and entry not in self._claims.get(name, ())
-            ]
-            # Of "林黛玉" and "黛玉", excluding the shorter is enough.
-            others = [name for name in others if not any(other in name and other != name for other in others)]
-            names = Counter({name: times for name in others if (times := len(self._said(name)))})
-            free = [
-                each
-                for each in mentions
-                if not any(name in each.before[-len(name) :] + key + each.after[: len(name)] for name in names)
-            ]
-            pairs = Counter(word for each in free for word in (each.before[-1:] + key, key + each.after[:1]))
-            least = max(3, (0.04 if len(key) == 1 else 0.3) * len(free))
-            longer = [
-                (word, times)
-                for word, times in pairs.most_common()
-                if times >= least
-                and word != key
-                and re.fullmatch(f"{_WORD_LETTER}+", word)
-                and word.replace(key, "", 1) not in _PARTICLES
-                and not any(word in name for name, owners in self._claims.items() if entry in owners)
-            ][:_MOST_LONGER_WORDS]
-            is_sure = names.total() >= max(2, 0.1 * len(mentions))
-            words = (
-                *(LongerWord(*pair, True) for pair in names.most_common()),
-                *(LongerWord(*pair, not is_sure) for pair in longer),
-            )
-            if is_sure or sum(times for _, times in longer) >= 0.2 * len(mentions) > 0:
-                exclusion = Exclusion(entry, key, words)
-                inside = listed(f"{quoted(each.word)} ({each.times:,})" for each in words)
-                what = (
-                    "Those that name other entries are excluded."
-                    if is_sure
-                    else "Exclude those that mean something else."
-                )
-                evidence = f"Of the {count(len(mentions), 'hit')} of {quoted(key)}, many are inside {inside}. {what}"
-                quotes = quotes_of([each for word in words[:3] for each in self._said(word.word)[:1]])
-                times = sum(each.times for each in words if each.is_excluded)
-                yield KeyAdvice(
-                    FALSE_HIT,
-                    entry,
-                    exclusion.changes,
-                    evidence,
-                    is_sure,
-                    quotes,
-                    "key_inside_word",
-                    is_sure and times > 0.5 * len(mentions),
-                    exclusion,
-                    times,
-                )
+        for key in keys:
+            if len(key) <= 2 and key.isalpha() and (advice := self._inside_words(entry, key)):
+                yield advice
+
+    def _inside_words(self, entry: Entry, key: str) -> KeyAdvice | None:
+        mentions, names = self._said(key), self._other_peoples_names_with(entry, key)
+        longer = self._words_around(entry, key, mentions, names)
+        is_sure = names.total() >= max(2, 0.1 * len(mentions))
+        if not (is_sure or sum(times for _, times in longer) >= 0.2 * len(mentions) > 0):
+            return None
+        words = (
+            *(LongerWord(name, times, is_excluded=True) for name, times in names.most_common()),
+            *(LongerWord(word, times, is_excluded=not is_sure) for word, times in longer),
+        )
+        exclusion = Exclusion(entry, key, words)
+        inside = listed(f"{quoted(each.word)} ({each.times:,})" for each in words)
+        what = "Those that name other entries are excluded." if is_sure else "Exclude those that mean something else."
+        evidence = f"Of the {count(len(mentions), 'hit')} of {quoted(key)}, many are inside {inside}. {what}"
+        quotes = quotes_of([each for word in words[:3] for each in self._said(word.word)[:1]])
+        times = sum(each.times for each in words if each.is_excluded)
+        return KeyAdvice(
+            entry, exclusion.changes, evidence, is_sure=is_sure, quotes=quotes, times=times, finding=KEY_INSIDE_WORD,
+            is_problem=is_sure and times > 0.5 * len(mentions), exclusion=exclusion,
+        )  # fmt: skip
+
+    def _other_peoples_names_with(self, entry: Entry, key: str) -> Counter[str]:
+        """The names that hold a short key and are not the entry's own, each with its mentions."""
+        names = [
+            name
+            for name in (*filter(str.isalpha, self._claims), *self._people)
+            if key in name and name != key and entry not in self._claims.get(name, ())
+        ]
+        return Counter({name: times for name in _shortest_of(names) if (times := len(self._said(name)))})
+
+    def _words_around(
+        self, entry: Entry, key: str, mentions: list[Mention], names: Counter[str]
+    ) -> list[tuple[str, int]]:
+        """The commonest words that the key makes with a neighbouring character, outside those names."""
+        free = [
+            each
+            for each in mentions
+            if not any(name in each.before[-len(name) :] + key + each.after[: len(name)] for name in names)
+        ]
+        pairs = Counter(word for each in free for word in (each.before[-1:] + key, key + each.after[:1]))
+        least = max(3, (0.04 if len(key) == 1 else 0.3) * len(free))
+        own_names = [name for name, owners in self._claims.items() if entry in owners]
+
+        def is_another_word(word: str) -> bool:
+            is_a_word = re.fullmatch(f"{_WORD_LETTER}+", word) and word.replace(key, "", 1) not in _PARTICLES
+            return bool(is_a_word) and not any(word in name for name in own_names)
+
+        common = [(word, times) for word, times in pairs.most_common() if times >= least and is_another_word(word)]
+        return common[:_MOST_LONGER_WORDS]
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:
         text = self.sources.text
         known = [key for key in (*text.keys, *text.speakers, *new_keys, *self._claims) if len(key) > 1]
         found = [name for name in self._people if not any(key in name or name in key for key in known)]
-        return {
-            name: text.whole.count(name)
-            for name in found
-            if not any(other in name and other != name for other in found)
-        }
+        return {name: text.whole.count(name) for name in _shortest_of(found)}
 
     @cached_property
     def _people(self) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from lorebook_tui.analysis.naming.chat_text import Mention, quotes_of
-from lorebook_tui.analysis.naming.language import FALSE_HIT, Form, KeyAdvice, Language, replacing_key
+from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, Form, KeyAdvice, Language, replacing_key
 from lorebook_tui.analysis.naming.words import common_start, stem, without_accents, words_in
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex
@@ -35,14 +35,15 @@ class Inflected(Language):
     nickname = re.compile(r"(?i:genannt|alias|llamad[oa]|apodad[oa]|surnommée?|dett[oa]|chamad[oa])\W{1,3}(\w+)")
 
     @property
+    def _capitals_show_names(self) -> bool:
+        return self.name != "German"
+
+    @property
     def not_looked_for(self) -> str:
-        names = " Every noun has a capital there, so names with no key were not looked for either." * (
-            self.name == "German"
-        )
-        return (
-            f"There are no word frequencies for {self.name}, so keys that are everyday words were not "
-            f"looked for.{names}"
-        )
+        text = f"There are no word frequencies for {self.name}, so keys that are everyday words were not looked for."
+        if not self._capitals_show_names:
+            text += " Every noun has a capital there, so names with no key were not looked for either."
+        return text
 
     def fold(self, word: str) -> str:
         """The spelling under which words are compared."""
@@ -52,7 +53,7 @@ class Inflected(Language):
         return letters
 
     def usual_forms(self, word: str, *, is_a_name: bool) -> list[str]:
-        """Those that grammar gives a noun, whether the chats have them or not."""
+        """The forms that grammar gives a noun, whether the chats have them or not."""
         return []
 
     @cached_property
@@ -77,7 +78,7 @@ class Inflected(Language):
         if usual := self.usual_forms(folded, is_a_name=word[0].isupper()):
             return list(dict.fromkeys([folded, *usual]))
         root, plain = stem(folded, self.name), without_accents(folded)
-        is_name = word[0].isupper() and self.name != "German"
+        is_name = word[0].isupper() and self._capitals_show_names
 
         def is_a_form(other: str) -> bool:
             bare = without_accents(other)
@@ -90,6 +91,7 @@ class Inflected(Language):
         return [folded, *filter(is_a_form, self._starting_with(folded[:1]) if len(folded) > 2 else ())]
 
     def _lower_and_upper(self, forms: Iterable[str]) -> tuple[int, int]:
+        """How often the model wrote these forms in lower case, and how often with a capital."""
         spellings = [pair for form in forms for pair in self._spellings.get(form, {}).items()]
         lower = sum(times for word, times in spellings if word.islower())
         return lower, sum(times for _, times in spellings) - lower
@@ -103,22 +105,22 @@ class Inflected(Language):
         words = name.split()
         forms = [self._forms_of(word) for word in words]
         # A name that is also a word, as Вера is, needs its capital.
-        needs_capital = (
-            len(words) == 1 and name[0].isupper() and self.name != "German" and self._is_also_a_word(forms[0])
-        )
-        pieces, roots = [], []
-        for word, own in zip(words, forms, strict=True):
-            root = common_start(own)
-            endings = [self.as_pattern(form[len(root) :]) for form in own if form != root]
-            roots.append(word[: len(root)])
-            pieces.append(self.as_pattern(roots[-1]) + f"({'|'.join(endings)}){'?' * (root in own)}" * bool(endings))
+        is_one_name = len(words) == 1 and name[0].isupper() and self._capitals_show_names
+        needs_capital = is_one_name and self._is_also_a_word(forms[0])
+        pattern = " ".join(map(self._pattern_of, words, forms))
         letters = _LETTERS.get(self.name, "a-zà-öø-ž")
         letters += letters.upper() if needs_capital else ""
-        source = f"(?<![{letters}]){' '.join(pieces)}(?![{letters}])"
-        start = re.split("[^\\w]", self.as_pattern(roots[0]))[0] or name[0]
-        return f"/{source}/{'i' * (not needs_capital)}", list(
-            self.sources.text.mentions("(?i)" * (not needs_capital) + source, start)
-        )
+        source, flags = f"(?<![{letters}]){pattern}(?![{letters}])", "" if needs_capital else "i"
+        start = re.split(r"\W", pattern)[0] or name[0]
+        return f"/{source}/{flags}", list(self.sources.text.mentions(f"(?{flags}:{source})", start))
+
+    def _pattern_of(self, word: str, forms: list[str]) -> str:
+        """What the forms have in common, and then their endings, as in `Маш(а|и|е)`."""
+        root = common_start(forms)
+        pattern = self.as_pattern(word[: len(root)])
+        if endings := "|".join(self.as_pattern(form[len(root) :]) for form in forms if form != root):
+            pattern += f"({endings})?" if root in forms else f"({endings})"
+        return pattern
 
     def _is_also_a_word(self, forms: list[str]) -> bool:
         lower, upper = self._lower_and_upper(forms)
@@ -126,109 +128,95 @@ class Inflected(Language):
         return is_a_name and lower > 0.1 * (lower + upper) and upper >= 0.25 * lower
 
     def false_hits(self, entry: Entry, keys: list[str]) -> Iterator[KeyAdvice]:
-        for key in (key for key in keys if key.isalpha() and len(key) > 1 and not entry.selective):
-            folded, forms = self.fold(key), set(self._forms_of(key))
-            holders = [word for word in self._in_order if folded in word and word not in forms]
-            is_compound = len(key) >= _TELLING_LENGTH or self.name == "German"
-            wrong = [
-                word
-                for word in holders
-                if not (is_compound and (word.startswith(folded) or self.name == "German"))
-                and self.sources.is_matched(entry, word)
-            ]
-            wrong.sort(key=lambda word: -self._spellings[word].total())
-            times, right = sum(self._lower_and_upper(wrong)), sum(self._lower_and_upper(forms))
-            regex = self._key_for(key)[0] if wrong or key[0].isupper() else ""
-            if regex.endswith("/") and not self.sources.context.listed[entry].case_sensitive:
-                lower = [
-                    each
-                    for form in forms
-                    for each in self.sources.text.of_word(form)
-                    if each.found[0].islower() and not each.is_typed
-                ]
-                if lower := [each for each in lower if self.sources.is_matched(entry, each.found[0])]:
-                    evidence = f"The name {quoted(key)} also fires on {quoted(lower[0].found[0])} and the like."
-                    yield KeyAdvice(
-                        FALSE_HIT,
-                        entry,
-                        (replacing_key(entry, key, regex),),
-                        evidence,
-                        len(lower) > 1,
-                        quotes_of(lower),
-                        "common_key",
-                        times=len(lower),
-                    )
-                    continue
-            if times >= max(2, 0.1 * right):
-                evidence = (
-                    f"{quoted(key)} fires inside {listed(map(quoted, wrong), 3)}: {times:,} of its "
-                    f"{count(times + right, 'hit')}."
-                )
-                quotes = quotes_of([each for word in wrong[:3] for each in self.sources.text.of_word(word)[:1]])
-                change = replacing_key(entry, key, regex)
-                yield KeyAdvice(
-                    FALSE_HIT,
-                    entry,
-                    (change,),
-                    evidence,
-                    True,
-                    quotes,
-                    "key_inside_word",
-                    times > max(right, 5),
-                    times=times,
-                )
+        for key in keys:
+            is_judged = key.isalpha() and len(key) > 1 and not entry.selective
+            if is_judged and (advice := self._name_and_word(entry, key) or self._inside_words(entry, key)):
+                yield advice
 
-    def _is_free(self, word: str, entry: Entry) -> bool:
-        return not any(self.sources.rivals(form, entry) for form in {word, *self._forms_of(word)})
+    def _name_and_word(self, entry: Entry, key: str) -> KeyAdvice | None:
+        """The key is a name, and also fires on the same word in lower case."""
+        if not key[0].isupper() or self.sources.context.listed[entry].case_sensitive:
+            return None
+        regex = self._key_for(key)[0]
+        if regex.endswith("/i"):
+            return None
+        uses = (each for form in dict.fromkeys(self._forms_of(key)) for each in self.sources.text.in_lower_case(form))
+        hits = [each for each in uses if self.sources.is_matched(entry, each.found[0])]
+        if not hits:
+            return None
+        evidence = f"The name {quoted(key)} also fires on {quoted(hits[0].found[0])} and the like."
+        return KeyAdvice(
+            entry, (replacing_key(entry, key, regex),), evidence, is_sure=len(hits) > 1, quotes=quotes_of(hits),
+            times=len(hits), finding=COMMON_KEY,
+        )  # fmt: skip
+
+    def _inside_words(self, entry: Entry, key: str) -> KeyAdvice | None:
+        if self.name == "German":
+            # A German compound is nearly always about its parts.
+            return None
+        folded, forms = self.fold(key), set(self._forms_of(key))
+        holders = [word for word in self._in_order if folded in word and word not in forms]
+        if len(key) >= _TELLING_LENGTH:
+            holders = [word for word in holders if not word.startswith(folded)]
+        wrong = [word for word in holders if self.sources.is_matched(entry, word)]
+        wrong.sort(key=lambda word: -self._spellings[word].total())
+        times, right = sum(self._lower_and_upper(wrong)), sum(self._lower_and_upper(forms))
+        if times < max(2, 0.1 * right):
+            return None
+        inside = listed(map(quoted, wrong), 3)
+        evidence = f"{quoted(key)} fires inside {inside}: {times:,} of its {count(times + right, 'hit')}."
+        quotes = quotes_of([each for word in wrong[:3] for each in self.sources.text.of_word(word)[:1]])
+        return KeyAdvice(
+            entry, (replacing_key(entry, key, self._key_for(key)[0]),), evidence, is_sure=True, quotes=quotes,
+            times=times, finding=KEY_INSIDE_WORD, is_problem=times > max(right, 5),
+        )  # fmt: skip
 
     def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
         names = [key for key in keys if len(key) > 2 and all(word.isalpha() for word in key.split())]
-        for key in names:
-            regex, mentions = self._key_for(key)
-            missed = self.sources.missed(entry, mentions)
-            is_unlike = any(
-                self.fold(each.found[0]) in map(self.fold, other.keys)
-                for each in missed[:20]
-                for other in self.sources.rivals(each.found[0], entry)
-            )
-            yield Form(
-                regex,
-                f"forms of {quoted(key, 30)}",
-                missed,
-                not is_unlike and (key[0].isupper() or " " in key or len(missed) > 1),
-            )
-        own = {form for key in names for word in key.split() for form in self._forms_of(word)}
-        parts = {
-            word: f"from {quoted(key, 30)}" for key in names if " " in key and key.istitle() for word in key.split()
-        }
+        yield from (self._inflected(entry, key) for key in names)
+        own_words = {form for key in names for word in key.split() for form in self._forms_of(word)}
+        full_names = [key for key in names if " " in key and key.istitle()]
+        parts = {word: f"from {quoted(key, 30)}" for key in full_names for word in key.split()}
         nicknames = {found[1]: "a name that its text gives" for found in self.nickname.finditer(entry.content[:4000])}
         for word, relation in (parts | nicknames).items():
-            if (
-                word[0].isupper()
-                and len(word) > 2
-                and word not in keys
-                and self._is_free(word, entry)
-                and self._is_capitalised(self._forms_of(word))
-            ):
-                regex, mentions = self._key_for(word)
-                neighbours = [
-                    re.findall(r"(?<=[\w,] )(\w+) $", each.before) + re.findall(r"^ (\w+)", each.after)
-                    for each in mentions
-                ]
-                others = [[self.fold(other) for other in near if other[0].isupper()] for near in neighbours]
-                alone = [each for each, near in zip(mentions, others, strict=True) if not near or word in nicknames]
-                strangers = sum(not own.issuperset(near) for near in others)
-                if strangers <= 0.2 * len(mentions):
-                    missed = self.sources.missed(entry, alone)
-                    is_sure = strangers <= 0.1 * len(mentions) and (
-                        word in nicknames or (len(missed) > 1 and self.name != "German")
-                    )
-                    yield Form(regex, relation, missed, is_sure)
+            if word not in keys and self._is_a_free_name(word, entry):
+                yield from self._by_one_name(entry, word, relation, own_words, is_a_nickname=word in nicknames)
+
+    def _inflected(self, entry: Entry, key: str) -> Form:
+        regex, mentions = self._key_for(key)
+        missed = self.sources.missed(entry, mentions)
+        is_anothers_key = any(
+            self.fold(each.found[0]) in map(self.fold, other.keys)
+            for each in missed[:20]
+            for other in self.sources.rivals(each.found[0], entry)
+        )
+        is_sure = not is_anothers_key and (key[0].isupper() or " " in key or len(missed) > 1)
+        return Form(regex, f"forms of {quoted(key, 30)}", missed, is_sure)
+
+    def _is_a_free_name(self, word: str, entry: Entry) -> bool:
+        """Whether the chats use the word as a name, and no other entry has it in a key or its title."""
+        if not word[0].isupper() or len(word) <= 2:
+            return False
+        forms = self._forms_of(word)
+        return self._is_capitalised(forms) and not any(self.sources.rivals(form, entry) for form in (word, *forms))
+
+    def _by_one_name(
+        self, entry: Entry, word: str, relation: str, own_words: set[str], *, is_a_nickname: bool
+    ) -> Iterator[Form]:
+        """A first name, a surname or a nickname by itself, unless it often stands beside someone else's names."""
+        regex, mentions = self._key_for(word)
+        beside = [[self.fold(name) for name in _names_beside(each)] for each in mentions]
+        strangers = sum(not own_words.issuperset(names) for names in beside)
+        if strangers <= 0.2 * len(mentions):
+            alone = [each for each, names in zip(mentions, beside, strict=True) if is_a_nickname or not names]
+            missed = self.sources.missed(entry, alone)
+            is_borne_out = is_a_nickname or (len(missed) > 1 and self._capitals_show_names)
+            yield Form(regex, relation, missed, is_borne_out and strangers <= 0.1 * len(mentions))
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:
-        text = self.sources.text
-        if self.name == "German":
+        if not self._capitals_show_names:
             return {}
+        text = self.sources.text
         keys = [*text.keys, *new_keys]
         terms = [self.sources.context.index.term(key, False, False) for key in keys if looks_like_regex(key)]
         known = (word for name in (*keys, *text.speakers) if not looks_like_regex(name) for word in words_in(name))
@@ -242,17 +230,21 @@ class Inflected(Language):
                 continue
             forms = self._forms_of(word)
             taken.update(forms)
-            if (
-                self._is_capitalised(forms)
-                and own.after.total() <= 0.5 * own.total
-                and not any(term.test(Segment(word)) for term in terms)
-            ):
-                (first, times), *_ = own.before.most_common(1) or [("", 0)]
-                commonest = max(
-                    (self._spellings.get(form, Counter()) for form in forms), key=Counter.total
-                ).most_common(1)
-                name = commonest[0][0] if commonest else word
-                found[f"{first} {name}" if times >= 0.8 * own.total and name == word else name] = self._lower_and_upper(
-                    forms
-                )[1]
+            is_a_first_name = own.after.total() > 0.5 * own.total
+            if is_a_first_name or not self._is_capitalised(forms) or any(term.test(Segment(word)) for term in terms):
+                continue
+            name, (first, times) = self._commonest_spelling(forms) or word, own.usual_first_name
+            if name == word and times >= 0.8 * own.total:
+                name = f"{first} {name}"
+            found[name] = self._lower_and_upper(forms)[1]
         return found
+
+    def _commonest_spelling(self, forms: list[str]) -> str:
+        spellings = max((self._spellings.get(form, Counter()) for form in forms), key=Counter.total)
+        return max(spellings, key=spellings.__getitem__, default="")
+
+
+def _names_beside(mention: Mention) -> list[str]:
+    """The capitalised words just before and after a mention. The first word of a sentence does not count."""
+    neighbours = re.findall(r"(?<=[\w,] )(\w+) $", mention.before) + re.findall(r"^ (\w+)", mention.after)
+    return [word for word in neighbours if word[0].isupper()]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.naming.chat_text import quotes_of
-from lorebook_tui.analysis.naming.language import FALSE_HIT, Form, KeyAdvice, Language, replacing_key
+from lorebook_tui.analysis.naming.language import KEY_INSIDE_WORD, Form, KeyAdvice, Language, replacing_key
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import count, quoted
 
@@ -25,10 +25,10 @@ class Korean(Language):
                 )
                 changes = (replacing_key(entry, key, f"/{_START}{key}/"),)
                 yield KeyAdvice(
-                    FALSE_HIT, entry, changes, evidence, False, quotes_of(inside), "key_inside_word", times=len(inside)
+                    entry, changes, evidence, quotes=quotes_of(inside), times=len(inside), finding=KEY_INSIDE_WORD
                 )
 
     def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
         for key in (key for key in keys if len(key) == 3 and key.isalpha() and key[0] in _SURNAMES):
             mentions = self.sources.missed(entry, self.sources.text.mentions(_START + key[1:], key[1:]))
-            yield Form(f"/{_START}{key[1:]}/", f"{quoted(key)} without the surname", mentions, False)
+            yield Form(f"/{_START}{key[1:]}/", f"{quoted(key)} without the surname", mentions, is_sure=False)

@@ -54,7 +54,9 @@ class Russian(Inflected):
         return [self.fold(word) for word in self.sources.text.words.uses if "ё" in word]
 
     def usual_forms(self, word: str, *, is_a_name: bool) -> list[str]:
-        for ending, singular, plural in _DECLENSIONS if len(word) > 2 else ():
+        if len(word) <= 2:
+            return [word]
+        for ending, singular, plural in _DECLENSIONS:
             if found := re.search(f"(?:{ending})$", word):
                 root = word[: found.start()]
                 # A vowel drops out of words such as замок and отец.
@@ -62,8 +64,8 @@ class Russian(Inflected):
                 base = short if any(short + end in self._spellings for end in singular.split()) else root
                 # A name's plural, and the older or bare endings, are written out only if the chats use them.
                 usual = [base + end for end in (singular if is_a_name else f"{singular} {plural}").split()]
-                rare = [base + end for end in (*plural.split(), "ою", "ею")] + [root] * (
-                    len(root) > 4 and not is_a_name
-                )
+                rare = [base + end for end in (*plural.split(), "ою", "ею")]
+                if len(root) > 4 and not is_a_name:
+                    rare.append(root)
                 return usual + [form for form in rare if form in self._spellings]
         return [word]

@@ -31,8 +31,9 @@ class CopiedDialog(Reader[None]):
 
 
 def show_case(node: DOMNode, case: str, *, is_what_if: bool) -> None:
-    what_if = "It expects the what-if, so it fails until the book is edited. "
-    hint = what_if * is_what_if + "Paste it into a .toml file, and run: lorebook-tui test FILE"
+    hint = "Paste it into a .toml file, and run: lorebook-tui test FILE"
+    if is_what_if:
+        hint = f"It expects the what-if, so it fails until the book is edited. {hint}"
     node.app.push_screen(CopiedDialog("As a test case", hint, case, "lorebook-test.toml"))
 
 

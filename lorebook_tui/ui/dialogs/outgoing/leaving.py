@@ -3,7 +3,8 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.what_if.changes import Change, as_flags
+from lorebook_tui.analysis.what_if.assignments import as_flags
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.reader import Reader

@@ -97,7 +97,7 @@ class _DeliveryDialog(Reader[None]):
             self.when_taken(edits)
 
         for book, edits in self.books():
-            name = re.sub(r"[^\w -]", "_", book.name) + " patched" * bool(edits) + ".json"
+            name = re.sub(r"[^\w -]", "_", book.name) + (" patched.json" if edits else ".json")
             self.app.push_screen(SavePrompt(f"Save a copy of {book.name}", name, partial(write, book, edits)))
 
 

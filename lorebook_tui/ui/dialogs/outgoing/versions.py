@@ -43,7 +43,7 @@ class VersionsDialog(Dialog[None]):
     ]
 
     def __init__(self, book: KeptBook, install: Install, chats: Callable[[], Survey] | None = None) -> None:
-        super().__init__(f"Versions of {book.name}" + ", which is gone or damaged" * (book.today is None))
+        super().__init__(f"Versions of {book.name}" + ("" if book.today else ", which is gone or damaged"))
         self._book, self._install, self._chats = book, install, chats
         self._stamp = book.path and stamp(book.path)
         self._versions: list[Listed] = []

@@ -1,0 +1,58 @@
+"""Changes in words, with SillyTavern's labels."""
+
+from collections.abc import Iterable, Sequence
+
+from lorebook_tui.analysis.what_if.changes import Change, edited_entry
+from lorebook_tui.models.entry import Entry, address
+from lorebook_tui.models.field_types import spell_value, texts
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import listed, one_line, quoted
+
+
+def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: bool = False) -> str:
+    """As in `add "lamp", remove "ore"`, with at most so many keys of each. `with_noun` gives `add key "lamp"`."""
+    phrases: list[str] = []
+    for verb, keys in (
+        ("add", [key for key in new if key not in old]),
+        ("remove", [key for key in old if key not in new]),
+    ):
+        if keys and with_noun and not phrases:
+            verb += " key" if len(keys) == 1 else " keys"
+        if keys:
+            phrases.append(f"{verb} {listed((quoted(key, 10 * most) for key in keys), most)}")
+    return ", ".join(phrases)
+
+
+def describe(change: Change, story: Story, about: Entry | None = None) -> str:
+    """In SillyTavern's labels: `Scan Depth 3`. The entry is named unless the talk is `about` it already."""
+    entry, value = story.entries.get(change.entry) if change.entry else None, change.parsed
+    words = f"{change.field.label} {one_line(change.field.type.label_of(value), 80) or 'empty'}"
+    if change.name == "disable":
+        words = f"switched {'off' if value else 'on'}"
+    if change.entry and entry is None:
+        return f"{one_line(address(change.entry))}, which is gone: {words}"
+    if entry and change.field.type.family == "list":
+        old = texts(entry.fields.get(change.name))
+        new = change.applied_to(entry.fields.get(change.name))
+        if change.name == "key":
+            words = key_edits(old, new, 6, with_noun=True) or words
+        elif edits := key_edits(old, new, 6):
+            words = f"{change.field.label}: {edits}"
+    return f"{one_line(entry.name, 40)}: {words}" if entry and (about is None or about.id != entry.id) else words
+
+
+def describe_all(changes: Iterable[Change], story: Story) -> list[str]:
+    """Several changes to one field are told as one, and so is one change to many entries."""
+    changes = list(changes)
+    net = {(change.entry, change.name): change for change in changes}
+    alike: dict[tuple[bool, str], list[Change]] = {}
+    for (entry_id, name), change in net.items():
+        entry = story.entries.get(entry_id) if entry_id else None
+        if change.base is not None and entry:
+            own = tuple(each for each in changes if each.entry == entry_id)
+            change = Change(entry_id, name, spell_value(edited_entry(entry, own).fields[name]))
+        alike.setdefault((entry is None, describe(change, story, entry)), []).append(change)
+    told = []
+    for (_, words), same in alike.items():
+        told += [f"{len(same):,} entries: {words}"] if len(same) > 3 else [describe(each, story) for each in same]
+    return told
