@@ -6,11 +6,11 @@ import re
 import tempfile
 from pathlib import Path
 
-from lorebook_tui.cli.launch import DEMO_START, demo_chat
+from lorebook_tui.cli.launch import demo_chat
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.loading.library import list_files
 from lorebook_tui.ui.app import LorebookApp
-from lorebook_tui.ui.launch_plan import LaunchPlan
+from lorebook_tui.ui.launch_plan import DEMO_START, LaunchPlan
 
 WRECK = ["backspace", *"wreck", "enter"]
 # The terminal's size, and the keys that lead to each picture.

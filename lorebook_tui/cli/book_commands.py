@@ -23,7 +23,6 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.story import BookStory, FolderStory, Story
 from lorebook_tui.models.text import count
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from lorebook_tui.analysis.what_if.delivery import Delivery
     from lorebook_tui.analysis.what_if.patch import Edit
     from lorebook_tui.cli.session import Session
+    from lorebook_tui.models.story import Story
 _AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 _BookOrChat = Annotated[Path, typer.Argument(metavar="BOOK|CHAT", show_default=False, readable=False)]
 
@@ -55,12 +55,12 @@ def check(
 
     with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
-        if isinstance(story, BookStory | FolderStory):
-            findings, subject = _check_books(work, story, with_chats=not no_chats)
-        else:
+        if story.has_chat:
             inspection = work.inspect(compare=True)
             findings = check_chat(inspection, work.opened.install, work.progress)
             subject = count(len(inspection.generations), "generation")
+        else:
+            findings, subject = _check_books(work, story, with_chats=not no_chats)
     if as_json:
         from lorebook_tui.output.documents import check_document
 
@@ -73,7 +73,7 @@ def check(
         raise typer.Exit(1)
 
 
-def _check_books(work: "Session", story: Story, *, with_chats: bool) -> tuple[list["Finding"], str]:
+def _check_books(work: "Session", story: "Story", *, with_chats: bool) -> tuple[list["Finding"], str]:
     """The findings about a book or a folder, and words for what was checked. `story` has the --set changes."""
     from lorebook_tui.analysis.findings.check import ChatTally, check_book, check_folder, lone_book
 
@@ -129,7 +129,7 @@ def usage(flags: SharedFlags, path: _AnyPath, as_json: AsJson = False, unfold: U
     with session(path, flags, open_anything) as work:
         story = apply_changes(work.opened.story, work.changes)
         entries = [entry for entry in story.entries.values() if story.own_book in (None, entry.book)]
-        if isinstance(story, BookStory | FolderStory):
+        if not story.has_chat:
             used = work.survey(Usage)
         else:
             used, inspection = Usage(), work.inspect(story=work.opened.story.now)

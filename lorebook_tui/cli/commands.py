@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,6 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import can_show_unicode, complain, print_json, print_utf8
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import listed, quoted
 
 
@@ -30,16 +29,18 @@ class Source(StrEnum):
     scene = "scene"
 
 
-_RULES = ("sillytavern", *list_keeper().rule_names)
-_RulesName = Annotated[
-    str,
-    typer.Option(
-        "--rules",
-        metavar="|".join(_RULES[:2]),
-        help=f"SillyTavern's rules, or {list_keeper().name}'s own countdown.",
-        autocompletion=lambda: _RULES[:2],
-    ),
-]
+def _rule_names() -> tuple[str, ...]:
+    """The first two are offered. Any others are older names."""
+    from lorebook_tui.models.extension import list_keeper
+
+    return "sillytavern", *list_keeper().rule_names
+
+
+def _rules_option() -> Any:
+    from lorebook_tui.models.extension import list_keeper
+
+    offered, meaning = _rule_names()[:2], f"SillyTavern's rules, or {list_keeper().name}'s own countdown."
+    return typer.Option("--rules", metavar="|".join(offered), help=meaning, autocompletion=lambda: offered)
 
 
 def export(
@@ -75,7 +76,8 @@ def export(
 def replay(
     flags: SharedFlags,
     chat: ChatPath,
-    rules: _RulesName = _RULES[0],
+    # In quotes, so that the extensions are loaded only if this command is wanted.
+    rules: "Annotated[str, _rules_option()]" = "sillytavern",
     entry: Annotated[
         str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
     ] = None,
@@ -87,8 +89,8 @@ def replay(
     from lorebook_tui.cli.session import session
     from lorebook_tui.output.documents import replay_document
 
-    if rules not in _RULES:
-        raise InputError(f"--rules takes {listed(_RULES[:2], last='or')}, not {quoted(rules)}")
+    if rules not in _rule_names():
+        raise InputError(f"--rules takes {listed(_rule_names()[:2], last='or')}, not {quoted(rules)}")
     with session(chat, flags) as work:
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)

@@ -11,7 +11,6 @@ from lorebook_tui import __version__
 from lorebook_tui.cli.options import AsciiOnly, SharedFlags
 from lorebook_tui.cli.output import can_show_unicode, progress_line
 from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,10 +34,6 @@ def demo_chat() -> Path:
     # A wheel carries the sample inside the package; a clone has it beside the package.
     folder = package / "demo" if (package / "demo").is_dir() else package.parent / "sample_chats"
     return folder / "saltmarsh" / "chats" / "Mira" / "storm.jsonl"
-
-
-# This reply has a constant, a key that hit, recursion and a near miss. The entry is held by Sticky.
-DEMO_START = Turn(8, 0), ("Saltmarsh", 1)
 
 
 def preferences_path() -> Path:
@@ -87,7 +82,7 @@ def inspector(
 
         preloader = Preloader(path, flags.data_dir, lorebooks, flags.sillytavern)
     from lorebook_tui.loading.files.preferences import Preferences
-    from lorebook_tui.ui.launch_plan import LaunchPlan
+    from lorebook_tui.ui.launch_plan import DEMO_START, LaunchPlan
 
     ascii_only = ascii_only or not can_show_unicode()
     plan = LaunchPlan(

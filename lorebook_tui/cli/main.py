@@ -16,6 +16,7 @@ from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
+_HELP = ["-h", "--help"]
 _QUESTIONS: dict[str, list[Callable[..., None]]] = {
     "Why was this entry in or out?": [commands.why, book_commands.suggest, commands.replay, commands.trackers],
     "How do I mend my book?": [book_commands.tune, book_commands.check, book_commands.usage, book_commands.patch],
@@ -33,17 +34,24 @@ class _Grouped(TyperGroup):
                 formatter.write_dl([(f"{name:<9}", self.commands[name].get_short_help_str(200)) for name in names])
 
 
-def _build(wanted: str) -> TyperGroup:
-    """Describing a command to Typer takes a while, so if one is wanted the others are left out."""
+def _needed_commands(arguments: list[str]) -> list[str]:
+    """Describing a command to Typer takes a while, so those that cannot run or be listed are left out."""
+    if arguments and arguments[0] in _COMMANDS:
+        return arguments[:1]
+    is_the_inspector = {"--path", "--demo", "--version"} & set(arguments) and not set(_HELP) & set(arguments)
+    return [] if is_the_inspector else list(_COMMANDS)
+
+
+def _build(names: list[str]) -> TyperGroup:
     app = typer.Typer(
         cls=_Grouped,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         subcommand_metavar="[PATH | COMMAND ...]",
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": _HELP, "max_content_width": 100},
     )
     app.callback(invoke_without_command=True)(with_shared_flags(launch.inspector))
-    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+    for name in names:
         app.command(name)(with_shared_flags(_COMMANDS[name]))
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
@@ -69,7 +77,7 @@ def _arrange(arguments: list[str]) -> list[str]:
 def run(arguments: Sequence[str]) -> int:
     try:
         arranged = _arrange(list(arguments))
-        status = _build(arranged[0] if arranged else "").main(arranged, "lorebook-tui", standalone_mode=False)
+        status = _build(_needed_commands(arranged)).main(arranged, "lorebook-tui", standalone_mode=False)
     except InputError as error:
         complain("error", str(error))
         return BAD_INPUT

@@ -56,7 +56,7 @@ SHARED_FLAG_NAMES = ("--data-dir", "--sillytavern", "--lorebook", "--set")
 
 def with_shared_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Typer sees the shared flags in place of the command's first parameter, which gets them as one value."""
-    own = list(inspect.signature(command).parameters.values())[1:]
+    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
     shared = [
         inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
         for name, annotation in SharedFlags.__annotations__.items()

@@ -216,8 +216,8 @@ def build_story(
     group_name = group.name if group else ""
     title = (group_name if chat.is_group else upcoming[0].speaker.name) or chat.path.stem
     story = shape(chat, planner.plan(chat), upcoming[0], {}, title, branch, install.settings_path)
-    if shape is not Story:
-        # With no chat, only the books that were asked for are scanned.
+    if not story.has_chat:
+        # Only the books that were asked for are scanned.
         story, upcoming = story.with_setups(without_books), []
     linker = BookLinker(chat, install, given, progress)
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)

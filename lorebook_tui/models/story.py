@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
@@ -238,6 +238,9 @@ def _no_copies(name: str) -> list[tuple[str, Book]]:
 
 @dataclass(frozen=True)
 class Story:
+    # False for the shapes whose chat is only an empty stand-in.
+    has_chat: ClassVar[bool] = True
+
     chat: Chat
     # Every scan, in the order they ran. Equal setups are one object.
     scans: tuple[PlannedScan, ...]
@@ -359,6 +362,8 @@ class Story:
 class BookStory(Story):
     """A book on its own. Its chat is empty, and its setup is that of a card that uses it."""
 
+    has_chat = False
+
     @property
     def own_book(self) -> str:
         return self.title
@@ -366,6 +371,8 @@ class BookStory(Story):
 
 class FolderStory(Story):
     """Every book of a user folder. Its chat is empty."""
+
+    has_chat = False
 
 
 @dataclass(frozen=True)

@@ -148,3 +148,9 @@ def test_a_chat_with_a_cards_name_does_not_stand_for_the_cards_own_book(cli, tmp
     chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell."), card={"character_book": embedded})
     chat = chat.rename(chat.with_name("Mira.jsonl"))
     assert ("card_book_not_imported", "problem") in findings(cli, chat)
+
+
+def test_an_extensions_macro_is_no_mistake(cli, tmp_path):
+    entries = [entry(0, "gull", content="{{get_chat_variable::a}}"), entry(1, "reef", content="{{made_up::a}}")]
+    found = cli("check", installed(tmp_path, entries), "--json").json["findings"]
+    assert [each["uid"] for each in found if each["code"] == "unknown_macro"] == [1]

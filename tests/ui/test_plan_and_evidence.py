@@ -13,8 +13,9 @@ from driving import inspector
 from textual.binding import Binding
 
 import lorebook_tui.ui
-from lorebook_tui.cli.launch import DEMO_START, demo_chat
+from lorebook_tui.cli.launch import demo_chat
 from lorebook_tui.ui.dialogs.reader import EntryReader
+from lorebook_tui.ui.launch_plan import DEMO_START
 
 WRECK = DEMO.with_name("wreck.jsonl")
 SIZES = [(120, 40), (80, 24)]
