@@ -136,7 +136,7 @@ def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
 
     for name, what, work in (
         ("the timer memo", "`replay long`", switchable("replay", long, "--json")),
-        ("idle gates left out", "`replay long`", switchable("replay", long, "--json")),
+        ("idle gates left out", "`replay dice`", replay("dice")),
         ("dormant entries", "`replay dice`", replay("dice")),
         ("widening skips", "`replay minact`", replay("minact")),
         ("regex shortcuts", "`replay regex`", replay("regex")),
