@@ -59,9 +59,10 @@ class EnglishFalseHits:
     def _name_in_lower_case(self, key: str) -> KeyAdvice | None:
         """The key is "solitude", the entry's text is about Solitude, and the chats use the everyday word."""
         article, _, word = key.lower().rpartition(" ")
+        if article not in ("", "the") or not word.isalpha() or not zipf(word) or word in SMALL_WORDS:
+            return None
         entry, name = self._entry, word.capitalize()
-        is_a_name = re.search(rf"\b{re.escape(name)}\b", entry.content[:80]) and word not in words_in(entry.content)
-        if article not in ("", "the") or not word.isalpha() or not zipf(word) or not is_a_name or word in SMALL_WORDS:
+        if not re.search(rf"\b{name}\b", entry.content[:80]) or word in words_in(entry.content):
             return None
         mentions = self._book.text.in_lower_case(key)
         if len(mentions) <= self._words.typed[word] or (self._item.case_sensitive and not key.islower()):
