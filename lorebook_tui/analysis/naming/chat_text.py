@@ -1,6 +1,8 @@
 """The words of a book's chats, kept for advice to read and to quote."""
 
+import pickle
 import re
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -65,11 +67,23 @@ def quotes_of(mentions: Sequence[Mention]) -> tuple[Quote, ...]:
     return tuple(dict.fromkeys(mention.quote() for mention in mentions[::step][:_MOST_QUOTES]))
 
 
+class _PackedChat:
+    """A chat's messages, compressed, because a folder's check holds those of every book at once."""
+
+    def __init__(self, messages: list[tuple[bool, str]]) -> None:
+        self.characters = sum(len(words) for _, words in messages)
+        self._packed = zlib.compress(pickle.dumps(messages), level=1)
+
+    def messages(self) -> list[tuple[bool, str]]:
+        """Whether the user typed each message, and its text."""
+        return list(pickle.loads(zlib.decompress(self._packed)))
+
+
 class ChatText:
     def __init__(self, most: int = MOST_CHARACTERS) -> None:
         self._most = most
-        # By the chat's time and name: whether the user typed each message, and its text.
-        self._chats: dict[tuple[int, str], list[tuple[bool, str]]] = {}
+        # By the chat's time and name.
+        self._chats: dict[tuple[int, str], _PackedChat] = {}
         # The speakers' names, and the keys of all the chats' books.
         self.speakers: set[str] = set()
         self.personas: set[str] = set()
@@ -81,7 +95,7 @@ class ChatText:
         kept = [(each.is_user, each.text.replace("\0", " ")) for each in messages if each.scanned]
         sizes = list(accumulate(len(words) for _, words in reversed(kept)))
         changed_at = (stamp(story.chat.path) or (0, 0, 0))[2]
-        text._chats[changed_at, str(story.chat.path)] = kept[-bisect_right(sizes, most) - 1 :]
+        text._chats[changed_at, str(story.chat.path)] = _PackedChat(kept[-bisect_right(sizes, most) - 1 :])
         text.speakers = {each.name for each in messages} | {story.setup.persona.name}
         text.personas = {each.name for each in messages if each.is_user}
         text.keys = {key for entry in story.entries.values() if not entry.disabled for key in entry.keys}
@@ -93,14 +107,14 @@ class ChatText:
         for key in sorted(chats, reverse=True):
             if size < self._most:
                 self._chats[key] = chats[key]
-                size += sum(len(words) for _, words in chats[key])
+                size += chats[key].characters
         self.speakers |= other.speakers
         self.personas |= other.personas
         self.keys |= other.keys
 
     @cached_property
     def messages(self) -> list[tuple[bool, str]]:
-        return [message for key in sorted(self._chats) for message in self._chats[key]]
+        return [message for key in sorted(self._chats) for message in self._chats[key].messages()]
 
     @cached_property
     def whole(self) -> str:
