@@ -157,10 +157,6 @@ class Chat:
         return bool(self.snapshots) or any(message.scene and message.scene.scan for message in self.messages)
 
     @cached_property
-    def has_records(self) -> bool:
-        return any(swipe.record for message in self.messages for swipe in message.swipes)
-
-    @cached_property
     def has_states(self) -> bool:
         return any(message.states for message in self.messages)
 

@@ -4,11 +4,10 @@ import contextlib
 import difflib
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 
 from lorebook_tui.analysis.explain.explanation import INACTIVE, Explanation
 from lorebook_tui.analysis.selection import NoSuchEntryError, entry_among
-from lorebook_tui.loading.files.user_folder import file_in, is_same_name
+from lorebook_tui.loading.files.user_folder import is_same_name
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.entry import Book, Entry
@@ -51,10 +50,9 @@ def explain_elsewhere(opened: Opened, wanted: str) -> Explanation | None:
     """For an entry in a book of the folder that the chat does not use, or only inside a speaker's card."""
     install, story = opened.install, opened.story
     unused = [partial(install.book, name) for name in install.book_names if name not in story.books]
-    cards = install.folder / "characters" if install.folder else Path()
     stems = dict.fromkeys(setup.speaker.card_stem for setup in story.setups)
     inside_cards = [
-        partial(install.given_book, file_in(cards, stem, ".png"), stem)
+        partial(install.given_book, install.card_path(stem), stem)
         for stem in stems
         if (card := install.card(stem)) and card.embedded
     ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
@@ -11,7 +10,6 @@ from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookIn
 from lorebook_tui.analysis.findings.finding import NEVER_FIRED, Finders, Finding, of_book, of_entry
 from lorebook_tui.analysis.what_if.patch import by_uid, slots_of
 from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.loading.files.user_folder import file_in
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import trim
@@ -75,7 +73,7 @@ def _card_books(subject: BookCheckInput) -> Iterator[Finding]:
             parts = {part for pair in linked for part in pair}
             is_another_book = 2 * sum(parts.isdisjoint(pair) for pair in card.embedded) > len(card.embedded)
             # A book that is newer than its card has simply been edited.
-            card_file = stamp(file_in((subject.install.folder or Path()) / "characters", name, ".png"))
+            card_file = stamp(subject.install.card_path(name))
             is_card_newer = card_file is not None and card_file[2] / 1e9 > (book.saved_at or 0)
             differing = max(len(card.embedded - linked), len(linked - card.embedded))
             if differing and (is_card_newer or is_another_book):
@@ -114,8 +112,9 @@ def _books_never_imported(linked: LinkedNames) -> Iterator[Finding]:
         card = install.card(stem)
         if card is None or not card.embedded:
             continue
-        own = [link.book for link in install.links.every_link if link.is_live and link.card == stem]
-        if len(missing_books(install, own)) == len(set(own)):
+        own = {link.book for link in install.links.every_link if link.is_live and link.card == stem}
+        present = own.difference(missing_books(install, own))
+        if not present:
             text = (
                 f"The card {quoted(stem)} holds a lorebook of {count(len(card.embedded), 'entry', 'entries')} that was "
                 "never imported, so none of it is sent. Open the card in SillyTavern, and choose Import Card Lore."

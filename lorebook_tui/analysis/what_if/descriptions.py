@@ -11,15 +11,14 @@ from lorebook_tui.models.text import listed, one_line, quoted
 
 def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: bool = False) -> str:
     """As in `add "lamp", remove "ore"`, with at most so many keys of each. `with_noun` gives `add key "lamp"`."""
+    added, removed = [key for key in new if key not in old], [key for key in old if key not in new]
     phrases: list[str] = []
-    for verb, keys in (
-        ("add", [key for key in new if key not in old]),
-        ("remove", [key for key in old if key not in new]),
-    ):
-        if keys and with_noun and not phrases:
+    for verb, keys in (("add", added), ("remove", removed)):
+        if not keys:
+            continue
+        if with_noun and not phrases:
             verb += " key" if len(keys) == 1 else " keys"
-        if keys:
-            phrases.append(f"{verb} {listed((quoted(key, 10 * most) for key in keys), most)}")
+        phrases.append(f"{verb} {listed((quoted(key, 10 * most) for key in keys), most)}")
     return ", ".join(phrases)
 
 

@@ -104,12 +104,16 @@ class Install:
         """None, with a warning, if it cannot be read."""
         if self.folder is None or not stem:
             return None
-        path = file_in(self.folder / "characters", stem, ".png")
+        path = self.card_path(stem)
         try:
             return self.sources.read(path, "card", lambda warnings: read_card(path, warnings))
         except InputError as error:
             self.sources.warnings.append(f"{error}; {_WITHOUT_CARD}")
             return None
+
+    def card_path(self, stem: str) -> Path:
+        """Where a card of this name is, or would be."""
+        return file_in((self.folder or Path()) / "characters", stem, ".png")
 
     def book(self, name: str) -> Book:
         if self.folder is None:
