@@ -2,9 +2,12 @@
 declare const SillyTavern: {
     getContext(): {
         chat: import('../../lorebook_tui/companion/record.js').Message[];
-        chatMetadata: { timedWorldInfo?: Record<string, Record<string, import('../../lorebook_tui/companion/record.js').Timer>> };
+        characters?: Record<string, string | undefined>[];
+        characterId: number;
+        powerUserSettings?: { persona_description?: string };
+        chatMetadata: { note_prompt?: string; timedWorldInfo?: Record<string, Record<string, import('../../lorebook_tui/companion/record.js').Timer>> };
         extensionPrompts: Record<string, { value: string; scan: boolean; filter: unknown } | null>;
-        eventSource: { makeFirst(event: string, listener: (...given: any[]) => void): void };
+        eventSource: Record<'makeFirst' | 'makeLast', (event: string, listener: (...given: any[]) => void) => void>;
         eventTypes: Record<string, string>;
         streamingProcessor: { messageId: number } | null;
         getCurrentChatId(): string;

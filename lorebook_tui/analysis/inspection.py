@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from lorebook_tui.analysis.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import EntryId, address
+from lorebook_tui.models.entry import Entry, EntryId, address
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Story
@@ -17,6 +17,7 @@ from lorebook_tui.replay.answers.guess import Guesses
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import trace_of
+from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
 
@@ -49,6 +50,15 @@ class Inspection:
     def previous(self, turn: Turn) -> Generation | None:
         position = self.positions[turn]
         return self.generations[position - 1] if position else None
+
+    def outline(self, generation: Generation) -> Outline:
+        return self.replay.outline(generation)
+
+    def probably_sent(self, generation: Generation) -> list[Entry]:
+        """The entries that reached the model, with each uncertain one taken at its best guess."""
+        outline = self.outline(generation)
+        likely = (entry for entry in generation.uncertain if self.guesses.is_likely(generation, entry))
+        return [*outline.sent, *(entry for entry in likely if entry not in outline.dropped)]
 
     def trace(self, generation: Generation) -> Trace:
         trace = self._traces.get(generation)

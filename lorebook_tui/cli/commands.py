@@ -81,6 +81,7 @@ def replay(
     entry: Annotated[
         str | None, typer.Option("--entry", metavar="ENTRY", help="Only this entry's life: Book/uid or a name.")
     ] = None,
+    prompt: Annotated[bool, typer.Option("--prompt", help="Show what the model received, in its order.")] = False,
     as_json: AsJson = False,
     ascii_only: AsciiOnly = False,
 ) -> None:
@@ -91,12 +92,13 @@ def replay(
 
     if rules not in _rule_names():
         raise InputError(f"--rules takes {listed(_rule_names()[:2], last='or')}, not {quoted(rules)}")
+    at_most_one({"--prompt": prompt, f"--rules {rules}": rules != "sillytavern"})
     with session(chat, flags) as work:
         wanted = None if entry is None else require_entry(work.opened.story, entry).id
         inspection = work.inspect(compare=not as_json)
         only = wanted and inspection.story.entries[wanted]
     if as_json:
-        print_json(replay_document(inspection, rules, only), indent=False)
+        print_json(replay_document(inspection, rules, only, with_prompt=prompt), indent=False)
         return
     from lorebook_tui.analysis.views.steps import rules_called
     from lorebook_tui.output import readable
@@ -105,6 +107,8 @@ def replay(
 
     if only:
         readable.print_life(inspection, rule_set, only, ascii_only or not can_show_unicode())
+    elif prompt:
+        readable.print_prompts(inspection)
     else:
         readable.print_replay(inspection, rule_set)
 

@@ -1,11 +1,12 @@
 // The record of one scan, and its place in a reply.
 
 import { checksum } from './checksum.js';
+import { lookAt } from './request.js';
 import { FORMAT, flush, store } from './store.js';
 
 /**
  * @typedef {{ world: string, uid: number | string, hash?: number, scanDepth?: number | null, group?: string,
- *     probability?: number }} Entry
+ *     probability?: number, content?: string }} Entry
  * @typedef {{ start: number, end: number, protected?: boolean, hash: number }} Timer
  * @typedef {{ sortedEntries: Entry[], budget?: { current: number }, new: { all: Entry[], successful: Entry[] },
  *     activated: { entries: Map<string, Entry> } }} Pass
@@ -23,6 +24,9 @@ import { FORMAT, flush, store } from './store.js';
  * @property {Entry[]} [active] Once the scan's own end has been seen.
  * @property {Pass[]} passes Its own, and those of any scan that overlapped it.
  * @property {ReturnType<typeof readInputs>} [inputs] Once the books are loaded.
+ * @property {Entry[]} [entries] Of all its books, before any other extension has changed them.
+ * @property {boolean} [isOverlapped] Whether another prompt was being built at the same time.
+ * @property {import('./request.js').Found} [request] Once its request has left.
  * @property {number} [place] Of a continue, among those of its reply.
  */
 
@@ -93,6 +97,20 @@ export function readInputs({ type }, lore) {
 }
 
 /**
+ * @param {Scan} scan
+ * @param {string | { content?: string | { text?: string }[] }[]} prompt A text, or the messages of a chat completion.
+ */
+export function readRequest(scan, prompt) {
+    const { chat, chatMetadata, characters, characterId, powerUserSettings } = SillyTavern.getContext();
+    const contents = typeof prompt === 'string' ? [prompt] : prompt.flatMap(({ content }) =>
+        (Array.isArray(content) ? content.map((part) => part.text) : [content]));
+    const { description, personality, scenario, mes_example: examples } = characters?.[characterId] ?? {};
+    const others = [description, personality, scenario, examples, chatMetadata.note_prompt, powerUserSettings?.persona_description];
+    const history = scan.type === 'swipe' ? chat.slice(0, -1) : chat;
+    return lookAt(contents.join('\n'), scan.entries ?? [], scan.active ?? [], history, others.map((text) => String(text ?? '')));
+}
+
+/**
  * Of the scans that were running, the real one is that whose entries were reported, or that activated none.
  * @param {Scan} scan
  */
@@ -116,7 +134,7 @@ function recordOf(scan) {
     /** @type {string[]} */
     const books = [];
     const passes = ownPasses(scan);
-    const { active = [], context } = scan;
+    const { active = [], context, request } = scan;
     const { history, ...inputs } = scan.inputs ?? {};
     // CFG and Horde lower the context after the interceptors have run, so only a pass knows the budget.
     const file = store('scan', { ...inputs, context, budget: passes[0]?.budget?.current });
@@ -141,6 +159,7 @@ function recordOf(scan) {
         format: FORMAT, type: scan.type, length: scan.length, books, active: compact(books, active),
         lost: compact(books, lost), cut: compact(books, cut), sticky: timers('sticky'), cooldown: timers('cooldown'),
         inputs: file, ...history,
+        ...request && { sent: compact(books, request.sent), unknown: compact(books, request.unknown), reach: request.reach },
     };
 }
 

@@ -3,7 +3,7 @@
 // SillyTavern calls an interceptor just before each real scan, and never for a dry run. Ours is loaded last, so it
 // sees the history as the other extensions leave it. The events that follow do not say which scan they are of.
 
-import { attach, hasOwnRecord, readInputs } from './record.js';
+import { attach, hasOwnRecord, readInputs, readRequest } from './record.js';
 
 /** @typedef {import('./record.js').Scan} Scan */
 
@@ -48,14 +48,47 @@ function beforeScan(history, context, _abort, type = 'normal') {
     /** @type {Scan} */
     const scan = { type, chatId: getCurrentChatId(), length: history.length, context, timers, passes: [], canContinue, began: Date.now() };
     preparing.push(scan);
+    if (preparing.length > 1) preparing.forEach((each) => { each.isOverlapped = true; });
     (running ??= { scans: [], lists: [] }).scans.push(scan);
     if (type !== 'quiet' && type !== 'impersonate') awaited = scan;
     // The books are kept as their author wrote them, since another extension may rewrite entries at every scan.
     eventSource.makeFirst(eventTypes.WORLDINFO_ENTRIES_LOADED, onBooksLoaded);
+    // The request is read as it leaves, after other extensions have rewritten it.
+    eventSource.makeLast(eventTypes.GENERATE_AFTER_DATA, onPromptBuilt);
+    if (eventTypes.CHAT_COMPLETION_SETTINGS_READY) eventSource.makeLast(eventTypes.CHAT_COMPLETION_SETTINGS_READY, onChatRequest);
+}
+
+/**
+ * A request that cannot be read costs the record only that part.
+ * @param {Parameters<typeof readRequest>[1]} prompt
+ */
+function noteRequest(prompt) {
+    try {
+        if (awaited?.active && awaited.type !== 'continue') awaited.request ??= readRequest(awaited, prompt);
+    } catch (error) {
+        console.warn('lorebook-tui could not read this request', error);
+    }
+}
+
+/**
+ * On text completion this is the request. It does not say whose it is, so one that overlaps another is not read.
+ * @param {{ prompt?: unknown, input?: unknown }} data
+ * @param {boolean} isDryRun
+ */
+function onPromptBuilt(data, isDryRun) {
+    const prompt = data?.prompt ?? data?.input;
+    if (!isDryRun && typeof prompt === 'string' && !awaited?.isOverlapped) noteRequest(prompt);
+}
+
+/** @param {{ type?: string, messages: Parameters<typeof readRequest>[1] }} request */
+function onChatRequest(request) {
+    if (request?.type !== 'quiet') noteRequest(request?.messages);
 }
 
 const onBooksLoaded = harmless((/** @type {Record<string, import('./record.js').Entry[]>} */ lore) => {
-    if (awaited && running?.scans.includes(awaited)) awaited.inputs ??= readInputs(awaited, lore);
+    if (!awaited || !running?.scans.includes(awaited)) return;
+    awaited.inputs ??= readInputs(awaited, lore);
+    awaited.entries ??= Object.values(lore).flat().map(({ world, uid, content }) => ({ world, uid, content }));
 });
 
 /** Every running scan is over. If they did not all activate the same entries, nothing tells which list is whose. */

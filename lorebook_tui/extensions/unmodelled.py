@@ -2,15 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from lorebook_tui.loading.files.json_text import as_object, objects
+from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import Clues, Extension, Reach
+from lorebook_tui.models.extension import Clues, Extension, Reach, StoredSettings
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import is_sentence
 
 _TEMPLATE_TITLE = re.compile(r"\s*(\[GENERATE:|\[RENDER:|@INJECT|\[InitialVariables\])")
@@ -127,6 +129,25 @@ def _adds_text(name: str, what: str, trace: str, switches: tuple[str, ...] = ())
     return Unmodelled(name, f"add its {what}", reach, trace_fields=(trace,), settings_keys=(trace,) if switches else ())
 
 
+def _stepped_thinking(clues: Clues) -> Reach:
+    """The thoughts are kept on the reply that they were written for, and that reply's own scan reads them."""
+    first = clues.traces.get("character_thoughts")
+    return Reach(touches=None if first is None else lambda scan: scan.turn.message >= first)
+
+
+class GuidedGenerations(Extension):
+    """Its guides leave no trace in a chat, so it casts no doubt on any one reply."""
+
+    name = "Guided Generations"
+    settings_keys = ("GuidedGenerations-Extension",)
+
+    def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterator[Assumption]:
+        (key,) = self.settings_keys
+        if settings.extension(key) and f"third-party/{key}" not in settings.disabled_extensions:
+            text = f"{self.name} can inject scanned text that leaves no trace. No reply is taken to have had any."
+            yield Assumption(text, "The companion records what each reply is sent.")
+
+
 def _throughout(is_on: Callable[[Clues], object]) -> Callable[[Clues], Reach]:
     return lambda clues: Reach(touches=bool if is_on(clues) else None)
 
@@ -165,6 +186,10 @@ UNMODELLED = (
     Unmodelled("Presence", "hide a message from a speaker who was absent", _presence, ("present",), ("Presence",)),
     Unmodelled("WorldInfoLocks", "switch the global books for this chat", _locks, settings_keys=("worldInfoPresets",)),
     _adds_text("Qvink", "summaries to the scanned text", "qvink_memory", ("short_term_scan", "long_term_scan")),
+    Unmodelled(
+        "Stepped Thinking", "add a character's thoughts to the scanned text", _stepped_thinking, ("character_thoughts",)
+    ),
+    GuidedGenerations(),
     _adds_text("WTracker", "trackers to the scanned messages", "WTracker"),
     _adds_text("Tracker", "trackers to the scanned messages", "tracker"),
     Unmodelled(

@@ -5,13 +5,17 @@ from collections.abc import Hashable
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.presets import place_of
 from lorebook_tui.loading.install.settings_file import Connection, SettingsFile
 from lorebook_tui.loading.install.speakers import SpeakerFinder
 from lorebook_tui.loading.install.tokenizers import with_file
 from lorebook_tui.models.chat import Chat, Message, Swipe
 from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.javascript import is_set, stringify, to_text
+from lorebook_tui.models.preset import Injection
 from lorebook_tui.models.story import Persona, Setup
+
+_PLACE_FIELDS = ("position", "depth", "role")
 
 
 class SetupMaker:
@@ -29,6 +33,10 @@ class SetupMaker:
         injects = objects(list(as_object(chat.metadata.get("script_injects")).values()))
         self._injects = tuple(to_text(inject.get("value")) for inject in injects if is_set(inject.get("scan")))
         self._unscanned = tuple(to_text(inject.get("value")) for inject in injects if not is_set(inject.get("scan")))
+        self._injections = tuple(
+            Injection("Text of /inject", to_text(each.get("value")), place_of(*map(each.get, _PLACE_FIELDS)))
+            for each in injects
+        )
         self._made: dict[Hashable, Setup] = {}
 
     def usual_persona(self, settings: SettingsFile) -> Persona:
@@ -62,15 +70,16 @@ class SetupMaker:
             note=settings.authors_note(metadata),
             group_members=self.speakers.member_names(),
             variables=self._variables,
-            outlets=install.settings.outlets | self.speakers.outlets,
-            missing_places=settings.missing_places(api),
+            preset=settings.preset(api),
+            extensions_outlets=install.settings.outlets,
             has_macro_blocks=settings.has_macro_blocks,
             scans_tool_calls=settings.scans_tool_calls(api),
             reasoning=settings.reasoning(),
             summary_template=settings.summary_template(),
             injects=self._injects,
             vector_search=settings.vector_search(),
-            is_chat_completion=api == "openai",
+            injections=self._injections,
+            summary_place=settings.summary_place(),
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
             inserter=next(filter(None, (each.inserter(self._chat, settings) for each in all_extensions())), None),

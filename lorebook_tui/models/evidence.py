@@ -29,6 +29,17 @@ class SavedTimers(NamedTuple):
     origin: int = 0
 
 
+class RecordedRequest(NamedTuple):
+    """What the companion found in the request as it left."""
+
+    # In the order of the request. An extension may have sent some that were not active.
+    sent: tuple[EntryId, ...]
+    # Active entries that have no words of their own to look for.
+    unknown: tuple[EntryId, ...]
+    # How far back from the reply the oldest message was. It is 0 if no message was sent.
+    reach: int
+
+
 class Record(NamedTuple):
     """What an extension noted as a scan ran. World Info Suite notes only `active`, and in no order."""
 
@@ -48,6 +59,8 @@ class Record(NamedTuple):
     read: tuple[int, str] = (0, "")
     # Names the file that holds the settings, the injected texts and the names of the books' files.
     inputs: str = ""
+    # None in an older record, and where the companion could not tell which request was this scan's.
+    request: RecordedRequest | None = None
 
 
 def timers_in(metadata: dict[str, Any]) -> SavedTimers | None:

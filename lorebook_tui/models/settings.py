@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
 from lorebook_tui.models.field_types import COUNT, PERCENT, SWITCH, Field, FieldType, fields_of, menu, one_of, whole
+from lorebook_tui.models.preset import InChat, Marker
 
 # No scan reads more messages than this.
 MAX_DEPTH = 1000
@@ -106,8 +107,9 @@ class CardNote(NamedTuple):
 class AuthorsNote:
     text: str = ""
     interval: int = 1
-    # How far back in the chat it goes; None if it goes beside the card.
-    depth: float | None = 4
+    place: InChat | Marker | None = InChat(4)
+    # Its Insertion Frequency is the one that new chats start with.
+    is_default_interval: bool = True
     by_card: dict[str, CardNote] = field(default_factory=dict)
 
     def is_due(self, user_messages: int) -> bool:

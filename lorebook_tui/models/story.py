@@ -12,6 +12,7 @@ from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
 from lorebook_tui.models.evidence import Record, SavedTimers, checksum, timers_in
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.preset import InChat, Injection, Marker, Preset
 from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
 from lorebook_tui.models.text import spans
 
@@ -47,6 +48,7 @@ class Speaker:
     notes: tuple[str, ...] = ()
     # The names of a group's members who are not muted.
     company: tuple[str, ...] = ()
+    note_place: InChat = InChat(4)  # noqa: RUF009 - a tuple cannot change
 
 
 class ExtensionEffect(NamedTuple):
@@ -74,10 +76,9 @@ class Setup:
     group_members: tuple[str, ...]
     # As they stand now; what they held earlier is not saved. A name starts with a dot, or a dollar if it is global.
     variables: dict[str, str]
-    # The outlet names that some prompt has a macro for. A card's fields are no prompts: they are expanded too early.
-    outlets: frozenset[str]
-    # Positions that the prompt has no place for, each with the cause.
-    missing_places: dict[int, str]
+    preset: Preset
+    # The outlets whose macro stands in some extension's settings, from where it may reach a prompt.
+    extensions_outlets: frozenset[str]
     has_macro_blocks: bool
     scans_tool_calls: bool
     reasoning: ReasoningRules | None
@@ -90,7 +91,9 @@ class Setup:
     # Entries that an extension wrote during the chat, with the last message that they are missing at.
     written_after: dict[EntryId, int] = field(default_factory=dict)
     extension_effects: dict[EntryId, ExtensionEffect] = field(default_factory=dict)
-    is_chat_completion: bool = False
+    # All texts of `/inject` as they go into the prompt, and where the summary goes.
+    injections: tuple[Injection, ...] = ()
+    summary_place: InChat | Marker | None = None
     # These two are only for explanations. Tags go by id.
     unscanned_injects: tuple[str, ...] = ()
     tag_names: dict[str, str] = field(default_factory=dict)
@@ -105,6 +108,10 @@ class Setup:
 
     def equals(self, other: "Setup") -> bool:
         return self is other or vars(self) == vars(other)
+
+    def scans_as(self, other: "Setup") -> bool:
+        """Whether the two differ in nothing but how the prompt is laid out."""
+        return self is other or vars(self) == vars(other) | {"preset": self.preset}
 
     def content_of(self, entry: Entry) -> str:
         return self.wrapper.wrap(entry) if self.wrapper else entry.content
@@ -276,8 +283,12 @@ class Story:
     unknown_books: dict[Turn, tuple[UnknownBook, ...]] = field(default_factory=dict)
     # Replies whose time shows that they were regenerated or continued, if nothing tells which.
     redone: tuple[Turn, ...] = ()
-    # Those that no record or backup covers.
+    # The runs of messages without a reply that no record or backup covers.
     interludes: tuple[Interlude, ...] = ()
+    # By SillyTavern's own note in the chat or a backup: how many messages a reply's request held.
+    messages_in_context: dict[Turn, int] = field(default_factory=dict)
+    # The replies whose Author's Note no backup shows, each with whether the note was seen to change in this chat.
+    unknown_notes: dict[Turn, bool] = field(default_factory=dict)
 
     @property
     def now(self) -> "Story":
@@ -286,10 +297,10 @@ class Story:
 
     @cached_property
     def _now(self) -> "Story":
-        scans = self.scans_now or self.scans
         return replace(
-            self, scans=scans, scans_now=None, is_now=True, gaps={}, unknown_books={}, redone=(), interludes=()
-        )
+            self, scans=self.scans_now or self.scans, scans_now=None, is_now=True, gaps={}, unknown_books={},
+            redone=(), interludes=(), messages_in_context={}, unknown_notes={},
+        )  # fmt: skip
 
     def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
         """With the one that only a record's fingerprint shows."""

@@ -1,7 +1,6 @@
 """The commands' JSON. Its fields are a contract: add to them, never change them. See docs/commands.md."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lorebook_tui.analysis.inspection import Inspection
@@ -10,8 +9,8 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
-from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prompt.outline import Outline
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.explain.explanation import Explanation
@@ -26,17 +25,39 @@ class _Mentions(dict[tuple[Any, ...], Document]):
     The key is an entry and its reason; for an uncertain one also the best guess, and whether one roll decides.
     """
 
-    def __init__(self, context: ScanContext) -> None:
-        self._context = context
-
     def __missing__(self, key: tuple[Any, ...]) -> Document:
         entry, reason, *guess = key
         self[key] = {"world": entry.book, "uid": entry.uid, "reason": reason}
         if guess:
             self[key] |= {"likely": guess[0], "chance": entry.chance if guess[1] else None}
-        if self._context.why_not_inserted(entry):
-            self[key]["inserted"] = False
+        else:
+            self[key]["inserted"] = True
         return self[key]
+
+
+def arrival_of(outline: Outline, entry: Entry) -> Document:
+    """Whether an entry reached the model, and the doubt if that is a guess."""
+    doubt = {"doubt": outline.doubts[entry]} if entry in outline.doubts else {}
+    return {"inserted": entry not in outline.dropped, **doubt}
+
+
+def _with_arrivals(mentions: list[Document], entries: Iterable[Entry], outline: Outline) -> list[Document]:
+    if not (outline.dropped or outline.doubts):
+        return mentions
+    return [
+        mention | arrival_of(outline, entry) if entry in outline.dropped or entry in outline.doubts else mention
+        for mention, entry in zip(mentions, entries, strict=True)
+    ]
+
+
+def _prompt_of(inspection: Inspection, generation: Generation) -> Document:
+    outline = inspection.outline(generation)
+    prompt = [
+        {"world": entry.book, "uid": entry.uid, "place": outline.place_of(entry)}
+        | ({"doubt": doubt} if (doubt := outline.doubt_about(entry)) else {})
+        for entry in outline.in_order(inspection.probably_sent(generation))
+    ]
+    return {"prompt": prompt} | ({"oldest_message": outline.oldest_message} if outline.is_oldest_sure else {})
 
 
 def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentions) -> list[Document]:
@@ -46,17 +67,21 @@ def _uncertain(inspection: Inspection, generation: Generation, mentions: _Mentio
     ]
 
 
-def replay_document(inspection: Inspection, rules_name: str = "sillytavern", only: Entry | None = None) -> Document:
-    mentions_in = lru_cache(maxsize=64)(_Mentions)
+def replay_document(
+    inspection: Inspection, rules_name: str = "sillytavern", only: Entry | None = None, *, with_prompt: bool = False
+) -> Document:
+    mentions = _Mentions()
 
     generations, bases = [], inspection.bases
     for generation in inspection.generations:
-        mentions = mentions_in(generation.context)
+        outline = inspection.outline(generation)
+        active = list(map(mentions.__getitem__, generation.active.items()))
+        uncertain = _uncertain(inspection, generation, mentions) if generation.uncertain else []
         described: Document = {
             "message": generation.turn.message,
             "swipe": generation.turn.swipe,
-            "active": list(map(mentions.__getitem__, generation.active.items())),
-            "uncertain": _uncertain(inspection, generation, mentions) if generation.uncertain else [],
+            "active": _with_arrivals(active, generation.active, outline),
+            "uncertain": _with_arrivals(uncertain, generation.uncertain, outline),
             "trackers": [tracker.source for tracker in generation.insertions],
             "basis": bases.of(generation),
             "because": bases.because(generation),
@@ -65,7 +90,7 @@ def replay_document(inspection: Inspection, rules_name: str = "sillytavern", onl
             described["continued"] = [
                 [{"world": book, "uid": uid} for book, uid in sent] for sent in generation.record.continued
             ]
-        generations.append(described)
+        generations.append(described | _prompt_of(inspection, generation) if with_prompt else described)
     if only or rules_name != "sillytavern":
         _retell(generations, inspection, rules_name, only)
     story = inspection.story
@@ -101,7 +126,7 @@ def _retell(generations: list[Document], inspection: Inspection, rules_name: str
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
             described["state"] = cell.state
-            for name in described.keys() & {"active", "uncertain", "inactive"}:
+            for name in described.keys() & {"active", "uncertain", "inactive", "prompt"}:
                 described[name] = [
                     item for item in described[name] if (item["world"], item["uid"]) == (only.book, only.uid)
                 ]
@@ -132,6 +157,8 @@ def why_document(turn: Turn, explanation: "Explanation") -> Document:
         "near_misses": [{"text": miss.text, "set": miss.fix and str(miss.fix)} for miss in explanation.near_misses],
         "quirk": explanation.quirk,
         "inserted": explanation.is_inserted,
+        **({"doubt": explanation.doubt} if explanation.doubt else {}),
+        "place": explanation.place,
         "likely": explanation.likely,
         "chance": explanation.chance,
     }

@@ -23,6 +23,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.output import json_output
+from lorebook_tui.output.documents import arrival_of
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 
 _LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
@@ -70,7 +71,7 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
         "swipe": view.turn.swipe,
         "source": REPLAYED if view.source == REPLAYED else RECORDED,
         "stored_on": view.stored_on,
-        **{_LISTS[section]: [row.fields for row in view.sections.get(section, ())] for section in sections},
+        **{_LISTS[section]: [row.fields for row in view.rows_in(section)] for section in sections},
     }
     document |= {"basis": RECORDED, "because": []}
     if view.source == REPLAYED and view.inspection and view.generation:
@@ -83,12 +84,13 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
     if view.source == SCENE:
         document["scene_scan"] = True
     if view.source == REPLAYED and view.inspection and view.generation:
-        rows = [row.entry for section in sections for row in view.sections[section] if row.entry]
+        rows = [row.entry for section in sections for row in view.rows_in(section) if row.entry]
         verdicts = ((entry, *verdict(view.inspection, view.generation, entry)) for entry in rows)
+        outline = view.inspection.outline(view.generation)
         document["reasons"] = [
             {"world": entry.book, "uid": entry.uid, "state": state, "reason": reason}
             | ({"likely": view.inspection.guesses.is_likely(view.generation, entry)} if state == UNCERTAIN else {})
-            | ({"inserted": False} if state == ACTIVE and view.generation.context.why_not_inserted(entry) else {})
+            | (arrival_of(outline, entry) if state == ACTIVE or entry in outline.added else {})
             for entry, state, reason in verdicts
         ]
         document["saved_timers"] = view.inspection.timer_check.verdict

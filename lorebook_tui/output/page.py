@@ -30,6 +30,7 @@ class Page:
     def __init__(self) -> None:
         self._console = Console(file=sys.stdout, highlight=False, markup=False, emoji=False)
         self._segments: list[Segment] = []
+        self.width = min(self._console.width, 110)
 
     def line(self, *pieces: Piece | str) -> None:
         for piece in pieces:
@@ -41,11 +42,10 @@ class Page:
 
     def paragraph(self, text: str, indent: str = "", style: str = "") -> None:
         text = one_line(text, len(text))
-        width = min(self._console.width, 110)
         wrapped = [indent + text]
         if self._console.is_terminal:
             wrapped = textwrap.wrap(
-                text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+                text, self.width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
             )
         for line in wrapped:
             self.line((line, style))

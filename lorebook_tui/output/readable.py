@@ -16,6 +16,7 @@ from lorebook_tui.analysis.views.cells import (
     Cell,
     RuleSet,
 )
+from lorebook_tui.analysis.views.prompt import outline_rows
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.analysis.what_if.assignments import as_flags
@@ -24,7 +25,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import TypedStory
 from lorebook_tui.models.text import Piece, about, count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import books_line, settings_line, timers_sentence
+from lorebook_tui.output.wording import books_line, outline_lines, sent_tokens, settings_line, timers_sentence
 from lorebook_tui.replay.generation import Generation
 
 _SIGNS = {
@@ -66,8 +67,7 @@ def _title_of(inspection: Inspection, generation: Generation, rules: RuleSet) ->
         notes.append(f"{generation.insertions[0].kind}s of {sources}")
     preview = one_line(message.swipes[turn.swipe].text, 40)
     if isinstance(inspection.story, TypedStory):
-        context = generation.context
-        notes.append(f"{about(context.cost(generation.active), context.counter.is_exact)} tokens")
+        notes.append(f"{about(inspection.outline(generation).tokens, generation.context.counter.is_exact)} tokens")
         preview = preview or "(the next reply)"
     return [(f"{chat.label(turn)} {one_line(message.name, 30)}", "bold"), f"  {', '.join(notes)}  ", (preview, "dim")]
 
@@ -96,6 +96,18 @@ def print_replay(inspection: Inspection, rules: RuleSet) -> None:
     page.flush()
 
 
+def print_prompts(inspection: Inspection) -> None:
+    page = Page()
+    _heading(page, inspection, SILLYTAVERN)
+    for generation in inspection.generations:
+        page.line()
+        page.line(*_title_of(inspection, generation, SILLYTAVERN))
+        page.line((sent_tokens(inspection, generation), "bold"))
+        for line in outline_lines(outline_rows(inspection, generation), page.width):
+            page.line(*line)
+    page.flush()
+
+
 def print_life(inspection: Inspection, rules: RuleSet, entry: Entry, ascii_only: bool) -> None:
     page = Page()
     _heading(page, inspection, rules)
@@ -120,6 +132,8 @@ def print_why(chat: Chat, turn: Turn, explanation: Explanation) -> None:
         f" ({one_line(entry.address)}) at {chat.label(turn)}: ",
         (explanation.state, _STATE_STYLES[explanation.state]),
         f" ({explanation.reason})",
+        (", but not sent" if explanation.not_inserted else "", "bold bad"),
+        (", but sent" if explanation.is_inserted and explanation.state != ACTIVE else "", "bold good"),
     )
     for paragraph in explanation.paragraphs():
         page.paragraph(paragraph)

@@ -68,7 +68,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
         lines.append(f"Matched: {quoted(hit.key)}{where}{', inside a longer word' if hit.inside else ''}")
     lines += [f"Near miss: {quoted(miss.hit.key)} in {miss.hit.place}" for miss in why.near_misses[:3] if miss.hit]
     if why.not_inserted:
-        lines.append("Activated, but not inserted")
+        lines.append(f"Active, but not sent: {why.not_inserted.label}")
     return _block([*lines, *(f"Fix: {describe(fix, story, entry)}" for fix in why.fixes[:3])], story)
 
 

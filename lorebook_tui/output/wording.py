@@ -2,10 +2,13 @@ import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from rich.cells import cell_len, set_cell_size
+
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.prompt import OutlineRow, Shown
 from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position, position_label
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import Line, about, count, listed, one_line, printable, quoted
@@ -177,20 +180,49 @@ def keys_in_words(entry: Entry) -> str:
     return f"{keys} {logic} {', '.join(entry.secondary_keys)}" if entry.selective else keys
 
 
-def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = True) -> str:
+def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = True, is_a_guess: bool = False) -> str:
     """How sure we are, in words: what a reply did get is kept apart from what it would get now."""
     basis = inspection.bases.of(generation)
     if inspection.story.is_now:
-        return "Would be sent" if is_sent else "Would not be sent"
-    if basis == ESTIMATED:
+        return f"Would {'probably ' * is_a_guess}{'' if is_sent else 'not '}be sent"
+    if basis == ESTIMATED or is_a_guess:
         return "Probably sent" if is_sent else "Probably not sent"
+    # An older record shows only the scan.
+    has_request = generation.record and generation.record.request
     verb = "Sent" if is_sent else "Not sent"
-    return f"{verb}, by the rules" if basis == REPLAYED else verb
+    return f"{verb}, by the rules" if basis == REPLAYED or (is_sent and not has_request) else verb
 
 
 def sent_tokens(inspection: Inspection, generation: Generation) -> str:
     """As in `Probably sent: 490 of 1,000 tokens`."""
-    context = generation.context
-    cost, budget = context.cost(inspection.guesses.probably_sent(generation)), context.settings.token_budget
-    verb = "Probably sent" if generation.uncertain and not inspection.story.is_now else verb_for(inspection, generation)
+    context, is_now = generation.context, inspection.story.is_now
+    cost, budget = context.tokens(inspection.probably_sent(generation)), context.settings.token_budget
+    is_a_guess = generation.uncertain or inspection.outline(generation).doubts
+    verb = "Probably sent" if is_a_guess and not is_now else verb_for(inspection, generation)
     return f"{verb}: {about(cost, context.counter.is_exact)}{f' of {budget:,}' if budget else ''} tokens"
+
+
+def outline_lines(rows: list[OutlineRow], width: int) -> list[Line]:
+    """The prompt as `b` and `replay --prompt` show it: the lore stands out, and all else is dim."""
+    name_width = min(max((cell_len(row.title) for row in rows if row.kind != Shown.CUT), default=0), 30, width // 3)
+    room = width - name_width - 10
+    lines: list[Line] = []
+    for row in rows:
+        name, tokens = set_cell_size(one_line(row.title), name_width), "" if row.tokens is None else f"{row.tokens:,}"
+        if row.kind == Shown.CUT:
+            lines.append([(f"  --- {'about here ' if row.doubt else ''}{row.title} ---", "warn")])
+        elif row.kind == Shown.LORE:
+            sign = ("? ", "bold warn") if row.doubt else ("+ ", "bold good")
+            lines.append([sign, (name, "bold"), (f"{tokens:>6}  ", ""), (row.detail, "key")])
+        elif row.kind != Shown.DROPPED:
+            start = set_cell_size(" ".join(one_line(row.detail).split()), room).rstrip()
+            lines.append([(f"  {name}{tokens:>6}  {start}".rstrip(), "dim")])
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for row in rows:
+        if row.kind == Shown.DROPPED:
+            alike.setdefault((row.detail, bool(row.doubt)), []).append(one_line(row.title, 40))
+    lines += [[], [("Active, but not sent", "bold bad")]] if alike else []
+    for (cause, is_a_guess), names in alike.items():
+        lines.append([("? " if is_a_guess else "- ", "bold bad"), (listed(names, 12), "bold"), (f": {cause}", "")])
+    doubts = dict.fromkeys(row.doubt for row in rows if row.doubt and row.kind != Shown.CUT)
+    return [*lines, *([[]] if doubts else []), *([(f"? is a guess. {doubt}", "warn")] for doubt in doubts)]

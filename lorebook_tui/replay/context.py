@@ -1,10 +1,10 @@
 """What one scan reads, as one value. Generations with equal contexts share one."""
 
 import math
-import re
 from bisect import bisect_left
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,8 +15,11 @@ from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
-from lorebook_tui.replay.placement import why_no_place_now
 from lorebook_tui.replay.prepared import ExpandedEntry, PreparedEntries, PreparedEntry
+from lorebook_tui.replay.prompt import drops
+from lorebook_tui.replay.prompt.destination import Destination, destination_of
+from lorebook_tui.replay.prompt.drops import Drop
+from lorebook_tui.replay.prompt.layout import Layout, outlets_named_in
 from lorebook_tui.replay.reasons import REASONS
 from lorebook_tui.replay.scan.dice import Dice, LikeliestDice
 from lorebook_tui.replay.scan.gates import needs_no_key
@@ -51,6 +54,8 @@ class ScanContext:
     # Each entry's keys and text with the macros expanded, by its rank.
     expanded: list[ExpandedEntry]
     is_note_due: bool
+    # Lays the prompt out, the first time that it is called.
+    layout: Callable[[], Layout]
     # Some text in it holds a macro such as {{lastMessage}}, so each generation has its own.
     is_momentary: bool = False
     token_budget: int | None = field(init=False)
@@ -58,7 +63,8 @@ class ScanContext:
     bytes_that_fit: float = field(init=False)
     # Saved timers that have been met, so that equal ones are one object.
     saved_slots: dict[object, KnownSlot] = field(init=False, default_factory=dict)
-    _costs: dict[Entry, int] = field(init=False, default_factory=dict)
+    _tokens: dict[Entry, int] = field(init=False, default_factory=dict)
+    _destinations: dict[Entry, Destination] = field(init=False, default_factory=dict)
     _going_by_the_moment: list[Entry] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
@@ -146,41 +152,50 @@ class ScanContext:
             expanded.sent = run_scripts([s for s in self.scripts if s.applies(Placement.LORE, depth)], text)[0]
         return expanded.sent
 
-    def why_not_inserted(self, entry: Entry) -> str | None:
-        item = self.prepared.by_entry.get(entry)
-        may_have_text = self.sent_text(entry) or (item and self.expanded[item.rank].part.possible)
-        if not may_have_text:
-            return (
-                "its macros set variables or give nothing, so it has no text to send"
-                if has_macros(entry.content)
-                else "its content is empty"
-            )
-        return None if self.late_outlet(entry) else why_no_place_now(self.setup, entry, self.is_note_due)
+    def destination(self, entry: Entry) -> Destination:
+        """Where in the prompt an entry goes when it is active. Only an outline tells whether it arrives."""
+        found = self._destinations.get(entry)
+        if found is None:
+            text = self.sent_text(entry)
+            found = destination_of(entry, self.layout(), text, None if text else self._why_no_text(entry))
+            self._destinations[entry] = found
+        return found
 
-    def late_outlet(self, entry: Entry) -> str | None:
-        """For an entry at an outlet that no prompt has: the entry or the card's field that has the outlet's macro."""
-        is_unplaced = entry.position == Position.OUTLET and entry.outlet not in self.setup.outlets
-        return self.holder_of_outlet(entry.outlet) if is_unplaced and entry.outlet else None
+    def unsettled_among(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those of the entries that can fail to reach the model."""
+        known = self._destinations.get
+        return [entry for entry in entries if not (known(entry) or self.destination(entry)).is_settled]
 
-    def holder_of_outlet(self, outlet: str) -> str | None:
-        macro = re.compile(r"\{\{(?i:outlet)::\s*" + re.escape(outlet) + r"\s*\}\}")
-        fields = (f"the {name}" for name, text in self.setup.speaker.texts.items() if macro.search(text))
-        entries = (each for each in self.listed if not each.disabled and macro.search(each.content))
+    def most_bytes_of(self, entries: Iterable[Entry]) -> int:
+        known = self._destinations
+        return sum([known[entry].most_bytes for entry in entries])
+
+    @property
+    def has_outlets(self) -> bool:
+        return self.prepared.has_outlets
+
+    def _why_no_text(self, entry: Entry) -> Drop | None:
+        part = self.text_of(entry).part if entry in self.listed else None
+        if part and part.possible:
+            return None
+        if part and part.segment.text:
+            return drops.EMPTIED
+        return drops.NO_TEXT if has_macros(entry.content) else drops.EMPTY
+
+    def late_holder_of(self, outlet: str) -> str | None:
+        """The card's field or the entry that has an outlet's macro. Both are expanded before outlets are filled."""
+        fields = (f"the {name}" for name, text in self.setup.texts.items() if outlet in outlets_named_in(text))
+        entries = (each for each in self.listed if not each.disabled and outlet in outlets_named_in(each.content))
         return next(chain(fields, (f"the entry {quoted(each.name)}" for each in entries)), None)
 
-    def cost(self, entries: Collection[Entry]) -> int:
-        """The tokens that these add to the prompt. One that is not inserted adds none."""
-        costs = self._costs
+    def tokens(self, entries: Collection[Entry]) -> int:
+        """The tokens of these entries' texts, each counted by itself."""
+        known = self._tokens
         try:
-            return sum(map(costs.__getitem__, entries))
+            return sum(map(known.__getitem__, entries))
         except KeyError:
-            for entry in entries:
-                if entry not in costs:
-                    costs[entry] = 0 if self.why_not_inserted(entry) else self.tokens([entry])
-            return self.cost(entries)
-
-    def tokens(self, entries: Iterable[Entry]) -> int:
-        return sum([self.counter.count(self.sent_text(entry)) for entry in entries])
+            known |= {entry: self.counter.count(self.sent_text(entry)) for entry in entries if entry not in known}
+            return self.tokens(entries)
 
 
 class _PreparedSetup(NamedTuple):
@@ -210,6 +225,7 @@ class Contexts:
         self._histories: dict[tuple[Chat, HistoryRules], History] = {}
         self._earlier_histories: dict[tuple[Chat, HistoryRules], History] = earlier._histories if earlier else {}
         self._made: dict[Hashable, ScanContext] = {}
+        self._layouts: dict[Hashable, Callable[[], Layout]] = {}
 
     def close(self) -> None:
         """Let go of the earlier replay, so that reloads do not form a chain in memory."""
@@ -237,6 +253,7 @@ class Contexts:
             context = self._made[key] = ScanContext(
                 setup, shelf, prepared, base.always_scanned, base.timer_table, self._dice, prepared.macros,
                 self.counter(setup.tokenizer), base.scripts, history, (), prepared.expanded, is_note_due,
+                self._layout(setup, prepared.macros, scan.occasion, is_note_due),
             )  # fmt: skip
             context.injected = self._injected(scan, context)
             context.is_momentary = bool(prepared.momentary) or any(part.is_momentary for part in context.injected)
@@ -250,6 +267,12 @@ class Contexts:
         if tokenizer not in self._counters:
             self._counters[tokenizer] = TokenCounter(tokenizer, self._is_guessing)
         return self._counters[tokenizer]
+
+    def _layout(self, setup: Setup, macros: Macros, occasion: Occasion, is_note_due: bool) -> Callable[[], Layout]:
+        key = setup, occasion.trigger, next(iter(occasion.summaries), ""), is_note_due
+        if key not in self._layouts:
+            self._layouts[key] = cache(partial(Layout, setup, macros, *key[1:]))
+        return self._layouts[key]
 
     def _injected(self, scan: PlannedScan, context: ScanContext) -> tuple[Part, ...]:
         found = injected_texts(scan.occasion, context.setup, context.is_note_due)
@@ -277,7 +300,7 @@ class Contexts:
 
     def _prepare_anew(self, setup: Setup, books: dict[str, Book]) -> _PreparedSetup:
         entries = [books[name].entries for name in setup.book_names if name in books]
-        alike = [other for other in (*self._setups.values(), *self._inherited) if other.setup.equals(setup)]
+        alike = [other for other in (*self._setups.values(), *self._inherited) if other.setup.scans_as(setup)]
         if same := next((other for other in alike if other.books == entries), None):
             return same
         base = next(iter(alike), None)

@@ -3,6 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 from operator import attrgetter
 
 from lorebook_tui.models.chat import Chat, Turn
@@ -12,6 +14,7 @@ from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
+from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.reuse import Reuse
 from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers, any_of
@@ -35,6 +38,23 @@ class Replay:
         # Today's, for questions that are about no generation in particular.
         self.counter = self.contexts.counter(story.setup.tokenizer)
         self.contexts.close()
+        self._outlines: dict[Generation, Outline] = {}
+
+    def outline(self, generation: Generation) -> Outline:
+        """What the model received at one of this replay's generations."""
+        found = self._outlines.get(generation)
+        if found is None:
+            scan, other = generation.scan, None
+            previous = self._scan_before.get(generation.turn) if generation.context.has_outlets else None
+            if scan.other:
+                otherwise = generation.under(scan, self.contexts.of(self.story.chat, scan, scan.other))
+                other = Outline(otherwise, previous, self.story)
+            found = self._outlines[generation] = Outline(generation, previous, self.story, other)
+        return found
+
+    @cached_property
+    def _scan_before(self) -> dict[Turn, Generation]:
+        return {later.turn: earlier for earlier, later in pairwise(self.scans)}
 
     def _generate(self, chat: Chat, scan: PlannedScan, timers: Timers, reuse: Reuse | None = None) -> Generation:
         context = self.contexts.of(chat, scan, scan.setup)

@@ -188,12 +188,12 @@ class Window:
             # The clock that timers run on counts inserted messages too.
             self.clock += sum([not insertion.merged for insertion in self.insertions])
         self.parts: list[Part] = []
-        self._older = history.newest_first(scripts, length, inserted)
+        self.older = history.newest_first(scripts, length, inserted)
         if evidence and evidence.length is not None:
             self.clock = evidence.length
 
     def reach(self, depth: int) -> list[Part]:
         """Make `parts` this deep, if the history is; returns it, which may be deeper."""
         if depth > len(self.parts):
-            self.parts += islice(self._older, depth - len(self.parts))
+            self.parts += islice(self.older, depth - len(self.parts))
         return self.parts

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry
+from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry, Position
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.models.story import Setup
@@ -153,6 +153,7 @@ class PreparedEntries:
         self.pulled = [item for item in self.items if item.extension_effect and item.extension_effect.adds]
         self.by_entry = {item.entry: item for item in self.items}
         self.levels = sorted({item.entry.recursion_level for item in self.items} - {0})
+        self.has_outlets = any(entry.position == Position.OUTLET for entry in entries)
         self.has_groups = any(item.groups for item in self.items)
         self.has_simple_groups = all(item.groups in ((), (item.entry.group,)) for item in self.items)
         self.deepest = max((item.own_depth or 0 for item in self.items), default=0)

@@ -83,6 +83,13 @@ class TokenCounter:
         weight = self._weight(text)
         return weight if self._exact_count else round(weight * self._ratios(text)[1])
 
+    def spread(self, sample: str) -> tuple[float, float]:
+        """The least and the most that the true count of such a text can be, as multiples of `count`."""
+        if self.is_exact:
+            return 1, 1
+        least, likely, most = self._ratios(sample)
+        return (least - _SPARE_SHARE) / likely, (most + _SPARE_SHARE) / likely
+
     def count_for_budget(self, text: str) -> int:
         return self.count(text) + self._overhead if text else 0
 

@@ -59,7 +59,8 @@ def test_what_may_be_meant_is_a_note(cli, tmp_path, code, entries):
 @pytest.mark.parametrize(("code", "entries"), PLANTED + NOTES)
 def test_a_findings_fix_mends_it(cli, tmp_path, code, entries):
     book = installed(tmp_path, entries)
-    fixes = [each["set"] for each in cli("check", book, "--json").json["findings"] if each["set"]]
+    found = cli("check", book, "--json").json["findings"]
+    fixes = [fix for each in found if each["set"] for fix in (each["set"], *each["also_set"])]
     left = {found for found, _ in findings(cli, book, *(f"--set={fix}" for fix in fixes))}
     assert left == (set() if fixes else {code})
 

@@ -139,7 +139,11 @@ def test_a_cache_break_is_a_change_in_the_text(cli):
 def test_moving_lore_to_depth_is_offered_and_shows_in_compare(cli, tmp_path):
     book = played(tmp_path / "user", [entry(0, "zither")], ["A zither.", "No."] * 5)
     (step,) = cli("tune", book, "--json").json["steps"]
-    assert (step["kind"], step["recommended"], step["set"]) == ("cache", False, ["Harbor/0.position=4"])
+    assert (step["kind"], step["recommended"], step["set"]) == (
+        "cache",
+        False,
+        ["Harbor/0.position=4", "Harbor/0.depth=1"],
+    )
     moved = write_book(tmp_path / "Harbor.json", [entry(0, "zither", position=4)])
     assert cli("compare", book, moved, "--json").json["cache_breaks"] == {"old": 10, "new": 0}
 

@@ -15,18 +15,22 @@ async function load(page) {
 
 const EVENTS = [
     'GENERATION_STARTED', 'WORLDINFO_ENTRIES_LOADED', 'WORLDINFO_SCAN_DONE', 'WORLD_INFO_ACTIVATED',
-    'GENERATE_AFTER_DATA', 'STREAM_TOKEN_RECEIVED', 'MESSAGE_RECEIVED',
+    'GENERATE_AFTER_DATA', 'STREAM_TOKEN_RECEIVED', 'MESSAGE_RECEIVED', 'CHAT_COMPLETION_SETTINGS_READY',
 ];
 
-async function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
+async function tavern({ events = EVENTS, isUploadBroken = false, contents = [] } = {}) {
     const listeners = {};
+    const others = (name, listener) => (listeners[name] ?? []).filter((each) => each !== listener);
     const uploads = [];
     const files = new Map();
     const chat = [{ mes: 'Hello.' }, { mes: 'A bell.' }];
     const context = {
         chat, chatMetadata: {}, extensionPrompts: {}, getCurrentChatId: () => 'chat', getRequestHeaders: () => ({}),
         eventTypes: Object.fromEntries(events.map((name) => [name, name])),
-        eventSource: { makeFirst: (name, listener) => { listeners[name] = listener; } },
+        eventSource: {
+            makeFirst: (name, listener) => { listeners[name] = [listener, ...others(name, listener)]; },
+            makeLast: (name, listener) => { listeners[name] = [...others(name, listener), listener]; },
+        },
     };
     const page = vm.createContext({
         SillyTavern: { getContext: () => context }, TextEncoder, Blob, structuredClone, console: { warn() {} },
@@ -47,23 +51,23 @@ async function tavern({ events = EVENTS, isUploadBroken = false } = {}) {
         },
     });
     await load(page);
-    const emit = (name, ...given) => listeners[name]?.(...given);
+    const emit = (name, ...given) => listeners[name]?.forEach((listener) => listener(...given));
 
     function pass(active, lost = []) {
-        const sortedEntries = [0, 1, 2].map((uid) => ({ world: 'Harbor', uid, probability: 100, hash: 7 }));
+        const sortedEntries = [0, 1, 2].map((uid) => ({ world: 'Harbor', uid, probability: 100, hash: 7, content: contents[uid] }));
         const [successful, losers] = [active, lost].map((uids) => uids.map((uid) => sortedEntries[uid]));
         emit('WORLDINFO_ENTRIES_LOADED', { chatLore: structuredClone(sortedEntries) });
         const activated = { entries: new Map(successful.map((entry) => [entry.uid, entry])) };
         emit('WORLDINFO_SCAN_DONE', { sortedEntries, budget: { current: 77 }, new: { all: [...losers, ...successful], successful }, activated });
         return successful;
     }
-    function scan(type, active, { lost, meanwhile } = {}) {
+    function scan(type, active, { lost, meanwhile, prompt } = {}) {
         emit('GENERATION_STARTED', type, {}, false);
         page.lorebookTuiBeforeScan(chat.slice(0, 2), 1000, null, type);
         meanwhile?.();
         const entries = pass(active, lost);
         if (entries.length) emit('WORLD_INFO_ACTIVATED', entries);
-        emit('GENERATE_AFTER_DATA', {}, false);
+        emit('GENERATE_AFTER_DATA', { prompt }, false);
     }
     function receive(message = chat[2] ?? { mes: 'Mm.', gen_started: new Date(1000) }) {
         chat[2] = message;
@@ -200,4 +204,42 @@ test('beyond the bound, the files that were used longest ago are deleted, and on
     receive();
     await settled();
     assert.deepEqual(Object.keys(sizes).map((name) => files.has(`user/files/${name}`)), [true, false, true]);
+});
+
+const FACTS = ['the bell rings twice at dusk', 'a grey seal sleeps on the reef', 'nobody has climbed the north tower'];
+const FROM_A_TEMPLATE = FACTS.map((fact) => `[Lore of the wild coast]\nIt is known that ${fact}.\n[That is the end of it]`);
+
+test('the request shows which entries were sent, in what order, and the oldest message', async () => {
+    const { scan, receive } = await tavern({ contents: FROM_A_TEMPLATE });
+    scan('normal', [0, 1], { prompt: `${FROM_A_TEMPLATE[2]}\nWren: A bell.\n${FROM_A_TEMPLATE[0].replace('dusk', 'dawn')}` });
+    const { sent, unknown, reach } = receive();
+    assert.deepEqual({ sent, unknown, reach }, { sent: [0, 2, 0, 0], unknown: [], reach: 1 });
+});
+
+test('a chat request is read after other extensions have changed it, and a quiet one is not read', async () => {
+    const { context, scan, emit, receive } = await tavern({ contents: FROM_A_TEMPLATE });
+    const rewrite = ({ messages }) => { messages[0].content = [{ type: 'text', text: FROM_A_TEMPLATE[1] }]; };
+    context.eventSource.makeLast('CHAT_COMPLETION_SETTINGS_READY', rewrite);
+    scan('normal', [0, 1], { prompt: [] });
+    emit('CHAT_COMPLETION_SETTINGS_READY', { type: 'quiet', messages: [{}, { content: FROM_A_TEMPLATE[0] }] });
+    emit('CHAT_COMPLETION_SETTINGS_READY', { type: 'normal', messages: [{ content: FROM_A_TEMPLATE[0] }, { content: 'Hello.' }, { content: 'A bell.' }] });
+    const { sent, reach } = receive();
+    assert.deepEqual({ sent, reach }, { sent: [0, 1], reach: 2 });
+});
+
+test('an entry that the chat quotes, or that has no words of its own, is not known', async () => {
+    const { chat, scan, receive } = await tavern({ contents: [FROM_A_TEMPLATE[0], 'Bell.', FROM_A_TEMPLATE[2]] });
+    chat[1].mes = `She reads: ${FROM_A_TEMPLATE[0]}`;
+    scan('normal', [0, 1], { prompt: `Hello.\n${chat[1].mes}` });
+    const { sent, unknown } = receive();
+    assert.deepEqual({ sent, unknown }, { sent: [], unknown: [0, 0, 0, 1] });
+});
+
+test('text without spaces is found, and so is one branch of a template', async () => {
+    const branch = 'the harbour freezes over in the deep of winter and no ship can leave it until the thaw';
+    const other = Array.from({ length: 60 }, (_, number) => `word${number}`).join(' ');
+    const contents = ['灯塔守护人每天黄昏点亮大灯', `<% if (cold) { %>${branch}<% } else { %>${other}<% } %>`, '港口的钟声在清晨响起三次'];
+    const { scan, receive } = await tavern({ contents });
+    scan('normal', [0, 1, 2], { prompt: `${branch}\n设定：${contents[0]}。` });
+    assert.deepEqual(receive().sent, [0, 1, 0, 0]);
 });

@@ -55,7 +55,7 @@ def test_a_bare_array_with_the_snapshot_on_the_reply(cli, tmp_path):
     exported = cli("export", chat, "-m", 1).json
     assert (exported["stored_on"], exported["activeLorebookEntries"]) == (2, recorded)
     assert cli("replay", chat, "--json").json["generations"][0]["active"] == [
-        {"world": "Harbor", "uid": "7", "reason": "key"}
+        {"world": "Harbor", "uid": "7", "reason": "key", "inserted": True}
     ]
 
 

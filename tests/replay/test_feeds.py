@@ -45,7 +45,9 @@ def test_a_reply_used_the_settings_of_its_time(cli, tmp_path, minutes, saved_at,
     assert answer["state"] == state
     assert state != "uncertain" or (answer["reason"], "Scan Depth" in answer["text"]) == ("settings", True)
     replay = cli("replay", chat, "--json")
-    assert {"world": "Harbor", "uid": 1, "reason": "constant"} in replay.json["generations"][0]["active"]
+    assert {"world": "Harbor", "uid": 1, "reason": "constant", "inserted": True} in replay.json["generations"][0][
+        "active"
+    ]
     assert ("oldest copy" in replay.out, "hunter2" in replay.out) == (minutes in (-30, None), False)
     assert cli("why", chat, "Harbor/0", "-m", 3, "--json", "--set", "settings=today").json["state"] == "active"
 

@@ -6,7 +6,7 @@ import pytest
 from builders import active_uids, doubts, entry, exchanges, replay_of, reply, story_of, user, user_folder
 
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.analysis.views.prompt import budget_rows, placements
+from lorebook_tui.analysis.views.prompt import budget_rows
 from lorebook_tui.analysis.what_if.assignments import parse_change
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.javascript import stringify
@@ -236,9 +236,11 @@ def test_the_budget_and_prompt_views(tmp_path):
     assert [(row.total and row.total[0], row.outcome) for row in budget_rows(inspection, generation)[5:8]] == [
         (15, "in"), (45, "OVERFLOW"), (None, "behind the overflow"),
     ]  # fmt: skip
-    assert [(place.entry.uid, bool(place.not_inserted)) for place in placements(generation)] == [
-        (8, True), (3, False), (2, False), (1, False), (4, True), (0, False), (5, True),
-    ]  # fmt: skip
+    outline = inspection.outline(generation)
+    assert [each.uid for each in outline.in_order(outline.sent)] == [3, 2, 1, 0]
+    assert {each.uid: drop.label for each, drop in outline.dropped.items()} == {
+        4: "note not due", 5: "outlet unused", 8: "empty",
+    }  # fmt: skip
 
 
 @pytest.mark.parametrize(

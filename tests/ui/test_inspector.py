@@ -189,7 +189,7 @@ async def test_the_budget_view(tmp_path):
         user_folder(tmp_path, [entry(uid, constant=True) for uid in range(3)], exchanges("On."), {"budget_cap": 4})
     ) as ui:
         await ui.press("b")
-        assert all(words in ui.text for words in ("OVERFLOW", "behind the overflow", "order the model saw"))
+        assert all(words in ui.text for words in ("OVERFLOW", "behind the overflow", "order that the model read"))
 
 
 async def test_the_tracker_override_replays_and_is_remembered():

@@ -141,11 +141,11 @@ async def test_findings_of_one_kind_fold_into_a_line_that_opens(tmp_path):
 
 async def test_not_inserted_is_marked_in_every_view():
     async with inspector(CASES / "note-position-off" / "chats" / "Mira" / "c.jsonl") as ui:
-        assert "ø not inserted" in ui.row("1. Lantern")
+        assert "ø? Author's Note is off" in ui.row("1. Lantern")
         assert "1ø" in ui.row("2 Mira")
         for key in "bt":
             await ui.press(key)
-            assert "not inserted" in ui.text
+            assert "not sent" in ui.text
             await ui.press("escape")
 
 

@@ -1,15 +1,16 @@
 """The one count of what a replay's replies were sent. Usage, effects, comparisons and the plan all read it."""
 
 from collections import Counter
+from collections.abc import Collection
 from functools import cache
 from itertools import chain
 
-from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, before_the_history, history_sizes, to_blame
+from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK, history_sizes, to_blame
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
-from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prompt.outline import Outline
 
 
 class Ledger:
@@ -27,32 +28,35 @@ class Ledger:
         self.differing = [
             place
             for place, reply in enumerate(self.replies)
-            if not base or reply.active is not base.replies[place].active
+            # An outlet can hold the text of the generation before, which may have come out otherwise.
+            if not base or reply.active is not base.replies[place].active or reply.context.has_outlets
         ]
         self.tokens: Counter[EntryId] = Counter(base.tokens if base else ())
         self.is_exact: bool = base.is_exact if base else True
         # For each reply that breaks the prompt cache, the entries to blame.
         self.breaks: dict[Turn, list[Entry]] = dict(base.breaks) if base else {}
         if base:
-            self._add_tokens([base.replies[place] for place in self.differing], -1)
-        self._add_tokens([self.replies[place] for place in self.differing], 1)
-        lore_of = cache(before_the_history)
+            self._add_tokens([base.replay.outline(base.replies[place]) for place in self.differing], -1)
+        self._add_tokens([replay.outline(self.replies[place]) for place in self.differing], 1)
+        lore_of = cache(Outline.before_the_history)
         # A break is between two replies, so the one after a differing reply is looked at again too.
         for place in {0, *self.differing, *(place + 1 for place in self.differing)} - {len(self.replies)}:
             before, reply = self.replies[place - 1] if place else previous, self.replies[place]
             self.breaks.pop(reply.turn, None)
-            if before and (blamed := to_blame(before, lore_of(before), reply, lore_of(reply))):
-                self.breaks[reply.turn] = blamed
+            if before:
+                old, new = replay.outline(before), replay.outline(reply)
+                if blamed := to_blame(old, lore_of(old), new, lore_of(new)):
+                    self.breaks[reply.turn] = blamed
 
-    def _add_tokens(self, replies: list[Generation], sign: int) -> None:
-        sent: dict[ScanContext, list[dict[Entry, str]]] = {}
-        for reply in replies:
-            if reply.active:
-                sent.setdefault(reply.context, []).append(reply.active)
+    def _add_tokens(self, outlines: list[Outline], sign: int) -> None:
+        sent: dict[ScanContext, list[Collection[Entry]]] = {}
+        for outline in outlines:
+            if entries := outline.sent:
+                sent.setdefault(outline.generation.context, []).append(entries)
         for context, lists in sent.items():
             self.is_exact &= context.counter.is_exact
             for entry, times in Counter(chain.from_iterable(lists)).items():
-                self.tokens[entry.id] += sign * times * context.cost((entry,))
+                self.tokens[entry.id] += sign * times * context.tokens((entry,))
 
     def of_changed(self, replay: Replay) -> "Ledger":
         return Ledger(replay, with_shared=self.with_shared, base=self)

@@ -96,9 +96,10 @@ class Usage:
                 *[(entry, CACHE_BREAKS) for entry in ledger.breaks.get(reply.turn, ())],
             ]
             facts.update(own)
+            dropped = replay.outline(reply).dropped
             for entry, sources in causes.only_through.items():
-                for source in sources:
-                    self.caused[source.id] += reply.context.cost((entry,))
+                for source in sources if entry not in dropped else ():
+                    self.caused[source.id] += reply.context.tokens((entry,))
             if self.wanted and _has_figure(own, *self.wanted):
                 self.behind.append((story.chat.path, reply.turn, _evidence(reply, self.wanted[1])))
         for (entry, figure), times in facts.items():

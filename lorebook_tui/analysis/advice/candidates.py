@@ -5,11 +5,11 @@ from itertools import takewhile
 from typing import Any
 
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
-from lorebook_tui.analysis.explain.pitfalls import raising_the_budget, room_for
+from lorebook_tui.analysis.explain.pitfalls import raising_the_budget, room_for, to_the_newest_messages
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import Change, make_change, without_keys
-from lorebook_tui.models.entry import EXTRA_SOURCES, Entry, Position
+from lorebook_tui.models.entry import EXTRA_SOURCES, Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.scan.gates import ways_to_lift
@@ -26,7 +26,7 @@ _LIFTS: dict[str, dict[str, Any]] = {
 def ways_in(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
     entry = why.entry
     if why.not_inserted:
-        yield make_change(entry, "position", int(Position.AT_DEPTH))
+        yield from to_the_newest_messages(entry)[:1] if why.not_inserted.is_of_its_place else ()
         return
     yield from (miss.fix for miss in why.near_misses if miss.fix)
     barring = {hit.key for hit in why.hits} & set(entry.secondary_keys)

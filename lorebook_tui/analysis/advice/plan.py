@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey
-from lorebook_tui.analysis.advice.steps import STEP_KINDS, PlanInput, Step
+from lorebook_tui.analysis.advice.steps import STEP_KINDS, PlanInput, Step, why_no_step_keeps_the_cache
 from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
 from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.what_if.changes import Change
@@ -55,6 +55,8 @@ def draft_plan(
     steps = _proposed(given, only) if book in subject.books else []
     new_keys = [key for step in steps for change in step.changes if change.name == "key" for key in change.parsed]
     limits = subject.not_looked_for(book)
+    if not only and (sentence := why_no_step_keeps_the_cache(tally, book.name)):
+        limits.append(sentence)
     if not tally.usage.replies:
         limits.append("It has no chats, so this rests on the book and on word frequencies alone.")
     names = [] if only else subject.reading.names(new_keys)

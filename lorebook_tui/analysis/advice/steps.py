@@ -5,8 +5,13 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
-from lorebook_tui.analysis.across.usage import CACHE_BREAKS, PULLS_IN
-from lorebook_tui.analysis.explain.pitfalls import binding_limit, raising_the_budget
+from lorebook_tui.analysis.across.usage import CACHE_BREAKS, PULLS_IN, Usage
+from lorebook_tui.analysis.explain.pitfalls import (
+    CACHE_SAFE_DEPTH,
+    binding_limit,
+    raising_the_budget,
+    to_the_newest_messages,
+)
 from lorebook_tui.analysis.findings.book_input import BookCheckInput
 from lorebook_tui.analysis.findings.check import ChatTally
 from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, Finding
@@ -15,11 +20,14 @@ from lorebook_tui.analysis.naming.chat_text import Quote
 from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM, Exclusion
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.analysis.what_if.descriptions import describe
-from lorebook_tui.models.entry import Book, Entry, EntryId, Position
-from lorebook_tui.models.text import count, listed, one_line
-from lorebook_tui.replay.placement import BEFORE_THE_HISTORY
+from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.models.preset import USER_ROLE
+from lorebook_tui.models.text import count, listed, one_line, quoted
+from lorebook_tui.replay.prompt.layout import Zone
 
 _FEW_HUBS = 5
+# Fewer cache breaks than this, or than this share of the replies, are not worth moving the lore for.
+_FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS = 5, 0.1
 _ON_THEIR_OWN = "Entries would then come only by their own keys."
 
 
@@ -191,23 +199,60 @@ def _that_spare_the_cache(steps: list[Step], book: str) -> list[Step]:
     return kept
 
 
+def why_no_step_keeps_the_cache(tally: ChatTally, book: str) -> str:
+    """A sentence if the book breaks the cache, and most replies lose it anyway. Otherwise it is empty."""
+    full, replies = tally.replies_in_a_full_context, tally.usage.replies_with[book]
+    if not _often_breaks_the_cache(tally.usage, book) or 2 * full <= replies:
+        return ""
+    return (
+        f"In {full:,} of {replies:,} replies the context was full. The start of the history then moves at each reply, "
+        "so no change to the book can keep the provider's cache."
+    )
+
+
+def _often_breaks_the_cache(usage: Usage, book: str) -> bool:
+    return usage.cache_breaks[book] >= max(_FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS * usage.replies_with[book])
+
+
 @_kind("cache", keep=_that_spare_the_cache, place=2)
 def _to_depth(given: PlanInput) -> Iterator[Step]:
     book, usage, context = given.book, given.tally.usage, given.subject.context
-    breaks, replies = usage.cache_breaks[book.name], usage.replies_with[book.name]
+    if not _often_breaks_the_cache(usage, book.name) or why_no_step_keeps_the_cache(given.tally, book.name):
+        return
 
-    def comes_and_goes(entry: Entry) -> bool:
-        outlook = context.outlook(entry)
-        return not outlook.always_shut and (not outlook.needs_no_key or bool(usage.of(entry.id)[CACHE_BREAKS]))
+    def loses_the_cache(entry: Entry) -> bool:
+        outlook, sections = context.outlook(entry), context.destination(entry).sections
+        if outlook.always_shut or not sections:
+            return bool(usage.of(entry.id)[CACHE_BREAKS])
+        if sections[0].zone == Zone.BEFORE_HISTORY:
+            return not outlook.needs_no_key or bool(usage.of(entry.id)[CACHE_BREAKS])
+        # Even a constant moves down with each exchange.
+        return sections[0].in_chat is not None and sections[0].in_chat.depth > CACHE_SAFE_DEPTH
 
-    moving = [entry for entry in book.entries if entry.position in BEFORE_THE_HISTORY and comes_and_goes(entry)]
-    if moving and breaks >= max(5, 0.1 * replies):
-        evidence = (
-            f"This book's lore before the chat history changes in {breaks:,} of {replies:,} replies. Each time the "
-            f"provider's cache is lost, and about {usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of "
-            "history are paid for again. At @D the lore stands among the newest messages, where the model gives it "
-            "more weight."
-        )
-        changes = tuple(make_change(entry, "position", int(Position.AT_DEPTH)) for entry in moving)
-        title = f"Move {count(len(moving), 'entry that comes and goes', 'entries that come and go')} to @D"
-        yield Step(None, changes, title, evidence)
+    moving = [entry for entry in book.entries if loses_the_cache(entry)]
+    changes = [change for entry in moving for change in to_the_newest_messages(entry)]
+    title = f"Move {count(len(moving), 'entry', 'entries')} to @D {CACHE_SAFE_DEPTH}"
+    evidence = (
+        f"This book's lore before the chat history changes in {usage.cache_breaks[book.name]:,} of "
+        f"{usage.replies_with[book.name]:,} replies. Each time the provider's cache is lost, and about "
+        f"{usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of history are paid for again. At @D "
+        f"{CACHE_SAFE_DEPTH} the lore stands by the newest message, where the model gives it more weight. Any deeper, "
+        "it would lose the cache at every reply."
+    )
+    connection = given.subject.install.settings.connection()
+    used = (*given.tally.models, (connection.source, connection.model))
+    if any(source == "openrouter" and "claude" in model for source, model in used):
+        changes += [make_change(entry, "role", USER_ROLE) for entry in moving if entry.role != USER_ROLE]
+        title += ", as User"
+        evidence += " OpenRouter is reported to move system messages to the top for Claude, so the role is User."
+    deep = {
+        each.title
+        for each in context.layout().sections
+        if each.text and each.in_chat and each.in_chat.depth > CACHE_SAFE_DEPTH
+    }
+    if deep:
+        evidence += f" Lower the depth of {listed(sorted(map(quoted, deep)), 3)} too, for the same reason."
+    if full := given.tally.replies_in_a_full_context:
+        evidence += f" It cannot help the {count(full, 'reply', 'replies')} whose context was full."
+    if moving:
+        yield Step(None, tuple(changes), title, evidence)

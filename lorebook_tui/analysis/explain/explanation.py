@@ -13,6 +13,7 @@ from lorebook_tui.models.entry import Entry
 from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prepared import PreparedEntry
+from lorebook_tui.replay.prompt.drops import Drop
 from lorebook_tui.replay.trace import Decision, Trace
 
 ACTIVE, INACTIVE, UNCERTAIN = "active", "inactive", "uncertain"
@@ -32,8 +33,11 @@ class Explanation:
     # For an uncertain entry: the best guess, and the percent chance if one roll decides.
     likely: bool | None = None
     chance: float | None = None
-    # Why an active entry put nothing in the prompt.
-    not_inserted: str | None = None
+    # Why an active entry did not reach the model; or where an entry stood, if it did.
+    not_inserted: Drop | None = None
+    place: str | None = None
+    # A sentence, if whether it reached the model is a guess.
+    doubt: str | None = None
     # Changes that would stop a false hit.
     remedies: list[Change] = field(default_factory=list)
     basis: str = REPLAYED
@@ -56,7 +60,8 @@ class Explanation:
         misses = [
             f"Near miss: {miss.text}" + (f" Try {spell(miss.fix)}" if miss.fix else "") for miss in self.near_misses
         ]
-        return [" ".join(main), *(f"Only an estimate: {cause}" for cause in self.doubts), *quirk, *misses]
+        causes = filter(None, (self.doubt, *self.doubts))
+        return [" ".join(main), *(f"Only an estimate: {cause}" for cause in causes), *quirk, *misses]
 
     def quotable_hits(self) -> list[Hit]:
         hits = [*self.hits, *(miss.hit for miss in self.near_misses if miss.hit)]
@@ -68,8 +73,10 @@ class Explanation:
 
     @property
     def is_inserted(self) -> bool | None:
-        """None unless it is active."""
-        return not self.not_inserted if self.state == ACTIVE else None
+        """Whether it reached the model. None if it is not active, and nothing else sent it."""
+        if self.state == ACTIVE:
+            return not self.not_inserted
+        return True if self.state == INACTIVE and self.place else None
 
 
 class Case(NamedTuple):

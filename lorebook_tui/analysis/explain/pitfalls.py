@@ -5,20 +5,28 @@ from collections.abc import Collection
 
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import Entry, Position, position_label
+from lorebook_tui.models.preset import ROLE_LABELS, SYSTEM
 from lorebook_tui.models.settings import ScanSettings
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prompt.destination import has_plain_depth, place_in_chat
+
+# With Claude's recommended cachingAtDepth of 0, lore any deeper than this loses the cache at every reply.
+CACHE_SAFE_DEPTH = 1
 
 
 def outlet_trouble(context: ScanContext, entry: Entry) -> str | None:
-    if holder := context.late_outlet(entry):
+    if not entry.outlet:
+        return None
+    is_in_a_prompt = any(not section.is_late for section in context.layout().sections_for(entry.outlet))
+    holder = context.late_holder_of(entry.outlet)
+    if entry.position == Position.OUTLET and holder and not is_in_a_prompt:
         return (
             f"Its outlet's macro is in {holder}. Entries and card fields are expanded before outlets are "
             "filled, so its text arrives one generation late. Put the macro in a prompt instead."
         )
-    is_wanted = entry.outlet and (entry.outlet in context.setup.outlets or context.holder_of_outlet(entry.outlet))
-    if is_wanted and entry.position != Position.OUTLET:
+    if (is_in_a_prompt or holder) and entry.position != Position.OUTLET:
         return (
             f"It has the Outlet Name {quoted(entry.outlet)}, but its Position is {position_label(entry)}, so that "
             "outlet stays empty. Set its Position to Outlet."
@@ -79,3 +87,15 @@ def rolls_after_its_group(context: ScanContext, entry: Entry) -> str | None:
         f"winner roll its Trigger %. So about {none:.0f}% of the time none is sent. To always get one, set each "
         "Trigger % to 100 and use Group Weight."
     )
+
+
+def to_the_newest_messages(entry: Entry) -> tuple[Change, ...]:
+    """Moves an entry to @D 1, where a full context does not cut it and a provider's cache outlives it."""
+    changes = [] if entry.position == Position.AT_DEPTH else [make_change(entry, "position", int(Position.AT_DEPTH))]
+    if (place := place_in_chat(entry)) is None or place.depth > CACHE_SAFE_DEPTH or not has_plain_depth(entry):
+        changes.append(make_change(entry, "depth", CACHE_SAFE_DEPTH))
+    if entry.role not in range(len(ROLE_LABELS)):
+        changes.append(make_change(entry, "role", SYSTEM))
+    if entry.position == Position.OUTLET and entry.outlet:
+        changes.append(make_change(entry, "outletName", ""))
+    return tuple(changes)

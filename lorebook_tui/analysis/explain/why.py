@@ -15,6 +15,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.scan.gates import STAGE
 from lorebook_tui.replay.text.parts import is_in
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER
@@ -58,8 +59,11 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
             return f"{entry.chance}% chance"
         likely = inspection.guesses.is_likely(generation, entry)
         return f"probably {'in' if likely else 'out'}: {reasons.REASONS[reason].doubt}"
-    if state == ACTIVE and generation.context.why_not_inserted(entry):
-        return "activated, not inserted"
+    outline = inspection.outline(generation)
+    if drop := outline.dropped.get(entry):
+        return f"{'probably ' * (entry in outline.doubts)}not sent: {drop.label}"
+    if entry in outline.added:
+        return "probably sent, by a late outlet" if entry in outline.doubts else "sent by an extension"
     if reason == reasons.COOLDOWN:
         return f"cooling {pin_of(generation, entry, COOLDOWN_TIMER)}"
     if reason in (reasons.KEY, reasons.RECURSION) and (hit := deciding_hit(inspection, generation, entry)):
@@ -102,6 +106,7 @@ def explain(inspection: Inspection, generation: Generation, entry: Entry) -> Exp
         out.likely = inspection.guesses.is_likely(generation, entry)
         out.chance = entry.chance if entry in generation.plain_rolls else None
         out.sentences.insert(0, f"Probably {'sent' if out.likely else 'not sent'}, but the files cannot tell.")
+    _say_what_the_model_got(inspection.outline(generation), out)
     _say_what_may_surprise(inspection.story, generation, out)
     today = inspection.story.shelf.entries.get(entry.id)
     if entry is not today and entry.id in generation.entries and not namesakes:
@@ -128,11 +133,29 @@ def _say_what_decided(inspection: Inspection, generation: Generation, out: Expla
         out.say(f"Its book {quoted(entry.book)} was not scanned: {cause}.")
 
 
+def _say_what_the_model_got(outline: Outline, out: Explanation) -> None:
+    entry = out.entry
+    if out.state == INACTIVE and entry not in outline.added:
+        return
+    out.doubt, drop = outline.doubts.get(entry), outline.dropped.get(entry)
+    probably = "probably " if out.doubt else ""
+    if drop and out.state == UNCERTAIN:
+        out.say(f"Even if it was active, it {probably}did not reach the model: {drop.cause}.")
+    elif drop:
+        out.not_inserted = drop
+        out.sentences.insert(
+            0, f"It was active, but {probably}did not reach the model: {drop.cause}. {drop.cure}".strip()
+        )
+    else:
+        out.place = outline.place_of(entry)
+        if out.state == INACTIVE:
+            out.sentences.insert(0, f"It was not active, but it {probably}reached the model all the same, {out.place}.")
+        elif out.state == ACTIVE:
+            out.say(f"Its place in the prompt: {out.place}.")
+
+
 def _say_what_may_surprise(story: Story, generation: Generation, out: Explanation) -> None:
     entry, context = out.entry, generation.context
-    if out.state == ACTIVE and (cause := context.why_not_inserted(entry)):
-        out.not_inserted = cause
-        out.say(f"It was activated but not inserted: {cause}.")
     if out.state != INACTIVE and (trouble := outlet_trouble(context, entry)):
         out.say(trouble)
     is_by_chance = entry in context.listed and out.reason in (reasons.GROUP, reasons.PROBABILITY)
@@ -151,7 +174,7 @@ def _say_what_it_rests_on(inspection: Inspection, generation: Generation, out: E
     entry, context, bases = out.entry, generation.context, inspection.bases
     out.basis, out.because, out.doubts = bases.of(generation), bases.because(generation), bases.in_brief(generation)
     effect = context.setup.extension_effects.get(entry.id)
-    if generation.record and out.state == INACTIVE and effect and effect.adds:
+    if generation.record and not generation.record.request and out.state == INACTIVE and effect and effect.adds:
         out.say(f"The record covers only the scan, so it may still have been sent. {what_it_can_do(effect.extension)}")
     if inspection.chat.snapshots:
         own_list().hold_against_the_snapshot(inspection, generation, entry, out)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut
+from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, to_the_newest_messages
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.book_input import is_heading
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import BUDGET_CUT, NEVER_FIRED, Finding, of_entry, replies
+from lorebook_tui.analysis.findings.finding import BUDGET_CUT, NEVER_FIRED, NOT_INSERTED, Finding, of_entry, replies
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
@@ -25,6 +25,8 @@ from lorebook_tui.replay.truth import YES
 
 # A key that is a name is reported if its entry is active in this share of the generations.
 _NEARLY_ALWAYS = 0.8
+# An entry that was dropped the last so many times that it was active counts as usually dropped.
+_IN_A_ROW = 3
 
 
 def _cut_by_the_budget(story: Story, generation: Generation) -> Iterator[EntryId]:
@@ -46,6 +48,32 @@ def _budget_cuts(subject: ChatCheckInput) -> Iterator[Finding]:
             f"tokens at {replies(turns)}. {cure_for_a_cut(last, entry)}"
         )
         yield of_entry(entry, text, turns=turns)
+
+
+@in_chat(NOT_INSERTED)
+def _usually_dropped(subject: ChatCheckInput) -> Iterator[Finding]:
+    """What keeps an entry out of every prompt is found in the book. This is for what only play shows."""
+    outline = subject.inspection.outline
+
+    def dropped(generation: Generation) -> list[EntryId]:
+        found = outline(generation).dropped.items()
+        return [entry.id for entry, drop in found if drop.cure and not drop.is_lasting and entry in generation.active]
+
+    for entry_id, generations in subject.grouped(dropped).items():
+        active = subject.active[entry_id]
+        # A chat only grows, so what a full context drops now it will go on dropping.
+        is_so_now = len(active) >= _IN_A_ROW and generations[-_IN_A_ROW:] == active[-_IN_A_ROW:]
+        if 2 * len(generations) > len(active) or is_so_now:
+            last = outline(generations[-1])
+            entry, drop = next(pair for pair in last.dropped.items() if pair[0].id == entry_id)
+            is_sure = any(entry not in outline(each).doubts for each in generations)
+            text = (
+                f" was active in {count(len(active), 'generation')}, but in {len(generations):,} of them it "
+                f"{'' if is_sure else 'probably '}did not reach the model: {drop.cause}. {drop.cure}"
+            )
+            fixes = to_the_newest_messages(entry) if drop.is_of_its_place else ()
+            is_problem = drop.is_of_its_place and (is_sure or len(generations) >= _IN_A_ROW)
+            yield of_entry(entry, text, *fixes, turns=turns_of(generations), is_problem=is_problem)
 
 
 def _held_but_dropped(generation: Generation) -> list[EntryId]:

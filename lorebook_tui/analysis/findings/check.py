@@ -1,6 +1,7 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
 import gc
+from bisect import bisect_left
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -87,6 +88,9 @@ class ChatTally:
         self.texts: dict[str, ChatText] = {}
         # The budget that would cut nothing. It is 0 if none is cut, or if there is no `book`.
         self.room_needed = 0
+        # If there is a `book`: the replies whose history was cut, and the models that the chats used last.
+        self.replies_in_a_full_context = 0
+        self.models: set[tuple[str, str]] = set()
         self.usage = Usage()
         self._findings: dict[Hashable, Finding] = {}
 
@@ -102,6 +106,12 @@ class ChatTally:
         found += in_chat.run(chat, progress, lambda kind: kind.code != NEVER_FIRED)
         for finding in found:
             self._add(finding._replace(chats=(story.chat.path,)))
+        if self._book and (replies := replay.counted_replies()[1]):
+            # Once a chat has outgrown the context, it stays so.
+            first_cut = bisect_left(replies, True, key=lambda reply: replay.outline(reply).is_history_cut)
+            self.replies_in_a_full_context += len(replies) - first_cut
+            last = story.chat.swipe(replies[-1].turn)
+            self.models.add((last.api, last.model))
         if self._book and any(each.code == BUDGET_CUT for each in found):
             self.room_needed = _room_needed(replay, progress)
 
@@ -117,6 +127,8 @@ class ChatTally:
     def merge(self, other: "ChatTally") -> None:
         self.usage.merge(other.usage)
         self.room_needed = max(self.room_needed, other.room_needed)
+        self.replies_in_a_full_context += other.replies_in_a_full_context
+        self.models |= other.models
         for name, text in other.texts.items():
             self.texts.setdefault(name, ChatText(self._most_characters)).merge(text)
         for finding in other._findings.values():

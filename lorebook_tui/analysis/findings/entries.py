@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
-from lorebook_tui.analysis.explain.pitfalls import binding_limit, outlet_trouble, rolls_after_its_group
+from lorebook_tui.analysis.explain.pitfalls import (
+    binding_limit,
+    outlet_trouble,
+    rolls_after_its_group,
+    to_the_newest_messages,
+)
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
-from lorebook_tui.analysis.findings.finding import Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.finding import NOT_INSERTED, Finding, of_book, of_entry
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, Position, address
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.text import about, count, listed, one_line, quoted
-from lorebook_tui.replay.placement import why_no_place
 from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.macro_names import MACRO_NAMES, is_macro_name
 from lorebook_tui.replay.text.macro_syntax import macros_in, parse_macros
@@ -58,18 +62,18 @@ def _cannot_fire(subject: BookCheckInput) -> Iterator[Finding]:
 
 
 @in_book(
-    "not_inserted",
+    NOT_INSERTED,
     60,
-    "Activated, but not in the prompt",
+    "Active, but not sent",
     "Change its Position, or turn that place on.",
     leads_to_replies=True,
     differs_by_chat=True,
 )
 def _not_inserted(subject: BookCheckInput) -> Iterator[Finding]:
     for entry in subject.entries:
-        if trim(entry.content) and (cause := why_no_place(subject.setup, entry)):
-            text = f" can be activated but never reaches the prompt: {cause}. Mend that, or change its Position."
-            yield of_entry(entry, text, make_change(entry, "position", int(Position.AT_DEPTH)))
+        if trim(entry.content) and (drop := subject.context.destination(entry).drop) and drop.is_lasting:
+            text = f" can be activated but never reaches the model: {drop.cause}. {drop.cure}"
+            yield of_entry(entry, text, *to_the_newest_messages(entry))
 
 
 @in_book(

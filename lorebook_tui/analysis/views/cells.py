@@ -37,7 +37,7 @@ class Cell(IntEnum):
 
 
 CELL_NAMES = {
-    Cell.TRIGGERED: "by key", Cell.PULLED_IN: "by recursion", Cell.NOT_INSERTED: "not inserted",
+    Cell.TRIGGERED: "by key", Cell.PULLED_IN: "by recursion", Cell.NOT_INSERTED: "active, not sent",
     Cell.HELD: "held by sticky", Cell.RENEWED: "renewed", Cell.CONSTANT: "constant",
     Cell.COOLING: "cooling", Cell.DELAYED: "delayed", Cell.BUDGET: "cut by budget", Cell.GROUP: "cut by group",
     Cell.UNCERTAIN: "uncertain", Cell.NOT_SENT: "listed, not sent", Cell.GAINED: "what-if adds",

@@ -1,20 +1,21 @@
-"""A generation's budget, candidate by candidate, and its entries in the order the model saw them."""
+"""A generation's prompt as rows to show, and its budget, candidate by candidate."""
 
+import math
+from collections import deque
+from collections.abc import Iterable
+from enum import Enum
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.models.entry import FIELD_OF, Entry, Position, position_label
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.entry import FIELD_OF, Entry
+from lorebook_tui.models.text import about
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.placement import IN_THE_NOTE
-from lorebook_tui.replay.prepared import highest_order_first
+from lorebook_tui.replay.prompt.layout import Zone
+from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.trace import BudgetLine
 from lorebook_tui.replay.truth import MAYBE, YES, between
-
-_MEANINGS = (
-    "before the card", "after the card", "top of the Author's Note", "bottom of the Author's Note", "at depth",
-    "before the examples", "after the examples", "outlet",
-)  # fmt: skip
 
 
 class BudgetRow(NamedTuple):
@@ -26,11 +27,19 @@ class BudgetRow(NamedTuple):
     activated: int
 
 
-class PromptPlace(NamedTuple):
-    entry: Entry
-    place: str
-    is_uncertain: bool
-    not_inserted: str | None
+class Shown(Enum):
+    """What a row of the outline stands for."""
+
+    TEXT, MESSAGES, CUT, LORE, DROPPED = range(5)
+
+
+class OutlineRow(NamedTuple):
+    kind: Shown
+    title: str
+    # The start of a text, an entry's place, or why it was dropped.
+    detail: str = ""
+    tokens: int | None = None
+    doubt: str = ""
 
 
 def role_label(entry: Entry) -> str:
@@ -60,25 +69,65 @@ def _outcome(line: BudgetLine, activated: int) -> str:
     return "behind the overflow" if line.skipped else "lost its roll"
 
 
-def placements(generation: Generation) -> list[PromptPlace]:
-    note_depth = generation.context.setup.note.depth
+def budget_account(inspection: Inspection, generation: Generation, rows: list[BudgetRow]) -> str:
+    """Why the budget's running total does not end at the tokens that were sent. Empty if it does."""
+    last = next((row for row in reversed(rows) if row.activated == YES and row.total), None)
+    context, outline = generation.context, inspection.outline(generation)
+    if last is None or last.total is None or generation.uncertain or last.total == (outline.tokens, outline.tokens):
+        return ""
+    earlier = [row.entry for row in rows if row.activated == YES and row.pass_number < last.pass_number]
+    parts = {
+        "for entries that did not reach the model": context.tokens(outline.dropped),
+        "for entries that were sent outside the scan": -context.tokens(outline.added),
+        "for entries with Prevent further recursion, which later passes do not count": -context.tokens(
+            [entry for entry in earlier if entry.prevent_recursion]
+        ),
+    }
+    overhead = ", what the API adds to each count" if context.counter.tokenizer.overhead else ""
+    scripts = ", what regex scripts change" if context.scripts else ""
+    total = sum(last.total) // 2
+    parts[f"for the line break after each entry{overhead}{scripts} and rounding"] = (
+        total - outline.tokens - sum(parts.values())
+    )
+    differences = "; ".join(f"{tokens:+,} {cause}" for cause, tokens in parts.items() if tokens)
+    end = about(total, last.total[0] == last.total[1])
+    return f"The total ends at {end}, where {outline.tokens:,} were sent: {differences}." if differences else ""
 
-    def where(entry: Entry) -> tuple[tuple[float, ...], str]:
-        position = entry.position
-        if position is None:
-            return (9,), position_label(entry)
-        place = f"{position_label(entry)} {_MEANINGS[position]}"
-        if position == Position.AT_DEPTH:
-            return (3, -entry.depth, -entry.role, position), f"{place} {entry.depth}, as {role_label(entry)}"
-        if position in IN_THE_NOTE:
-            return ((1, position) if note_depth is None else (3, -note_depth, 0, position)), place
-        if position == Position.OUTLET:
-            return (8,), f"Outlet {quoted(entry.outlet)}"
-        return (0 if position < Position.NOTE_TOP else 2, position), place
 
-    # SillyTavern goes through the entries by falling order and puts each in front of the one before.
-    entries = highest_order_first([*generation.active, *generation.uncertain])[::-1]
-    return [
-        PromptPlace(entry, where(entry)[1], entry in generation.uncertain, generation.context.why_not_inserted(entry))
-        for entry in sorted(entries, key=where)
+def outline_rows(inspection: Inspection, generation: Generation) -> list[OutlineRow]:
+    """The prompt from its top to its end, and then the active entries that were dropped."""
+    outline, context = inspection.outline(generation), generation.context
+    lore = deque(outline.in_order(inspection.probably_sent(generation)))
+    rows = []
+    for rank, row in [*_around_the_lore(outline, lore), ((math.inf,), None)]:
+        # A record can put an entry out of the layout's order, so an entry never goes before the one that it follows.
+        while lore and ((section := outline.section_of(lore[0])) is None or section.rank < rank):
+            entry = lore.popleft()
+            tokens = context.tokens([entry])
+            rows.append(OutlineRow(Shown.LORE, entry.name, outline.place_of(entry), tokens, outline.doubt_about(entry)))
+        rows += [row] if row else []
+    return rows + [
+        OutlineRow(Shown.DROPPED, entry.name, f"{drop.cause}. {drop.cure}".strip(), None, outline.doubt_about(entry))
+        for entry, drop in outline.dropped.items()
+        if entry in generation.active
     ]
+
+
+def _around_the_lore(outline: Outline, lore: Iterable[Entry]) -> list[tuple[tuple[float, ...], OutlineRow]]:
+    """The rows for the preset, the card and the messages, each with its rank among the sections."""
+    sections = [each for each in outline.layout.sections if each.text.strip() and outline.holds(each)[0]]
+    tokens = outline.generation.context.counter.count
+    rows = [(each.rank, OutlineRow(Shown.TEXT, each.title, each.text[:200], tokens(each.text))) for each in sections]
+    numbers, chat = outline.messages(), outline.generation.context.history.chat
+    if outline.is_history_cut:
+        words = f"the history is cut before #{numbers[-1]}" if numbers else "no message fits"
+        doubt = "" if outline.is_oldest_sure else "That is by a count that is not exact."
+        rows.append(((Zone.IN_CHAT, -math.inf), OutlineRow(Shown.CUT, words, doubt=doubt)))
+    places = (section.in_chat for section in (*sections, *filter(None, map(outline.section_of, lore))))
+    depths = sorted({0, len(numbers), *(min(place.depth, len(numbers)) for place in places if place)})
+    for newest, end in pairwise(depths):
+        first, last = numbers[end - 1], numbers[newest]
+        title = f"Message #{last}" if first == last else f"Messages #{first} to #{last}"
+        text = chat.messages[last].text[:200] if first == last < len(chat.messages) else ""
+        rows.append(((Zone.IN_CHAT, -newest - 0.5), OutlineRow(Shown.MESSAGES, title, text)))
+    return sorted(rows, key=itemgetter(0))

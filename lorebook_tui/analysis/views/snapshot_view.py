@@ -20,7 +20,7 @@ from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.tokens import TokenCounter
 
 SCENE = "scene"
-NOT_SCANNED, NOT_ON_THE_LIST = "not scanned", "not on the list"
+NOT_SCANNED, NOT_ON_THE_LIST, OUTSIDE_THE_SCAN = "not scanned", "not on the list", "outside the scan"
 
 
 @dataclass
@@ -73,6 +73,13 @@ class SnapshotView:
     not_sent: frozenset[EntryId] = field(default_factory=frozenset)
     not_recorded: frozenset[EntryId] = field(default_factory=frozenset)
 
+    def rows_in(self, section: str) -> list[Row]:
+        """The rows of one of a snapshot's lists. An entry that was sent outside the scan is still inactive."""
+        return [
+            *self.sections.get(section, ()),
+            *(self.sections.get(OUTSIDE_THE_SCAN, ()) if section == INACTIVE else ()),
+        ]
+
     @property
     def title(self) -> str:
         """On screen, "recorded" is kept for a record of the scan itself."""
@@ -96,7 +103,7 @@ class SnapshotView:
         return Pin(total)
 
     def tokens(self, section: str, inspection: Inspection) -> int:
-        rows = self.sections.get(section, [])
+        rows = self.rows_in(section)
         if self.source == REPLAYED and self.generation:
             return self.generation.context.tokens([row.entry for row in rows if row.entry])
         counter = self.counter(inspection)
@@ -146,11 +153,13 @@ def recorded_view(story: Story, turn: Turn, inspection: Inspection | None) -> Sn
 def replayed_view(inspection: Inspection, turn: Turn) -> SnapshotView:
     generation = inspection.generation(turn)
     listed = generation.context.listed
-    taken = {entry.id for entry in (*generation.active, *generation.uncertain)}
+    added = inspection.outline(generation).added
+    taken = {entry.id for entry in (*generation.active, *generation.uncertain, *added)}
     others = [entry for entry in generation.entries.values() if entry.id not in taken]
     members = {
         ACTIVE: list(generation.active),
         UNCERTAIN: list(generation.uncertain),
+        OUTSIDE_THE_SCAN: added,
         INACTIVE: [entry for entry in others if entry in listed],
         NOT_SCANNED: [entry for entry in others if entry not in listed],
     }

@@ -16,11 +16,13 @@ def sent_events(inspection: Inspection, generation: Generation, detailed: bool) 
     previous = inspection.previous(generation.turn)
     # An entry that was edited in between is still the same one.
     before = dict.fromkeys(generation.entries.get(entry.id, entry) for entry in (previous.active if previous else ()))
-    events = []
+    outline = inspection.outline(generation)
+    events = [Event(entry, CAME, label(inspection, generation, entry)) for entry in outline.added]
     for entry, reason in generation.active.items():
         pin = pin_of(generation, entry)
-        if cause := generation.context.why_not_inserted(entry):
-            events.append(Event(entry, STAYED if entry in before else CAME, f"activated, not inserted: {cause}"))
+        if entry in outline.dropped:
+            words = f"active, but {label(inspection, generation, entry)}"
+            events.append(Event(entry, STAYED if entry in before else CAME, words))
             continue
         if reason == reasons.STICKY:
             case = case_of(inspection, generation, entry) if detailed else None
@@ -77,9 +79,7 @@ def sent_cells(inspection: Inspection, generation: Generation) -> dict[EntryId, 
     cells |= {entry.id: Cell.COOLING for entry in generation.cooling()}
     for entry, reason in (*generation.cut.items(), *generation.active.items()):
         cells[entry.id] = _BY_REASON.get(reason, Cell.TRIGGERED)
-    for entry in generation.active:
-        if generation.context.why_not_inserted(entry):
-            cells[entry.id] = Cell.NOT_INSERTED
+    cells |= {entry.id: Cell.NOT_INSERTED for entry in inspection.outline(generation).dropped}
     for entry in generation.uncertain:
         cells[entry.id] = Cell.UNCERTAIN
     cells.update(dict.fromkeys(inspection.recorded_not_sent(generation), Cell.NOT_SENT))
@@ -93,7 +93,15 @@ def sent_detail(inspection: Inspection, generation: Generation, entry: Entry, ce
     if cell is Cell.DELAYED:
         return f"{generation.clock} of {entry.delay} messages"
     pin = pin_of(generation, entry, COOLDOWN_TIMER if cell is Cell.COOLING else STICKY_TIMER)
-    has_cause = cell in (Cell.SHUT_OUT, Cell.TRIGGERED, Cell.PULLED_IN, Cell.UNCERTAIN, Cell.GAINED, Cell.LOST)
+    has_cause = cell in (
+        Cell.NOT_INSERTED,
+        Cell.SHUT_OUT,
+        Cell.TRIGGERED,
+        Cell.PULLED_IN,
+        Cell.UNCERTAIN,
+        Cell.GAINED,
+        Cell.LOST,
+    )
     parts = [label(inspection, generation, entry) if has_cause else "", pin.sentence() if pin.left else ""]
     return ", ".join(filter(None, parts))
 

@@ -70,5 +70,5 @@ def build_timeline(inspection: Inspection, rules: RuleSet, progress: Progress = 
     tokens = []
     for position, generation in enumerate(inspection.generations):
         progress("Counting tokens", position, len(inspection.generations))
-        tokens.append(generation.context.cost(generation.active))
+        tokens.append(inspection.outline(generation).tokens)
     return Timeline(inspection, rules, lanes_of(inspection, rules, progress), tokens, max(tokens, default=0))

@@ -34,6 +34,12 @@ class Edit(NamedTuple):
     # A switch that another edit needs.
     is_implied: bool = False
 
+    @property
+    def matters(self) -> bool:
+        """A Depth that is absent, null or text reads as a number, but SillyTavern does not treat it as one."""
+        is_odd_depth = self.field is ENTRY_FIELDS["depth"] and type(self.old) is not int
+        return is_odd_depth or self.field.type.read(self.old) != self.field.type.read(self.new)
+
     def step(self) -> str:
         kind = self.field.type
         old, new = (kind.label_of(value) or "empty" for value in (self.old, self.new))
@@ -80,7 +86,7 @@ def edits_of(story: Story, changes: Sequence[Change]) -> list[Edit]:
             edits.append(Edit(entry, row, entry.fields.get(name), after[name]))
             if row.needs and not any((other.entry, other.name) == (entry_id, row.needs) for other in changes):
                 edits.append(Edit(entry, ENTRY_FIELDS[row.needs], entry.fields.get(row.needs), after[row.needs], True))
-    return [edit for edit in edits if edit.field.type.read(edit.old) != edit.field.type.read(edit.new)]
+    return [edit for edit in edits if edit.matters]
 
 
 def notes_on(edits: Sequence[Edit]) -> list[str]:

@@ -13,7 +13,8 @@ from lorebook_tui.loading.files.user_folder import exists, file_in
 from lorebook_tui.models.entry import split_directives
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.field_types import texts
-from lorebook_tui.models.javascript import to_text, trim
+from lorebook_tui.models.javascript import number_or, to_text, trim
+from lorebook_tui.models.preset import InChat, role_of
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _CARD_CHUNKS = (b"ccv3", b"chara", b"naidata")
@@ -89,6 +90,8 @@ class Card(NamedTuple):
     scripts: Any
     # The keys and content of each entry of its embedded lorebook.
     embedded: frozenset[tuple[tuple[str, ...], str]]
+    # Where its character's note goes.
+    note_place: InChat
 
 
 def read_card(path: Path, warnings: list[str]) -> Card:
@@ -121,4 +124,6 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         for entry in objects(embedded)
     )
     scripts = dig(card, "extensions", "regex_scripts")
-    return Card(to_text(card.get("name")), linked, fields, scripts, own)
+    note = as_object(dig(card, "extensions", "depth_prompt"))
+    note_place = InChat(int(number_or(note.get("depth"), 4)), role_of(note.get("role")))
+    return Card(to_text(card.get("name")), linked, fields, scripts, own, note_place)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import objects
 from lorebook_tui.models.entry import EntryId, entry_id, to_uid
-from lorebook_tui.models.evidence import COMPANION, SUITE, Record, SavedTimer, SavedTimers
+from lorebook_tui.models.evidence import COMPANION, SUITE, Record, RecordedRequest, SavedTimer, SavedTimers
 from lorebook_tui.models.javascript import number_or, to_text
 
 FIELD, FORMAT = "lorebook_tui", 1
@@ -53,11 +53,16 @@ def _ours(stored: dict[str, Any], number: int) -> Record:
     def entries(flat: list[Any]) -> tuple[EntryId, ...]:
         return tuple(_read(entry, flat, 2)) if flat != [] else ()
 
+    request = None
+    if "sent" in stored:
+        if type(stored["reach"]) is not int or stored["reach"] < 0:
+            raise ValueError
+        request = RecordedRequest(entries(stored["sent"]), entries(stored["unknown"]), stored["reach"])
     timers = SavedTimers((*_read(sticky, stored["sticky"], 5), *_read(cooldown, stored["cooldown"], 5)), length)
     return Record(
         COMPANION, entries(stored["active"]), entries(stored["lost"]), entries(stored["cut"]),
         tuple(map(entries, stored.get("continued", ()))), stored["type"], length, timers, tuple(hidden),
-        (read, fingerprint), stored["inputs"],
+        (read, fingerprint), stored["inputs"], request,
     )  # fmt: skip
 
 

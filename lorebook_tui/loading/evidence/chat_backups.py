@@ -49,6 +49,10 @@ class BackupEvidence(NamedTuple):
     # Empty if they leave open whether it was regenerated.
     trigger: str
     gaps: tuple[str, ...]
+    # The chat's metadata in the saves on both sides of the scan, the likelier one first.
+    metadata: tuple[dict[str, Any], dict[str, Any]]
+    # How many messages its request held, if the later save tells.
+    messages_in_context: int | None
 
 
 def saves_of(chat: Chat, owner: str, folder: Path, install: Install) -> list[Save]:
@@ -217,4 +221,15 @@ def _evidence_between(
         trigger = "regenerate" if len(before.messages) > then.message and is_first and not has_other_scan else ""
     evidence = Evidence(None, None, shown, timers, timers_in(after.metadata) if is_last else None)
     variables = tuple(as_object(save.metadata.get("variables")) for save in (before, after))
-    return BackupEvidence(evidence._replace(variables=variables), trigger, tuple(gaps))
+    # The user's message is saved just before the scan. Any other save may be from well before it.
+    is_from_just_before = is_first and not then.swipe and len(before.messages) == then.message
+    metadata = (before.metadata, after.metadata) if is_from_just_before else (after.metadata, before.metadata)
+    in_context = messages_in_context(after.metadata, after.messages, then) if is_last else None
+    return BackupEvidence(evidence._replace(variables=variables), trigger, tuple(gaps), metadata, in_context)
+
+
+def messages_in_context(metadata: dict[str, Any], messages: list[Message], turn: Turn) -> int | None:
+    """SillyTavern notes how far back its newest request reached. None unless that was this one, and fell short."""
+    first = metadata.get("lastInContextMessageId")
+    is_newest = turn == (len(messages) - 1, len(messages[-1].swipes) - 1) and not was_redone(messages, turn)
+    return turn.message - first if is_newest and type(first) is int and 0 < first <= turn.message else None

@@ -4,7 +4,7 @@ import operator
 from dataclasses import replace
 from itertools import compress, islice
 
-from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in
+from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in, messages_in_context
 from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
 from lorebook_tui.loading.evidence.message_times import interludes_in, was_redone
 from lorebook_tui.loading.evidence.shelves import Shelves
@@ -14,7 +14,7 @@ from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.extension import Reach, what_it_can_do
-from lorebook_tui.models.settings import MAX_DEPTH
+from lorebook_tui.models.settings import MAX_DEPTH, AuthorsNote
 from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story, UnknownBook
 from lorebook_tui.models.text import spans
 
@@ -30,6 +30,8 @@ def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> 
         unknown_books=gatherer.unknown_books,
         redone=tuple(gatherer.redone),
         interludes=tuple(interludes_in(story.chat, plan)),
+        messages_in_context=gatherer.messages_in_context,
+        unknown_notes=gatherer.unknown_notes,
         warnings=(*story.warnings, *gatherer.warnings()),
     )
 
@@ -45,6 +47,21 @@ class _EvidenceGatherer:
         self.gaps: dict[Turn, tuple[str, ...]] = {}
         self.unknown_books: dict[Turn, tuple[UnknownBook, ...]] = {}
         self.redone: list[Turn] = []
+        self.messages_in_context = {
+            turn: each.messages_in_context
+            for turn, each in self._from_backups.items()
+            if each.messages_in_context is not None
+        }
+        for last in story.chat.turns[-1:]:
+            if (held := messages_in_context(story.chat.metadata, story.chat.messages, last)) is not None:
+                self.messages_in_context[last] = held
+        self.unknown_notes: dict[Turn, bool] = {}
+        self._notes = {
+            turn: [install.settings.authors_note(metadata) for metadata in each.metadata]
+            for turn, each in sorted(self._from_backups.items())
+        }
+        self._has_note_changed = any(note != story.setup.note for notes in self._notes.values() for note in notes)
+        self._with_other_notes: list[Setup] = []
 
     def warnings(self) -> list[str]:
         found = [located(f"{what} ({spans(numbers)})", self._chat.path) for what, numbers in self._unreadable.items()]
@@ -54,6 +71,7 @@ class _EvidenceGatherer:
         if not scan.is_reply:
             shelf, _ = self._shelves.at(self._chat.messages[scan.turn.message - 1].swipes[0].date, scan.setup)
             return scan._replace(shelf=shelf) if shelf else scan
+        scan = self._with_the_note_of_its_time(scan)
         swipe, gaps = self._chat.swipe(scan.turn), list[str]()
         if isinstance(swipe.record, str):
             self._unreadable.setdefault(f"replayed in place of its record, as {swipe.record}", []).append(
@@ -83,12 +101,32 @@ class _EvidenceGatherer:
             if swipe.has_start and not (backed_up and backed_up.trigger) and was_redone(self._chat.messages, scan.turn):
                 self.redone.append(scan.turn)
         if record:
-            shelf = self._shelves.with_all(shelf, record.active)
+            shelf = self._shelves.with_all(shelf, record.active + (record.request.sent if record.request else ()))
         if gaps:
             self.gaps[scan.turn] = tuple(gaps)
         if trigger != scan.occasion.trigger:
             scan = scan._replace(occasion=scan.occasion._replace(trigger=trigger))
         return scan._replace(shelf=shelf, evidence=evidence) if shelf or evidence else scan
+
+    def _with_the_note_of_its_time(self, scan: PlannedScan) -> PlannedScan:
+        """A reply that no backup covers takes the note of the next reply that one does, or else today's."""
+        notes = self._notes.get(scan.turn)
+        if notes is None:
+            self.unknown_notes[scan.turn] = self._has_note_changed
+        if not self._has_note_changed:
+            return scan
+        notes = notes or next((own[:1] for turn, own in self._notes.items() if turn > scan.turn), [scan.setup.note])
+        setup, *others = (self._with_note(scan.setup, note) for note in notes)
+        other = scan.other and self._with_note(scan.other, notes[0])
+        return scan._replace(setup=setup, other=next((each for each in others if each is not setup), other))
+
+    def _with_note(self, setup: Setup, note: AuthorsNote) -> Setup:
+        # A card's own note is kept in the settings, which have their own copies.
+        made = replace(setup, note=replace(note, by_card=setup.note.by_card))
+        known = next(filter(made.equals, (setup, *self._with_other_notes)), None)
+        if known is None:
+            self._with_other_notes.append(made)
+        return known or made
 
     def _inputs(self, record: Record, scan: PlannedScan) -> tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None:
         key = record.inputs, scan.setup

@@ -32,7 +32,7 @@ _WITHOUT_CARD = "going on without this card's book and fields"
 
 def _read_settings(path: Path, warnings: list[str]) -> SettingsFile:
     stored = read_object(path, warnings)
-    return settings_of(stored, outlets_in(stored))
+    return settings_of(stored, outlets_in(stored.get("extension_settings")))
 
 
 class Install:

@@ -7,11 +7,12 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
+from lorebook_tui.loading.install.presets import chat_preset, place_of, text_preset
 from lorebook_tui.loading.install.tokenizers import CHAT_SOURCES, chat_tokenizer, text_tokenizer
-from lorebook_tui.models.entry import Position
 from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.field_types import PERCENT, SWITCH, texts
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
+from lorebook_tui.models.preset import OUTLET_MACRO, InChat, Marker, Preset
 from lorebook_tui.models.settings import (
     FRESH_INSTALL,
     SCAN_SETTINGS,
@@ -25,11 +26,10 @@ from lorebook_tui.models.settings import (
 from lorebook_tui.models.story import Persona
 
 _NOVELAI_CONTEXT = 8192
-_OUTLET_MACRO = re.compile(r"\{\{outlet::([^{}]{1,200})\}\}", re.IGNORECASE)
 
 
 def outlets_in(value: Any) -> frozenset[str]:
-    return frozenset(name.strip() for name in _OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
+    return frozenset(name.strip() for name in OUTLET_MACRO.findall(json.dumps(value, ensure_ascii=False)))
 
 
 _OWN_APIS = ("kobold", "koboldhorde", "novel")
@@ -42,7 +42,7 @@ _AS_FOR_CHAT_COMPLETION = 2
 _KEPT = {
     "oai_settings": (
         "openai_max_context", "openai_max_tokens", "chat_completion_source", "function_calling", "prompt_order",
-        "preset_settings_openai", "extensions",
+        "preset_settings_openai", "extensions", "prompts", "wi_format", "new_chat_prompt", "new_example_chat_prompt",
     ),
     "textgenerationwebui_settings": ("type", "preset", "extensions"),
     "nai_settings": ("model_novel", "preset_settings_novel", "extensions"),
@@ -50,6 +50,8 @@ _KEPT = {
     "power_user": (
         "tokenizer", "experimental_macro_engine", "reasoning", "context", "personas", "default_persona",
         "persona_descriptions", "persona_description", "persona_description_lorebook", "persona_description_position",
+        "instruct", "sysprompt", "pin_examples", "strip_examples", "token_padding", "prefer_character_prompt",
+        "prefer_character_jailbreak",
     ),
     "extension_settings": (
         "disabledExtensions", "note", "memory", "vectors", "variables", "regex", "character_allowed_regex",
@@ -179,32 +181,22 @@ class SettingsFile:
             return ""
         return "all" if is_set(vectors.get("enabled_for_all")) else "vectorized"
 
-    def missing_places(self, api: str) -> dict[int, str]:
+    def preset(self, api: str) -> Preset:
         """Where the settings lack the fields for this kind of API, those for the present one are the best guess."""
-        known = self._missing_places(api)
-        return (self._missing_places(self.api) or {}) if known is None else known
+        wanted, present = (self._chat_preset if each == "openai" else self._text_preset for each in (api, self.api))
+        return present if present.is_known and not wanted.is_known else wanted
 
-    def _missing_places(self, api: str) -> dict[int, str] | None:
-        sides = {int(Position.BEFORE_CARD): "Before", int(Position.AFTER_CARD): "After"}
-        if api != "openai":
-            story = dig(self._power_user, "context", "story_string")
-            if not isinstance(story, str):
-                return None
-            return {
-                position: f"the Story String of the Context Template has no {{{{wi{side}}}}}"
-                for position, side in sides.items()
-                if not re.search(rf"(?i)\{{\{{[\s~&{{]*(wi|lore){side}[\s~]*\}}\}}", story)
-            }
-        orders = objects(dig(self._top, "oai_settings", "prompt_order"))
-        order = next((each.get("order") for each in orders if to_number(each.get("character_id")) == 100001), None)
-        if not isinstance(order, list):
-            return None
-        enabled = [row.get("identifier") for row in objects(order) if is_set(row.get("enabled"))]
-        return {
-            position: f"World Info ({side.lower()}) is off in the prompt order of the Chat Completion preset"
-            for position, side in sides.items()
-            if f"worldInfo{side}" not in enabled
-        }
+    @cached_property
+    def _chat_preset(self) -> Preset:
+        return chat_preset(as_object(self._top.get("oai_settings")), self._power_user)
+
+    @cached_property
+    def _text_preset(self) -> Preset:
+        return text_preset(self._power_user)
+
+    def summary_place(self) -> InChat | Marker | None:
+        memory = self.running("memory")
+        return place_of(memory.get("position", 0), memory.get("depth"), memory.get("role")) if memory else None
 
     def global_books(self) -> tuple[str, ...]:
         stored = self._lore.get("world_info")
@@ -262,12 +254,12 @@ class SettingsFile:
 
     def authors_note(self, metadata: dict[str, Any]) -> AuthorsNote:
         defaults = as_object(self._extensions.get("note"))
+        usual_interval = number_or(defaults.get("defaultInterval"), 1)
         return AuthorsNote(
             text=to_text(metadata.get("note_prompt", defaults.get("default"))),
-            interval=int(number_or(metadata.get("note_interval", defaults.get("defaultInterval")), 1)),
-            depth=number_or(metadata.get("note_depth"), 4)
-            if number_or(metadata.get("note_position"), 1) == 1
-            else None,
+            interval=int(number_or(metadata.get("note_interval"), usual_interval)),
+            place=place_of(metadata.get("note_position"), metadata.get("note_depth"), metadata.get("note_role")),
+            is_default_interval=number_or(metadata.get("note_interval"), usual_interval) == usual_interval,
             by_card={
                 to_text(row.get("name")): CardNote(to_text(row.get("prompt")), int(number_or(row.get("position"), 0)))
                 for row in objects(defaults.get("chara"))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.files.user_folder import SOLO_CHATS, Group, is_chat_of
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in
+from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import GREETING, REPLY, Chat, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
+from lorebook_tui.models.preset import InChat
 from lorebook_tui.models.story import Speaker
 
 _GENERATED = attrgetter("generated")
@@ -66,10 +67,6 @@ class SpeakerFinder:
     def lacks_a_card(self) -> bool:
         return None in self._cards.values()
 
-    @cached_property
-    def outlets(self) -> frozenset[str]:
-        return outlets_in(self._chat.metadata)
-
     @property
     def persona_link(self) -> str:
         """What a persona can be connected to: the group's id or the card's file."""
@@ -116,6 +113,7 @@ class SpeakerFinder:
             tags=settings.tags(stem + ".png"),
             scripts=settings.regex_scripts(stem + ".png", card and card.scripts, api),
             notes=tuple(filter(None, notes)),
+            note_place=card.note_place if card else InChat(4),
             company=tuple(member.name for member in self._members if not member.is_muted),
         )
 

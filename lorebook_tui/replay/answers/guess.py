@@ -38,9 +38,6 @@ class Guesses:
     def generation(self, real: Generation) -> Generation:
         return self._guessed.get(real.turn, real)
 
-    def probably_sent(self, real: Generation) -> list[Entry]:
-        return [*real.active, *(entry for entry in real.uncertain if self.is_likely(real, entry))]
-
     def is_likely(self, real: Generation, entry: Entry) -> bool:
         if real.uncertain.get(entry) == reasons.EXTENSION and (
             extension_effect := real.context.setup.extension_effects.get(entry.id)

@@ -39,11 +39,9 @@ def why_lines(
         return describe(change, inspection.story, explanation.entry) + (f": press {fix_key}." if is_offered else ".")
 
     first, *others = explanation.paragraphs(spell)
-    verb = verb_for(inspection, generation, is_sent=explanation.state == ACTIVE)
-    verdict = (f"{'Uncertain' if explanation.state == UNCERTAIN else verb}. ", STATE_STYLES[explanation.state])
-    lines: list[Line] = [
-        [("Activated, not inserted. ", "bold bad") if explanation.not_inserted else verdict, (first, "")]
-    ]
+    verb = verb_for(inspection, generation, is_sent=bool(explanation.is_inserted), is_a_guess=bool(explanation.doubt))
+    style = "bold bad" if explanation.not_inserted else STATE_STYLES[explanation.state]
+    lines: list[Line] = [[(f"{'Uncertain' if explanation.state == UNCERTAIN else verb}. ", style), (first, "")]]
     lines += [[(paragraph, "warn")] for paragraph in others]
     for hit in explanation.quotable_hits():
         before, words, after = hit.excerpt()
@@ -63,7 +61,7 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None, *,
         if row.section == NOT_ON_THE_LIST:
             limits = "lists only the books that had an active entry, as they were then, and one entry for each uid"
             page.append([(f"{list_keeper().name} {limits}.", "dim")])
-        if can_record and (explanation.state == UNCERTAIN or explanation.because):
+        if can_record and (explanation.state == UNCERTAIN or explanation.because or explanation.doubt):
             page.append([("To be sure of new replies, record them: press C.", "key")])
     elif view.source == SCENE:
         page.append([("From a later scan of the whole scene, not from any one prompt.", "dim")])

@@ -6,7 +6,7 @@ from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
-from lorebook_tui.analysis.views.prompt import budget_rows, placements
+from lorebook_tui.analysis.views.prompt import budget_account, budget_rows, outline_rows
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_views
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, Delivery
@@ -15,7 +15,15 @@ from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
-from lorebook_tui.output.wording import book_roles, moved_entries, sent_tokens, settings_line, timers_sentence
+from lorebook_tui.output.wording import (
+    book_roles,
+    moved_entries,
+    outline_lines,
+    sent_tokens,
+    settings_line,
+    timers_sentence,
+)
+from lorebook_tui.replay.engine import is_near_budget
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.truth import MAYBE, NO, YES
 from lorebook_tui.ui.live_story import LiveStory
@@ -53,29 +61,31 @@ def info_page(live: LiveStory, warnings: list[str]) -> list[Line]:
     return page + section("File", [[(str(live.request.path), "")]])
 
 
-def budget_page(inspection: Inspection, generation: Generation) -> list[Line]:
+def prompt_page(inspection: Inspection, generation: Generation, width: int) -> list[Line]:
+    """The budget comes first only if it cut something."""
+    lines = outline_lines(outline_rows(inspection, generation), width)
+    prompt = section(
+        "The prompt, in the order that the model read it", [[(sent_tokens(inspection, generation), "bold")], *lines]
+    )
+    budget = _budget_section(inspection, generation)
+    return ([*budget, *prompt] if is_near_budget(generation) else [*prompt, *budget])[:-1]
+
+
+def _budget_section(inspection: Inspection, generation: Generation) -> list[Line]:
+    rows = budget_rows(inspection, generation)
     limit, counter = generation.context.settings.token_budget, generation.context.counter
     rule = "There is no budget." if limit is None else f"The running total must stay below {limit:,} tokens."
     table: list[Line] = [[(f"{'pass':>4}  {'entry':<24}{'tokens':>7}{'total':>13}  outcome", "dim")]]
-    for row in budget_rows(inspection, generation):
+    for row in rows:
         total = "-".join(f"{bound:,}" for bound in dict.fromkeys(row.total)) if row.total else "-"
         figures = f"{row.pass_number:>4}  {fit(row.entry.name, 24)}{row.tokens:>7,}{total:>13}  "
         table.append([(figures, ""), (row.outcome, _OUTCOME_STYLES[row.activated])])
-    has_ranges = any(row.total and row.total[0] != row.total[1] for row in budget_rows(inspection, generation))
+    has_ranges = any(row.total and row.total[0] != row.total[1] for row in rows)
     ranges = " A total is a range where it depends on whether uncertain entries came in." if has_ranges else ""
     counts = f"Each entry's own count is {counter.description}."
-    intro: Line = [(f"{sent_tokens(inspection, generation)}. {rule} {counts}{ranges}", "")]
-    page = section("Candidates, in the order they were budgeted", [intro, *(table if len(table) > 1 else [])])
-    order: list[Line] = []
-    place = None
-    for placement in placements(generation):
-        if placement.place != place:
-            place = placement.place
-            order.append([(place, "bold")])
-        doubt = "  uncertain" if placement.is_uncertain else ""
-        missing = f"  activated but not inserted: {placement.not_inserted}" if placement.not_inserted else ""
-        order.append([(f"  {placement.entry.name[:60]}", ""), (doubt, "warn"), (missing, "bad")])
-    return page + section("In the prompt, in the order the model saw them", order, "No entry was active.")
+    account = budget_account(inspection, generation, rows)
+    lines: list[Line] = [[(f"{rule} {counts}{ranges}", "")], *(table if rows else [])]
+    return section("The budget, in the order that it took the entries", lines + [[(account, "dim")]] * bool(account))
 
 
 def compare_page(old: SnapshotView, new: SnapshotView) -> list[Line]:

@@ -63,7 +63,7 @@ class InspectorScreen(ChatPanes):
         COMPANION_KEY,
         key("f", "filter", "Filter", "Filter the entries"),
         key("slash", "search", "Search", "Search the messages"),
-        key("b", "budget", "Budget", "Budget and prompt order of this generation"),
+        key("b", "prompt", "Prompt", "What the model received, what was dropped, and the budget"),
         TYPING_KEY,
         key("Y", "share", "Share", "Copy this answer without the chat's words, to ask for help"),
         key("ctrl+y", "copy_case", "Test case", "Copy this reply as a test case"),
@@ -211,13 +211,13 @@ class InspectorScreen(ChatPanes):
     def action_info(self) -> None:
         self.read(lambda: ("What this replay rests on", reports.info_page(self.live, self.live.warnings)))
 
-    def action_budget(self) -> None:
+    def action_prompt(self) -> None:
         def draw() -> tuple[str, list[Line]]:
             view = self.view
             if view is None or view.inspection is None or view.generation is None:
-                return "Budget and prompt", [[("This message has no generation.", "dim")]]
-            title = f"Budget and prompt - {view.inspection.chat.label(view.turn)}"
-            return title, reports.budget_page(view.inspection, view.generation)
+                return "The prompt", [[("This message has no generation.", "dim")]]
+            title = f"The prompt - {view.inspection.chat.label(view.turn)}"
+            return title, reports.prompt_page(view.inspection, view.generation, min(self.size.width, 110) - 10)
 
         if self.replayed():
             self.read(draw)

@@ -2,7 +2,14 @@ from collections import Counter
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.explain.why import just_out_of_reach, label
-from lorebook_tui.analysis.views.snapshot_view import NOT_ON_THE_LIST, NOT_SCANNED, SCENE, Row, SnapshotView
+from lorebook_tui.analysis.views.snapshot_view import (
+    NOT_ON_THE_LIST,
+    NOT_SCANNED,
+    OUTSIDE_THE_SCAN,
+    SCENE,
+    Row,
+    SnapshotView,
+)
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line, Piece
@@ -15,6 +22,7 @@ _HEADINGS = {
     ACTIVE: ("✓ Active Entries", "bold good"),
     UNCERTAIN: ("? Uncertain Entries", "bold warn"),
     INACTIVE: ("○ Inactive Entries", "bold"),
+    OUTSIDE_THE_SCAN: ("✓ Sent, but not active", "bold good"),
     NOT_SCANNED: ("○ Not Scanned", "bold dim"),
     NOT_ON_THE_LIST: (f"○ Left off {list_keeper().name}'s list", "bold dim"),
 }
@@ -153,8 +161,12 @@ class EntryList(RowList):
             return "! not listed" if is_narrow else "sent, not listed", "bold warn"
         if not (view.inspection and view.generation and row.entry):
             return "", "dim"
-        if row.entry in view.generation.active and view.generation.context.why_not_inserted(row.entry):
-            return "ø not inserted", "bold bad"
+        outline = view.inspection.outline(view.generation)
+        guess = "?" if row.entry in outline.doubts else ""
+        if row.entry in view.generation.active and (drop := outline.dropped.get(row.entry)):
+            return f"ø{guess} {drop.label}", "bold bad"
+        if row.entry in outline.added:
+            return label(view.inspection, view.generation, row.entry), "bold good"
         shift = view.inspection.effect and view.inspection.effect.by_turn.get(view.turn)
         if view.source == REPLAYED and shift and row.id in shift.gained | shift.lost:
             gained, lost = ("what-if adds", "what-if removes") if view.inspection.changes else ("in now", "out now")
@@ -166,4 +178,4 @@ class EntryList(RowList):
             return words.partition(":")[0] if is_narrow else words, "warn"
         if row.section == INACTIVE and (near := just_out_of_reach(view.inspection, view.generation, row.entry)):
             return "near miss" if is_narrow else f"near miss: {near}", "key"
-        return words, "dim"
+        return (f"sent? {words}", "warn") if guess else (words, "dim")

@@ -121,7 +121,7 @@ class MessageList(RowList):
                 figures += [(f" {sign}{len(moved)}", "whatif") for sign, moved in signs if moved]
             if inspection.recorded_not_sent(generation) or inspection.sent_not_recorded(generation):
                 figures.append((" !", "bold warn"))
-            if unplaced := sum(bool(generation.context.why_not_inserted(entry)) for entry in generation.active):
+            if unplaced := len(inspection.outline(generation).dropped.keys() & generation.active.keys()):
                 figures.append((f" {unplaced}ø", "bold bad"))
             if generation.uncertain:
                 figures.append((f" {len(generation.uncertain)}?", "warn"))

@@ -1,0 +1,1 @@
+"""What the model received: how SillyTavern lays out a prompt once the scan has picked the entries."""

@@ -1,0 +1,82 @@
+"""Which section of the prompt an entry is meant for, as far as the entry and the settings tell."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from lorebook_tui.models.entry import Entry, Position
+from lorebook_tui.models.javascript import to_number
+from lorebook_tui.models.preset import ROLE_LABELS, InChat
+from lorebook_tui.replay.prompt import drops
+from lorebook_tui.replay.prompt.drops import Drop
+from lorebook_tui.replay.prompt.layout import AMONG_THE_EXAMPLES, IN_THE_NOTE, Layout, Section, Slot
+from lorebook_tui.replay.tokens import byte_length
+
+# SillyTavern looks for injected text no deeper than this.
+_DEEPEST = 10_000
+_AROUND_AN_ENTRY = 8
+
+
+class Destination(NamedTuple):
+    # Empty if the prompt has no place for the entry. Then `drop` says why.
+    sections: Sequence[Section]
+    drop: Drop | None = None
+    # Nothing can keep it from the model but a context that is too small for the prompts alone.
+    is_settled: bool = False
+    # The size of its text, with room for what stands around it.
+    most_bytes: int = 0
+
+
+def has_plain_depth(entry: Entry) -> bool:
+    """Whether its Depth and role are stored as SillyTavern's editor stores them."""
+    role = entry.fields.get("role")
+    return type(entry.fields.get("depth")) is int and (role is None or type(role) is int)
+
+
+def place_in_chat(entry: Entry) -> InChat | None:
+    """A null depth counts as 0, while an entry with no such field has no place at all."""
+    depth, role = entry.fields.get("depth", math.nan), to_number(entry.fields.get("role") or 0)
+    depth = to_number(depth or 0)
+    if type(depth) is not int or not 0 <= depth <= _DEEPEST or role not in range(len(ROLE_LABELS)):
+        return None
+    return InChat(depth, int(role or 0))
+
+
+def destination_of(entry: Entry, layout: Layout, text: str, no_text: Drop | None) -> Destination:
+    """`text` is what the entry would send, and `no_text` says why that is nothing, if it is."""
+    if no_text or entry.position is None:
+        return Destination((), no_text or drops.NO_POSITION)
+    slot: Slot | None = Position(entry.position)
+    if slot == Position.AT_DEPTH:
+        slot = place_in_chat(entry)
+    elif slot == Position.OUTLET:
+        slot = entry.outlet or None
+    if slot is None:
+        return Destination((), drops.NO_DEPTH if entry.position == Position.AT_DEPTH else drops.NO_OUTLET_NAME)
+    sections = layout.sections_for(slot)
+    if not sections:
+        return Destination((), layout.why_no_section(slot))
+    if slot in AMONG_THE_EXAMPLES and layout.preset.is_chat_completion and not layout.dialogue_in(text):
+        return Destination((), drops.PROSE)
+    first = sections[0]
+    is_plain = not (first.in_chat or first.is_example or isinstance(slot, str) or slot in IN_THE_NOTE)
+    return Destination(sections, None, is_plain, byte_length(text) + _AROUND_AN_ENTRY)
+
+
+def depth_slots(entries: list[Entry]) -> dict[Entry, InChat | None]:
+    """Where @D entries really go when some have a Depth that is null, absent or text. They come highest Order first.
+
+    An entry joins the first slot whose depth and role are of the same type and value as its own, taking 4 for a depth
+    that it lacks. Otherwise it opens a slot, and overwrites any earlier one whose depth and role are spelled alike.
+    """
+    slots: list[tuple[tuple[Any, Any], list[Entry]]] = []
+    for entry in entries:
+        depth, role = entry.fields.get("depth", "absent"), entry.fields.get("role") or 0
+        wanted = (4 if entry.fields.get("depth") is None else depth, role)
+        members = next((members for stored, members in slots if stored == wanted), None)
+        if members is None:
+            slots.append(((depth, role), members := []))
+        members.append(entry)
+    kept = {(str(depth), str(role)): members for (depth, role), members in slots}
+    places = {entry: place_in_chat(members[0]) for members in kept.values() for entry in members}
+    return {entry: places.get(entry) for entry in entries}

@@ -1,0 +1,285 @@
+"""One generation's prompt as an outline. Every answer about what the model received comes from here."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, islice, pairwise, takewhile
+from operator import attrgetter
+
+from lorebook_tui.models.entry import Entry, Position, position_label
+from lorebook_tui.models.evidence import RecordedRequest
+from lorebook_tui.models.preset import ROLE_LABELS, InChat
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import one_line, quoted
+from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prepared import highest_order_first
+from lorebook_tui.replay.prompt import drops
+from lorebook_tui.replay.prompt.destination import depth_slots, has_plain_depth
+from lorebook_tui.replay.prompt.drops import Drop
+from lorebook_tui.replay.prompt.filling import Filling, history_of, surely_fits
+from lorebook_tui.replay.prompt.layout import IN_THE_NOTE, Section, Zone, outlets_named_in
+from lorebook_tui.replay.reasons import REASONS
+
+_CLOSE = "The context was full at about that point, and a count of the whole prompt is never exact."
+_OVERFULL = "The prompts and the lore alone may have overflowed the context, and then SillyTavern leaves some out."
+_LATE = "What an outlet holds from the generation before is lost on a reload, and changed by SillyTavern's dry runs."
+_CONDITIONAL = "Its outlet's macro stands inside another macro, which may not have let it through."
+_IN_AN_EXTENSION = "Its outlet's macro is in an extension's settings, so that extension may have sent it."
+_NO_PROMPTS = "The settings do not hold the prompts, so one of them may have had its outlet's macro."
+_NOTE_UNKNOWN = "The files do not show how the Author's Note was set at this reply."
+_SETTINGS_CHANGED = "The prompt's settings or the Author's Note changed at about that time, and that decides it."
+BY_AN_EXTENSION = "outside the scan, by an extension"
+
+
+class Outline:
+    """An uncertain entry is laid out as if it were active. It counts as sent only where a caller says so."""
+
+    def __init__(
+        self, generation: Generation, previous: Generation | None, story: Story, other: "Outline | None" = None
+    ) -> None:
+        """`other` is the outline under the settings that may have applied instead."""
+        self.generation, self._previous, self._other = generation, previous, other
+        self._context = context = generation.context
+        self.layout = context.layout()
+        self._in_context = story.messages_in_context.get(generation.turn)
+        self._has_note_changed = story.unknown_notes.get(generation.turn)
+        self._request = generation.record.request if generation.record else None
+        # The active and uncertain entries that did not reach the model, and the answers that are guesses.
+        self.dropped: dict[Entry, Drop] = {}
+        self.doubts: dict[Entry, str] = {}
+        # Entries that reached it though they were not active.
+        self.added: list[Entry] = []
+        # The entries that are not in the first section of their destination. None is for a place outside the layout.
+        self._moved: dict[Entry, Section | None] = {}
+        self._filling: Filling | None = None
+        self._entries = [*generation.active, *generation.uncertain] if generation.uncertain else generation.active
+        self._by_the_rules()
+        if other:
+            self.doubts |= dict.fromkeys(self.dropped.keys() ^ other.dropped.keys(), _SETTINGS_CHANGED)
+        if self._request:
+            self._by_the_record(self._request)
+
+    def _by_the_rules(self) -> None:
+        context = self._context
+        unsettled = context.unsettled_among(self._entries)
+        if any(entry.position == Position.AT_DEPTH and not has_plain_depth(entry) for entry in unsettled):
+            self._share_depth_slots([entry for entry in unsettled if entry.position == Position.AT_DEPTH])
+        deepest = 0.0
+        for entry in unsettled:
+            if (section := self.section_of(entry)) is None:
+                self.dropped.setdefault(entry, context.destination(entry).drop or drops.SLOT_TAKEN)
+            elif section.in_chat:
+                deepest = max(deepest, section.in_chat.depth)
+            elif not section.is_pinned:
+                deepest = math.inf
+        lore_bytes = context.most_bytes_of(self._entries)
+        is_roomy = not (deepest and self._in_context) and surely_fits(self.generation, self.layout, lore_bytes, deepest)
+        if not is_roomy or self.layout.preset.formats_examples:
+            self._fit_into_the_context(unsettled, is_roomy)
+        if context.has_outlets:
+            self._through_outlets()
+        if self._has_note_changed is not None:
+            self._doubt_the_note(entry for entry in unsettled if entry.position in IN_THE_NOTE)
+        if self.layout.preset.doubt:
+            self.doubts |= dict.fromkeys(self._entries, self.layout.preset.doubt)
+        # It holds every message of the context, and few outlines are asked about those.
+        self._filling = None
+
+    def _share_depth_slots(self, entries: list[Entry]) -> None:
+        with_text = [entry for entry in highest_order_first(entries) if self._context.sent_text(entry)]
+        for entry, place in depth_slots(with_text).items():
+            self._moved[entry] = next(iter(self.layout.sections_for(place)), None) if place else None
+
+    def _fit_into_the_context(self, unsettled: list[Entry], is_roomy: bool) -> None:
+        filling = self.filling
+        for entry in unsettled:
+            if entry in self.dropped or (first := self.section_of(entry)) is None:
+                continue
+            if first.is_example and not any(tokens for _, own, tokens in filling.examples if own is entry):
+                self.dropped[entry] = drops.PROSE._replace(is_lasting=False)
+            elif not is_roomy:
+                self._find_room(entry, [first] if entry in self._moved else self._context.destination(entry).sections)
+        if not is_roomy and filling.is_overfull:
+            self.doubts |= {entry: _OVERFULL for entry in self._entries if self.section_of(entry)}
+
+    def _find_room(self, entry: Entry, sections: Sequence[Section]) -> None:
+        verdicts = {section: self.holds(section, entry) for section in sections}
+        kept = next((section for section, (is_sent, _) in verdicts.items() if is_sent), None)
+        if kept is None:
+            trimmed = drops.NOTE_TRIMMED if entry.position in IN_THE_NOTE else drops.TRIMMED
+            self.dropped[entry] = trimmed if sections[0].in_chat else drops.PUSHED_OUT
+        elif kept is not sections[0]:
+            self._moved[entry] = kept
+        if (True, True) not in verdicts.values() and not all(is_sure for _, is_sure in verdicts.values()):
+            self.doubts[entry] = _CLOSE
+
+    def holds(self, section: Section, entry: Entry | None = None) -> tuple[bool, bool]:
+        """Whether the context has room for a section, or for one entry of it, and whether that is sure."""
+        if section.in_chat:
+            return self.filling.holds(section.in_chat)
+        return (True, True) if section.is_pinned else self.filling.holds_example(section, entry)
+
+    def _through_outlets(self) -> None:
+        """A macro in a card's field or an entry gives what the outlet held at the generation before."""
+        setup, previous = self._context.setup, self._previous
+        held = {each.id: each for each in (previous.active if previous else ()) if each.position == Position.OUTLET}
+        own = {entry.id: entry for entry in self._entries if entry.position == Position.OUTLET}
+        holders = [each for each in self.generation.active if each not in self.dropped and "{{" in each.content]
+        for identity, entry in (held | own).items():
+            sections, drop, *_ = self._context.destination(entry)
+            if drop and not drop.is_of_its_place:
+                continue
+            if in_time := [section for section in sections if not section.is_late]:
+                if identity in own and all(section.is_conditional for section in in_time):
+                    self.doubts.setdefault(entry, _CONDITIONAL)
+                continue
+            in_entries = (self.section_of(each) for each in holders if entry.outlet in outlets_named_in(each.content))
+            if late := next(chain(sections, in_entries), None):
+                self.doubts[entry], self._moved[entry] = _LATE, late
+                self.dropped.pop(entry, None)
+                if identity not in held:
+                    self.dropped[entry] = drops.OUTLET_LATE
+                elif identity not in own:
+                    self.added.append(entry)
+            elif identity in own and entry.outlet in setup.extensions_outlets:
+                self.doubts[entry] = _IN_AN_EXTENSION
+            elif identity in own and entry.outlet and not setup.preset.is_known:
+                self.doubts[entry] = _NO_PROMPTS
+
+    def _doubt_the_note(self, entries: Iterable[Entry]) -> None:
+        """A chat keeps only today's note. That it kept an entry out is a guess, unless all chats start that way."""
+        note = self._context.setup.note
+        for entry in entries:
+            drop = self.dropped.get(entry)
+            is_as_ever = note.is_default_interval and drop in (drops.NOTE_OFF, drops.NOTE_NOT_DUE)
+            if self._has_note_changed or (drop and drop.is_of_its_place and not is_as_ever):
+                self.doubts[entry] = _NOTE_UNKNOWN
+
+    def _by_the_record(self, request: RecordedRequest) -> None:
+        """The record is the answer, and the rules only say why."""
+        active, sent = {entry.id: entry for entry in self.generation.active}, set(request.sent)
+        self.added = [self.generation.entries[each] for each in request.sent if each not in active]
+        self.doubts = {entry: doubt for entry, doubt in self.doubts.items() if entry.id in request.unknown}
+        for identity, entry in active.items():
+            if identity in sent:
+                self.dropped.pop(entry, None)
+            elif identity not in request.unknown and entry not in self.dropped:
+                self.dropped[entry] = self._why_it_was_missing(entry, request)
+
+    def _why_it_was_missing(self, entry: Entry, request: RecordedRequest) -> Drop:
+        section = self.section_of(entry)
+        is_cut = self.is_history_cut
+        if section and section.in_chat and is_cut and section.in_chat.depth >= request.reach:
+            return drops.NOTE_TRIMMED if entry.position in IN_THE_NOTE else drops.TRIMMED
+        if section and not section.is_pinned and (is_cut or not self.holds(section, entry)[1]):
+            return drops.PUSHED_OUT
+        return drops.TAKEN_OUT
+
+    def section_of(self, entry: Entry) -> Section | None:
+        """Where an entry stands, or would stand had there been room."""
+        if entry in self._moved:
+            return self._moved[entry]
+        if entry in self.added:
+            return None
+        sections = self._context.destination(entry).sections
+        return sections[0] if sections else None
+
+    def _by_section(self, entries: Iterable[Entry]) -> dict[Section, list[Entry]]:
+        """Within a section the lowest Order comes first, except for ↑EM and outlets."""
+        found: dict[Section, list[Entry]] = {}
+        for entry in highest_order_first(list(entries)):
+            if section := self.section_of(entry):
+                is_highest_first = entry.position in (Position.BEFORE_EXAMPLES, Position.OUTLET)
+                own = found.setdefault(section, [])
+                own.insert(len(own) if is_highest_first else 0, entry)
+        for section, own in found.items() if self._moved else ():
+            if isinstance(section.slot, InChat) and not section.slot.depth:
+                # A null Depth has a slot of its own, after that of Depth 0.
+                own.sort(key=lambda entry: entry.fields.get("depth") is None)
+        return found
+
+    @property
+    def filling(self) -> Filling:
+        if self._filling is None:
+            self._filling = Filling(self.generation, self.layout, self._by_section(self._entries), self._in_context)
+        return self._filling
+
+    @property
+    def sent(self) -> Collection[Entry]:
+        """The entries that reached the model, in no order. Uncertain ones are left out."""
+        active = self.generation.active
+        if not (self.dropped or self.added):
+            return active
+        return [*(entry for entry in active if entry not in self.dropped), *self.added]
+
+    @property
+    def tokens(self) -> int:
+        return self._context.tokens(self.sent)
+
+    def in_order(self, entries: Collection[Entry]) -> list[Entry]:
+        """Entries that were sent, in the order in which the model read them."""
+        by_section = self._by_section(entries)
+        ruled = [entry for section in sorted(by_section, key=attrgetter("rank")) for entry in by_section[section]]
+        if self._request is None:
+            return ruled
+        by_id = {entry.id: entry for entry in entries}
+        recorded = [by_id[each] for each in self._request.sent if each in by_id]
+        # An entry that the companion could not look for follows the one that it follows by the rules.
+        for before, entry in pairwise([None, *ruled]):
+            if entry and entry not in recorded:
+                recorded.insert(recorded.index(before) + 1 if before else 0, entry)
+        return recorded
+
+    def before_the_history(self) -> list[Entry]:
+        """The sent entries that a provider's cache holds, in no order."""
+        zones = ((entry, self.section_of(entry)) for entry in self.sent)
+        return [entry for entry, section in zones if section and section.zone == Zone.BEFORE_HISTORY]
+
+    @property
+    def oldest_message(self) -> int | None:
+        """By the record, or else by our best count. None if no message was sent."""
+        if self._request:
+            return max(self.generation.turn.message - self._request.reach, 0) if self._request.reach else None
+        return min(self.filling.messages, default=None)
+
+    @property
+    def is_history_cut(self) -> bool:
+        if self._request:
+            return len(self.messages()) < self._context.history.length_before(self.generation.turn.message)
+        lore_bytes = self._context.most_bytes_of(self._entries)
+        return not surely_fits(self.generation, self.layout, lore_bytes, math.inf) and self.filling.is_history_cut
+
+    @property
+    def is_oldest_sure(self) -> bool:
+        is_same = self._other is None or self._other.oldest_message == self.oldest_message
+        return bool(self._request) or (self.filling.is_oldest_sure and is_same and not self.layout.preset.doubt)
+
+    def messages(self) -> list[int]:
+        """The numbers of the messages that were sent, the newest first."""
+        oldest = self.oldest_message
+        numbers = (part.message or 0 for part in history_of(self.generation))
+        return [] if oldest is None else list(takewhile(oldest.__le__, numbers))
+
+    def doubt_about(self, entry: Entry) -> str:
+        """Why it is a guess that an entry reached the model, or did not. Empty if it is no guess."""
+        if doubt := self.generation.uncertain.get(entry):
+            return f"Whether it was active is uncertain ({REASONS[doubt].doubt})."
+        return self.doubts.get(entry, "")
+
+    def place_of(self, entry: Entry) -> str:
+        """In SillyTavern's labels, as in "@D 4, as System, before #17"."""
+        section, label = self.section_of(entry), position_label(entry)
+        if section is None:
+            return BY_AN_EXTENSION if entry in self.added else label
+        if entry.position == Position.OUTLET:
+            label = f"Outlet {quoted(entry.outlet)}, in {one_line(section.title, 40) or 'an @D entry'}"
+        if section.in_chat:
+            depth, role, _ = section.in_chat
+            at_depth = f"@D {depth}, as {ROLE_LABELS[role]}, {self._beside_a_message(depth)}"
+            return at_depth if entry.position == Position.AT_DEPTH else f"{label}, {at_depth}"
+        return f"{label}, {'before' if section.zone == Zone.BEFORE_HISTORY else 'after'} the chat history"
+
+    def _beside_a_message(self, depth: int) -> str:
+        numbers = [part.message or 0 for part in islice(history_of(self.generation), max(depth, 1))]
+        if not numbers:
+            return "in an empty chat"
+        return f"before #{max(numbers[-1], self.oldest_message or 0)}" if depth else f"after #{numbers[0]}"
