@@ -137,6 +137,8 @@ def print_why(chat: Chat, turn: Turn, explanation: Explanation) -> None:
     )
     for paragraph in explanation.paragraphs():
         page.paragraph(paragraph)
+    if explanation.place and explanation.state == ACTIVE:
+        page.paragraph(f"Its place in the prompt: {explanation.place}.")
     for hit in explanation.quotable_hits():
         before, words, after = hit.excerpt()
         page.line((f"  {hit.place}: ", "dim"), before, (words, "mark"), after)

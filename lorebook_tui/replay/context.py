@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain
@@ -161,14 +161,11 @@ class ScanContext:
             self._destinations[entry] = found
         return found
 
-    def unsettled_among(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Those of the entries that can fail to reach the model."""
-        known = self._destinations.get
-        return [entry for entry in entries if not (known(entry) or self.destination(entry)).is_settled]
-
-    def most_bytes_of(self, entries: Iterable[Entry]) -> int:
-        known = self._destinations
-        return sum([known[entry].most_bytes for entry in entries])
+    def destinations(self, entries: Collection[Entry]) -> list[Destination]:
+        try:
+            return list(map(self._destinations.__getitem__, entries))
+        except KeyError:
+            return list(map(self.destination, entries))
 
     @property
     def has_outlets(self) -> bool:

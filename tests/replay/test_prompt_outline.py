@@ -156,7 +156,9 @@ def test_an_entry_that_is_usually_cut_is_a_finding_whose_fix_mends_it(cli, tmp_p
     (found,) = cli("check", chat, "--json").json["findings"]
     assert (found["code"], found["severity"], found["set"]) == ("not_inserted", "problem", "Harbor/0.depth=1")
     assert cli("check", chat, "--set", found["set"], "--json").json["findings"] == []
-    assert cli("usage", chat, "--json").json["tokens"] == 3 * (14 - len(found["messages"]))
+    assert cli("usage", chat, "--json").json["tokens"] == 4 * (
+        14 - len(found["messages"])
+    )  # "Note 0." has four tokens.
 
 
 def test_sillytaverns_own_note_of_the_oldest_message_outranks_our_count(cli, tmp_path):

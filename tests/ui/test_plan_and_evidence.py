@@ -38,8 +38,7 @@ async def test_the_totals_follow_the_ticks():
         assert "2 of 3 steps ticked" in ui.text
         assert "cache breaks 19 to 0" in ui.row("replies change")
         await ui.press("home", "space", "a")
-        assert "Position @D" in ui.lines[1]
-        assert "Whole Words" not in ui.lines[1]
+        assert "2 changes → in 3 chats, cache breaks 19 to 0" in ui.lines[1]
 
 
 async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():

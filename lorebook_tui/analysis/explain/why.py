@@ -150,8 +150,6 @@ def _say_what_the_model_got(outline: Outline, out: Explanation) -> None:
         out.place = outline.place_of(entry)
         if out.state == INACTIVE:
             out.sentences.insert(0, f"It was not active, but it {probably}reached the model all the same, {out.place}.")
-        elif out.state == ACTIVE:
-            out.say(f"Its place in the prompt: {out.place}.")
 
 
 def _say_what_may_surprise(story: Story, generation: Generation, out: Explanation) -> None:

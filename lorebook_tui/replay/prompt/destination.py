@@ -21,9 +21,11 @@ class Destination(NamedTuple):
     # Empty if the prompt has no place for the entry. Then `drop` says why.
     sections: Sequence[Section]
     drop: Drop | None = None
-    # Nothing can keep it from the model but a context that is too small for the prompts alone.
-    is_settled: bool = False
-    # The size of its text, with room for what stands around it.
+    # Whether it arrives depends on nothing but the room in the context.
+    is_plain: bool = False
+    # How many messages must fit for it to be sent. An example needs them all to.
+    messages_first: float = 0
+    # The size    # The size of its text, with room for what stands around it.
     most_bytes: int = 0
 
 
@@ -59,8 +61,9 @@ def destination_of(entry: Entry, layout: Layout, text: str, no_text: Drop | None
     if slot in AMONG_THE_EXAMPLES and layout.preset.is_chat_completion and not layout.dialogue_in(text):
         return Destination((), drops.PROSE)
     first = sections[0]
-    is_plain = not (first.in_chat or first.is_example or isinstance(slot, str) or slot in IN_THE_NOTE)
-    return Destination(sections, None, is_plain, byte_length(text) + _AROUND_AN_ENTRY)
+    is_plain = has_plain_depth(entry) if isinstance(slot, InChat) else slot not in IN_THE_NOTE
+    messages_first = first.in_chat.depth if first.in_chat else 0 if first.is_pinned else math.inf
+    return Destination(sections, None, is_plain, messages_first, byte_length(text) + _AROUND_AN_ENTRY)
 
 
 def depth_slots(entries: list[Entry]) -> dict[Entry, InChat | None]:

@@ -27,6 +27,7 @@ _IN_AN_EXTENSION = "Its outlet's macro is in an extension's settings, so that ex
 _NO_PROMPTS = "The settings do not hold the prompts, so one of them may have had its outlet's macro."
 _NOTE_UNKNOWN = "The files do not show how the Author's Note was set at this reply."
 _SETTINGS_CHANGED = "The prompt's settings or the Author's Note changed at about that time, and that decides it."
+_MESSAGES_FIRST, _MOST_BYTES = attrgetter("messages_first"), attrgetter("most_bytes")
 BY_AN_EXTENSION = "outside the scan, by an extension"
 
 
@@ -51,6 +52,7 @@ class Outline:
         # The entries that are not in the first section of their destination. None is for a place outside the layout.
         self._moved: dict[Entry, Section | None] = {}
         self._filling: Filling | None = None
+        self._lore_bytes = 0
         self._entries = [*generation.active, *generation.uncertain] if generation.uncertain else generation.active
         self._by_the_rules()
         if other:
@@ -60,25 +62,26 @@ class Outline:
 
     def _by_the_rules(self) -> None:
         context = self._context
-        unsettled = context.unsettled_among(self._entries)
-        if any(entry.position == Position.AT_DEPTH and not has_plain_depth(entry) for entry in unsettled):
-            self._share_depth_slots([entry for entry in unsettled if entry.position == Position.AT_DEPTH])
-        deepest = 0.0
-        for entry in unsettled:
-            if (section := self.section_of(entry)) is None:
-                self.dropped.setdefault(entry, context.destination(entry).drop or drops.SLOT_TAKEN)
-            elif section.in_chat:
-                deepest = max(deepest, section.in_chat.depth)
-            elif not section.is_pinned:
-                deepest = math.inf
-        lore_bytes = context.most_bytes_of(self._entries)
-        is_roomy = not (deepest and self._in_context) and surely_fits(self.generation, self.layout, lore_bytes, deepest)
+        destinations = context.destinations(self._entries)
+        unusual = [entry for entry, own in zip(self._entries, destinations, strict=True) if not own.is_plain]
+        deepest = max(map(_MESSAGES_FIRST, destinations), default=0)
+        if any(entry.position == Position.AT_DEPTH and not has_plain_depth(entry) for entry in unusual):
+            unusual = list(self._entries)
+            self._share_depth_slots([entry for entry in unusual if entry.position == Position.AT_DEPTH])
+            deepest = math.inf
+        for entry in unusual:
+            if self.section_of(entry) is None:
+                self.dropped[entry] = context.destination(entry).drop or drops.SLOT_TAKEN
+        self._lore_bytes = sum(map(_MOST_BYTES, destinations))
+        is_roomy = not (deepest and self._in_context) and surely_fits(
+            self.generation, self.layout, self._lore_bytes, deepest
+        )
         if not is_roomy or self.layout.preset.formats_examples:
-            self._fit_into_the_context(unsettled, is_roomy)
+            self._fit_into_the_context(is_roomy)
         if context.has_outlets:
             self._through_outlets()
         if self._has_note_changed is not None:
-            self._doubt_the_note(entry for entry in unsettled if entry.position in IN_THE_NOTE)
+            self._doubt_the_note(entry for entry in unusual if entry.position in IN_THE_NOTE)
         if self.layout.preset.doubt:
             self.doubts |= dict.fromkeys(self._entries, self.layout.preset.doubt)
         # It holds every message of the context, and few outlines are asked about those.
@@ -89,9 +92,9 @@ class Outline:
         for entry, place in depth_slots(with_text).items():
             self._moved[entry] = next(iter(self.layout.sections_for(place)), None) if place else None
 
-    def _fit_into_the_context(self, unsettled: list[Entry], is_roomy: bool) -> None:
+    def _fit_into_the_context(self, is_roomy: bool) -> None:
         filling = self.filling
-        for entry in unsettled:
+        for entry in self._entries:
             if entry in self.dropped or (first := self.section_of(entry)) is None:
                 continue
             if first.is_example and not any(tokens for _, own, tokens in filling.examples if own is entry):
@@ -231,8 +234,11 @@ class Outline:
 
     def before_the_history(self) -> list[Entry]:
         """The sent entries that a provider's cache holds, in no order."""
-        zones = ((entry, self.section_of(entry)) for entry in self.sent)
-        return [entry for entry, section in zones if section and section.zone == Zone.BEFORE_HISTORY]
+        sent, before = self.sent, Zone.BEFORE_HISTORY
+        if self._moved or self.added:
+            return [entry for entry in sent if (section := self.section_of(entry)) and section.zone == before]
+        destinations = zip(sent, self._context.destinations(sent), strict=True)
+        return [entry for entry, own in destinations if own.sections and own.sections[0].zone == before]
 
     @property
     def oldest_message(self) -> int | None:
@@ -245,8 +251,7 @@ class Outline:
     def is_history_cut(self) -> bool:
         if self._request:
             return len(self.messages()) < self._context.history.length_before(self.generation.turn.message)
-        lore_bytes = self._context.most_bytes_of(self._entries)
-        return not surely_fits(self.generation, self.layout, lore_bytes, math.inf) and self.filling.is_history_cut
+        return not surely_fits(self.generation, self.layout, self._lore_bytes, math.inf) and self.filling.is_history_cut
 
     @property
     def is_oldest_sure(self) -> bool:

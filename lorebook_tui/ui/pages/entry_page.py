@@ -68,7 +68,8 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None, *,
     elif view.inspection and row.entry is None:
         page.append([("No book has this entry today, so it cannot be replayed.", "warn")])
     content = (row.shown.content, "") if row.shown.content else ("(no content)", "dim")
-    return [*page, *_fields(view, row), [], [content]]
+    place: list[Line] = [[("Place: ", "dim"), (explanation.place, "")]] if explanation and explanation.place else []
+    return [*page, *_fields(view, row), *place, [], [content]]
 
 
 def _fields(view: SnapshotView, row: Row) -> list[Line]:
