@@ -29,7 +29,7 @@ class Result(NamedTuple):
 def own_preferences(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LOREBOOK_TUI_CONFIG", str(tmp_path_factory.mktemp("preferences")))
     monkeypatch.setenv("LOREBOOK_TUI_HISTORY", "off")
-    for name in ("NO_COLOR", "FORCE_COLOR", "LOREBOOK_TUI_SILLYTAVERN"):
+    for name in ("NO_COLOR", "FORCE_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "LOREBOOK_TUI_SILLYTAVERN"):
         monkeypatch.delenv(name, raising=False)
 
 

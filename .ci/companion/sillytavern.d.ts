@@ -24,4 +24,4 @@ declare const SillyTavern: {
         SlashCommandArgument: { fromProps(properties: object): object };
     };
 };
-declare const toastr: Record<'success' | 'error', (text: string, title: string, options: object) => void>;
+declare const toastr: Record<'success' | 'info' | 'error', (text: string, title: string, options: object) => void>;

@@ -1,5 +1,6 @@
 """The commands for working on a book. Each imports what it needs when it runs, to keep start-up short."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ from lorebook_tui.models.text import count
 if TYPE_CHECKING:
     from lorebook_tui.analysis.findings.finding import Finding
     from lorebook_tui.analysis.what_if.delivery import Delivery
-    from lorebook_tui.analysis.what_if.patch import Edit
+    from lorebook_tui.analysis.what_if.patch import Edit, NewEntry
     from lorebook_tui.cli.session import Session
     from lorebook_tui.models.story import Story
 _AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
@@ -257,7 +258,7 @@ def patch(
     if script:
         _print_script(deliver(story, work.opened.install, edits))
     elif output is None:
-        print_steps(edits)
+        print_steps(edits, story.books)
     else:
         _say_what_is_left(
             [HOW_TO_SWAP], edits, [edit for edit in edits if not edit.entry or edit.entry.book != story.title]
@@ -279,18 +280,22 @@ def _restore(flags: SharedFlags, book: Path, wanted: str, output: str | None, sc
         kept = KeptBook.named(install, book.stem)
         chosen = kept.earlier(wanted, progress)
         version = kept.read(chosen.version)
+        delivery = deliver_version(install, kept.today, version)
     if output is not None:
         write_users_file(output, patched_copy(version, ()), install, force=force, is_book=True)
         complain("note", HOW_TO_SWAP)
     elif script:
-        delivery = deliver_version(install, kept.today, version)
         if not delivery.text:
             raise InputError(f"{NEEDS_MORE} The flag for that is -o FILE.")
         _print_script(delivery)
     else:
         changes = in_a_few_words(book_difference(kept.read(None), version))
         how = "Add --script for a command to paste, or -o FILE for a copy."
-        print_sections([(f"The version of {chosen.when}", f"Restored, the book has {changes}. {how}")])
+        print_sections(
+            [(f"The version of {chosen.when}", f"Restoring it would change this: {changes or 'nothing'}. {how}")]
+        )
+    if delivery.about_links:
+        complain("note", f"Once it is back: {delivery.about_links}")
 
 
 def _print_script(delivery: "Delivery") -> None:
@@ -299,13 +304,13 @@ def _print_script(delivery: "Delivery") -> None:
     _say_what_is_left([delivery.how if delivery.text else "No command is needed."], delivery.edits, delivery.by_hand)
 
 
-def _say_what_is_left(notes: list[str], edits: list["Edit"], by_hand: list["Edit"]) -> None:
-    from lorebook_tui.analysis.what_if.patch import notes_on
+def _say_what_is_left(notes: list[str], edits: list["Edit"], by_hand: "Sequence[Edit | NewEntry]") -> None:
+    from lorebook_tui.analysis.what_if.patch import notes_on, steps_of
 
     for note in (*notes, *notes_on(edits)):
         complain("note", note)
-    for edit in by_hand:
-        complain("warning", f"do this by hand: {edit.step()}", limit=10**7)
+    for step in steps_of(by_hand, {}):
+        complain("warning", f"do this by hand: {step}", limit=10**7)
 
 
 def tune(

@@ -1,14 +1,17 @@
 // The command that takes a change from lorebook-tui: it checks, shows, asks once, saves once, and reads the file back.
 
-import { conflicts, describe, revised } from './changes.js';
+import { conflicts, describe, isApplied, revised } from './changes.js';
 import { post } from './server.js';
 
-/** @typedef {{ format: number, books: import('./changes.js').Revision[], labels: import('./changes.js').Labels }} Request */
+/** @typedef {{ format: number, books: import('./changes.js').Revision[], labels: import('./changes.js').Labels,
+ *     words?: import('./changes.js').Words }} Request */
 
 const FORMAT = 1;
 const TITLE = 'lorebook-tui';
 // SillyTavern saves an edit a second late, and our own save would cancel that of another book.
 const SAVE_DELAY_MILLISECONDS = 1200;
+
+class AlreadyApplied extends Error {}
 
 /**
  * @param {string} argument
@@ -38,6 +41,7 @@ async function checkedBooks({ books, labels }) {
         if (!getWorldInfoNames().includes(name)) return null;
         return isLost ? saved(name).catch(() => null) : loadWorldInfo(name);
     }));
+    if (books.every((revision, at) => isApplied(revision, loaded[at]))) throw new AlreadyApplied('This is already applied, so nothing was changed.');
     const found = books.flatMap((revision, at) => conflicts(revision, loaded[at], labels));
     if (found.length) {
         const more = found.length > 5 ? ` And ${found.length - 5} more.` : '';
@@ -71,7 +75,7 @@ async function apply(argument) {
     const request = await decode(argument);
     const shown = await checkedBooks(request);
     const question = page(request.books.map((revision, at) => [
-        `${revision.isLost ? 'Bring back' : 'Change'} "${revision.name}"?`, describe(revision, shown[at], request.labels),
+        `${revision.isLost ? 'Bring back' : 'Change'} "${revision.name}"?`, describe(revision, shown[at], request.labels, request.words),
     ]));
     const options = { okButton: 'Apply', cancelButton: 'Cancel', wide: true, allowVerticalScrolling: true };
     if (!await context.callGenericPopup(question, context.POPUP_TYPE.CONFIRM, '', options)) return;
@@ -89,8 +93,9 @@ async function apply(argument) {
         }
         if (revision.isLost) await context.updateWorldInfoList();
         context.reloadWorldInfoEditor(revision.name);
-        const link = revision.isLost ? ' Link it again wherever SillyTavern has dropped it.' : '';
-        toastr.success(`"${revision.name}" is saved, with changes to ${revision.changes.length} of its entries.${link}`, TITLE, { escapeHtml: true });
+        const entries = revision.changes.length === 1 ? '1 entry' : `${revision.changes.length} entries`;
+        toastr.success(`"${revision.name}" is saved, with changes to ${entries}.`, TITLE, { escapeHtml: true });
+        if (revision.afterwards) toastr.info(revision.afterwards, TITLE, { escapeHtml: true, timeOut: 30000 });
     }
 }
 
@@ -101,7 +106,7 @@ export function addCommand() {
         helpString: 'Shows the changes that were copied from lorebook-tui, and makes them if you agree.',
         unnamedArgumentList: [SlashCommandArgument.fromProps({ description: 'as lorebook-tui wrote it', isRequired: true })],
         callback: async (/** @type {unknown} */ _named, /** @type {unknown} */ argument) => {
-            await apply(String(argument)).catch((error) => toastr.error(error.message, TITLE, { escapeHtml: true, timeOut: 15000 }));
+            await apply(String(argument)).catch((error) => toastr[error instanceof AlreadyApplied ? 'info' : 'error'](error.message, TITLE, { escapeHtml: true, timeOut: 15000 }));
             return '';
         },
     }));

@@ -15,9 +15,13 @@ import { checksum } from './checksum.js';
  * @property {string[]} [unset]
  * @property {boolean} [delete]
  *
- * @typedef {{ name: string, isLost: boolean, changes: Change[], rest: Fields | null }} Revision
+ * @typedef {{ name: string, isLost: boolean, changes: Change[], rest: Fields | null, afterwards?: string }} Revision
  * @typedef {Record<string, string>} Labels
+ * @typedef {Record<string, Record<string, string>>} Words For each field, SillyTavern's words for its values.
  */
+
+const MOST_TOLD_APART = 3;
+const LONGEST_VALUE = 200;
 
 /**
  * @param {Change} change
@@ -47,26 +51,79 @@ export function conflicts({ name, isLost, changes }, book, labels) {
     });
 }
 
-/** @param {unknown} value */
-function brief(value) {
-    const text = value === null || value === undefined ? 'not set' : JSON.stringify(value);
-    return text.length > 200 ? `${text.slice(0, 200)}…` : text;
+/**
+ * Whether the book is already as the changes would make it, as it is when a command is pasted twice.
+ * @param {Revision} revision
+ * @param {Book | null} book
+ */
+export function isApplied({ changes }, book) {
+    return Boolean(book) && changes.every((change) => {
+        const entry = book?.entries[change.slot];
+        if (change.delete || !entry) return Boolean(change.delete) && !entry;
+        // The editor may since have filled in the fields that were unset.
+        const wanted = Object.entries({ ...change.add, ...change.set });
+        const isSet = wanted.every(([field, value]) => JSON.stringify(entry[field] ?? null) === JSON.stringify(value));
+        return isSet && (wanted.length > 0 || (change.unset ?? []).every((field) => !(field in entry)));
+    });
 }
 
 /**
- * A line for each entry that changes in a way that the user could see.
+ * @param {unknown} value
+ * @param {Record<string, string>} [words]
+ */
+function brief(value, words) {
+    const text = words?.[JSON.stringify(value ?? null)] ?? (value === null || value === undefined ? 'not set' : JSON.stringify(value));
+    return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+}
+
+/**
+ * One field's change in words. Those that many entries share must read alike, so the old value is given apart.
+ * @param {string} label
+ * @param {unknown} old
+ * @param {unknown} value
+ * @param {Record<string, string>} [words]
+ * @returns {[string, string]}
+ */
+function inWords(label, old, value, words) {
+    if (typeof old === 'string' && typeof value === 'string' && value.length > LONGEST_VALUE) {
+        // Two long texts are shown from a little before the place where they part.
+        const parting = [...Array(value.length).keys()].find((at) => old[at] !== value[at]) ?? value.length;
+        const start = parting - LONGEST_VALUE / 5;
+        if (start > 0) return [`${label}: ${brief(`…${value.slice(start)}`)}`, ` (now ${brief(`…${old.slice(start)}`)})`];
+    }
+    if (!Array.isArray(value)) return [`${label}: ${brief(value, words)}`, ` (now ${brief(old, words)})`];
+    const before = Array.isArray(old) ? old : [];
+    /** @type {[string, unknown[]][]} */
+    const edits = [['add', value.filter((key) => !before.includes(key))], ['remove', before.filter((key) => !value.includes(key))]];
+    const told = edits.filter(([, keys]) => keys.length).map(([verb, keys]) => `${verb} ${keys.map((key) => brief(key)).join(', ')}`);
+    return [`${label}: ${told.join('; ') || 'in another order'}`, ''];
+}
+
+/**
+ * The changes as a person made them: the rare ones first, and then one line for each that many entries share.
  * @param {Revision} revision
  * @param {Book | null} book
  * @param {Labels} labels
+ * @param {Words} [words]
  */
-export function describe({ changes }, book, labels) {
-    return changes.flatMap((change) => {
-        if (change.add) return [`Add ${nameOf(change)}`];
-        const entry = book?.entries[change.slot] ?? {};
-        if (change.delete) return [`Delete ${nameOf(change, entry)}`];
+export function describe({ changes }, book, labels, words = {}) {
+    /** @type {Map<string, [string, string][]>} For each change, its entries' names and old values. */
+    const alike = new Map();
+    for (const change of changes) {
+        const entry = change.add ?? book?.entries[change.slot] ?? {};
         const fields = [...Object.keys(change.set ?? {}), ...(change.unset ?? [])].filter((field) => labels[field]);
-        const told = fields.map((field) => `${labels[field]} from ${brief(entry[field])} to ${brief(change.set?.[field])}`);
-        return told.length ? [`${nameOf(change, entry)}: ${told.join('; ')}`] : [];
+        const differing = fields.filter((field) => JSON.stringify(entry[field] ?? null) !== JSON.stringify(change.set?.[field] ?? null));
+        const told = differing.map((field) => inWords(labels[field], entry[field], change.set?.[field], words[field]));
+        if (change.add || change.delete) told.push([change.add ? 'add this entry' : 'delete this entry', '']);
+        for (const [what, old] of told) {
+            if (!alike.has(what)) alike.set(what, []);
+            alike.get(what)?.push([nameOf(change, entry), old]);
+        }
+    }
+    return [...alike].sort((a, b) => a[1].length - b[1].length).flatMap(([what, entries]) => {
+        if (entries.length <= MOST_TOLD_APART) return entries.map(([name, old]) => `${name}: ${what}${old}`);
+        const names = entries.slice(0, MOST_TOLD_APART).map(([name]) => name).join(', ');
+        return [`${entries.length} entries: ${what}. They are ${names} and ${entries.length - MOST_TOLD_APART} more.`];
     });
 }
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.loading.books.book_history import deleted_books, last_copy_of, remember
+from lorebook_tui.loading.books.book_history import CANNOT_KEEP, deleted_books, last_copy_of, remember
 from lorebook_tui.loading.books.lorebooks import read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files.dates import parse_date
@@ -41,6 +41,8 @@ class Details(NamedTuple):
     problem: str = ""
     # It is a book that is gone or damaged, and the history has a copy.
     is_kept: bool = False
+    # Something that the user should hear of once, such as that no copy of the book could be kept.
+    warning: str = ""
 
 
 @dataclass(eq=False)
@@ -97,14 +99,16 @@ def _last_known(book: Path) -> float | None:
 
 def read_book_details(path: Path) -> Details:
     keep = None if Install(path.parent.parent, Sources()).settings.is_sample else remember
+    warnings: list[str] = []
     try:
-        entries = read_installed_book(path, path.stem, [], keep).entries
+        entries = read_installed_book(path, path.stem, warnings, keep).entries
     except InputError as error:
         if last_copy_of(path):
             fate = f"Damaged: {error.cause}" if exists(path) else "Deleted"
             return Details(problem=f"{fate}. We kept a copy, and Enter offers it back.", is_kept=True)
         return Details(problem=error.cause)
-    return Details(len(entries), last_line=", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH])
+    names = ", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH]
+    return Details(len(entries), last_line=names, warning=next((each for each in warnings if CANNOT_KEEP in each), ""))
 
 
 def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:

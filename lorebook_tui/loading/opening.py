@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.loading.book_linker import BookLinker, warn_of_doubling, without_books
-from lorebook_tui.loading.books.book_history import see_again
+from lorebook_tui.loading.books.book_history import note_links, see_again
 from lorebook_tui.loading.books.other_copies import OtherCopies
 from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
@@ -24,6 +24,7 @@ from lorebook_tui.loading.files.user_folder import (
 )
 from lorebook_tui.loading.install.attachments import with_attached_files
 from lorebook_tui.loading.install.install import NO_FOLDER, Install
+from lorebook_tui.loading.install.install_links import GLOBAL_OWNER
 from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.planning import Planner
 from lorebook_tui.models.chat import Chat
@@ -32,6 +33,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.extension import Reach, all_extensions, effects_of, reaches_in
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import BookStory, FolderStory, Story
+from lorebook_tui.models.text import quoted
 
 
 class Request(NamedTuple):
@@ -73,7 +75,22 @@ def open_story(request: Request, earlier: Opened | None = None, progress: Progre
     if earlier:
         earlier.see_books_again()
     install = install_for(request, earlier)
-    return _finished(story_in(install, request, progress, earlier.story if earlier else None), install, None)
+    story = story_in(install, request, progress, earlier.story if earlier else None)
+    if install.folder and not earlier:
+        _note_links(story, install)
+    return _finished(story, install, None)
+
+
+def _note_links(story: Story, install: Install) -> None:
+    """One chat shows only its own links to its books."""
+    setup = story.setup
+    for owner, names in (
+        (f"the card {quoted(setup.speaker.card_stem)}", setup.speaker.books),
+        (f"the chat {quoted(story.chat.path.stem)}", [setup.chat_book]),
+        (GLOBAL_OWNER, install.settings.global_books()),
+    ):
+        for name in set(names).intersection(story.books):
+            note_links(install.book_path(name), [owner], are_all=False)
 
 
 def open_book(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:
@@ -93,6 +110,7 @@ def open_book(request: Request, earlier: Opened | None = None, progress: Progres
         if other.name != name and other.name not in install.book_names:
             warn_of_doubling(other, book, install.sources.warnings)
     install.sources.warnings += install.links.problems
+    install.note_links_to(name)
     story = book_story(install, book, given)
     # That a book on its own has no settings is nothing to warn of.
     return _finished(
@@ -127,6 +145,7 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
         progress("Reading books", done, len(install.book_names))
         try:
             books[name] = install.book(name)
+            install.note_links_to(name)
         except InputError as error:
             install.sources.warnings.append(f"{error}; this book was skipped. {install.offer_of(name)}".rstrip(". "))
     chat = Chat(request.path, [], {})

@@ -14,8 +14,8 @@ from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, 
 from lorebook_tui.analysis.what_if.assignments import as_flags, assignments_of
 from lorebook_tui.analysis.what_if.descriptions import key_edits
 from lorebook_tui.analysis.what_if.difference import BookDifference
-from lorebook_tui.analysis.what_if.patch import Edit, notes_on
-from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
+from lorebook_tui.analysis.what_if.patch import Edit, notes_on, steps_of
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
@@ -122,11 +122,22 @@ def difference_lines(difference: BookDifference) -> list[Line]:
     alike: dict[str, list[str]] = {}
     for change in difference.fields:
         row = ENTRY_FIELDS[change.name]
-        old, new = _where_they_differ(row.type.label_of(change.old), row.type.label_of(change.new))
+        old, new = _where_they_differ(
+            *(row.type.label_of(row.default if value is None else value) for value in (change.old, change.new))
+        )
         edits = key_edits(texts(change.old), texts(change.new), 6) if row.type.family == "list" else ""
-        what = f"in {row.label}, {edits}" if edits else f"{row.label} from {old} to {new}"
+        what = (
+            f"in {row.label}, {edits}"
+            if edits
+            else f"{row.label} from {old} to {new}"
+            if old != new
+            else f"{row.label} is {'not set' if change.new is None else new}"
+        )
         alike.setdefault(what, []).append(one_line(change.entry.name, 40))
-    lines += [[(f"~ {listed(names, 3)}", "bold"), (f": {what}", "")] for what, names in alike.items()]
+    lines += [
+        [(f"~ {listed(names, 3)}", "bold"), (f": {what}", "")]
+        for what, names in sorted(alike.items(), key=lambda pair: len(pair[1]))
+    ]
     return lines or [[("No entry differs.", "")]]
 
 
@@ -171,11 +182,11 @@ def print_plan(plan: "Plan") -> None:
     page.flush()
 
 
-def print_steps(edits: Sequence[Edit]) -> None:
+def print_steps(edits: Sequence[Edit], books: dict[str, Book]) -> None:
     page = Page()
     page.line(("In SillyTavern's World Info panel:", "bold"))
-    for number, edit in enumerate(edits, 1):
-        page.line(f"{number}. {edit.step()}")
+    for number, step in enumerate(steps_of(edits, books), 1):
+        page.line(f"{number}. {step}")
     for note in notes_on(edits):
         page.paragraph(note, style="dim")
     page.flush()

@@ -24,6 +24,7 @@ from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FI
 from lorebook_tui.models.story import PlannedScan, Story
 from lorebook_tui.output import json_output
 from lorebook_tui.output.documents import arrival_of
+from lorebook_tui.output.personal_names import PersonalNames
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 
 _LISTS = {ACTIVE: ACTIVE_LIST, INACTIVE: INACTIVE_LIST, UNCERTAIN: "uncertainLorebookEntries"}
@@ -100,13 +101,18 @@ def export_document(story: Story, view: SnapshotView, *, with_text: bool = True)
 
 
 def _without_text(document: dict[str, Any], story: Story) -> dict[str, Any]:
-    names = {message.name for message in story.chat.messages} | {story.setup.persona.name, story.title}
+    speakers = {message.name for message in story.chat.messages} | {story.setup.persona.name, story.title}
+    names = PersonalNames.of_personas(story, speakers)
     aliases: dict[str, str] = {}
 
     def book(name: Any) -> str:
         """A book keeps its name, which identifies its entries, unless that gives a speaker away."""
         text = str(name)
-        if text.startswith("z-AutoLB") or any(own and own.casefold() in text.casefold() for own in names):
+        if (
+            text.startswith("z-AutoLB")
+            or names.are_in(text)
+            or any(own and own.casefold() in text.casefold() for own in speakers)
+        ):
             return aliases.setdefault(text.removesuffix(".json"), f"Book {len(aliases) + 1}")
         return text
 

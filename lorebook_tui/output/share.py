@@ -1,6 +1,5 @@
 """A short report to paste into a public chat. It is built from fields, never from sentences, which quote the chat."""
 
-import re
 from collections.abc import Iterable
 
 from lorebook_tui.analysis.across.effect import Effect
@@ -11,6 +10,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.javascript import utf16
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, one_line, quoted
+from lorebook_tui.output.personal_names import PersonalNames
 from lorebook_tui.output.wording import keys_in_words, settings_line, step_figures, unusual_fields
 from lorebook_tui.replay.reasons import REASONS
 
@@ -18,33 +18,10 @@ _LONGEST = 2000
 _FENCE = "```"
 
 
-# Parts of a name that tell nothing of a person.
-_NO_NAMES = {"user", "the", "of", "and", "you", "my", "default", "persona", "unused"}
-
-
-def _name_pattern(name: str) -> str:
-    """Where words have no spaces between them, or take endings, a name is hidden inside longer words too."""
-    start = r"(?<![A-Za-z])" if re.match("[A-Za-z]", name) else ""
-    end = r"(?![a-z]{2})" if name[-1].isascii() else ""
-    if len(name) <= 2 and name.isascii():
-        end = r"(?![A-Za-z])"
-    return start + re.escape(name) + end
-
-
-def _personas_pattern(story: Story, others: Iterable[str]) -> str:
-    """Matches each persona's name, and each word of it."""
-    names = {*story.personas, *others, *(setup.persona.name for setup in story.setups)}
-    names |= {message.name for message in story.chat.messages if message.is_user}
-    words = {word for name in names for word in re.findall(r"[^\W\d_]{2,}", name)}
-    hidden = {name.strip() for name in names | words if name.strip().casefold() not in {"", *_NO_NAMES}}
-    return "|".join(map(_name_pattern, sorted(hidden, key=len, reverse=True)))
-
-
 def _block(lines: Iterable[str], story: Story, personas: Iterable[str] = ()) -> str:
-    hidden, text = _personas_pattern(story, personas), ""
+    names, text = PersonalNames.of_personas(story, personas), ""
     for line in lines:
-        line = re.sub(hidden, "{{user}}", line, flags=re.IGNORECASE) if hidden else line
-        line = one_line(line, 240).replace("`", "'")
+        line = one_line(names.hidden_in(line), 240).replace("`", "'")
         # Discord counts an emoji as two.
         if len(utf16(text + line)) // 2 > _LONGEST - 30:
             text += "(and more)\n"

@@ -17,6 +17,8 @@ from textual.filter import LineFilter, Monochrome, NoColor
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from lorebook_tui.analysis.advice.checklist import Checklist
+from lorebook_tui.analysis.what_if.pending import PendingChanges
 from lorebook_tui.loading.files.user_folder import user_folder_of
 from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.opening import Opened, Request
@@ -40,7 +42,6 @@ from lorebook_tui.ui.screens.book import BookScreen
 from lorebook_tui.ui.screens.browser import BrowserScreen
 from lorebook_tui.ui.screens.inspector import InspectorScreen
 from lorebook_tui.ui.screens.work_screen import WorkScreen
-from lorebook_tui.ui.what_ifs import WhatIfs
 from lorebook_tui.ui.widgets.scroller import Scroller
 
 DARK, LIGHT = "textual-dark", "textual-light"
@@ -69,7 +70,8 @@ class LorebookApp(App[InputError | None]):
         super().__init__()
         self.plan = plan
         self.busy_until = 0.0
-        self.what_ifs: defaultdict[Path | None, WhatIfs] = defaultdict(WhatIfs)
+        self.pending: defaultdict[Path | None, PendingChanges] = defaultdict(PendingChanges)
+        self.checklists: dict[tuple[Path | None, str, EntryId | None], Checklist] = {}
         self.key_queue = KeyQueue(self)
         self._is_telling = False
         self.animation_level = "none"
@@ -151,7 +153,9 @@ class LorebookApp(App[InputError | None]):
         await self.action_quit()
 
     async def action_quit(self) -> None:
-        unsaved = [change for what_ifs in self.what_ifs.values() for change in what_ifs.not_taken_out]
+        unsaved = [each for pending in self.pending.values() for each in pending.not_taken_out]
+        for (folder, *_), checklist in self.checklists.items():
+            unsaved += [each for each in checklist.own_choices if not self.pending[folder].has(each)]
         if unsaved and not isinstance(self.screen, LeavingDialog):
             self.push_screen(LeavingDialog(unsaved))
         else:

@@ -9,13 +9,13 @@ from textual.binding import ActiveBinding, Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from lorebook_tui.analysis.advice.checklist import Checklist
+from lorebook_tui.analysis.what_if.pending import PendingChanges
 from lorebook_tui.loading.opening import Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.text import Line
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.look import Look
-from lorebook_tui.ui.what_ifs import WhatIfs
 
 
 class Host(Protocol):
@@ -25,7 +25,9 @@ class Host(Protocol):
     busy_until: float
 
     # By user folder.
-    what_ifs: defaultdict[Path | None, WhatIfs]
+    pending: defaultdict[Path | None, PendingChanges]
+    # By user folder and book, and by entry for the suggestions for one.
+    checklists: dict[tuple[Path | None, str, EntryId | None], Checklist]
 
     def open_file(self, request: Request, turn: Turn | None = None, entry: EntryId | None = None) -> None:
         """Shows a chat or a book over the present screen."""
@@ -55,16 +57,3 @@ def keys_of(screen: Screen[Any]) -> list[ActiveBinding]:
 
     ours = (active for active in screen.active_bindings.values() if active.binding.id and active.binding.tooltip)
     return sorted(ours, key=rank)
-
-
-def copy_text(node: DOMNode, text: str) -> Line:
-    """Gives what to tell the user. The terminal is asked too, since only that reaches the user over SSH."""
-    # Imported here: it looks for the system's clipboard programs.
-    import pyperclip
-
-    node.app.copy_to_clipboard(text)
-    try:
-        pyperclip.copy(text)
-    except (pyperclip.PyperclipException, OSError, UnicodeError):
-        return [("The system's clipboard could not be reached. If nothing pastes, e saves it as a file. ", "bold warn")]
-    return [("Copied. ", "bold good")]

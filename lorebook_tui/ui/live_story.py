@@ -1,7 +1,7 @@
 """An open chat or book: loads and replays it in the background, follows its files, and applies the what-ifs."""
 
 import time
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,19 +16,17 @@ from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.analysis.what_if.patch import Edit, edits_of, unpatchable
+from lorebook_tui.analysis.what_if.pending import Arrival, PendingChanges
 from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
 from lorebook_tui.loading.preloading import Preloader
-from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of
 from lorebook_tui.ui.job import Job
-from lorebook_tui.ui.what_ifs import WhatIfs
 
 _POLL_SECONDS, _SEEING_SECONDS = 0.2, 3
 # Work and trouble that pass within this time are not shown, so following does not flicker.
@@ -44,14 +42,6 @@ class _Version(NamedTuple):
     remembered: tuple[Change, ...] = ()
     # With those, and without the what-if changes.
     story: Story | None = None
-
-
-class Applied(NamedTuple):
-    """Changes that have arrived in SillyTavern's files."""
-
-    edits: int
-    # As they were before, for the way back.
-    books: tuple[Book, ...]
 
 
 class LiveStory(Widget):
@@ -83,10 +73,6 @@ class LiveStory(Widget):
         # What each reply would get now, and not what it did get. A what-if always shows that.
         self.shows_now = False
         self.was_cancelled = False
-        self.applied: Applied | None = None
-        # Changes that were taken to SillyTavern without being tried here.
-        self._expected: tuple[Change, ...] = ()
-        self._is_arriving = False
         self.updated: Signal[None] = Signal(self, "updated")
         self.status_changed: Signal[None] = Signal(self, "status changed")
         # From --set; they can be checked only once the books are known.
@@ -106,9 +92,8 @@ class LiveStory(Widget):
         return self.opened.story if self.opened else None
 
     @property
-    def edits(self) -> list[Edit]:
-        """What the changes come to in SillyTavern."""
-        return edits_of(self.opened.story, self.changes) if self.opened else []
+    def arrival(self) -> Arrival | None:
+        return self.pending.arrival_in(self.opened.story) if self.opened else None
 
     @property
     def warnings(self) -> list[str]:
@@ -140,51 +125,27 @@ class LiveStory(Widget):
         self.set_interval(_POLL_SECONDS, self._poll)
         self.set_interval(_SEEING_SECONDS, lambda: self.opened.see_books_again() if self.opened else None)
         if self.opened:
+            self._see(self.opened)
             self._parse_flags(self.opened.story)
         self._start()
 
     @property
-    def what_ifs(self) -> WhatIfs:
-        return host_of(self).what_ifs[self.opened.user_folder if self.opened else None]
+    def pending(self) -> PendingChanges:
+        return host_of(self).pending[self.opened.user_folder if self.opened else None]
 
     def add_changes(self, changes: Iterable[Change]) -> None:
-        self.what_ifs.add(changes)
-        self._start()
+        if self.opened:
+            self.pending.add(changes, self.opened.story)
+            self._start()
 
-    def expect(self, changes: Sequence[Change]) -> None:
-        self._expected = tuple(changes)
-
-    def _clear_what_has_arrived(self, before: Story, now: Story) -> bool:
-        """Whether any change was not in the files before, and is now."""
-        changes = (*self.changes, *self._expected)
-        waiting = {(edit.entry and edit.entry.id, edit.field.name) for edit in edits_of(now, changes)}
-        gone = unpatchable(now, changes)
-        edits = {
-            (edit.entry and edit.entry.id, edit.field.name) for edit in edits_of(before, changes) if not edit.is_implied
-        }
-        arrived = {(entry, name) for entry, name in edits - waiting if entry not in gone}
-        if arrived:
-            # A long script is saved in several goes.
-            earlier = self.applied if self.applied and changes and self._is_arriving else Applied(0, ())
-            books = {entry[0]: before.books[entry[0]] for entry, _ in arrived if entry}
-            books |= {book.name: book for book in earlier.books}
-            self.applied, self._is_arriving = (
-                Applied(earlier.edits + len(arrived), tuple(books.values())),
-                bool(waiting),
-            )
-            self.what_ifs.discard({each for each in self.changes if (each.entry, each.name) in arrived})
-            self._expected = tuple(each for each in self._expected if (each.entry, each.name) not in arrived)
-        elif any(book.entries != now.books.get(name, book).entries for name, book in before.books.items()):
-            self.applied = None
-        return bool(arrived)
-
-    def discard_changes(self, unwanted: Container[Change]) -> None:
-        self.what_ifs.discard(unwanted)
-        self._start()
+    def discard_changes(self, unwanted: Iterable[Change]) -> None:
+        if self.opened:
+            self.pending.discard(unwanted, self.opened.story)
+            self._start()
 
     def undo(self) -> None:
         if self.opened:
-            self.what_ifs.undo(self.opened.story)
+            self.pending.undo(self.opened.story)
             self._start()
 
     def switch_time(self) -> None:
@@ -193,7 +154,7 @@ class LiveStory(Widget):
 
     def catch_up(self) -> None:
         """With changes that were made on another screen."""
-        if self.opened and self.what_ifs.for_story(self.opened.story) != self.changes:
+        if self.opened and self.pending.for_story(self.opened.story) != self.changes:
             self._start()
 
     def reload(self) -> None:
@@ -203,17 +164,17 @@ class LiveStory(Widget):
     def cancel(self) -> None:
         self._job.cancel()
         self.was_cancelled = True
-        if self.inspection:
-            self.what_ifs.discard(set(self.changes) - set(self.inspection.changes))
+        if self.inspection and self.opened:
+            self.pending.discard(set(self.changes) - set(self.inspection.changes), self.opened.story)
             self.changes = self.inspection.changes
         self._publish_status()
 
     def _parse_flags(self, story: Story) -> None:
         flags, self._unparsed = self._unparsed, ()
         try:
-            for change in parse_changes(flags, story):
-                self.what_ifs.add([change])
-                self.what_ifs.taken_out.add(change)
+            for flag in flags:
+                changed = apply_changes(story, self.pending.for_story(story))
+                self.pending.add(parse_changes([flag], changed), story, is_taken_out=True)
             host_of(self).plan.changes = ()
         except InputError as error:
             self.post_message(self.Failed(error))
@@ -237,7 +198,7 @@ class LiveStory(Widget):
             preloader, self._preloader = self._preloader, None
             self._job.start(partial(_open, self.request, preloader))
             return
-        self.changes = self.what_ifs.for_story(self.opened.story)
+        self.changes = self.pending.for_story(self.opened.story)
         self._stamps_at_start = self.opened.sources.current_stamps() if opener else None
         earlier = self._version or _Version(self.opened)
         self._job.start(partial(_replay, self.request, opener, earlier, self.changes, self.remembered, self.shows_now))
@@ -251,10 +212,23 @@ class LiveStory(Widget):
             self._trouble = (error.brief, self._trouble[1] if self._trouble else time.monotonic())
         self._publish_status()
 
+    def _see(self, opened: Opened) -> None:
+        """Another screen may have read newer files, so files that have changed again are not held against a change."""
+        if opened.sources.current_stamps() == opened.sources.stamps:
+            host, own = host_of(self), (opened.user_folder, opened.story.own_book)
+            checklists = (checklist for key, checklist in host.checklists.items() if key[:2] == own)
+            said = [
+                host.pending[opened.user_folder].see(opened.story),
+                *(each.see(opened.story) for each in checklists),
+            ]
+            if dropped := next(filter(None, said), ""):
+                host.tell(dropped, is_error=True)
+
     def _take(self, version: _Version) -> None:
         if version.opened is not self.opened:
             self._seen, self._trouble = version.opened.sources.stamps, None
-            if self.opened and self._clear_what_has_arrived(self.opened.story, version.opened.story):
+            self._see(version.opened)
+            if self.opened and self.pending.for_story(version.opened.story) != self.changes:
                 self._version, self.opened = version, version.opened
                 self._start()
                 return
@@ -263,9 +237,6 @@ class LiveStory(Widget):
         if version.inspection is None:
             self._parse_flags(version.opened.story)
             self._start()
-        elif self.changes:
-            edited = {(edit.entry and edit.entry.id, edit.field.name) for edit in self.edits}
-            self.what_ifs.taken_out.update(each for each in self.changes if (each.entry, each.name) not in edited)
         self.updated.publish(None)
 
 

@@ -12,12 +12,15 @@ import pytest
 from builders import entry, reply, user, user_folder, write, write_book, write_chat
 
 from lorebook_tui.analysis.inspection import inspect
+from lorebook_tui.analysis.views.versions import KeptBook
 from lorebook_tui.loading.books import book_history
+from lorebook_tui.loading.books.book_history import deleted_books
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.library import list_books, read_book_details
 from lorebook_tui.loading.opening import Request, open_story
+from lorebook_tui.models.progress import no_progress
 
 
 def pause():
@@ -212,3 +215,79 @@ def test_a_history_of_format_1_opens_whole(cli, tmp_path, history):
         os.utime(copy.path, (copy.since + 60,) * 2)
     assert [restored(cli, book, number)["entries"]["0"]["key"] for number in "12"] == [["bell", "gong"], ["bell"]]
     assert "1 (2023-11-" in cli("patch", book, "--restore", "9").refusal()
+
+
+def save(cli, book, *contents):
+    for content in contents:
+        cli(
+            "check",
+            write_book(
+                book,
+                [entry(0, "bell", content="Shared."), entry(1, "gull", content="Also."), entry(2, content=content)],
+            ),
+        )
+    return book
+
+
+def kept(book):
+    """What the last entry said in each version, the newest first."""
+    known = KeptBook.named(Install(book.parents[1], Sources()), book.stem)
+    return [known.read(each.version).entries[-1].content for each in known.versions(no_progress)]
+
+
+def worlds_of(folder):
+    user_folder(folder, [], [])
+    return folder / "worlds"
+
+
+def test_one_book_in_common_gives_no_claim_to_another_users_diary(cli, tmp_path, history):
+    first, second = worlds_of(tmp_path / "first"), worlds_of(tmp_path / "second")
+    save(cli, first / "Harbor.json", "a")
+    save(cli, first / "Diary.json", "dear", "diary")
+    first.parent.rename(tmp_path / "away")
+    save(cli, second / "Harbor.json", "a")
+    assert deleted_books(second) == []
+    (tmp_path / "away").rename(first.parent)
+    assert kept(first / "Diary.json") == ["diary", "dear"]
+
+
+def test_versions_stay_in_the_order_in_which_they_were_seen(cli, tmp_path, history, monkeypatch):
+    book, now = worlds_of(tmp_path) / "Harbor.json", time.time()
+    write_book(book, [entry(0, content="future")])
+    os.utime(book, (now + 10**7, now + 10**7))
+    cli("check", book)
+    save(cli, book, "present")
+    monkeypatch.setattr(time, "time", lambda: now - 10**6)
+    save(cli, book, "set back", "newest")
+    assert kept(book) == ["newest", "set back", "present", "future"]
+
+
+def test_a_book_that_is_renamed_and_renamed_back_keeps_every_version(cli, tmp_path, history):
+    book = save(cli, worlds_of(tmp_path) / "Harbor.json", "a")
+    other = save(cli, book.rename(book.with_name("Port.json")), "a", "b", "c")
+    other.rename(book)
+    assert kept(book) == ["c", "b", "a"]
+    assert deleted_books(book.parent) == []
+
+
+def test_a_copied_folder_gets_the_versions_of_an_original_that_is_deleted_later(cli, tmp_path, history):
+    save(cli, worlds_of(tmp_path / "old") / "Harbor.json", "a", "b")
+    copy = save(cli, shutil.copytree(tmp_path / "old", tmp_path / "new") / "worlds" / "Harbor.json", "b", "c")
+    shutil.rmtree(tmp_path / "old")
+    assert kept(copy) == ["c", "b", "a"]
+
+
+def test_what_a_killed_process_left_is_cleared_away(cli, tmp_path, history):
+    book = save(cli, worlds_of(tmp_path) / "Harbor.json", "a")
+    old, new = (write(next(history.glob("1/*")) / f".lorebook-tui-{name}.tmp", b"") for name in "ab")
+    os.utime(old, (0, 0))
+    cli("check", book)
+    assert (old.exists(), new.exists()) == (False, True)
+
+
+def test_a_book_that_comes_back_names_the_links_that_it_has_lost(cli, tmp_path, history):
+    user_folder(tmp_path, [entry(0, "bell")], [], card={"extensions": {"world": "Harbor"}})
+    cli("check", book := tmp_path / "worlds" / "Harbor.json")
+    user_folder(tmp_path, [], [])
+    book.unlink()
+    assert 'Link the book again in the card "Mira".' in cli("patch", book, "--restore", "last").err

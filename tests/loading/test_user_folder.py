@@ -23,6 +23,7 @@ from builders import (
 )  # fmt: skip
 
 from lorebook_tui.loading.files.preferences import Preferences
+from lorebook_tui.loading.files.user_folder import data_folder_of
 from lorebook_tui.loading.library import list_chats, read_details
 from lorebook_tui.models.settings import Tokenizer
 from lorebook_tui.replay.timers.saved import check_saved_timers
@@ -223,3 +224,9 @@ def test_damaged_preferences_are_reported_and_left_alone(tmp_path):
     preferences.set_theme("nord")
     assert "not valid JSON" in preferences.problem
     assert (tmp_path / "preferences.json").read_bytes() == b"{oops"
+
+
+@pytest.mark.parametrize("line", ["password: 1990-13-45", "whitelist: [::1, 127.0.0.1]", "port: 8000\t# a tab"])
+def test_config_yaml_is_read_as_sillytavern_reads_it(tmp_path, line):
+    write(tmp_path / "config.yaml", f"\ufeffdataRoot: elsewhere\r\n{line}\r\n".encode())
+    assert data_folder_of(tmp_path) == tmp_path / "elsewhere"

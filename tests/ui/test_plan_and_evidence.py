@@ -243,7 +243,7 @@ async def test_copying_a_plan_tries_nothing_and_its_arrival_closes_the_dialogs(t
     book = tmp_path / "worlds" / "Harbor.json"
     async with inspector(book) as ui:
         await ui.press("T", "y")
-        assert not any(what_ifs.changes for what_ifs in ui.app.what_ifs.values())
+        assert not any(pending.tried for pending in ui.app.pending.values())
         write_book(book, [entry(0, "harpoon", "harpoons")])
         await ui.wait_for("1 change is in SillyTavern now")
         assert "A plan for" not in ui.text

@@ -1,16 +1,19 @@
 """The versions of a book that we or the companion have seen. They outlive the book."""
 
+import heapq
 import time
+from collections import Counter
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from lorebook_tui.analysis.what_if.difference import BookDifference, book_difference
-from lorebook_tui.loading.books.book_history import Version, versions_of
+from lorebook_tui.analysis.what_if.descriptions import MOST_TOLD_APART
+from lorebook_tui.analysis.what_if.difference import BookDifference, book_difference, meaning_of
+from lorebook_tui.loading.books.book_history import Version, gather_history, versions_of
 from lorebook_tui.loading.evidence.companion_files import companions_versions
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.entry import Book
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import listed, one_line, quoted
@@ -21,14 +24,13 @@ class Listed(NamedTuple):
     version: Version | None
     # How it differs from the version before.
     news: str
+    # Another version is of the same minute.
+    needs_seconds: bool = False
 
     @property
     def when(self) -> str:
-        return (
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(max(self.version.since, 86400)))
-            if self.version
-            else "today's"
-        )
+        spelling = "%Y-%m-%d %H:%M" + ":%S" * self.needs_seconds
+        return time.strftime(spelling, time.localtime(max(self.version.since, 86400))) if self.version else "today's"
 
 
 class KeptBook(NamedTuple):
@@ -52,11 +54,15 @@ class KeptBook(NamedTuple):
 
     def versions(self, progress: Progress) -> list[Listed]:
         """The newest first. Of several in a row that act alike, only the first is listed; damaged ones are not."""
-        kept = [each for each in versions_of(self.path) if not each.is_absence] if self.path else []
-        kept += companions_versions(self.user_folder, self.name) if self.user_folder else []
+        if self.path:
+            gather_history(self.path.parent)
+        ours = [each for each in versions_of(self.path) if not each.is_absence] if self.path else []
+        theirs = companions_versions(self.user_folder, self.name) if self.user_folder else []
+        # Ours stay in the order in which we saw them, whatever their times say.
+        kept = list(heapq.merge(ours, sorted(theirs, key=attrgetter("since")), key=attrgetter("since")))
         found: list[Listed] = []
+        meanings: list[int] = []
         before: Book | None = None
-        kept.sort(key=attrgetter("since"))
         for done, version in enumerate([*kept, None] if self.today else kept):
             progress("Reading versions", done, len(kept) + 1)
             try:
@@ -65,11 +71,12 @@ class KeptBook(NamedTuple):
                 continue
             if before is None or any(difference := book_difference(before, book)):
                 found.append(Listed(version, in_a_few_words(difference) if before else "the first that was seen"))
+                meanings.append(_hash_of_meaning(book))
             elif version is None or not version.is_companions:
                 # Our own copy is the whole file, where the companion's has only the entries.
                 found[-1] = found[-1]._replace(version=version)
             before = book
-        return found[::-1]
+        return _told_apart(found, meanings)[::-1]
 
     def earlier(self, wanted: str, progress: Progress) -> Listed:
         """`wanted` is "last", or a number that counts back from it."""
@@ -83,9 +90,33 @@ class KeptBook(NamedTuple):
         raise InputError(f"--restore takes last, or one of: {choices}")
 
 
+def _hash_of_meaning(book: Book) -> int:
+    return hash(frozenset((entry.id, *(meaning_of(entry, name) for name in ENTRY_FIELDS)) for entry in book.entries))
+
+
+def _told_apart(versions: list[Listed], meanings: list[int]) -> list[Listed]:
+    minutes = Counter(each.when for each in versions)
+    told = [each._replace(needs_seconds=minutes[each.when] > 1) for each in versions]
+    for place, each in enumerate(told):
+        if (first := meanings.index(meanings[place])) < place:
+            day, _, time_of_day = told[first].when.partition(" ")
+            is_same_day = (each.when if each.version else time.strftime("%Y-%m-%d")).startswith(day)
+            told[place] = each._replace(news=f"same as {time_of_day if is_same_day else told[first].when}; {each.news}")
+    return told
+
+
 def in_a_few_words(difference: BookDifference) -> str:
-    edited = list(dict.fromkeys(change.entry for change in difference.fields))
-    kinds = (("edited", edited), ("added", difference.added), ("deleted", difference.removed))
-    return "; ".join(
-        f"{verb} {listed((one_line(e.name, 30) for e in entries), 2)}" for verb, entries in kinds if entries
-    )
+    """The rare changes come first, and then each field that many entries changed in."""
+    by_field = Counter(change.name for change in difference.fields)
+    shared = {name: times for name, times in by_field.most_common()[::-1] if times > MOST_TOLD_APART}
+    edited: dict[Entry, list[str]] = {}
+    for change in difference.fields:
+        if change.name not in shared:
+            edited.setdefault(change.entry, []).append(ENTRY_FIELDS[change.name].label)
+    kinds = {
+        "edited": [f"{one_line(entry.name, 30)} ({listed(labels, 2)})" for entry, labels in edited.items()],
+        "added": [one_line(entry.name, 30) for entry in difference.added],
+        "deleted": [one_line(entry.name, 30) for entry in difference.removed],
+    }
+    rare = [f"{verb} {listed(names, 2)}" for verb, names in kinds.items() if names]
+    return "; ".join([*rare, *(f"{ENTRY_FIELDS[name].label}: {times:,} entries" for name, times in shared.items())])

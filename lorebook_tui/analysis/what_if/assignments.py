@@ -18,7 +18,7 @@ from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, quoted
 
 OTHER_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "disabled": "disable", "scan_depth": "scanDepth"}
-# After this prefix, `\uXXXX` stands for a character. No book's name can hold a colon.
+# After this prefix, `\uXXXX` stands for a character. A book that SillyTavern can open has no colon in its name.
 _CODED = "u:"
 _UNSAFE_ANYWHERE = re.compile("[\x00-\x1f]")
 _UNSAFE_ON_WINDOWS = re.compile('[$`"%!^&|<>\\\\\u201c-\u201e]')
@@ -44,7 +44,7 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
 
     With `selected`, any other bare name is its field.
     """
-    text = _decoded(text)
+    text = _decoded(text, story)
     # A book's or an entry's name may hold an equals sign too.
     refusals = []
     for at in [at for at, sign in enumerate(text) if sign == "="][:20]:
@@ -69,7 +69,7 @@ def parse_change(text: str, story: Story, selected: Entry | None = None) -> Chan
 
 def _for_every_entry(text: str, story: Story) -> list[Change] | None:
     """The changes of `Book/*.FIELD=VALUE`. None if the text is not of that form."""
-    name, star, rest = _decoded(text).partition("/*.")
+    name, star, rest = _decoded(text, story).partition("/*.")
     if not star or ("=" in name and name not in story.books):
         return None
     book = next((own for own in story.books.values() if name in (own.name, own.name.casefold())), None)
@@ -80,7 +80,7 @@ def _for_every_entry(text: str, story: Story) -> list[Change] | None:
     changes, refusals = [], []
     for entry in book.entries:
         try:
-            changes.append(parse_change(f"{entry.address}.{rest}", story))
+            changes.append(parse_change(f"{entry.address}.{rest}", story, entry))
         except InputError as error:
             # Some entries may lack a key that is to be removed.
             refusals.append(error)
@@ -89,8 +89,8 @@ def _for_every_entry(text: str, story: Story) -> list[Change] | None:
     return changes
 
 
-def _decoded(text: str) -> str:
-    if not text.startswith(_CODED):
+def _decoded(text: str, story: Story) -> str:
+    if not text.startswith(_CODED) or any(text.startswith(f"{name}/") for name in story.books):
         return text
     return join_surrogates(re.sub(r"\\u([0-9a-f]{4})", lambda code: chr(int(code[1], 16)), text[len(_CODED) :]))
 
@@ -102,7 +102,7 @@ def _target(target: str, story: Story, selected: Entry | None) -> tuple[Entry | 
     is_own = _known(name, SETTINGS) is None or (name not in SETTINGS and _known(name, ENTRY_FIELDS) is not None)
     entry = selected if is_own else None
     if dot:
-        entry = require_entry(story, owner)
+        entry = selected if selected and selected.address == owner else require_entry(story, owner)
     fields = ENTRY_FIELDS if entry else SETTINGS
     if known := _known(name, fields):
         return entry, known

@@ -24,6 +24,8 @@ class Revision(NamedTuple):
     entries: dict[str, Any]
     # To restore a whole version: the fields of its file besides the entries.
     rest: dict[str, Any] | None = None
+    # What to tell the user once it is saved.
+    afterwards: str = ""
 
 
 def with_new_entries(slots: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
@@ -70,11 +72,23 @@ def _changes(revision: Revision) -> Iterator[dict[str, Any]]:
 
 
 def command_of(revisions: Sequence[Revision]) -> str:
-    books = [
-        {"name": each.name, "isLost": each.before is None, "changes": list(_changes(each)), "rest": each.rest}
+    books: list[dict[str, Any]] = [
+        {
+            "name": each.name,
+            "isLost": each.before is None,
+            "changes": list(_changes(each)),
+            "rest": each.rest,
+            "afterwards": each.afterwards,
+        }
         for each in revisions
     ]
     labels = {row.name: row.label for row in ENTRY_FIELDS.values()}
-    data = stringify({"format": _FORMAT, "books": books, "labels": labels}).encode()
+    # SillyTavern's words for the values of switches and menus, by the value as JSON.
+    words = {
+        row.name: {stringify(value): label for value, label in row.type.labels}
+        for row in ENTRY_FIELDS.values()
+        if row.type.labels and any(row.name in change.get("was", ()) for book in books for change in book["changes"])
+    }
+    data = stringify({"format": _FORMAT, "books": books, "labels": labels, "words": words}).encode()
     # SillyTavern's parser slows down sharply with length, and reads the padding as a named argument.
     return f"{COMMAND} {base64.b64encode(zlib.compress(data, 9)).decode('ascii').rstrip('=')}"

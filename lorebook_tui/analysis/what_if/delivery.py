@@ -1,16 +1,17 @@
 """The one way in which a change, or a kept version, is taken to SillyTavern: text to paste, and what that leaves."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.command import COMMAND, Revision, command_of, with_new_entries
-from lorebook_tui.analysis.what_if.difference import book_difference
-from lorebook_tui.analysis.what_if.patch import Edit, by_uid, patched_slots, slots_of
+from lorebook_tui.analysis.what_if.difference import book_difference, differing_fields, is_another_entry
+from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, by_uid, patched_slots, slots_of
 from lorebook_tui.analysis.what_if.script import script_of
 from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import listed
 
 _LONG_SCRIPT, _LONG_COMMAND = 30, 60_000
 # With no book open there, SillyTavern takes the first of its list to be.
@@ -27,7 +28,19 @@ class Delivery(NamedTuple):
     # For SillyTavern's message box. Empty if no command can help.
     text: str
     edits: list[Edit]
-    by_hand: list[Edit]
+    by_hand: list[Edit | NewEntry]
+    new_entries: Sequence[NewEntry] = ()
+    # For a book that comes back: what linked it before, and does so no longer.
+    lost_links: Sequence[str] = ()
+
+    @property
+    def steps(self) -> list[Edit | NewEntry]:
+        return [*self.edits, *self.new_entries]
+
+    @property
+    def about_links(self) -> str:
+        """A sentence, if any link was lost."""
+        return f"Link the book again in {listed(self.lost_links, 12)}." if self.lost_links else ""
 
     @property
     def is_for_companion(self) -> bool:
@@ -48,31 +61,49 @@ def _has_companion(install: Install) -> bool:
     return bool(companion and not companion.is_outdated)
 
 
-def deliver(story: Story, install: Install, edits: list[Edit], new_keys: Sequence[str] = ()) -> Delivery:
-    """`new_keys` each start an empty entry in the story's own book."""
+def deliver(story: Story, install: Install, edits: list[Edit], new_entries: Sequence[NewEntry] = ()) -> Delivery:
     if not _has_companion(install):
-        script, by_hand = script_of(story.books, edits, [(story.title, key) for key in new_keys])
-        return Delivery(script, edits, by_hand)
+        script, by_hand = script_of(story.books, edits, new_entries)
+        return Delivery(script, edits, by_hand, new_entries)
     by_hand = [edit for edit in edits if edit.entry is None or story.books[edit.entry.book].stand_in]
-    names = [edit.entry.book for edit in edits if edit.entry and edit not in by_hand]
-    if new_keys:
-        names.append(story.title)
+    names = [*(edit.entry.book for edit in edits if edit.entry), *(each.book for each in new_entries)]
     revisions = [
         Revision(
-            book.name, book, with_new_entries(patched_slots(book, edits), new_keys if book.name == story.title else ())
+            book.name,
+            book,
+            with_new_entries(patched_slots(book, edits), [key for own, key in new_entries if own == book.name]),
         )
         for book in map(story.books.__getitem__, dict.fromkeys(names))
+        if not book.stand_in
     ]
-    return Delivery(command_of(revisions) if revisions else "", edits, by_hand)
+    return Delivery(command_of(revisions) if revisions else "", edits, by_hand, new_entries)
 
 
 def deliver_version(install: Install, today: Book | None, version: Book) -> Delivery:
     """A script would leave the book half restored, so there is none unless it can do all."""
     difference = book_difference(version, today or Book(version.name, ()))
     edits = [Edit(entry, ENTRY_FIELDS[name], now, then) for entry, name, then, now in difference.fields]
+    delivery = Delivery("", edits, [], (), () if today else install.lost_links_to(version.name))
     if _has_companion(install):
         rest = {name: value for name, value in version.document.items() if name != "entries"}
-        revision = Revision(version.name, today, by_uid(slots_of(version)), rest or None)
-        return Delivery(command_of([revision]), edits, [])
-    script, by_hand = script_of({today.name: today}, edits) if today else ("", [])
-    return Delivery("" if by_hand or difference.added or difference.removed else script, edits, [])
+        entries = _without_filled_defaults(version, today)
+        return delivery._replace(
+            text=command_of([Revision(version.name, today, entries, rest or None, delivery.about_links)])
+        )
+    if today is None or difference.added or difference.removed:
+        return delivery
+    script, by_hand = script_of({today.name: today}, edits)
+    return delivery._replace(text="" if by_hand else script)
+
+
+def _without_filled_defaults(version: Book, today: Book | None) -> dict[str, Any]:
+    """The version's entries by slot. What SillyTavern's editor has filled in since is left as it is."""
+    entries, present = by_uid(slots_of(version)), slots_of(today) if today else {}
+    for slot, fields in entries.items():
+        if isinstance(fields, dict) and isinstance(now := present.get(slot), dict) and fields != now:
+            then_entry, now_entry = Entry(version.name, slot, fields), Entry(version.name, slot, now)
+            if not is_another_entry(then_entry, now_entry):
+                changed = differing_fields(then_entry, now_entry)
+                own = {name: value for name, value in fields.items() if name in changed or name not in ENTRY_FIELDS}
+                entries[slot] = {name: value for name, value in now.items() if name not in changed} | own
+    return entries

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from lorebook_tui.analysis.what_if.changes import Change, edited_entry
-from lorebook_tui.models.entry import Entry, address
+from lorebook_tui.models.entry import Entry, EntryId, address
 from lorebook_tui.models.field_types import spell_value, texts
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
+
+# A change that more entries than this have in common is told once.
+MOST_TOLD_APART = 3
 
 
 def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: bool = False) -> str:
@@ -43,15 +46,22 @@ def describe(change: Change, story: Story, about: Entry | None = None) -> str:
 def describe_all(changes: Iterable[Change], story: Story) -> list[str]:
     """Several changes to one field are told as one, and so is one change to many entries."""
     changes = list(changes)
+    by_entry: dict[EntryId | None, list[Change]] = {}
+    for change in changes:
+        by_entry.setdefault(change.entry, []).append(change)
     net = {(change.entry, change.name): change for change in changes}
     alike: dict[tuple[bool, str], list[Change]] = {}
     for (entry_id, name), change in net.items():
         entry = story.entries.get(entry_id) if entry_id else None
         if change.base is not None and entry:
-            own = tuple(each for each in changes if each.entry == entry_id)
+            own = tuple(by_entry[entry_id])
             change = Change(entry_id, name, spell_value(edited_entry(entry, own).fields[name]))
         alike.setdefault((entry is None, describe(change, story, entry)), []).append(change)
     told = []
-    for (_, words), same in alike.items():
-        told += [f"{len(same):,} entries: {words}"] if len(same) > 3 else [describe(each, story) for each in same]
+    for (_, words), same in sorted(alike.items(), key=lambda pair: len(pair[1]) > MOST_TOLD_APART):
+        told += (
+            [f"{len(same):,} entries: {words}"]
+            if len(same) > MOST_TOLD_APART
+            else [describe(each, story) for each in same]
+        )
     return told

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value
-from lorebook_tui.analysis.what_if.descriptions import key_edits
+from lorebook_tui.analysis.what_if.descriptions import MOST_TOLD_APART, key_edits
 from lorebook_tui.loading.files.json_text import as_object
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address, to_uid
 from lorebook_tui.models.field_types import TEXT, Field, texts
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import one_line, printable, quoted
+from lorebook_tui.models.text import listed, one_line, printable, quoted
 
 EDITS_END_TIMERS = (
     "An edit ends the effect of an entry's running Sticky or Cooldown, and no new one starts until that would "
@@ -40,25 +40,78 @@ class Edit(NamedTuple):
         is_odd_depth = self.field is ENTRY_FIELDS["depth"] and type(self.old) is not int
         return is_odd_depth or self.field.type.read(self.old) != self.field.type.read(self.new)
 
+    @property
+    def target(self) -> "Target":
+        return self.entry.id if self.entry else None, self.field.name
+
     def step(self) -> str:
-        kind = self.field.type
-        old, new = (kind.label_of(value) or "empty" for value in (self.old, self.new))
         if self.entry is None:
+            old, new = (self.field.type.label_of(value) or "empty" for value in (self.old, self.new))
             return f"Set {self.field.label} to {new} (now {old})."
         where = f"In {quoted(self.entry.book)}, entry {quoted(self.entry.name)} (UID {one_line(str(self.entry.uid))})"
+        return f"{where}: {self.action(with_old_value=True)}"
+
+    def action(self, *, with_old_value: bool = False) -> str:
+        """What to do in the entry's editor, as the end of a sentence."""
+        kind, label = self.field.type, self.field.label
+        old, new = (
+            kind.label_of(self.field.default if value is None else value) or "empty" for value in (self.old, self.new)
+        )
         if self.field.name == "disable":
-            return f"{where}: turn the switch at the row's start {'off' if self.new else 'on'}."
+            return f"turn the switch at the row's start {'off' if self.new else 'on'}."
         if self.field.name in ("constant", "vectorized"):
-            return f"{where}: in the strategy menu, choose {self.field.label if self.new else 'Normal'}."
+            return f"in the strategy menu, choose {label if self.new else 'Normal'}."
         if self.is_implied:
-            return f"{where}: {self.field.label} must be on too; opening the entry in the editor turns it on."
+            return f"{label} must be on too; opening the entry in the editor turns it on."
         if kind.family == "list" and self.new:
-            return f"{where}: in {self.field.label}, {key_edits(texts(self.old), self.new, 10**6) or 'reorder them'}."
+            return f"in {label}, {key_edits(texts(self.old), self.new, 10**6) or 'reorder them'}."
         if kind.family == "list" or kind is TEXT:
-            return f"{where}: " + (
-                f"set {self.field.label} to: {printable(new)}" if self.new else f"clear {self.field.label}."
-            )
-        return f"{where}: set {self.field.label} to {one_line(new)} (now {one_line(old)})."
+            return f"set {label} to: {printable(new)}" if self.new else f"clear {label}."
+        return f"set {label} to {one_line(new)}" + (
+            f" (now {one_line(old)})." if with_old_value and old != new else "."
+        )
+
+
+# What an edit is of: an entry, or None for the settings, and the name of a field.
+Target = tuple[EntryId | None, str]
+
+
+class NewEntry(NamedTuple):
+    """An empty entry to start for a name that has no key."""
+
+    book: str
+    key: str
+
+    def step(self) -> str:
+        return f"In {quoted(self.book)}: add a new entry with the Primary Keyword {quoted(self.key)}."
+
+    def is_in(self, story: Story) -> bool:
+        return self.book in story.books and any(self.key in entry.keys for entry in story.books[self.book].entries)
+
+
+def steps_of(steps: Sequence[Edit | NewEntry], books: dict[str, Book]) -> list[str]:
+    """The steps as a person would make them: the rare ones first, and then one for each that many entries share."""
+    alike: dict[tuple[str, str], list[Entry]] = {}
+    for step in steps:
+        if isinstance(step, Edit) and step.entry:
+            alike.setdefault((step.entry.book, step.action()), []).append(step.entry)
+    shared = {key: entries for key, entries in alike.items() if len(entries) > MOST_TOLD_APART}
+    told = [
+        step.step()
+        for step in steps
+        if not (isinstance(step, Edit) and step.entry and (step.entry.book, step.action()) in shared)
+    ]
+    for (book, action), entries in sorted(shared.items(), key=lambda pair: len(pair[1])):
+        own = {entry.id for entry in entries}
+        others = [entry for entry in books[book].entries if entry.id not in own] if book in books else entries
+        names = listed((quoted(entry.name, 40) for entry in min(entries, others, key=len)), len(entries))
+        which = (
+            f"They are {names}."
+            if len(entries) <= len(others)
+            else f"That is every entry{' but ' * bool(names)}{names}."
+        )
+        told.append(f"In {quoted(book)}, {len(entries):,} entries: {action} {which}")
+    return told
 
 
 def unpatchable(story: Story, changes: Sequence[Change]) -> dict[EntryId, str]:
@@ -76,15 +129,15 @@ def unpatchable(story: Story, changes: Sequence[Change]) -> dict[EntryId, str]:
 def edits_of(story: Story, changes: Sequence[Change]) -> list[Edit]:
     """The net effect of changes on a story that is as the files have it."""
     changed, ambiguous = apply_changes(story, changes), unpatchable(story, changes)
-    edits = []
-    for entry_id, name in dict.fromkeys((change.entry, change.name) for change in changes):
+    edits, targets = [], dict.fromkeys((change.entry, change.name) for change in changes)
+    for entry_id, name in targets:
         if entry_id is None and name in SCAN_SETTINGS and name != "hidden":
             old, new = (current_value(version, None, name) for version in (story, changed))
             edits.append(Edit(None, SETTINGS[name], old, new))
         elif entry_id and entry_id in story.entries and entry_id not in ambiguous:
             entry, after, row = story.entries[entry_id], changed.entries[entry_id].fields, ENTRY_FIELDS[name]
             edits.append(Edit(entry, row, entry.fields.get(name), after[name]))
-            if row.needs and not any((other.entry, other.name) == (entry_id, row.needs) for other in changes):
+            if row.needs and (entry_id, row.needs) not in targets:
                 edits.append(Edit(entry, ENTRY_FIELDS[row.needs], entry.fields.get(row.needs), after[row.needs], True))
     return [edit for edit in edits if edit.matters]
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from lorebook_tui.analysis.what_if.patch import Edit, slot_of_entry, slots_of
+from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, slot_of_entry, slots_of
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
-from lorebook_tui.models.field_types import LEVEL, Field
+from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import stringify, unicode_escape
 from lorebook_tui.models.text import count, one_line, printable
 from lorebook_tui.replay.text.macro_syntax import has_macros
@@ -18,18 +19,18 @@ _PLAIN_IN_A_KEY = re.compile(r"[\w .'!?-]")
 _NAME_MACRO = re.compile(r"(\{\{(?:user|char)\}\})", re.IGNORECASE)
 _MILLISECONDS_BETWEEN_BOOKS = 1500
 _LONGEST_CHECKED_TEXT = 300
+_APPLIED_BEFORE = "Nothing was changed. The last change of this script is already applied."
 
 
 def script_of(
-    books: dict[str, Book], edits: Sequence[Edit], new_keys: Sequence[tuple[str, str]] = ()
-) -> tuple[str, list[Edit]]:
-    """Commands for the message box, and the edits that no command can make safely.
-
-    Each of `new_keys` is a book's name, and a key that starts an empty entry there.
-    """
+    books: dict[str, Book], edits: Sequence[Edit], new_entries: Sequence[NewEntry] = ()
+) -> tuple[str, list[Edit | NewEntry]]:
+    """Commands for the message box, and the steps that no command can make safely."""
     checks: list[str] = []
     by_book: dict[str, list[str]] = {}
-    by_hand = []
+    by_hand: list[Edit | NewEntry] = []
+    # The last change is the last to be made, so it shows best whether the script has run before.
+    if_applied = None
     slots = {name: slots_of(book) for name, book in books.items()}
     for edit in edits:
         entry, value = edit.entry, _value_for_command(edit)
@@ -39,11 +40,15 @@ def script_of(
             checks += [*_identity_checks(entry, slot), check]
             command = f"/setentryfield file={name} uid={slot} field={edit.field.name} {value}"
             by_book.setdefault(name, []).append(command)
+            old, new = (_as_read_back(each, edit.field) for each in (edit.old, edit.new))
+            if new and new.casefold() != old.casefold():
+                if_applied = _comparison(entry.book, slot, edit.field, new, "eq", _APPLIED_BEFORE) or if_applied
         else:
             by_hand.append(edit)
-    for book, key in new_keys:
+    for new_entry in new_entries:
+        book, key = new_entry
         name, spelled = _book_for_script(book), quoted_for_script(key)
-        # /createentry would create a book that is not there.
+        # /createentry would create a book that is not there, and only an entry can show that it is.
         proof = [
             check
             for entry in books[book].entries[:1]
@@ -52,12 +57,18 @@ def script_of(
         if name and spelled and proof:
             checks += proof
             by_book.setdefault(name, []).append(f"/createentry file={name} key={spelled}")
+            free = next(str(uid) for uid in range(len(slots[book]) + 1) if str(uid) not in slots[book])
+            slots[book][free] = {}
+            if_applied = _comparison(book, free, ENTRY_FIELDS["comment"], key, "eq", _APPLIED_BEFORE) or if_applied
+        else:
+            by_hand.append(new_entry)
     if not by_book:
         return "", by_hand
     # Books share one save timer.
     commands = [line for own in by_book.values() for line in (f"/delay {_MILLISECONDS_BETWEEN_BOOKS}", *own)][1:]
     done = f'/echo severity=success "lorebook-tui made {count(sum(map(len, by_book.values())), "change")}."'
-    return " ||\n".join(["/parser-flag STRICT_ESCAPING on", *dict.fromkeys(checks), *commands, done]), by_hand
+    lines = ["/parser-flag STRICT_ESCAPING on", if_applied, *dict.fromkeys(checks), *commands, done]
+    return " ||\n".join(filter(None, lines)), by_hand
 
 
 def _identity_checks(entry: Entry, slot: str) -> Iterator[str]:
@@ -69,29 +80,32 @@ def _identity_checks(entry: Entry, slot: str) -> Iterator[str]:
     return filter(None, (keys, _check(entry, slot, ENTRY_FIELDS["comment"]), text))
 
 
+def _as_read_back(value: Any, field: Field) -> str:
+    """What /getentryfield gives: for a field that is null or missing it is the default, which may be "null"."""
+    value = field.default if value is None else value
+    return value if isinstance(value, str) else stringify(value)
+
+
 def _check(entry: Entry, slot: str, field: Field) -> str | None:
-    """Stops the script unless the field is as we read it. None if no command can tell."""
-    value = entry.fields.get(field.name)
-    if value is None:
-        value = "" if field.default is None else field.default
-    text = value if isinstance(value, str) else stringify(value)
+    """A command that stops the script unless the field is as we read it. None if no command can tell."""
+    title = re.sub(r"[^\w .'-]", "", one_line(entry.name, 40))
+    told = f"Nothing was changed. {title} (UID {slot}) is gone, or its {field.label} is not what lorebook-tui read."
+    return _comparison(entry.book, slot, field, _as_read_back(entry.fields.get(field.name), field), "neq", told)
+
+
+def _comparison(book: str, slot: str, field: Field, text: str, rule: str, told: str) -> str | None:
+    """A command that stops the script with a message if a field and a text compare by the rule."""
     # SillyTavern expands the macros in what it reads. The two names can be expanded alike on our side.
     pieces = _NAME_MACRO.split(text)
     spelled = [piece if at % 2 else quoted_for_script(piece) for at, piece in enumerate(pieces)]
-    name = _book_for_script(entry.book)
-    if (
-        None in spelled
-        or not name
-        or any(has_macros(piece) for piece in pieces[::2])
-        or not re.fullmatch(r"[A-Za-z0-9_-]+", slot)
-    ):
+    name = _book_for_script(book)
+    if None in spelled or not name or any(map(has_macros, pieces[::2])) or not re.fullmatch(r"[A-Za-z0-9_-]+", slot):
         return None
     right = "".join(str(piece) if at % 2 else str(piece)[1:-1] for at, piece in enumerate(spelled))
-    title = re.sub(r"[^\w .'-]", "", one_line(entry.name, 40))
-    told = f"Nothing was changed. {title} (UID {slot}) is gone, or its {field.label} is not what lorebook-tui read."
+    severity = "info" if rule == "eq" else "error"
     return (
         f"/getentryfield file={name} field={field.name} {slot} | "
-        f'/if left={{{{pipe}}}} rule=neq right="{right}" {{: /echo severity=error "{told}" | /abort :}}'
+        f'/if left={{{{pipe}}}} rule={rule} right="{right}" {{: /echo severity={severity} "{told}" | /abort :}}'
     )
 
 
@@ -102,7 +116,7 @@ def _book_for_script(name: str) -> str | None:
 def _value_for_command(edit: Edit) -> str | None:
     """SillyTavern parses it by the type of the value that the field has now."""
     new = edit.new
-    if edit.entry is None or new is None or isinstance(new, dict):
+    if edit.entry is None or new is None or edit.field.name == "characterFilter":
         return None
     present = edit.entry.fields.get(edit.field.name, edit.field.default)
     if isinstance(new, list):
@@ -113,9 +127,14 @@ def _value_for_command(edit: Edit) -> str | None:
         return stringify(bool(new)) if new in (0, 1) else None
     if isinstance(present, int | float):
         return str(int(new))
-    # It will be stored as text. Any text counts as on, and the numbers of menus are compared strictly.
-    is_safe = not isinstance(present, list | dict) and new and (new is True or len(edit.field.type.labels) < 3)
-    return stringify(new) if is_safe and edit.field.type is not LEVEL else None
+    # It will be stored as text. Any text counts as on, and menus and depths are compared strictly.
+    kind, is_strict = (
+        edit.field.type,
+        edit.field.name == "depth" or (new is not True and len(edit.field.type.labels) > 2),
+    )
+    is_safe = not isinstance(present, list | dict) and kind.read(stringify(new)) == kind.read(new)
+    # A timer of "0" would count as set.
+    return stringify(new) if is_safe and not is_strict and (new or edit.field.name == "scanDepth") else None
 
 
 def quoted_for_script(text: str) -> str | None:

@@ -13,8 +13,7 @@ import re
 import shutil
 import time
 import zlib
-from collections.abc import Iterator
-from operator import attrgetter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,23 +22,24 @@ from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.files.user_folder import children, exists
-from lorebook_tui.loading.files.writing import write_atomically
+from lorebook_tui.loading.files.writing import remove_stale_temporaries, write_atomically
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import stringify, to_text
 
 VARIABLE = "LOREBOOK_TUI_HISTORY"
+CANNOT_KEEP = "cannot keep earlier versions of books here"
 MOST_BYTES = 200 * limits.MEGABYTE
 # On Windows a file's second time is that of its creation, which does not show when it was moved into place.
 SHOWS_ARRIVAL = os.name != "nt"
 _OFF = ("off", "0", "no", "n", "false", "none", "never", "disable", "disabled")
-_FORMAT, _NOTE, _WRITTEN = "1", "book.json", "written"
+_FORMAT, _NOTE, _ORDER, _LINKS, _WRITTEN = "1", "book.json", "order.txt", "links.json", "written"
 # A copy is `.json.gz`. An empty `.seen` says that the content of a copy was back, or that the book was gone.
 _NAME = re.compile(r"(\d{1,15})-([0-9a-f]{8}|gone)\.(json\.gz|seen)")
 _GONE = "gone"
 # Places in what `_state_of` gives.
-_SAVED, _ARRIVED, _SIZE = 0, 1, 3
+_SAVED, _ARRIVED, _INODE, _SIZE = range(4)
 
 
 class Version(NamedTuple):
@@ -51,6 +51,8 @@ class Version(NamedTuple):
     checksum: str = ""
     # The companion's files are in `user/files`, and not packed.
     is_companions: bool = False
+    # The start of its files' names, which tells it from other spans of the same content.
+    span: str = ""
 
     @property
     def is_absence(self) -> bool:
@@ -93,20 +95,43 @@ def _checksum(data: bytes) -> str:
 
 
 def _versions_in(folder: Path | None) -> list[Version]:
-    found = ((path, _NAME.fullmatch(path.name), stamp(path)) for path in (children(folder) if folder else ()))
-    spans = [Version(path, int(name[1]) / 1000, at[2] / 1e9, name[2]) for path, name, at in found if name and at]
+    """In the order in which we saw them. Spans from before that order was noted come first, by their times."""
+    if folder is None:
+        return []
+    found = ((path, _NAME.fullmatch(path.name), stamp(path)) for path in children(folder))
+    spans = [
+        Version(path, int(name[1]) / 1000, at[2] / 1e9, name[2], span=f"{name[1]}-{name[2]}")
+        for path, name, at in found
+        if name and at
+    ]
     copies = {each.checksum: each.path for each in spans if each.path.suffix == ".gz"}
-    kept = (each for each in spans if each.is_absence or each.checksum in copies)
-    return sorted((each._replace(path=copies.get(each.checksum, each.path)) for each in kept), key=attrgetter("since"))
+    kept = (
+        each._replace(path=copies.get(each.checksum, each.path))
+        for each in spans
+        if each.is_absence or each.checksum in copies
+    )
+    places = {span: place for place, span in enumerate(_order_in(folder))} if spans else {}
+    return sorted(kept, key=lambda each: (places.get(each.span, -1), min(each.since, each.seen_at), each.span))
+
+
+def _order_in(folder: Path) -> list[str]:
+    try:
+        return read_file(folder / _ORDER).decode("ascii", "replace").split()
+    except InputError:
+        return []
+
+
+def _copies_in(folder: Path | None) -> list[Version]:
+    return [each for each in _versions_in(folder) if not each.is_absence]
 
 
 def versions_of(book: Path) -> list[Version]:
-    """The oldest first, with the spans in which the book was gone."""
+    """In the order in which we saw them, with the spans in which the book was gone."""
     return _versions_in(_folder_of(book))
 
 
 def last_copy_of(book: Path) -> Version | None:
-    return max((each for each in versions_of(book) if not each.is_absence), key=attrgetter("seen_at"), default=None)
+    return next(reversed(_copies_in(_folder_of(book))), None)
 
 
 def _note_in(folder: Path) -> dict[str, Any]:
@@ -158,13 +183,13 @@ def remember(book: Path, data: bytes | None, warnings: list[str]) -> None:
     if folder is None:
         return
     try:
-        has_moved = not exists(folder) and data is not None and _adopt(folder, book, data)
+        has_moved = data is not None and not _span_of_the_file(folder, book) and _adopt(folder, book, data)
         if data is not None or exists(folder):
             folder.mkdir(parents=True, exist_ok=True)
             _remember_in(folder, book, data, has_moved)
     except (OSError, ValueError, InputError):
         cure = f"set {VARIABLE} to another folder, or to off"
-        warnings.append(f"{folder.parents[1]}: cannot keep earlier versions of books here; {cure}")
+        warnings.append(f"{folder.parents[1]}: {CANNOT_KEEP}; {cure}")
 
 
 def _remember_in(folder: Path, book: Path, data: bytes | None, has_moved: bool) -> None:
@@ -172,10 +197,15 @@ def _remember_in(folder: Path, book: Path, data: bytes | None, has_moved: bool) 
     if data is not None and (not state or state[_SIZE] != str(len(data))):
         return  # It is being saved again just now.
     versions, note = _versions_in(folder), _note_in(folder)
-    last = max(versions, key=attrgetter("seen_at"), default=None)
+    last = versions[-1] if versions else None
     since = _start_of_span(folder, checksum, state, last, note, has_moved=has_moved or "moved" in note)
     copy = next((each for each in versions if each.checksum == checksum and not each.is_absence), None)
     span = _write_span(folder, f"{max(round(since * 1000), 0)}-{checksum}", data, copy)
+    if last is None or last.span != span.name.partition(".")[0]:
+        # Appending is safe while another copy of the program does the same.
+        with (folder / _ORDER).open("a", encoding="ascii") as order:
+            order.write(span.name.partition(".")[0] + "\n")
+    remove_stale_temporaries(folder)
     if note != (new := {"path": os.path.realpath(book), "state": state, "span": span.name}):
         _write_note(folder, new)
     see_again(book)
@@ -188,7 +218,7 @@ def _start_of_span(
     now = time.time()
     saved_at = int(state[_SAVED]) / 1e9 if state else now
     if last is None:
-        return saved_at
+        return min(saved_at, now)
     # A moved file has another state, and a history with no note gives only the file's time.
     noted = texts(note.get("state"))
     was_saved_at = int(noted[_SAVED]) / 1e9 if noted else last.since
@@ -201,7 +231,7 @@ def _start_of_span(
     arrived = max(saved_at, int(state[_ARRIVED]) / 1e9) if shows_arrival else saved_at
     is_ours = not shows_arrival and exists(folder.parent / _WRITTEN / checksum)
     # What we saw outranks the file's time, which a copy or a slow clock can set back.
-    return now if arrived < last.seen_at or is_ours else arrived
+    return arrived if last.seen_at <= arrived <= now and not is_ours else now
 
 
 def _write_span(folder: Path, start: str, data: bytes | None, copy: Version | None) -> Path:
@@ -235,42 +265,116 @@ def note_a_written_copy(data: bytes) -> None:
             (root / _FORMAT / _WRITTEN / _checksum(data)).touch()
 
 
-def _missing_books(root: Path) -> Iterator[tuple[Path, Path | None]]:
-    """The folders whose book is no longer where it was, and those that do not say where that is."""
+def note_links(book: Path, owners: Iterable[str], *, are_all: bool) -> None:
+    """SillyTavern drops some links when a book is deleted, so we note what linked it while it was there."""
+    folder, known = _folder_of(book), noted_links(book)
+    new = sorted({*owners} if are_all else {*owners, *known})
+    if folder and exists(folder) and new != known:
+        with contextlib.suppress(InputError):
+            write_atomically(folder / _LINKS, stringify({"owners": new}).encode())
+
+
+def noted_links(book: Path) -> list[str]:
+    folder = _folder_of(book)
+    try:
+        return list(texts(read_object(folder / _LINKS).get("owners"))) if folder else []
+    except InputError:
+        return []
+
+
+class _Missing(NamedTuple):
+    """The history of a book that is no longer where it was."""
+
+    folder: Path
+    # None if its note does not say where that was.
+    place: Path | None
+    note: dict[str, Any]
+
+    def may_have_moved_to(self, book: Path) -> bool:
+        return self.place is not None and self.place.name == book.name and not exists(self.place.parent)
+
+
+def _missing_books(root: Path) -> Iterator[_Missing]:
     for folder in children(root):
         note = _note_in(folder)
         place = to_text(note.get("path"))
         if not note.get("renamed") and not (place and exists(Path(place))):
-            yield folder, Path(place) if place else None
+            yield _Missing(folder, Path(place) if place else None, note)
 
 
 def _adopt(folder: Path, book: Path, data: bytes) -> bool:
-    """Takes over the history that a book had under another name, or in a folder that has been moved."""
-    missing, checksum = list(_missing_books(folder.parent)), _checksum(data)
-    here = Path(os.path.realpath(book))
-    for other, place in sorted(missing, key=lambda each: not each[1] or each[1].name != here.name):
-        copies = [each for each in _versions_in(other) if not each.is_absence]
-        last = max(copies, key=attrgetter("seen_at"), default=None)
-        has_moved = place is not None and place.name == here.name and not exists(place.parent)
-        is_renamed = place is None or place.parent == here.parent
-        if last is None or not (has_moved or is_renamed):
+    """Copies the history that a book had under another name, or in a folder that has been moved.
+
+    It is a guess, so the old place keeps its own. Gives whether the file may be the very one that was last seen there.
+    """
+    here, checksum, is_new = Path(os.path.realpath(book)), _checksum(data), not exists(folder)
+    was_renamed = "renamed" in _note_in(folder)
+    if not (is_new or was_renamed or any(each.is_absence for each in _versions_in(folder)[-1:])):
+        return False
+    for other in sorted(_missing_books(folder.parent), key=lambda each: not each.may_have_moved_to(here)):
+        is_renamed = other.place.parent == here.parent if other.place else is_new
+        if other.folder == folder or not (is_renamed or (is_new and other.may_have_moved_to(here))):
             continue
-        if last.checksum != checksum and not (place and _is_much_like(last, data)):
-            continue
-        if place and has_moved:
-            # Its neighbours have moved with it, the deleted ones too.
-            for neighbour, old in list(_missing_books(folder.parent)):
-                new = old and old.parent == place.parent and _folder_of(here.with_name(old.name))
-                if old and new and not exists(new):
-                    neighbour.rename(new)
-                    _write_note(new, _note_in(new) | {"path": str(here.with_name(old.name)), "moved": True})
-        else:
-            # Old chats still link the old name.
-            shutil.copytree(other, folder, ignore=shutil.ignore_patterns(f"*-{_GONE}.seen"), dirs_exist_ok=True)
-            if place:
-                _write_note(other, _note_in(other) | {"renamed": here.stem})
-        return True
+        copies = _copies_in(other.folder)
+        if copies and (copies[-1].checksum == checksum or (other.place and _is_much_like(copies[-1], data))):
+            _copy_history(other.folder, folder, copies, are_earlier=False)
+            _write_note(folder, other.note)
+            if other.place and is_renamed:
+                # Old chats still link the old name, but it is not offered back as a deleted book.
+                _write_note(other.folder, other.note | {"renamed": here.stem})
+            return True
     return False
+
+
+def _copy_history(source: Path, folder: Path, versions: list[Version], *, are_earlier: bool) -> None:
+    own, spans = [each.span for each in _versions_in(folder)], [each.span for each in versions]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in children(source):
+        if (path.name.partition(".")[0] in spans or path.name == _LINKS) and not exists(folder / path.name):
+            shutil.copy2(path, folder / path.name)
+    write_atomically(folder / _ORDER, "\n".join([*(spans + own if are_earlier else own + spans), ""]).encode())
+
+
+def gather_history(worlds: Path) -> None:
+    """Brings in what was kept for a user folder that this one was moved or copied from, once that folder is gone."""
+    root, here = history_folder(), Path(os.path.realpath(worlds))
+    vanished: dict[Path, list[_Missing]] = {}
+    for each in _missing_books(root / _FORMAT) if root else ():
+        if each.place and not exists(each.place.parent):
+            vanished.setdefault(each.place.parent, []).append(each)
+    for books in vanished.values():
+        with contextlib.suppress(OSError, InputError):
+            _gather_from(books, here)
+
+
+def _gather_from(books: list[_Missing], here: Path) -> None:
+    """Two users can have one book in common, so one book that is alike says nothing of the folder's others."""
+    pairs = [(each, here / each.place.name) for each in books if each.place and _copies_in(each.folder)]
+    alike = [(old, book) for old, book in pairs if _gather_earlier_versions(old, book)]
+    in_use = [old for old, _ in pairs if not _versions_in(old.folder)[-1].is_absence]
+    is_moved = any(_is_the_same_file(texts(old.note.get("state")), _state_of(book)) for old, book in alike)
+    if is_moved or len(alike) > max(1, (len(in_use) - 1) / 2):
+        for old, book in pairs:
+            if (folder := _folder_of(book)) and not exists(book) and not exists(folder):
+                _copy_history(old.folder, folder, _versions_in(old.folder), are_earlier=True)
+                _write_note(folder, old.note | {"path": str(book), "moved": True})
+
+
+def _is_the_same_file(noted: Sequence[str], state: list[str]) -> bool:
+    return len(noted) == len(state) > 0 and all(noted[at] == state[at] for at in (_SAVED, _INODE, _SIZE))
+
+
+def _gather_earlier_versions(old: _Missing, book: Path) -> bool:
+    """Whether the book here began as a version of the old one. If it did, it gets the versions up to that one."""
+    folder = _folder_of(book)
+    if folder is None or not exists(book):
+        return False
+    own = _copies_in(folder)
+    theirs, first = _copies_in(old.folder), own[0].checksum if own else _checksum(read_file(book))
+    shared = [place for place, each in enumerate(theirs) if each.checksum == first]
+    if own and shared and not {each.checksum for each in theirs[: shared[-1]]} <= {each.checksum for each in own}:
+        _copy_history(old.folder, folder, theirs[: shared[-1]], are_earlier=True)
+    return bool(shared)
 
 
 def _is_much_like(copy: Version, data: bytes) -> bool:
@@ -285,7 +389,10 @@ def _is_much_like(copy: Version, data: bytes) -> bool:
 def deleted_books(worlds: Path) -> list[Path]:
     """Those of which a copy is kept."""
     root, here = history_folder(), Path(os.path.realpath(worlds))
-    places = (place for _, place in (_missing_books(root / _FORMAT) if root else ()) if place and place.parent == here)
+    gather_history(worlds)
+    places = (
+        place for _, place, _ in (_missing_books(root / _FORMAT) if root else ()) if place and place.parent == here
+    )
     return [worlds / place.name for place in places if last_copy_of(place)]
 
 
@@ -293,10 +400,11 @@ def _trim(root: Path) -> None:
     """Those that were seen longest ago go first, but each book's last copy only after all the others."""
     copies = []
     for folder in children(root):
-        kept = (each for each in _versions_in(folder) if not each.is_absence)
-        seen = {each.path: each.seen_at for each in sorted(kept, key=attrgetter("seen_at"))}
-        newest = max(seen.values(), default=0)
-        copies += [(when == newest, when, path) for path, when in seen.items()]
+        remove_stale_temporaries(folder)
+        kept = _copies_in(folder)
+        copies += [
+            (path == kept[-1].path, when, path) for path, when in {each.path: each.seen_at for each in kept}.items()
+        ]
     total = 0
     for _, _, path in sorted(copies, reverse=True):
         if (total := total + (stamp(path) or (0, 0, 0))[1]) > MOST_BYTES:

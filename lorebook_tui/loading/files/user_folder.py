@@ -65,12 +65,13 @@ def data_folder_of(program: Path) -> Path:
     if not exists(config):
         return program / "data"
     # Imported here: few commands are given the program's own folder.
-    import yaml
+    from yaml12 import parse_yaml
 
     try:
-        return program / (to_text(as_object(yaml.safe_load(read_file(config))).get("dataRoot")) or "data")
-    except yaml.YAMLError as error:
+        stored = parse_yaml(read_file(config).decode("utf-8-sig", "replace"))
+    except ValueError as error:
         raise InputError(f"cannot tell where the data is: {one_line(str(error), 200)}", config) from None
+    return program / (to_text(as_object(stored).get("dataRoot")) or "data")
 
 
 def user_folders_in(folder: Path) -> list[Path]:

@@ -7,7 +7,7 @@ import os
 from functools import cached_property, partial
 from pathlib import Path
 
-from lorebook_tui.loading.books.book_history import last_copy_of, remember
+from lorebook_tui.loading.books.book_history import last_copy_of, note_links, noted_links, remember
 from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
 from lorebook_tui.loading.files.dates import day_of
@@ -90,7 +90,8 @@ class Install:
     def holds_book(self, path: Path) -> bool:
         if self.folder is None or path.suffix != ".json" or not exists(path):
             return False
-        return os.path.realpath(path.parent) == os.path.realpath(self.folder / "worlds")
+        is_in_worlds = os.path.realpath(path.parent) == os.path.realpath(self.folder / "worlds")
+        return is_in_worlds and exists(self.book_path(path.stem))
 
     @cached_property
     def links(self) -> InstallLinks:
@@ -119,6 +120,11 @@ class Install:
         if self.folder is None:
             raise InputError(f"the lorebook {quoted(name)} was not found")
         path = self.book_path(name)
+        if name in self.book_names and not exists(path):
+            raise InputError(
+                "SillyTavern cannot open a book with such a character in its name; rename it",
+                path.with_name(f"{name}.json"),
+            )
         keep = None if self.settings.is_sample else remember
         try:
             return self.sources.read(path, f"book {name}", partial(read_installed_book, path, name, keep=keep))
@@ -138,6 +144,15 @@ class Install:
         if not copy:
             return ""
         return f"{OFFER} on {day_of(copy.seen_at)}: restore it with V, or with the command patch --restore last"
+
+    def note_links_to(self, name: str) -> None:
+        if self.folder and name in self.book_names and not self.settings.is_sample and not self.links.problems:
+            note_links(self.book_path(name), self.links.owners_of(name), are_all=True)
+
+    def lost_links_to(self, name: str) -> list[str]:
+        """What linked a book when we last saw it, and does so no longer."""
+        present = self.links.owners_of(name)
+        return [owner for owner in noted_links(self.book_path(name)) if owner not in present]
 
     def given_book(self, path: Path, name: str) -> Book:
         """A book that the user named, wherever it lies."""

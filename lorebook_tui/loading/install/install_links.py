@@ -14,6 +14,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.text import quoted
 
+GLOBAL_OWNER = "Active World(s) for all chats"
 _LONGEST_HEADER = 4 * limits.MEGABYTE
 
 
@@ -52,7 +53,7 @@ class InstallLinks:
     @cached_property
     def every_link(self) -> list[Link]:
         settings = self._settings
-        links = [Link(name, "Active World(s) for all chats", None) for name in settings.global_books()]
+        links = [Link(name, GLOBAL_OWNER, None) for name in settings.global_books()]
         links += [Link(persona.book, f"the persona {quoted(persona.name)}", None) for persona in settings.personas()]
         by_card: dict[str, list[Path]] = {}
         group_of = {chat: group for group in self._groups for chat in group.chats}
@@ -72,6 +73,9 @@ class InstallLinks:
     def to(self, book: str) -> list[Link]:
         spellings = {name for name in {link.book for link in self.every_link} if is_same_name(name, book)}
         return [link for link in self.every_link if link.book in spellings]
+
+    def owners_of(self, book: str) -> list[str]:
+        return [link.owner for link in self.to(book) if link.is_live]
 
     def is_used(self, book: str) -> bool:
         return any(link.is_live for link in self.to(book))

@@ -88,7 +88,7 @@ class InsertionsDialog(Reader[Place]):
 
 def trackers_page(story: Story, place: Place, override: int | None, is_what_if: bool) -> list[Line]:
     chat = story.chat
-    origin = "from the settings" if override is None else "your override, remembered for this chat; x goes back"
+    origin = "from the settings" if override is None else "your override, remembered for this chat; u goes back"
     if is_what_if:
         origin = "a what-if; + or - takes over from it"
     page: list[Line] = [

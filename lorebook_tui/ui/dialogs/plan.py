@@ -1,5 +1,6 @@
+from collections.abc import Callable, Hashable
 from functools import partial
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
@@ -7,19 +8,20 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey, survey_of
+from lorebook_tui.analysis.advice.checklist import Checklist, key_of
 from lorebook_tui.analysis.advice.plan import TICK_MEANS, Plan, draft_plan, measured
 from lorebook_tui.analysis.advice.steps import Step
 from lorebook_tui.analysis.findings.check import ChatTally
-from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
+from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.selection import require_entry
-from lorebook_tui.analysis.what_if.changes import apply_changes, with_key
-from lorebook_tui.analysis.what_if.descriptions import describe
+from lorebook_tui.analysis.what_if.changes import apply_changes
+from lorebook_tui.analysis.what_if.patch import NewEntry
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.text import Line, Piece, count, quoted
+from lorebook_tui.models.text import Line, Piece, count
 from lorebook_tui.output.share import share_plan
 from lorebook_tui.output.wording import quote_line, step_figures
-from lorebook_tui.ui.base import key
+from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.outgoing.copied import show_share
 from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
@@ -31,6 +33,8 @@ from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
 from lorebook_tui.ui.widgets.lines import Lines
 
 _STEPS_IN_SIGHT = 3
+# Steps keep their order once they are shown, so the list waits this long for the figures that rank them.
+_RANKING_SECONDS = 1.5
 # A row of the list: a step, a name with no key, or one of the longer words that a step's key hit.
 _Row = Step | Name | tuple[Step, str]
 
@@ -55,58 +59,85 @@ class PlanDialog(Dialog[None]):
         super().__init__(f"Suggestions for {only.name}" if only else f"A plan for {live.opened.story.title}")
         self._live, self._opened, self._changes = live, live.opened, live.changes
         self._played, self._only = played, only.id if only else None
-        self._plan: Plan | None = None
-        # Names that are ticked to start an entry.
-        self._new_entries: list[str] = []
-        self._has_chosen = False
+        book = live.opened.story.title
+        self._checklist = host_of(live).checklists.setdefault(
+            (live.opened.user_folder, book, self._only), Checklist(book)
+        )
+        self._checklist.start_again()
+        # The files that the plan was made from.
+        self._drafted_from = live.opened.story
         self._totals = Lines(self._draw_totals, 3)
         self._list: ChoiceList[_Row] = ChoiceList()
         self.fit_around(self._list, 3)
         self._planning: Job[Plan] = Job(self._take_draft, self._totals.redraw)
         self._trying: Job[Plan] = Job(self._take_figures, self._totals.redraw)
-        self._measuring: Job[Effect] = Job(self._take_effect, self._totals.redraw)
+        self._measuring: Job[tuple[Plan, Effect]] = Job(self._take_effect, self._totals.redraw)
+
+    @property
+    def _plan(self) -> Plan | None:
+        return self._checklist.plan
 
     def body(self) -> ComposeResult:
         yield from (self._planning, self._trying, self._measuring, self._totals, self._list)
 
-    def _survey(self) -> Survey:
-        return survey_of(self._opened, self._live.request, self._opened.story.title, self._changes)
+    def _survey(self) -> Callable[[], Survey]:
+        return partial(survey_of, self._opened, self._live.request, self._opened.story.title, self._changes)
 
     def on_mount(self) -> None:
-        def draft(progress: Progress) -> Plan:
-            story = apply_changes(self._opened.story, self._changes)
-            tally = self._played or run_survey(self._survey(), partial(ChatTally, story.title), progress, [])
-            return draft_plan(story, self._opened.install, tally, progress, self._only)
+        opened, changes, played, only, survey = self._opened, self._changes, self._played, self._only, self._survey()
 
+        def draft(progress: Progress) -> Plan:
+            story = apply_changes(opened.story, changes)
+            tally = played or run_survey(survey(), partial(ChatTally, story.title), progress, [])
+            return draft_plan(story, opened.install, tally, progress, only)
+
+        self._live.updated.subscribe(self, lambda _: self._follow())
         self._planning.start(draft)
 
+    def _follow(self) -> None:
+        """The book may be edited in SillyTavern while its plan is open."""
+        if self._live.opened and self._live.opened is not self._opened:
+            self._opened, self._changes = self._live.opened, self._live.changes
+            self._check_against_the_files()
+
+    def _check_against_the_files(self) -> None:
+        if self._plan:
+            if dropped := self._checklist.see(self._opened.story):
+                host_of(self).tell(dropped, is_error=True)
+            self._show()
+
     def _take_draft(self, plan: Plan) -> None:
-        self._take(plan)
-        self._trying.start(lambda progress: measured(plan, self._survey(), progress))
+        survey = self._survey()
+        self._trying.start(lambda progress: measured(plan, survey(), progress))
+        self.set_timer(_RANKING_SECONDS, partial(self._show_first, plan))
+
+    def _show_first(self, plan: Plan) -> None:
+        if self._plan is None:
+            self._checklist.take(plan, self._drafted_from)
+            self._check_against_the_files()
 
     def _take_figures(self, plan: Plan) -> None:
-        """The user may have ticked or added steps meanwhile."""
-        shown = self._plan.steps if self._plan else []
-        figures = {step.changes: step for step in plan.steps}
-        if self._plan is None or (set(plan.changes) == set(self._plan.changes) and not self._has_chosen):
-            self._take(plan)
-            return
-        kept = (step for step in shown if step.is_recommended or step.changes in figures)
-        steps = [figures.get(step.changes, step)._replace(is_recommended=step.is_recommended) for step in kept]
-        self._take(self._plan._replace(steps=steps))
+        self._checklist.take_figures(plan)
+        self._show_first(plan)
+        self._show()
+
+    def _take_effect(self, result: tuple[Plan, Effect]) -> None:
+        plan, effect = result
+        self._checklist.take_totals(plan.story, plan.changes, effect)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         plan = self._plan
         needs = {"tick": plan and (plan.steps or plan.names), "share": plan, "try": plan and plan.changes}
-        return bool((needs | {"take_out": needs["try"] or self._new_entries}).get(action, True))
+        return bool((needs | {"take_out": needs["try"] or self._checklist.new_entries}).get(action, True))
 
     def _draw_totals(self, width: int) -> list[Line]:
         plan = self._plan
         if plan is None:
-            return [self._planning.status]
+            return [self._planning.status or self._trying.status]
         ticked = sum(step.is_recommended for step in plan.steps)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
-        new = f" and {count(len(self._new_entries), 'new entry', 'new entries')}" if self._new_entries else ""
+        new_entries = self._checklist.new_entries
+        new = f" and {count(len(new_entries), 'new entry', 'new entries')}" if new_entries else ""
         legend: Line = [(clip("[x] is safe to take. [ ] is a guess or a trade-off: tick it if it fits.", width), "dim")]
         effect, working = plan.effect and plan.effect.of_book(plan.book), self._measuring.status or self._trying.status
         if effect is None or working:
@@ -117,8 +148,12 @@ class PlanDialog(Dialog[None]):
             figures = ["no reply changes"]
         return [top, first_that_fit([[(each, "whatif")] for each in figures], width), legend]
 
-    def _take(self, plan: Plan) -> None:
-        self._plan = plan
+    def _show(self) -> None:
+        plan = self._plan
+        assert plan
+        if plan.effect is None and not self._trying.progress:
+            tally, survey = partial(Comparison, [plan.changes]), self._survey()
+            self._measuring.start(lambda progress: (plan, run_survey(survey(), tally, progress, []).effects[0]))
         rows: list[Choice[_Row]] = []
         if out_of_sight := [
             f"{step.title} ({step_figures(step, plan.book)})"
@@ -143,74 +178,68 @@ class PlanDialog(Dialog[None]):
             ]
         for name in plan.names:
             times = (f"  {count(name.mentions, 'time')}", "dim")
-            rows.append(([_box(name.name in self._new_entries), (name.name, "bold"), times], name))
+            rows.append(
+                (
+                    [_box(NewEntry(plan.book, name.name) in self._checklist.new_entries), (name.name, "bold"), times],
+                    name,
+                )
+            )
         if self._only and not plan.steps:
             rows.append(
                 ([("Nothing speaks for a change. For one reply, open its chat and press s there.", "dim")], None)
             )
         rows += [([(text, "dim")], None) for text in plan.limits]
-        self._list.show(rows, keep_place=True)
+        self._list.show_keeping_choice(rows, _identity)
         self._totals.redraw()
         self.refresh_bindings()
 
-    def _take_effect(self, effect: Effect) -> None:
-        self._plan = self._plan and self._plan._replace(effect=effect)
-
-    def _measure(self, plan: Plan) -> None:
-        self._has_chosen = True
-        self._take(plan)
-        tally = partial(Comparison, [plan.changes])
-        self._measuring.start(lambda progress: run_survey(self._survey(), tally, progress, []).effects[0])
-        self._totals.redraw()
-
     def action_tick(self) -> None:
-        plan, row = self._plan, self._list.selected
-        if plan and isinstance(row, Name):
-            self._new_entries = sorted({*self._new_entries} ^ {row.name})
-            self._take(plan)
-        elif plan and isinstance(row, Step):
-            switched = row._replace(is_recommended=not row.is_recommended)
-            self._measure(plan._replace(steps=[switched if step is row else step for step in plan.steps]))
-        elif plan and row and (old := cast(Step, row[0])).exclusion:
-            exclusion = old.exclusion.switching(str(row[1]))
-            words = "; ".join(describe(change, plan.story) for change in exclusion.changes) or old.title
-            new = old._replace(
-                changes=exclusion.changes,
-                title=words,
-                exclusion=exclusion,
-                is_recommended=bool(exclusion.changes),
-                effect=None,
-            )
-            self._measure(plan._replace(steps=[new if step is old else step for step in plan.steps]))
+        row = self._list.selected
+        if row is None:
+            return
+        if isinstance(row, Name):
+            self._checklist.switch_name(row.name)
+        elif isinstance(row, Step):
+            self._checklist.switch(row)
+        else:
+            self._checklist.switch_word(*row)
+        self._show()
 
     def on_row_list_chosen(self) -> None:
-        plan, name = self._plan, self._list.selected
-        if plan is None or not isinstance(name, Name):
+        name = self._list.selected
+        if not isinstance(name, Name):
             self.action_tick()
             return
 
         def add_to(wanted: str) -> None:
-            story = apply_changes(self._opened.story, self._changes)
-            change = with_key(require_entry(story, wanted), name.name)
-            evidence = f"The chats say {quoted(name.name)} {count(name.mentions, 'time')}."
-            step = Step(change.entry, (change,), describe(change, story), evidence, True, kind=MISSED_FORM)
-            self._new_entries = [other for other in self._new_entries if other != name.name]
-            self._measure(plan._replace(steps=[*plan.steps, step], names=[each for each in plan.names if each != name]))
+            entry = require_entry(apply_changes(self._opened.story, self._changes), wanted)
+            self._checklist.add_name_to(entry, name, self._opened.story)
+            self._show()
 
         self.app.push_screen(Prompt(f"Add the key {clip(name.name, 40)} to", "An entry's name, or Book/UID.", add_to))
 
     def action_try(self) -> None:
+        self._follow()
         if self._plan and self._plan.changes:
             self._live.add_changes(self._plan.changes)
+            self._checklist.hand_over()
         self.dismiss(None)
 
     def action_take_out(self, copies_at_once: bool) -> None:
-        ticked = self._plan.changes if self._plan else []
-        self.app.push_screen(TakeOutDialog(self._live, self._new_entries, ticked, copies_at_once=copies_at_once))
+        self._follow()
+        if plan := self._plan:
+            self._live.pending.expect(plan.changes, self._checklist.new_entries, self._opened.story)
+            self.app.push_screen(TakeOutDialog(self._live, plan, copies_at_once=copies_at_once))
 
     def action_share(self) -> None:
         if self._plan:
             show_share(self, share_plan(apply_changes(self._opened.story, self._changes), self._plan))
+
+
+def _identity(row: _Row) -> Hashable:
+    if isinstance(row, Name):
+        return row.name
+    return key_of(row) if isinstance(row, Step) else (key_of(row[0]), row[1])
 
 
 def _box(is_ticked: bool) -> Piece:

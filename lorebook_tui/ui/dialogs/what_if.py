@@ -1,6 +1,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -11,6 +12,7 @@ from lorebook_tui.analysis.findings.finding import replies
 from lorebook_tui.analysis.what_if.assignments import as_flags, parse_changes, signed_keys
 from lorebook_tui.analysis.what_if.changes import INSERTED, SETTINGS, Change, apply_changes, current_value
 from lorebook_tui.analysis.what_if.descriptions import describe_all
+from lorebook_tui.analysis.what_if.pending import Owners
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
@@ -37,7 +39,9 @@ class FieldList(RowList, can_focus=False):
     def __init__(self, live: LiveStory, entry_ids: Sequence[EntryId]) -> None:
         super().__init__()
         self._live = live
-        self._entry_ids = entry_ids
+        self._entry_ids, self._owners = entry_ids, Owners()
+        if live.opened:
+            self._owners.claim(entry_ids, live.opened.story)
         # Whether it is the entries', and the field; None for a heading.
         self._rows: list[tuple[bool, Field | None]] = [
             (True, row) for row in (None, *ENTRY_FIELDS.values()) if entry_ids
@@ -47,8 +51,11 @@ class FieldList(RowList, can_focus=False):
 
     @property
     def entries(self) -> list[Entry]:
-        known = self._live.story.entries if self._live.story else {}
-        return [known[entry_id] for entry_id in self._entry_ids if entry_id in known]
+        """Those of the selected entries that are still in their books."""
+        story, opened = self._live.story, self._live.opened
+        if story is None or opened is None:
+            return []
+        return [story.entries[each] for each in self._entry_ids if self._owners.holds(each, opened.story)]
 
     @property
     def target(self) -> tuple[bool, Field]:
@@ -216,7 +223,6 @@ class WhatIfDialog(Dialog[None]):
 
     def action_copy(self) -> None:
         hint = "These flags make the same changes in any command."
-        self.app.push_screen(
-            CopiedDialog("As flags", hint, as_flags(self._live.changes, self._live.story), "lorebook-flags.txt")
-        )
-        self._live.what_ifs.taken_out.update(self._live.changes)
+        taken = partial(self._live.pending.take_out_flags, self._live.changes)
+        flags = as_flags(self._live.changes, self._live.story)
+        self.app.push_screen(CopiedDialog("As flags", hint, flags, "lorebook-flags.txt", taken))

@@ -43,16 +43,20 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
 
 
 def applied_line(live: LiveStory, width: int) -> Line:
-    if live.applied is None:
+    """What has arrived in SillyTavern. It is empty if nothing has, or if the user has moved on to other what-ifs."""
+    arrival = live.arrival
+    if arrival and arrival.waiting:
+        return [(" Partly ", "warn mark"), (clip(f" {arrival.sentence} y copies the rest.", width - 8), "warn")]
+    if arrival is None or live.changes:
         return []
-    text = f" {count(live.applied.edits, 'change is', 'changes are')} in SillyTavern now. u offers the way back."
-    return [(" Applied ", "good mark"), (clip(text, width - 9), "good")]
+    return [(" Applied ", "good mark"), (clip(f" {arrival.sentence} u offers the way back.", width - 9), "good")]
 
 
 def status_line(live: LiveStory, width: int) -> Line:
     inspection = live.inspection
-    if (trouble := trouble_line(live, width)) or not (inspection and inspection.effect):
-        return trouble or applied_line(live, width)
+    arrived = applied_line(live, width) if live.changes or not (inspection and inspection.effect) else []
+    if (trouble := trouble_line(live, width)) or arrived or not (inspection and inspection.effect):
+        return trouble or arrived
     if inspection.changes:
         return what_if_line(live, inspection.effect, width)
     differing = count(inspection.effect.changed_replies, "reply differs", "replies differ")

@@ -11,7 +11,8 @@ from lorebook_tui.analysis.views.snapshot_view import SnapshotView, compare_view
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, Delivery
 from lorebook_tui.analysis.what_if.descriptions import describe_all
-from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on
+from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, notes_on, steps_of
+from lorebook_tui.models.entry import Book
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count
@@ -133,14 +134,18 @@ def effect_page(story: Story, changes: Sequence[Change], effect: Effect, warning
 
 def _to_paste(delivery: Delivery, copied: Line) -> list[Line]:
     how: Line = [*(copied or [("Press y to copy it. ", "bold")]), (delivery.how, "")]
-    rest = [[(f"No command can do this: {edit.step()}", "warn")] for edit in delivery.by_hand]
+    rest = [[(f"No command can do this: {step}", "warn")] for step in steps_of(delivery.by_hand, {})]
     return section("One command" if delivery.is_for_companion else "A script", [how, *rest])
 
 
-def take_out_page(delivery: Delivery, copied: Line) -> list[Line]:
-    text, edits, _ = delivery
-    page = _to_paste(delivery, copied) if text else []
-    steps = [[(f"{number}. {edit.step()}", "")] for number, edit in enumerate(edits, 1)]
+def take_out_page(delivery: Delivery, books: dict[str, Book], copied: Line) -> list[Line]:
+    text, edits = delivery.text, delivery.edits
+    page = (
+        _to_paste(delivery, copied)
+        if text
+        else [[("Nothing was copied, since no command can do this safely.", "bold warn")], []]
+    )
+    steps = [[(f"{number}. {step}", "")] for number, step in enumerate(steps_of(delivery.steps, books), 1)]
     page += section(f"{'Or by' if text else 'By'} hand, in the World Info panel", steps) if steps else []
     if any(edit.entry for edit in edits):
         page += section("Or a patched copy of the book (E)", [[(HOW_TO_SWAP, "dim")]])
@@ -150,5 +155,6 @@ def take_out_page(delivery: Delivery, copied: Line) -> list[Line]:
 
 def restore_page(delivery: Delivery, copied: Line, changes: list[Line]) -> list[Line]:
     page = _to_paste(delivery, copied) if delivery.text else [[(NEEDS_MORE, "warn")], []]
+    page += [[(f"Once it is back: {delivery.about_links}", "warn")], []] if delivery.about_links else []
     page += section(f"{'Or a' if delivery.text else 'A'} copy of this version (E)", [[(HOW_TO_SWAP, "dim")]])
     return page + section("What would change", changes)[:-1]

@@ -229,6 +229,8 @@ class BookScreen(WorkScreen):
             return [top, status or self._checking.status]
         if self._was_cancelled:
             return [top, [("Cancelled. F5 starts again.", "bold warn")]]
+        if arrived := applied_line(live, width):
+            return [top, arrived]
         if counted and counted.effect and live.changes:
             return [
                 top,
@@ -240,7 +242,7 @@ class BookScreen(WorkScreen):
                 ),
             ]
         usage = usage_line(counted.played.usage, view.entries, width) if counted and view else ""
-        return [top, applied_line(live, width) or [(clip(usage, width), "dim")]]
+        return [top, [(clip(usage, width), "dim")]]
 
     @property
     def _fix(self) -> tuple[Change, ...]:

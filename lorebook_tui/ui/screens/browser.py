@@ -56,7 +56,7 @@ class BrowserScreen(Screen[None]):
         self._folder = folder
         self._chats = chats
 
-        self._filter = ""
+        self._filter = self._warning = ""
         self._has_moved = False
         self._has_left = False
         self._shown = len(chats)
@@ -110,6 +110,9 @@ class BrowserScreen(Screen[None]):
     def _take_details(self, found: dict[ChatFile, Details]) -> None:
         for chat, details in found.items():
             chat.details = details
+            if details.warning and details.warning != self._warning:
+                self._warning = details.warning
+                host_of(self).tell(details.warning, is_error=True)
         self._read_more()
 
     def _arrange(self) -> None:
@@ -151,7 +154,7 @@ class BrowserScreen(Screen[None]):
         total = count(len(self._chats) - books, "chat")
         if books:
             total += f" and {count(books, 'book')}"
-        kept = sum(len(what_ifs.changes) for what_ifs in host_of(self).what_ifs.values())
+        kept = sum(len(pending.tried) for pending in host_of(self).pending.values())
         parts: list[Line] = [
             [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._filter else total, "bold")],
             [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],

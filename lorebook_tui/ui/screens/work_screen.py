@@ -10,6 +10,7 @@ from textual.signal import Signal
 from lorebook_tui.analysis.across.survey import survey_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.versions import KeptBook
+from lorebook_tui.analysis.what_if.pending import Arrival
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
@@ -19,7 +20,7 @@ from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, RestoreDialog, TakeOutDialog
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.dialogs.reader import Dialog, FollowingReader
-from lorebook_tui.ui.live_story import Applied, LiveStory
+from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 
@@ -48,16 +49,20 @@ class WorkScreen(Screen[InputError | None]):
         # Given once the screen shows a new version of the files, for the dialogs above it.
         self.redrawn: Signal[None] = Signal(self, "redrawn")
         self._warned: list[str] = []
-        self._applied: Applied | None = None
+        self._arrival: Arrival | None = None
+        self._has_applied = False
 
     def on_mount(self) -> None:
+        self._arrival = self.live.arrival
         self.live.updated.subscribe(self, lambda _: self._show_what_was_applied())
 
     def _show_what_was_applied(self) -> None:
         """The dialogs that took the changes there are done with, and would hide the news."""
-        is_new, self._applied = self.live.applied not in (None, self._applied), self.live.applied
+        before, arrival = self._arrival, self.live.arrival
+        self._arrival, self._has_applied = arrival, self._has_applied or arrival is not None
         above = self.app.screen_stack[self.app.screen_stack.index(self) + 1 :] if self in self.app.screen_stack else []
-        if is_new and not self.live.changes and all(isinstance(screen, Dialog) for screen in above):
+        is_new = arrival and any(step not in (before.arrived if before else ()) for step in arrival.arrived)
+        if is_new and all(isinstance(screen, Dialog) for screen in above):
             for _ in above:
                 self.app.pop_screen()
 
@@ -72,7 +77,9 @@ class WorkScreen(Screen[InputError | None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("undo", "all_chats", "take_out"):
-            return bool(self.live.changes or (action == "undo" and self.live.applied))
+            arrival = self.live.arrival
+            is_left = arrival and (action == "undo" or (action == "take_out" and arrival.waiting))
+            return bool(self.live.changes or is_left or (action == "undo" and self._has_applied))
         return action != "leave" or self.can_go_back
 
     def tell(self, text: str) -> None:
@@ -109,14 +116,19 @@ class WorkScreen(Screen[InputError | None]):
             self.tell("Open a chat in your own SillyTavern folder, or run: lorebook-tui companion install FOLDER")
 
     def action_undo(self) -> None:
-        opened, applied = self.live.opened, self.live.applied
-        if self.live.changes or not (opened and applied):
+        opened = self.live.opened
+        if self.live.changes or not opened:
             self.live.undo()
             return
-        for book in applied.books:
-            self.app.push_screen(RestoreDialog(opened.install, opened.story.books.get(book.name), book))
-        if not applied.books:
+        books = self.live.pending.books_as_before(opened.story)
+        for book in books:
+            today = opened.story.books[book.name]
+            is_installed = today.path and opened.install.holds_book(today.path)
+            self.app.push_screen(RestoreDialog(opened.install, book, None if is_installed else today))
+        if not books and self.live.arrival:
             self.tell("Only settings were changed. Set them back in SillyTavern's World Info panel.")
+        elif not books:
+            self.tell("What was applied has been changed again since. V lists the book's versions.")
 
     def show_versions(self, name: str) -> None:
         opened = self.live.opened

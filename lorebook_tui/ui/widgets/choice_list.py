@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from rich.text import Text
@@ -43,6 +43,15 @@ class ChoiceList(RowList, Generic[T]):
             self.top = self.cursor = 0
         self.set_rows(len(self._rows), self.cursor)
         self.scroll_to_row(self.top if keep_place else 0)
+
+    def show_keeping_choice(self, choices: Sequence[Choice[T]], identity: Callable[[T], Hashable]) -> None:
+        """The cursor stays on its choice, and that stays on its line of the screen, though lines above come or go."""
+        wanted, line = None if self.selected is None else identity(self.selected), self.cursor - self.top
+        self.show(choices, keep_place=True)
+        same = (at for at, (_, target) in enumerate(self._rows) if target is not None and identity(target) == wanted)
+        if (at := next(same, None)) is not None:
+            self.scroll_to_row(max(at - line, 0))
+            self.put_cursor(at)
 
     def action_move(self, rows: int) -> None:
         """The lines of one choice are one stop."""

@@ -1,24 +1,27 @@
 """Takes what-if changes, or a kept version, to SillyTavern."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar
 
+from textual.app import ComposeResult
 from textual.binding import BindingType
 
+from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.views.versions import KeptBook
-from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.delivery import Delivery, deliver, deliver_version
 from lorebook_tui.analysis.what_if.difference import book_difference
-from lorebook_tui.analysis.what_if.patch import Edit, edits_of, patched_copy, unpatchable
+from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, patched_copy, steps_of, unpatchable
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.text import Line
 from lorebook_tui.output.book_reports import difference_lines
-from lorebook_tui.ui.base import copy_text, key
+from lorebook_tui.output.personal_names import PersonalNames
+from lorebook_tui.ui.base import key
+from lorebook_tui.ui.clipboard import Copier
 from lorebook_tui.ui.dialogs.outgoing.copied import CopiedDialog
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
 from lorebook_tui.ui.dialogs.reader import Reader
@@ -45,7 +48,12 @@ class _DeliveryDialog(Reader[None]):
         self.install = install
         self.delivery = Delivery("", [], [])
         self._copies_at_once = copies_at_once
-        self._copied: Line = []
+        self._copier = Copier(self._copying_ended)
+        # The delivery whose text was last copied.
+        self._copied = self.delivery
+
+    def body(self) -> ComposeResult:
+        yield from (self._copier, self.pane)
 
     def page(self, copied: Line) -> list[Line]:
         raise NotImplementedError
@@ -54,40 +62,50 @@ class _DeliveryDialog(Reader[None]):
         """What E saves: each book, with the edits to make in the copy."""
         raise NotImplementedError
 
-    def when_taken(self, edits: Iterable[Edit]) -> None:
+    def when_taken(self, steps: Iterable[Edit | NewEntry]) -> None:
         """The user now has these in some form."""
 
+    def steps_to_share(self) -> str:
+        raise NotImplementedError
+
     def show(self, delivery: Delivery) -> None:
-        self._copied = self._copied if delivery.text == self.delivery.text else []
         self.delivery = delivery
-        self.pane.show(self.page(self._copied))
+        self.pane.show(self.page(self._copier.outcome if delivery.text == self._copied.text else []))
         self.refresh_bindings()
         if self._copies_at_once and delivery.text:
             self._copies_at_once = False
             self.action_copy_script()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        text, edits, _ = self.delivery
+        text, edits = self.delivery.text, self.delivery.steps
         needs = {"copy_script": text, "save_script": text, "copy_steps": edits, "save_book": self.books()}
         return bool(needs.get(action, True))
 
-    def _script_is_taken(self) -> None:
-        self.when_taken(edit for edit in self.delivery.edits if edit not in self.delivery.by_hand)
+    def _script_is_taken(self, delivery: Delivery) -> None:
+        by_hand = {step.target if isinstance(step, Edit) else step for step in delivery.by_hand}
+        self.when_taken(
+            step for step in delivery.steps if (step.target if isinstance(step, Edit) else step) not in by_hand
+        )
 
     def action_copy_script(self) -> None:
-        self._copied = copy_text(self, self.delivery.text)
-        self._script_is_taken()
+        self._copied = self.delivery
+        self._copier.copy(self.delivery.text)
+        self.show(self.delivery)
+
+    def _copying_ended(self, is_copied: bool) -> None:
+        if is_copied:
+            self._script_is_taken(self._copied)
         self.show(self.delivery)
 
     def action_copy_steps(self) -> None:
-        steps = "\n".join(edit.step() for edit in self.delivery.edits)
-        self.app.push_screen(CopiedDialog("The steps", "", steps, "lorebook-steps.txt"))
-        self.when_taken(self.delivery.edits)
+        taken = partial(self.when_taken, self.delivery.steps)
+        hint = "Each persona's name is replaced by {{user}}."
+        self.app.push_screen(CopiedDialog("The steps", hint, self.steps_to_share(), "lorebook-steps.txt", taken))
 
     def action_save_script(self) -> None:
         def write(name: str, force: bool) -> None:
             write_users_file(name, (self.delivery.text + "\n").encode("utf-8"), self.install, force=force)
-            self._script_is_taken()
+            self._script_is_taken(self.delivery)
 
         self.app.push_screen(SavePrompt("Save the script", "lorebook-script.txt", write))
 
@@ -104,20 +122,11 @@ class _DeliveryDialog(Reader[None]):
 class TakeOutDialog(_DeliveryDialog):
     """The what-if changes as a script, as steps, or as a patched copy of the book."""
 
-    def __init__(
-        self,
-        live: LiveStory,
-        new_keys: Sequence[str] = (),
-        more: Sequence[Change] = (),
-        *,
-        copies_at_once: bool = False,
-    ) -> None:
-        """`more` are changes that go with the what-if, though they are not tried."""
+    def __init__(self, live: LiveStory, plan: Plan | None = None, *, copies_at_once: bool = False) -> None:
+        """With a `plan`, its ticked steps go along with the what-ifs."""
         assert live.opened
         super().__init__("Take the changes to SillyTavern", live.opened.install, copies_at_once)
-        self._live, self._story, self._new_keys = live, live.opened.story, new_keys
-        self._changes = (*live.changes, *more)
-        live.expect(more)
+        self._live, self._story, self._plan = live, live.opened.story, plan
 
     def on_mount(self) -> None:
         self._live.updated.subscribe(self, lambda _: self._update())
@@ -125,16 +134,22 @@ class TakeOutDialog(_DeliveryDialog):
 
     def _update(self) -> None:
         self._story = self._live.opened.story if self._live.opened else self._story
-        keys = {key for entry in self._story.entries.values() for key in entry.keys}
-        new_keys = [key for key in self._new_keys if key not in keys]
-        self.show(deliver(self._story, self.install, edits_of(self._story, self._changes), new_keys))
+        self.show(
+            deliver(
+                self._story, self.install, *self._live.pending.outgoing(self._story, with_expected=bool(self._plan))
+            )
+        )
 
     def page(self, copied: Line) -> list[Line]:
-        left_out = unpatchable(self._story, self._changes).values()
+        left_out = unpatchable(self._story, self._live.changes).values()
         page: list[Line] = [[(f"Left out: {obstacle}.", "bold bad")] for obstacle in left_out]
-        if self.delivery.edits or self.delivery.text:
-            return page + take_out_page(self.delivery, copied)
-        return page or [[("Applied: SillyTavern's files are as these changes make them.", "bold good")]]
+        if self.delivery.steps:
+            return page + take_out_page(self.delivery, self._story.books, copied)
+        return page or [[("There is nothing to take: no change is left that SillyTavern's files lack.", "bold")]]
+
+    def steps_to_share(self) -> str:
+        names = PersonalNames.of_personas(self._story, self._plan.personas if self._plan else ())
+        return "\n".join(map(names.hidden_in, steps_of(self.delivery.steps, self._story.books)))
 
     def books(self) -> list[tuple[Book, list[Edit]]]:
         by_book: dict[str, list[Edit]] = {}
@@ -143,43 +158,57 @@ class TakeOutDialog(_DeliveryDialog):
                 by_book.setdefault(edit.entry.book, []).append(edit)
         return [(self._story.books[name], edits) for name, edits in by_book.items()]
 
-    def when_taken(self, edits: Iterable[Edit]) -> None:
-        taken = {(edit.entry and edit.entry.id, edit.field.name) for edit in edits}
-        self._live.what_ifs.taken_out.update(each for each in self._changes if (each.entry, each.name) in taken)
+    def when_taken(self, steps: Iterable[Edit | NewEntry]) -> None:
+        self._live.pending.take_out(steps)
 
 
 class RestoreDialog(_DeliveryDialog):
     """An earlier version of a book, on the same way."""
 
-    def __init__(self, install: Install, today: Book | None, version: Book) -> None:
+    def __init__(self, install: Install, version: Book, elsewhere: Book | None = None) -> None:
+        """`elsewhere` is the book as it is, if its file is not in the user folder."""
         super().__init__(f"Restore {version.name}", install, copies_at_once=False)
-        self._today, self._version = today, version
+        self._version, self._elsewhere = version, elsewhere
         self._path = install.book_path(version.name)
         self._stamp = stamp(self._path)
+        self._today = self._read()
+        self._has_differed = False
+        self._about_links = ""
+
+    def _read(self) -> Book | None:
+        return self._elsewhere or KeptBook.named(self.install, self._version.name).today
 
     def on_mount(self) -> None:
-        self.show(deliver_version(self.install, self._today, self._version))
+        self._update()
         self.set_interval(_POLL_SECONDS, self._follow)
 
     def _follow(self) -> None:
         if (latest := stamp(self._path)) != self._stamp:
-            self._stamp, self._today = (
-                latest,
-                KeptBook.named(self.install, self._version.name).today,
-            )
-            self.show(
-                Delivery("", [], []) if self._is_restored else deliver_version(self.install, self._today, self._version)
-            )
+            self._stamp, self._today = latest, self._read()
+            self._update()
+
+    def _update(self) -> None:
+        delivery = Delivery("", [], []) if self._is_there else deliver_version(self.install, self._today, self._version)
+        self._has_differed |= not self._is_there
+        self._about_links = delivery.about_links or self._about_links
+        self.show(delivery)
 
     @property
-    def _is_restored(self) -> bool:
+    def _is_there(self) -> bool:
         return self._today is not None and not any(book_difference(self._today, self._version))
 
     def page(self, copied: Line) -> list[Line]:
-        if self._is_restored:
-            return [[("Restored: SillyTavern's file is this version now.", "bold good")]]
+        links: list[Line] = [[(self._about_links, "bold warn")]] if self._about_links else []
+        if self._is_there and self._has_differed:
+            return [[("Restored: SillyTavern's file is this version now.", "bold good")], *links]
+        if self._is_there:
+            return [[("There is nothing to restore: SillyTavern's file is the same as this version.", "bold")]]
         difference = book_difference(self._today or Book(self._version.name, ()), self._version)
         return restore_page(self.delivery, copied, difference_lines(difference))
+
+    def steps_to_share(self) -> str:
+        names = PersonalNames(persona.name for persona in self.install.settings.personas())
+        return "\n".join(map(names.hidden_in, steps_of(self.delivery.steps, {})))
 
     def books(self) -> list[tuple[Book, list[Edit]]]:
         return [(self._version, [])]

@@ -15,6 +15,7 @@ from lorebook_tui.loading.books.book_history import VARIABLE, Version
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count, listed
@@ -28,7 +29,7 @@ from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.widgets.choice_list import ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
-_DETAIL_ROWS = 13
+_DETAIL_ROWS, _POLL_SECONDS = 13, 0.5
 _ONLY_ONE = f"A copy of a book in a user folder is kept each time that it is opened, unless {VARIABLE} is off."
 
 
@@ -65,10 +66,22 @@ class VersionsDialog(Dialog[None]):
 
     def on_mount(self) -> None:
         self._listing.start(self._book.versions)
+        self.set_interval(_POLL_SECONDS, self._follow)
 
-    def _after_restoring(self, _: None) -> None:
-        """If the book has changed meanwhile, this list is out of date."""
-        if self._book.path and stamp(self._book.path) != self._stamp:
+    @property
+    def _is_installed(self) -> bool:
+        return self._book.path == self._install.book_path(self._book.name)
+
+    def _follow(self) -> None:
+        """The list is of the file as it is now."""
+        if self._book.path and self._is_installed and (latest := stamp(self._book.path)) != self._stamp:
+            self._stamp, self._book = latest, KeptBook.named(self._install, self._book.name)
+            self._chats = self._chats if self._book.today else None
+            self._listing.start(self._book.versions)
+
+    def _after_restoring(self, version: Book, _: None) -> None:
+        self._follow()
+        if self._book.today and not any(book_difference(self._book.today, version)):
             self.dismiss(None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -79,14 +92,14 @@ class VersionsDialog(Dialog[None]):
             self._detail.show([status])
 
     def _take(self, versions: list[Listed]) -> None:
-        is_first, self._versions = not self._versions, versions
+        is_first, self._versions, picked = not self._versions, versions, self._selected
         marks: dict[Version | None, str] = {self._marked: "✓ "} if self._marked else {}
         self._list.show(
             [
                 (
                     [
                         (marks.get(each.version, "  "), "whatif"),
-                        (f"{each.when:<18}", "bold"),
+                        (f"{each.when:<21}", "bold"),
                         (each.news, ""),
                     ],
                     each,
@@ -95,7 +108,9 @@ class VersionsDialog(Dialog[None]):
             ],
             keep_place=True,
         )
-        self._list.put_cursor(self._list.cursor + (is_first and self._book.today is not None))
+        # A save from outside adds a row at the top, and the cursor stays on its version.
+        same = (at for at, each in enumerate(versions) if picked and each.version and each.version[:2] == picked[:2])
+        self._list.put_cursor(next(same, int(is_first and self._book.today is not None)))
         self._compare()
 
     def _compare(self) -> None:
@@ -117,9 +132,9 @@ class VersionsDialog(Dialog[None]):
 
     def action_restore(self) -> None:
         try:
-            self.app.push_screen(
-                RestoreDialog(self._install, self._book.today, self._book.read(self._selected)), self._after_restoring
-            )
+            version = self._book.read(self._selected)
+            dialog = RestoreDialog(self._install, version, None if self._is_installed else self._book.today)
+            self.app.push_screen(dialog, partial(self._after_restoring, version))
         except InputError as error:
             host_of(self).tell(error.brief, is_error=True)
 

@@ -1,0 +1,149 @@
+"""A plan as the user works through it: the ticks, the order on the screen, and which figures still hold."""
+
+from collections.abc import Container, Iterable
+
+from lorebook_tui.analysis.across.effect import Effect
+from lorebook_tui.analysis.advice.plan import Plan
+from lorebook_tui.analysis.advice.steps import Step
+from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
+from lorebook_tui.analysis.what_if.changes import Change, with_key
+from lorebook_tui.analysis.what_if.descriptions import describe
+from lorebook_tui.analysis.what_if.patch import NewEntry, edits_of
+from lorebook_tui.analysis.what_if.pending import Owners, about_gone_entries
+from lorebook_tui.models.entry import Entry, EntryId
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import count, quoted
+
+# Ticking a longer word alters a step's changes, and so does deleting one of the entries of a step for the whole book.
+StepKey = tuple[str, EntryId | None, str | tuple[Change, ...]]
+
+
+def key_of(step: Step) -> StepKey:
+    return step.kind, step.entry, step.title if step.entry is None else "" if step.exclusion else step.changes
+
+
+class Checklist:
+    """One book's. What the user chose outlives the dialog, and every new draft and figure."""
+
+    def __init__(self, book: str) -> None:
+        self.book = book
+        # None until a plan has come for the present files.
+        self._plan: Plan | None = None
+        # The steps that the user has ticked, unticked, altered or added, as they now are.
+        self._chosen: dict[StepKey, Step] = {}
+        self._new_entries: list[NewEntry] = []
+        self._owners = Owners()
+        self._totals: dict[frozenset[Change], Effect] = {}
+
+    @property
+    def plan(self) -> Plan | None:
+        """As it is shown. Its `effect` is that of the ticked steps, and is None while that is not known."""
+        if self._plan is None:
+            return None
+        steps = [self._as_chosen(step) for step in self._plan.steps]
+        added = {
+            key for step in steps if key_of(step) in self._chosen for each in step.changes for key in each.added_keys
+        }
+        plan = self._plan._replace(steps=steps, names=[each for each in self._plan.names if each.name not in added])
+        return plan._replace(effect=self._totals.get(frozenset(plan.changes)))
+
+    def _as_chosen(self, step: Step) -> Step:
+        chosen = self._chosen.get(key_of(step), step)
+        return chosen if chosen.exclusion != step.exclusion else step._replace(is_recommended=chosen.is_recommended)
+
+    @property
+    def new_entries(self) -> list[NewEntry]:
+        return list(self._new_entries)
+
+    @property
+    def own_choices(self) -> list[Change | NewEntry]:
+        """What the user has ticked beyond the plan's own ticks, and has not taken anywhere yet."""
+        return [
+            *(each for step in self._chosen.values() if step.is_recommended for each in step.changes),
+            *self._new_entries,
+        ]
+
+    def start_again(self) -> None:
+        """For a new plan, which has an order of its own."""
+        self._plan, self._totals = None, {}
+
+    def take(self, plan: Plan, story: Story) -> None:
+        """Takes the first plan since `start_again`. `story` is its book as the files had it."""
+        proposed = set(map(key_of, plan.steps))
+        self.see(story)
+        # A step of the user's own, or one that is no longer proposed, stays for as long as it is ticked.
+        own = [step for key, step in self._chosen.items() if key not in proposed and step.is_recommended]
+        self._plan = plan._replace(steps=[*plan.steps, *(step._replace(effect=None) for step in own)])
+        self._owners.claim((change.entry for step in self._plan.steps for change in step.changes), story)
+        self._totals = {frozenset(plan.changes): plan.effect} if plan.effect else {}
+
+    def take_figures(self, measured: Plan) -> None:
+        """No step moves or goes once it is shown, since the user may be about to tick it."""
+        if self._plan is None or measured.story is not self._plan.story:
+            return
+        figures = {key_of(step): step for step in measured.steps}
+        steps = [figures.get(key_of(step)) or step._replace(is_recommended=False) for step in self._plan.steps]
+        kept = (new if new.changes == old.changes else old for old, new in zip(self._plan.steps, steps, strict=True))
+        self._plan = self._plan._replace(steps=list(kept))
+        self.take_totals(measured.story, measured.changes, measured.effect)
+
+    def take_totals(self, story: Story, changes: Iterable[Change], effect: Effect | None) -> None:
+        """The totals of some ticks are kept under those ticks, so a late answer is never shown for others."""
+        if effect and self._plan and story is self._plan.story:
+            self._totals[frozenset(changes)] = effect
+
+    def see(self, story: Story) -> str:
+        """Takes in files that have just been read. Gives a sentence if some step had to be dropped."""
+        gone = self._owners.follow(story)
+        steps = [*self._chosen.values(), *(self._plan.steps if self._plan else ())]
+        names = [gone[change.entry] for step in steps for change in step.changes if change.entry in gone]
+        chosen = (_without(gone, step) for step in self._chosen.values())
+        self._chosen = {
+            key_of(step): step for step in chosen if step and (not step.changes or edits_of(story, step.changes))
+        }
+        self._new_entries = [each for each in self._new_entries if not each.is_in(story)]
+        if self._plan and names:
+            kept = (_without(gone, step) for step in self._plan.steps)
+            self._plan = self._plan._replace(steps=list(filter(None, kept)))
+        return about_gone_entries(names, "its step is" if len(set(names)) == 1 else "their steps are")
+
+    def switch(self, step: Step) -> None:
+        self._chosen[key_of(step)] = step._replace(is_recommended=not step.is_recommended)
+
+    def switch_word(self, step: Step, word: str) -> None:
+        """Ticks or unticks one of the longer words that a step's key hit."""
+        assert step.exclusion and self._plan
+        exclusion = step.exclusion.switching(word)
+        title = "; ".join(describe(change, self._plan.story) for change in exclusion.changes) or step.title
+        self._chosen[key_of(step)] = step._replace(
+            changes=exclusion.changes,
+            title=title,
+            exclusion=exclusion,
+            is_recommended=bool(exclusion.changes),
+            effect=None,
+        )
+
+    def switch_name(self, name: str) -> None:
+        self._new_entries = sorted({*self._new_entries} ^ {NewEntry(self.book, name)})
+
+    def add_name_to(self, entry: Entry, name: Name, story: Story) -> None:
+        assert self._plan
+        change = with_key(entry, name.name)
+        evidence = f"The chats say {quoted(name.name)} {count(name.mentions, 'time')}."
+        step = Step(entry.id, (change,), describe(change, self._plan.story), evidence, True, kind=MISSED_FORM)
+        self._new_entries = [each for each in self._new_entries if each.key != name.name]
+        self._chosen[key_of(step)] = step
+        self._plan = self._plan._replace(steps=[*self._plan.steps, step])
+        self._owners.claim([entry.id], story)
+
+    def hand_over(self) -> None:
+        """The ticked steps have become what-ifs. What the user unticked stays so."""
+        self._chosen = {key: step for key, step in self._chosen.items() if not step.is_recommended}
+
+
+def _without(gone: Container[EntryId | None], step: Step) -> Step | None:
+    """A step for the whole book keeps its changes to the entries that are left."""
+    changes = tuple(change for change in step.changes if change.entry not in gone)
+    if changes == step.changes:
+        return step
+    return step._replace(changes=changes, effect=None) if changes and step.entry not in gone else None

@@ -1,0 +1,135 @@
+"""What the screens say of a change on its way to SillyTavern, while the book is edited from outside."""
+
+import os
+import sys
+import threading
+
+import pytest
+from builders import DEMO_BOOK, entry, exchanges, user_folder, write, write_book
+from driving import inspector
+
+from lorebook_tui.ui.job import Job
+
+KEYS = ["zither", "lute", "viol"]
+ENTRIES = [entry(uid, key, comment=key.title(), content=f"A {key} sounds.") for uid, key in enumerate(KEYS)]
+NEW = entry(2, "harp", comment="Harp", content="Strings.")
+
+
+@pytest.fixture
+def book(tmp_path):
+    user_folder(tmp_path, ENTRIES, exchanges(*["Zithers, lutes and viols."] * 3))
+    return tmp_path / "worlds" / "Harbor.json"
+
+
+async def test_a_step_does_not_pass_to_a_new_entry_with_its_uid(book):
+    async with inspector(book) as ui:
+        await ui.press("T")
+        write_book(book, [*ENTRIES[:2], NEW])
+        await ui.wait_for('"Viol" is gone from the book')
+        await ui.press("y")
+        assert ("uid=1" in ui.app.clipboard, "uid=2" in ui.app.clipboard) == (True, False)
+
+
+async def test_a_what_if_does_not_pass_to_a_new_entry_with_its_uid(book):
+    async with inspector(book, changes=("Viol.sticky=6", "Lute.sticky=6")) as ui:
+        write_book(book, [*ENTRIES[:2], NEW])
+        await ui.wait_for('"Viol" is gone from the book')
+        await ui.press("y")
+        assert ("uid=1" in ui.app.clipboard, "uid=2" in ui.app.clipboard) == (True, False)
+
+
+async def test_steps_that_have_not_arrived_are_counted_and_kept(book):
+    async with inspector(book) as ui:
+        await ui.press("T", "y")
+        write_book(book, [ENTRIES[0] | {"key": ["zither", "zithers"]}, *ENTRIES[1:]])
+        await ui.wait_for("1 of 3 changes arrived")
+        await ui.press("q")
+        assert "2 changes never went to SillyTavern" in ui.text
+        await ui.press("escape", "y")
+        assert ui.app.clipboard.count("/setentryfield") == 2
+
+
+async def test_the_way_back_outlives_another_save_and_spares_it(book):
+    async with inspector(book, changes=("Lute.order=7",)) as ui:
+        write_book(book, [ENTRIES[0], ENTRIES[1] | {"order": 7}, ENTRIES[2]])
+        await ui.wait_for("Applied")
+        write_book(book, [ENTRIES[0], ENTRIES[1] | {"order": 7}, ENTRIES[2] | {"comment": "Bass viol"}])
+        await ui.wait_for("Bass viol")
+        await ui.press("u", "y")
+        assert [line.split()[2:5] for line in ui.app.clipboard.splitlines() if line.startswith("/setentry")] == [
+            ["uid=1", "field=order", "100"]
+        ]
+
+
+async def test_a_new_entry_in_an_empty_book_is_a_step_by_hand(tmp_path):
+    user_folder(tmp_path, [], exchanges(*["We met Morgan there.", "Ask Morgan."] * 3))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "space", "y")
+        assert "Applied" not in ui.text
+        assert 'add a new entry with the Primary Keyword "Morgan"' in ui.text
+
+
+async def test_the_ticks_outlive_escape_and_quitting_asks_about_them():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T", "end", "space", "escape", "T")
+        assert "2 of 3 steps ticked" in ui.text
+        await ui.press("escape", "q")
+        assert "never went to SillyTavern" in ui.text
+
+
+async def test_a_restore_is_held_against_the_file_as_it_is_now(cli, book, history):
+    for entries in (ENTRIES, ENTRIES[:2], ENTRIES):
+        cli("check", write_book(book, entries))
+    async with inspector(book) as ui:
+        await ui.press("V")
+        assert "same as " in ui.row("today's")
+        await ui.press("down")
+        write_book(book, [])
+        await ui.wait_for("deleted Zither")
+        await ui.press("R")
+        assert ("Restored" in ui.text, "+ Viol" in ui.text) == (False, True)
+        write_book(book, ENTRIES)
+        await ui.wait_for("Restored")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux copies through a program")
+@pytest.mark.parametrize(
+    ("script", "is_copied"), [("cat > /dev/null", True), ("exit 1", False), ("exec sleep 9", False)]
+)
+async def test_copied_is_said_only_if_the_clipboards_program_ends_well(book, tmp_path, monkeypatch, script, is_copied):
+    write(tmp_path / "bin" / "xclip", f"#!/bin/sh\n{script}\n".encode()).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setattr("lorebook_tui.ui.clipboard._PATIENCE_SECONDS", 10 if is_copied else 0.2)
+    async with inspector(book) as ui:
+        await ui.press("T", "y")
+        assert ("Copied." in ui.text, "could not be reached" in ui.text) == (is_copied, not is_copied)
+        assert bool(ui.app.pending[tmp_path].not_taken_out) != is_copied
+
+
+async def test_the_steps_that_are_shared_hide_the_personas_name(book):
+    async with inspector(book, changes=("Lute.key+=Wren's lute",)) as ui:
+        await ui.press("p", "Y")
+        assert 'add "{{user}}\'s lute"' in ui.app.clipboard
+
+
+async def test_the_result_of_a_job_that_was_replaced_is_not_taken():
+    async with inspector(DEMO_BOOK) as ui:
+        taken, may_end = [], threading.Event()
+        job = Job(taken.append, lambda: None)
+        await ui.app.screen.mount(job)
+        has_begun = threading.Event()
+        job.start(lambda _: (has_begun.set(), may_end.wait()))
+        while not has_begun.is_set():
+            await ui.pilot.pause()
+        job.start(lambda _: "fresh")
+        await ui.settle()
+        may_end.set()
+        await ui.pilot.pause(0.1)
+        assert taken == ["fresh"]
+
+
+async def test_the_browser_warns_of_a_history_that_cannot_be_written(book, history):
+    write(history / "1", b"in the way")
+    async with inspector(book.parents[1]) as ui:
+        await ui.wait_for("cannot keep")
