@@ -1,6 +1,7 @@
 """Which entries' texts hold which entries' keys."""
 
 import functools
+import heapq
 import operator
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -59,8 +60,28 @@ class PullGraph:
             return "cannot fire"
         return IF_FILTERED if outlook.needs_its_filter else ""
 
-    def reach(self, most_steps: int) -> dict[Entry, int]:
-        """How many others each entry pulls in, with no budget in the way. Below 1, `most_steps` sets no limit."""
+    def reach(self) -> dict[Entry, int]:
+        """How many others each entry pulls in, with no budget in the way."""
+        return {entry: bits.bit_count() - 1 for entry, bits in self._reached.items()}
+
+    def heaviest(self, starts: dict[str, list[Entry]], always: Iterable[Entry], most: int) -> list[str]:
+        """The names of the sets of entries that bring the most text, by recursion too, on top of `always`."""
+        sizes = [self._context.text_of(entry).most_bytes for entry in self._reached]
+        # One mask for each binary digit of the sizes, so that a sum takes a few steps and not one for each entry.
+        digits = range(max(sizes, default=0).bit_length())
+        masks = [int("".join(str(size >> digit & 1) for size in reversed(sizes)), 2) for digit in digits]
+        base = functools.reduce(operator.or_, map(self._reached.__getitem__, always), 0)
+        weights: dict[int, tuple[int, str]] = {}
+        for name, entries in starts.items():
+            bits = functools.reduce(operator.or_, map(self._reached.__getitem__, entries), base)
+            if bits not in weights:
+                weights[bits] = sum((bits & mask).bit_count() << digit for digit, mask in enumerate(masks)), name
+        return [name for _, name in heapq.nlargest(most, weights.values(), key=operator.itemgetter(0))]
+
+    @functools.cached_property
+    def _reached(self) -> dict[Entry, int]:
+        """For each entry, a bit for itself and for every entry that it pulls in."""
+        most_steps = self._context.settings.max_recursion_steps - 1
         items = {entry: place for place, entry in enumerate(self._keys_in)}
         numbers = {term: len(items) + place for place, term in enumerate(self._by_key)}
         edges = [
@@ -82,7 +103,7 @@ class PullGraph:
                 bits = _union(reached, {other for node in component for other in (node, *edges[node])})
                 for node in component:
                     reached[node] = bits
-        return {entry: reached[place].bit_count() - 1 for entry, place in items.items()}
+        return {entry: reached[place] for entry, place in items.items()}
 
 
 def _union(reached: list[int], nodes: Iterable[int]) -> int:

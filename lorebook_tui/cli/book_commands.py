@@ -27,6 +27,7 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import count
 
 if TYPE_CHECKING:
+    from lorebook_tui.analysis.book_cost import Costs
     from lorebook_tui.analysis.findings.finding import Finding
     from lorebook_tui.analysis.what_if.delivery import Delivery
     from lorebook_tui.analysis.what_if.patch import Edit, NewEntry
@@ -59,22 +60,22 @@ def check(
         if story.has_chat:
             inspection = work.inspect(compare=True)
             findings = check_chat(inspection, work.opened.install, work.progress)
-            subject = count(len(inspection.generations), "generation")
+            subject, costs = count(len(inspection.generations), "generation"), None
         else:
-            findings, subject = _check_books(work, story, with_chats=not no_chats)
+            findings, subject, costs = _check_books(work, story, with_chats=not no_chats)
     if as_json:
         from lorebook_tui.output.documents import check_document
 
-        print_json(check_document(findings))
+        print_json(check_document(findings, costs))
     else:
         from lorebook_tui.output.book_reports import print_findings
 
-        print_findings(findings, subject, story.entry_names, unfold)
+        print_findings(findings, subject, story.entry_names, unfold, costs)
     if any(finding.is_problem for finding in findings):
         raise typer.Exit(1)
 
 
-def _check_books(work: "Session", story: "Story", *, with_chats: bool) -> tuple[list["Finding"], str]:
+def _check_books(work: "Session", story: "Story", *, with_chats: bool) -> tuple[list["Finding"], str, "Costs | None"]:
     """The findings about a book or a folder, and words for what was checked. `story` has the --set changes."""
     from lorebook_tui.analysis.findings.check import ChatTally, check_book, check_folder, lone_book
 
@@ -85,10 +86,11 @@ def _check_books(work: "Session", story: "Story", *, with_chats: bool) -> tuple[
         played.keep_the_past(unchanged, {change.entry for change in work.changes})
     chats = f" and {count(played.usage.chats, 'chat')}" if played and played.usage.chats else ""
     if story.own_book:
-        findings = check_book(lone_book(story, install, played), played, work.progress)
-        return findings, count(len(story.entries), "entry", "entries") + chats
+        book = lone_book(story, install, played)
+        findings = check_book(book, played, work.progress)
+        return findings, count(len(story.entries), "entry", "entries") + chats, book.cost.all()
     findings = check_folder(work.opened.story, install, work.changes, played, work.progress)
-    return findings, count(len(story.books), "book") + chats
+    return findings, count(len(story.books), "book") + chats, None
 
 
 def scan(

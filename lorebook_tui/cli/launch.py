@@ -118,9 +118,13 @@ def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
     # The current folder may be a whole home folder, so it is searched less deeply.
     places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]
     for folder, levels in places:
-        if folder and (chats := list_files(folder, levels)):
+        chats = list_files(folder, levels) if folder else []
+        # Nearly any folder has pictures and JSON, so those alone count only in one that the user has named.
+        if folder and chats and (folder == places[-1][0] or not all(file.is_download for file in chats)):
             plan.folder, plan.chats = folder, chats
             return True
     if given:
-        raise InputError("no chats here; give a SillyTavern folder, a user folder, a chat or a book", given)
+        raise InputError(
+            "no chats here, and no cards or books; give a SillyTavern folder, a user folder, a chat or a book", given
+        )
     return False

@@ -36,6 +36,11 @@ class Unmodelled(Extension):
     macros: tuple[str, ...] = ()
     is_own_entry: Callable[[Entry], object] = lambda entry: False
     find_remark: Callable[[Entry], str] = lambda entry: ""
+    folders: tuple[str, ...] = ()
+
+    def is_needed_by(self, entry: Entry) -> bool:
+        has_a_macro = "{{" in entry.content and any("{{" + name in entry.content for name in self.macros)
+        return bool(self.folders) and (has_a_macro or self.owns(entry))
 
     def reach(self, clues: Clues) -> Reach:
         return self.find_reach(clues)
@@ -161,6 +166,7 @@ UNMODELLED = (
         settings_keys=("EjsTemplate",),
         is_own_entry=lambda entry: "<%" in entry.content or _is_taken_by_templates(entry),
         find_remark=_about_a_template,
+        folders=("ST-Prompt-Template",),
     ),
     Unmodelled(
         "Tavern Helper",
@@ -168,6 +174,8 @@ UNMODELLED = (
         _tavern_helper,
         trace_fields=("variables",),
         macros=tuple(f"{verb}_{scope}_variable" for verb in ("get", "format") for scope in _VARIABLE_SCOPES),
+        settings_keys=("tavern_helper", "TavernHelper"),
+        folders=("JS-Slash-Runner", "Tavern-Helper"),
     ),
     Unmodelled(
         "MVU",

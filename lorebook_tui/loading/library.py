@@ -1,4 +1,4 @@
-"""Lists the chats in a SillyTavern install, a user folder or any folder."""
+"""Lists the chats and books in a SillyTavern install, a user folder or any folder."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.loading.books.book_history import CANNOT_KEEP, deleted_books, last_copy_of, remember
-from lorebook_tui.loading.books.lorebooks import read_installed_book
+from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import open_file
@@ -22,12 +22,14 @@ from lorebook_tui.loading.files.user_folder import (
     user_folders_in,
 )
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress
 
 _PREVIEW_LENGTH = 300
 _MOST_FOLDERS = 5000
+_DOWNLOADS, _DOWNLOAD_LEVELS = (".json", ".png", ".charx", ".lorebook"), 2
 
 
 class Details(NamedTuple):
@@ -45,6 +47,15 @@ class Details(NamedTuple):
     warning: str = ""
 
 
+class BookSummary(NamedTuple):
+    """What tells which book to mend first."""
+
+    # The mean over its chats. A download has its first reply's, and a book that no chat has used has None.
+    tokens_a_reply: int | None
+    is_exact: bool
+    problems: int
+
+
 @dataclass(eq=False)
 class ChatFile:
     path: Path
@@ -55,6 +66,9 @@ class ChatFile:
     details: Details | None = None
 
     is_book: bool = False
+    # It is a card or a book outside SillyTavern's folders.
+    is_download: bool = False
+    summary: BookSummary | None = None
 
     @property
     def date(self) -> float:
@@ -65,7 +79,8 @@ def list_chats(folder: Path, levels: int = 3) -> list[ChatFile]:
     """Opens no chat, so it is quick. In a folder that is not SillyTavern's it looks `levels` deep."""
     users = [user for user in user_folders_in(folder) if exists(user / SOLO_CHATS) or exists(user / GROUP_CHATS)]
     if not users:
-        return list(_walk(folder, levels, loose=True))
+        is_sillytaverns = bool(user_folders_in(folder))
+        return [file for file in _walk(folder, levels, loose=True) if not (file.is_download and is_sillytaverns)]
     chats = []
     for user in users:
         group_of = {chat: group.name for group in read_groups(user, []) for chat in group.chats}
@@ -97,18 +112,30 @@ def _last_known(book: Path) -> float | None:
     return copy.seen_at if copy else None
 
 
-def read_book_details(path: Path) -> Details:
+def read_file_details(file: ChatFile, progress: Progress = no_progress) -> Details:
+    if not file.is_download:
+        return _installed_book_details(file.path) if file.is_book else read_details(file.path, progress)
+    try:
+        return _book_details(read_any_book(file.path, []))
+    except InputError as error:
+        return Details(problem=error.cause)
+
+
+def _book_details(book: Book) -> Details:
+    return Details(len(book.entries), last_line=", ".join(entry.name for entry in book.entries[:30])[:_PREVIEW_LENGTH])
+
+
+def _installed_book_details(path: Path) -> Details:
     keep = None if Install(path.parent.parent, Sources()).settings.is_sample else remember
     warnings: list[str] = []
     try:
-        entries = read_installed_book(path, path.stem, warnings, keep).entries
+        book = read_installed_book(path, path.stem, warnings, keep)
     except InputError as error:
         if last_copy_of(path):
             fate = f"Damaged: {error.cause}" if exists(path) else "Deleted"
             return Details(problem=f"{fate}. We kept a copy, and Enter offers it back.", is_kept=True)
         return Details(problem=error.cause)
-    names = ", ".join(entry.name for entry in entries[:30])[:_PREVIEW_LENGTH]
-    return Details(len(entries), last_line=names, warning=next((each for each in warnings if CANNOT_KEEP in each), ""))
+    return _book_details(book)._replace(warning=next((each for each in warnings if CANNOT_KEEP in each), ""))
 
 
 def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
@@ -133,6 +160,9 @@ def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
                     and is_chat_file(Path(child.path))
                 ):
                     yield ChatFile(folder / child.name, owner, child.stat().st_mtime)
+                elif loose and levels - left < _DOWNLOAD_LEVELS and child.name.lower().endswith(_DOWNLOADS):
+                    modified, group = child.stat().st_mtime, f"Cards and books in {owner}"
+                    yield ChatFile(folder / child.name, group, modified, is_book=True, is_download=True)
             except OSError:
                 continue
 

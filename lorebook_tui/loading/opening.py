@@ -125,9 +125,13 @@ def book_story(install: Install, book: Book, others: dict[str, Book]) -> Story:
         install.folder / SOLO_CHATS / owner / book.name if install.folder and owner else book.path or Path(book.name)
     )
     chat = Chat(place, [], {})
-    return replace(
+    story = replace(
         build_story(chat, None, install, {book.name: book} | others, no_progress, BookStory)[0], title=book.name
     )
+    if texts := dict(book.download.card_texts):
+        speaker = replace(story.setup.speaker, name=book.download.card_name, texts=texts)
+        story = story.with_setups(lambda setup: replace(setup, speaker=speaker))
+    return story
 
 
 def open_folder(request: Request, earlier: Opened | None = None, progress: Progress = no_progress) -> Opened:

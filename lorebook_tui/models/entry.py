@@ -219,6 +219,19 @@ ENTRY_FIELDS = {row.name: row for row in FIELD_OF.values()}
 _READERS = [(attribute, row.name, row.type.read, row.type.read(None)) for attribute, row in FIELD_OF.items()]
 
 
+class Download(NamedTuple):
+    """What a book's file has beside its entries, and what SillyTavern's import makes of it."""
+
+    # The scan settings that the book asks for, by the card format's names. SillyTavern ignores them.
+    own_settings: tuple[tuple[str, Any], ...] = ()
+    # We convert this shape, but SillyTavern imports it as it is, or refuses it.
+    is_imported_dead: bool = False
+    is_refused: bool = False
+    # The name and the texts of the card that it is in.
+    card_name: str = ""
+    card_texts: tuple[tuple[str, str], ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Book:
     name: str
@@ -230,6 +243,7 @@ class Book:
     saved_at: float | None = None
     # Rebuilt from snapshots, so without secondary keys, cooldown, delay or the disabled flag.
     stand_in: bool = False
+    download: Download = Download()
 
 
 class Shelf:

@@ -75,6 +75,8 @@ class Extension:
     trace_fields: tuple[str, ...] = ()
     # The macros that it adds. Their values are not in the files, but they are no mistake.
     macros: tuple[str, ...] = ()
+    # The names that its folder gets when it is installed, if a book can need it.
+    folders: tuple[str, ...] = ()
     # For one that is not modelled: what it can do, in words that follow "NAME can".
     can = ""
     # The modules that explain its lists of entries and the messages that it inserts. They are loaded when needed.
@@ -88,6 +90,10 @@ class Extension:
 
     def owns(self, entry: Entry) -> bool:
         """Whether an entry is written for the extension, so that the advice for ordinary entries does not fit it."""
+        return False
+
+    def is_needed_by(self, entry: Entry) -> bool:
+        """Whether an entry holds code that only this extension runs."""
         return False
 
     def remark_on(self, entry: Entry) -> str:

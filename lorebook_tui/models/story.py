@@ -379,6 +379,11 @@ class BookStory(Story):
     def own_book(self) -> str:
         return self.title
 
+    @property
+    def greeting(self) -> str | None:
+        """The first message of its card. It is None if there is no card."""
+        return self.setup.speaker.texts.get("first message")
+
 
 class FolderStory(Story):
     """Every book of a user folder. Its chat is empty."""

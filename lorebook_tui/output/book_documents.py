@@ -55,6 +55,16 @@ def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
         "cache_breaks": breaks_in(usage, entries),
         "cache_breaks_of_all_books": usage.cache_breaks[EVERY_BOOK],
         "history_tokens_per_break": usage.history_resent // max(usage.cache_breaks[EVERY_BOOK], 1),
+        "books": [
+            {
+                "world": book.name,
+                "replies": book.replies,
+                "tokens": book.tokens,
+                "tokens_per_reply": book.tokens_a_reply,
+                "cache_breaks": book.cache_breaks,
+            }
+            for book in usage.by_book(entries)
+        ],
         "entries": list(map(of_entry, usage.costliest_first(entries))),
     }
 
@@ -92,6 +102,10 @@ def suggest_document(advice: Advice) -> Document:
     }
 
 
+def _figures_of(effect: Effect) -> Document:
+    return {"gained": effect.gained.total(), "lost": effect.lost.total(), "tokens": effect.added_tokens}
+
+
 def tune_document(plan: "Plan") -> Document:
     effect = plan.effect or Effect()
     return {
@@ -108,9 +122,8 @@ def tune_document(plan: "Plan") -> Document:
                 "quotes": list(map(str, step.quotes)),
                 "longer_words": [each._asdict() for each in step.exclusion.words] if step.exclusion else [],
                 "text": f"{step.title}. {step.evidence}",
-                "gained": step.moved[0],
-                "lost": step.moved[1],
-                "tokens": step.tokens,
+                **_figures_of(step.effect or Effect()),
+                **({"once_cured": _figures_of(step.once_cured)} if step.once_cured else {}),
             }
             for step in plan.steps
         ],

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.usage import REPLIES, Usage
 from lorebook_tui.analysis.advice.suggest import Advice
+from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, folded, totals
 from lorebook_tui.analysis.what_if.assignments import as_flags, assignments_of
@@ -19,7 +20,7 @@ from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, addres
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import moved_entries, quote_line, step_figures, usage_figures, usage_line
+from lorebook_tui.output.wording import cost_phrases, moved_entries, quote_line, step_figures, usage_figures, usage_line
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.advice.plan import Plan
@@ -28,7 +29,9 @@ _PROBLEMS_IN_FULL, _NOTES_IN_FULL = 3, 1
 _BAR_WIDTH, _MOST_ROWS = 12, 25
 
 
-def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryId, str], unfold: bool) -> None:
+def print_findings(
+    findings: Sequence[Finding], subject: str, names: dict[EntryId, str], unfold: bool, costs: Costs | None
+) -> None:
     page, hint = Page(), ""
     for own in folded(findings):
         first = own[0]
@@ -48,6 +51,8 @@ def print_findings(findings: Sequence[Finding], subject: str, names: dict[EntryI
         else:
             page.line(level, f" {first.code}", (f"  {KINDS[first.code].title} ({len(own):,})", "dim"))
             page.paragraph(_in_one_paragraph(own, names), "  ")
+    if costs:
+        page.paragraph(f"Tokens, recursion included: {'; '.join(cost_phrases(costs, is_brief=False))}.")
     page.line((f"{totals(findings)} in {subject}.", "bold"), hint)
     page.flush()
 
@@ -64,6 +69,14 @@ def _in_one_paragraph(alike: list[Finding], names: dict[EntryId, str]) -> str:
 def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     page, ranked = Page(), usage.costliest_first(entries)
     page.line((usage_line(usage, entries), "bold"))
+    if len(books := usage.by_book(entries)) > 1:
+        page.line((f"{'tokens':>11} {'a reply':>8} {'replies':>8} {'cache breaks':>13}  book", "dim"))
+        for book in (book for book in books if book.replies):
+            totals_of = f"{book.tokens:>11,} {book.tokens_a_reply:>8,} {book.replies:>8,} {book.cache_breaks:>13,}  "
+            page.line(totals_of, (one_line(book.name, 50), "bold"))
+        if unused := [one_line(book.name, 30) for book in books if not book.replies]:
+            page.paragraph(f"No chat has used {listed(unused, 5)}.", style="dim")
+        page.line()
     used = [entry for entry in ranked if unfold or usage.of(entry.id)]
     most = max((usage.caused[entry.id] for entry in used), default=0) or 1
     if used:
@@ -93,6 +106,8 @@ def print_comparison(difference: BookDifference, effect: Effect, other_changes: 
     """`other_changes` are those to settings and to other books, in words."""
     page = Page()
     page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
+    if len(effect.old_tokens) > 1:
+        page.paragraph("The tokens are those of all the books of these chats together.", style="dim")
     for line in moved_entries(effect)[: _MOST_ROWS + 1]:
         page.line(line)
     if len(effect.moved) > _MOST_ROWS:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.models.chat import Turn
@@ -164,7 +165,16 @@ def why_document(turn: Turn, explanation: "Explanation") -> Document:
     }
 
 
-def check_document(findings: Sequence["Finding"]) -> Document:
+def _cost_document(costs: Costs) -> Document:
+    named = {"every_reply": costs.every_reply, "first_reply": costs.first_reply, "costliest_key": costs.costliest_key}
+    return {
+        name: ({"key": cost.said} if cost.said else {}) | {"entries": len(cost.entries), "tokens": cost.tokens}
+        for name, cost in named.items()
+        if cost
+    }
+
+
+def check_document(findings: Sequence["Finding"], costs: Costs | None) -> Document:
     # Imported here: `replay` needs none of it.
     from lorebook_tui.analysis.findings.finding import NOT_CHECKED
 
@@ -186,6 +196,7 @@ def check_document(findings: Sequence["Finding"]) -> Document:
             if finding.code != NOT_CHECKED
         ],
         "limits": [each.text for each in findings if each.code == NOT_CHECKED],
+        **({"cost": _cost_document(costs), "tokens_exact": costs.is_exact} if costs else {}),
     }
 
 

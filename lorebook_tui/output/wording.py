@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
 from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
+from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import OutlineRow, Shown
 from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position, position_label
@@ -102,23 +103,27 @@ def usage_line(usage: Usage, entries: Collection[Entry], width: int = 200) -> st
     if not usage.replies:
         return "No reply of any chat has used this book."
     tokens, breaks = sum(usage.tokens[entry.id] for entry in entries), breaks_in(usage, entries)
+    books = len({entry.book for entry in entries})
+    whose = "this book" if books == 1 else count(books, "book")
     resent = f" of {about(usage.history_resent / usage.cache_breaks[EVERY_BOOK], False)} tokens each" if breaks else ""
     line = (
         f"{count(usage.replies, 'reply', 'replies')} in {count(usage.chats, 'chat')}: "
-        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply, {count(breaks, 'cache break')}"
+        f"{about(tokens / usage.replies, usage.is_exact)} tokens a reply from {whose}, {count(breaks, 'cache break')}"
     )
     return line + resent if len(line + resent) <= width else line
 
 
 def step_figures(step: "Step", book: str) -> str:
-    (gained, lost), effect = step.moved, step.effect and step.effect.of_book(book)
+    (gained, lost), effect = step.moved, step.once_cured or step.effect
     if effect is None or not effect.replies:
         return ""
     figures = [count(times, word) for times, word in ((gained, "more send"), (lost, "fewer send")) if times]
+    effect = effect.of_book(book)
     old, new = effect.old_tokens.total(), effect.new_tokens.total()
     if old and abs(new - old) > 0.0005 * old:
         figures.append(f"tokens {(new - old) / old:+.1%}")
-    return ", ".join(figures) or effect.cache_figure or "no change in these chats"
+    words = ", ".join(figures) or effect.cache_figure or "no change in these chats"
+    return f"{words}, once the flood is cured" if step.once_cured else words
 
 
 def quote_line(quote: "Quote", indent: str) -> Line:
@@ -226,3 +231,16 @@ def outline_lines(rows: list[OutlineRow], width: int) -> list[Line]:
         lines.append([("? " if is_a_guess else "- ", "bold bad"), (listed(names, 12), "bold"), (f": {cause}", "")])
     doubts = dict.fromkeys(row.doubt for row in rows if row.doubt and row.kind != Shown.CUT)
     return [*lines, *([[]] if doubts else []), *([(f"? is a guess. {doubt}", "warn")] for doubt in doubts)]
+
+
+def cost_phrases(costs: Costs, *, is_brief: bool) -> list[str]:
+    """The three costs of a book, as in "every reply 1,185 tokens (16 entries)"."""
+    key = costs.costliest_key
+    named = {"every reply": costs.every_reply, "first reply": costs.first_reply}
+    named[f"{'key' if is_brief else 'costliest key'} {quoted(key.said, 16 if is_brief else 40)}" if key else ""] = key
+    return [
+        f"{name} {about(cost.tokens, costs.is_exact)}"
+        + ("" if is_brief else f" ({count(len(cost.entries), 'entry', 'entries')})")
+        for name, cost in named.items()
+        if cost
+    ]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import FIELD_OF, Book, Entry, Position, Shelf
+from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
 from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
 from lorebook_tui.models.text import quoted
@@ -101,6 +102,12 @@ class ScanContext:
         text = self.text_of(entry)
         keys, terms = (entry.secondary_keys, text.secondary) if secondary else (entry.keys, text.primary)
         return list(zip(keys, terms, strict=True))
+
+    def terms_if_listed(self, entry: Entry) -> list[Term]:
+        """How an entry's plain and regex keys would be looked for. It serves entries that a change would make."""
+        item = PreparedEntry(entry, 0, self.setup)
+        keys = filter(None, (trim(key) for key in entry.keys if "{{" not in key))
+        return [self.index.term(key, item.case_sensitive, item.whole_words) for key in keys]
 
     def keys_in(self, part: Part) -> list[Term]:
         """The primary keys that a text holds by itself."""

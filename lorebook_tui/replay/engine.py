@@ -22,12 +22,21 @@ from lorebook_tui.replay.tokens import TokenCounter
 
 
 class Replay:
-    def __init__(self, story: Story, earlier: "Replay | None" = None, progress: Progress = no_progress) -> None:
-        """`earlier` is a replay of another version of the same chat. It saves work and changes no answer."""
+    def __init__(
+        self,
+        story: Story,
+        earlier: "Replay | None" = None,
+        progress: Progress = no_progress,
+        prepared: Contexts | None = None,
+    ) -> None:
+        """`earlier` is a replay of another version of the same chat, and `prepared` has the same books' entries.
+
+        Both save work, and change no answer.
+        """
         self.story = story
         # How many scans ran, as against being taken over.
         self.work = 0
-        self.contexts: Contexts = Contexts(story, earlier.contexts if earlier else None)
+        self.contexts: Contexts = Contexts(story, earlier.contexts if earlier else prepared)
         reuse = None
         if earlier and earlier.contexts.index is self.contexts.index:
             reuse = Reuse({scanned.turn: scanned for scanned in earlier.scans}, earlier.story.chat, story.chat)

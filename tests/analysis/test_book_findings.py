@@ -89,6 +89,8 @@ def test_constants_over_the_budget(cli, tmp_path):
 def test_chats_feed_the_notes_on_keys(cli, tmp_path):
     entries = [entry(0, "ore", matchWholeWords=False), entry(1, "never seen"), entry(2, "night")]
     book = installed(tmp_path, entries, exchanges(*["To the shore."] * 12))
+    assert {code for code, _ in findings(cli, book)} == {"key_inside_word"}
+    write_chat(tmp_path / "chats" / "Mira" / "chat.jsonl", exchanges(*["To the shore."] * 50), world_info="Harbor")
     assert {code for code, _ in findings(cli, book)} == {"key_inside_word", "never_fired"}
     write_chat(tmp_path / "chats" / "Mira" / "chat.jsonl", exchanges(*["Good night."] * 12), world_info="Harbor")
     common = [each["uid"] for each in cli("check", book, "--json").json["findings"] if each["code"] == "common_key"]
@@ -107,7 +109,7 @@ def test_links_are_checked_in_a_folder(cli, tmp_path):
 
 def test_findings_of_one_kind_fold_but_json_lists_each(cli, tmp_path):
     book = write_book(tmp_path / "Book.json", [entry(uid) for uid in range(30)])
-    assert len(cli("check", book).out.splitlines()) == 3
+    assert len(cli("check", book).out.splitlines()) == 4
     assert cli("check", book, "--all").out.count("problem no_keys") == 30
     assert len(cli("check", book, "--json").json["findings"]) == 30
 

@@ -1,13 +1,9 @@
 """What is counted across replies, and the small rules around it that a whole plan would not show to be wrong."""
 
 import os
-from collections import Counter
 
-import pytest
 from builders import entry, exchanges, reply, story_of, user, user_folder, write_book, write_chat
 
-from lorebook_tui.analysis.across.effect import Effect
-from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step
 from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.analysis.naming.chat_text import ChatText
 from lorebook_tui.analysis.what_if.assignments import parse_changes
@@ -106,15 +102,6 @@ def test_removing_the_key_that_misfired_goes_before_a_smaller_scan_depth(cli, tm
     chat = user_folder(tmp_path, [entry(0, "zither", "guide")], [reply("We guide you."), user("On."), reply()])
     found = cli("suggest", chat, "Harbor/0", "-m", 2, "--want", "out", "--json").json["suggestions"]
     assert [each["set"] for each in found] == [["Harbor/0.key=zither"], ["Harbor/0.scanDepth=1"]]
-
-
-@pytest.mark.parametrize(("lost", "title"), [(80, "few"), (10, "all")])
-def test_a_few_hubs_are_the_cure_only_if_they_save_nearly_as_much(lost, title):
-    steps = [
-        Step(None, (), name, "", effect=Effect(lost=Counter({("Harbor", 0): n})))
-        for name, n in (("few", lost), ("all", 100))
-    ]
-    assert [step.title for step in STEP_KINDS["hub"].keep(steps, "Harbor")] == [title]
 
 
 def test_no_step_is_for_an_entry_that_shares_its_uid(cli, tmp_path):

@@ -30,7 +30,11 @@ ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit 
     ("entries", "told", "changes"),
     [
         (ROSE, ROSE_TOLD, ["Harbor/0.caseSensitive=true"]),
-        ([entry(0, "ore", matchWholeWords=False)], ["The shore.", "No more."], ["Harbor/0.matchWholeWords=true"]),
+        (
+            [entry(0, "ore", matchWholeWords=False)],
+            ["The shore.", "No more."],
+            ["Harbor/0.matchWholeWords=true", "Harbor/0.key+=ores"],
+        ),
         ([entry(0, "harpoon")], ["Two harpoons lie there."], ["Harbor/0.key+=harpoons"]),
         ([entry(0, "Tobias Quill")], ["We find Quill.", "So says Quill."], ["Harbor/0.key+=Quill"]),
         (
@@ -204,7 +208,7 @@ def test_a_flood_is_one_problem_and_the_plan_leads_with_the_whole_book(cli, tmp_
     assert (first["kind"], first["set"], first["recommended"], first["tokens"] < 0) == (
         "hub",
         ["Harbor/*.preventRecursion=true"],
-        False,
+        True,
         True,
     )
 

@@ -18,7 +18,7 @@ from lorebook_tui.loading.books.book_history import deleted_books
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.library import list_books, read_book_details
+from lorebook_tui.loading.library import list_books, read_file_details
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.progress import no_progress
 
@@ -179,7 +179,7 @@ def test_a_lost_book_is_offered_wherever_it_is_missed(cli, tmp_path, history, mi
     assert "--restore last" in cli("replay", life.chat).err
     assert "--restore last" in cli("check", tmp_path / "user", "--json").out
     assert "--restore last" in cli("check", life.book).refusal()
-    assert [read_book_details(each.path).is_kept for each in list_books(tmp_path / "user")] == [True]
+    assert [read_file_details(each).is_kept for each in list_books(tmp_path / "user")] == [True]
     assert restored(cli, life.book) == before
 
 

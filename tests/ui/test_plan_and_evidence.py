@@ -38,7 +38,7 @@ async def test_the_totals_follow_the_ticks():
         assert "2 of 3 steps ticked" in ui.text
         assert "cache breaks 19 to 0" in ui.row("replies change")
         await ui.press("home", "space", "a")
-        assert "2 changes → in 3 chats, cache breaks 19 to 0" in ui.lines[1]
+        assert "2 changes → in 3 chats, cache breaks 19 to 0" in ui.lines[2]
 
 
 async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
@@ -46,7 +46,7 @@ async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
         await ui.press("T", "end", "space")
         assert "cache breaks 19 to 0" in ui.row("(-38%)")
         await ui.press("a")
-        assert "cache breaks 19 to 0" in ui.lines[1]
+        assert "cache breaks 19 to 0" in ui.lines[2]
 
 
 async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):
@@ -98,7 +98,7 @@ async def test_suggest_works_on_the_book_screen_and_the_cursor_stays_at_the_top_
         await ui.press("s")
         assert "1 of 1 step ticked" in ui.text
         await ui.press("a")
-        assert "Whole Words Yes" in ui.lines[1]
+        assert "Whole Words Yes" in ui.lines[2]
         assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row("caused")) + 1
 
 

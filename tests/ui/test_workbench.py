@@ -47,7 +47,8 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
 
 async def test_the_book_screen_sorts_filters_and_follows_its_tree():
     async with inspector(DEMO_BOOK) as ui:
-        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens (19 constant)", "5 problems, 2 notes"))
+        assert all(words in ui.lines[0] for words in ("10 entries, 394 tokens", "5 problems, 2 notes"))
+        assert "every reply 19 (1 entry)" in ui.lines[1]
         await ui.press("S", "S", "S")
         assert "▸ 🔵 Saltmarsh" in ui.text
         await ui.press("f")
@@ -107,7 +108,7 @@ async def test_marked_entries_change_together_and_undo_together():
         await ui.enter("-gull")
         assert 'has no "gull"' in ui.prose("#outcome")
         await ui.press("ctrl+z", "escape")
-        assert "2 changes" in ui.lines[1]
+        assert "2 changes" in ui.lines[2]
         await ui.press("u")
         assert "WHAT IF" not in ui.text
 

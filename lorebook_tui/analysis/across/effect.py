@@ -94,6 +94,10 @@ class Effect:
         return replace(self, old_tokens=old_tokens, new_tokens=new_tokens, old_breaks=old_breaks, new_breaks=new_breaks)
 
     @property
+    def added_tokens(self) -> int:
+        return self.new_tokens.total() - self.old_tokens.total()
+
+    @property
     def moved(self) -> list[EntryId]:
         """The entries that come or go in some reply, the most changed first."""
         return sorted(self.names, key=lambda entry: (-self.gained[entry] - self.lost[entry], str(entry)))

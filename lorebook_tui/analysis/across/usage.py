@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.across.ledger import Ledger
 from lorebook_tui.analysis.explain.evidence import enclosing_word
@@ -24,6 +24,18 @@ from lorebook_tui.replay.generation import Generation
 Figure = tuple[Any, ...]
 BY, HIT, INSIDE, PULLS_IN = "by", "hit", "inside", "pulls in"
 REPLIES, DOUBTS, CACHE_BREAKS = ("replies",), ("uncertain",), ("cache breaks",)
+
+
+class BookTotals(NamedTuple):
+    name: str
+    # Those of the chats that scan the book.
+    replies: int
+    tokens: int
+    cache_breaks: int
+
+    @property
+    def tokens_a_reply(self) -> int:
+        return round(self.tokens / max(self.replies, 1))
 
 
 @dataclass
@@ -59,6 +71,16 @@ class Usage:
 
     def costliest_first(self, entries: Iterable[Entry]) -> list[Entry]:
         return sorted(entries, key=lambda entry: (-self.caused[entry.id], -self.of(entry.id)[REPLIES]))
+
+    def by_book(self, entries: Iterable[Entry]) -> list[BookTotals]:
+        """The totals of these entries' books, the costliest first."""
+        tokens: Counter[str] = Counter()
+        for entry in entries:
+            tokens[entry.book] += self.tokens[entry.id]
+        return [
+            BookTotals(book, self.replies_with[book], own, self.cache_breaks[book])
+            for book, own in tokens.most_common()
+        ]
 
     def merge(self, other: "Usage") -> None:
         self.chats += other.chats

@@ -8,7 +8,8 @@ from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
 from lorebook_tui.analysis.explain.pitfalls import raising_the_budget, room_for, to_the_newest_messages
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.analysis.what_if.changes import Change, make_change, without_keys
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.what_if.key_changes import without_keys
 from lorebook_tui.models.entry import EXTRA_SOURCES, Entry
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation

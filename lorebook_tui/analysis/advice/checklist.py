@@ -6,8 +6,9 @@ from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.advice.steps import Step
 from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
-from lorebook_tui.analysis.what_if.changes import Change, with_key
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.descriptions import describe
+from lorebook_tui.analysis.what_if.key_changes import with_key
 from lorebook_tui.analysis.what_if.patch import NewEntry, edits_of
 from lorebook_tui.analysis.what_if.pending import Owners, about_gone_entries
 from lorebook_tui.models.entry import Entry, EntryId

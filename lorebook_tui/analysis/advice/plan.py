@@ -1,13 +1,14 @@
 """One ranked plan for a book. The steps come from a first reading of its chats, and a second measures them all."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey
-from lorebook_tui.analysis.advice.steps import STEP_KINDS, PlanInput, Step, why_no_step_keeps_the_cache
+from lorebook_tui.analysis.advice.steps import HUB, STEP_KINDS, PlanInput, Step, why_no_step_keeps_the_cache
 from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
 from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.what_if.changes import Change
@@ -44,15 +45,15 @@ class Plan(NamedTuple):
 
 
 def draft_plan(
-    story: Story, install: Install, tally: ChatTally, progress: Progress, only: EntryId | None = None
+    story: Story, install: Install, survey: Survey, tally: ChatTally, progress: Progress, only: EntryId | None = None
 ) -> Plan:
     """The steps, without their figures. `story` is the book's. With `only`, the plan is for that entry alone."""
     book = story.books[story.title]
     subject = lone_book(story, install, tally)
     findings = [each for each in check_book(subject, tally, progress) if not each.entry or each.entry[0] == book.name]
-    given = PlanInput(book, subject, findings, tally)
+    given = PlanInput(book, subject, findings, tally, partial(_effects, survey, progress), only)
     # A book that cannot be judged gets no steps.
-    steps = _proposed(given, only) if book in subject.books else []
+    steps = _proposed(given) if book in subject.books else []
     new_keys = [key for step in steps for change in step.changes if change.name == "key" for key in change.parsed]
     limits = subject.not_looked_for(book)
     if not only and (sentence := why_no_step_keeps_the_cache(tally, book.name)):
@@ -63,28 +64,36 @@ def draft_plan(
     return Plan(story, _ranked(steps), names, limits, subject.reading.sources.text.personas)
 
 
-def _proposed(given: PlanInput, only: EntryId | None) -> list[Step]:
+def _effects(survey: Survey, progress: Progress, trials: Sequence[Sequence[Change]]) -> list[Effect]:
+    return run_survey(survey, partial(Comparison, trials), progress, []).effects
+
+
+def _proposed(given: PlanInput) -> list[Step]:
     # No change can tell apart entries that share a uid.
     ambiguous = {each for each, times in Counter(entry.id for entry in given.book.entries).items() if times > 1}
     steps = []
     for code, kind in STEP_KINDS.items():
-        own = [step._replace(kind=code) for step in kind.propose(given) if only in (None, step.entry)]
+        own = [step._replace(kind=code) for step in kind.propose(given) if given.only in (None, step.entry)]
         own = [step for step in own if ambiguous.isdisjoint(change.entry for change in step.changes)]
-        steps += [step for step in own if step.is_recommended]
-        steps += [step for step in own if not step.is_recommended][: kind.most_offered]
+        steps += [step for step in own if step.is_recommended or step.is_reported]
+        steps += [step for step in own if not (step.is_recommended or step.is_reported)][: kind.most_offered]
     return steps
 
 
 def measured(plan: Plan, survey: Survey, progress: Progress) -> Plan:
     """The plan with each step tried on the chats, and without those that turn out not to be worth offering."""
     # Together first: its new keys are then swept for once.
-    trials = [plan.changes, *(step.changes for step in plan.steps)]
-    together, *effects = run_survey(survey, partial(Comparison, trials), progress, []).effects
+    together, *effects = _effects(survey, progress, [plan.changes, *(step.changes for step in plan.steps)])
     steps = [step._replace(effect=effect) for step, effect in zip(plan.steps, effects, strict=True)]
+    cure = tuple(change for step in steps if step.kind == HUB and step.is_recommended for change in step.changes)
+    if cure and together.replies and (of_entries := [step.changes for step in steps if step.entry]):
+        cured = iter(_effects(survey._replace(changes=(*survey.changes, *cure)), progress, of_entries))
+        steps = [step._replace(once_cured=next(cured)) if step.entry else step for step in steps]
     # A ticked step stays, since the whole has been measured with it.
-    kept = [step for step in steps if step.is_recommended]
+    kept = [step for step in steps if step.is_recommended or step.is_reported]
+    optional = [step for step in steps if not (step.is_recommended or step.is_reported)]
     for code, kind in STEP_KINDS.items():
-        offered = kind.keep([step for step in steps if step.kind == code and not step.is_recommended], plan.book)
+        offered = kind.keep([step for step in optional if step.kind == code], plan.book)
         unseen = [step for step in offered if step.entry and step.changes_nothing]
         kept += [step for step in offered if not any(step is other for other in unseen[_MOST_UNSEEN:])]
     return plan._replace(steps=_ranked(kept), effect=together)
@@ -103,4 +112,4 @@ def _ranked(steps: list[Step]) -> list[Step]:
 
 def make_plan(survey: Survey, story: Story, install: Install, progress: Progress, warnings: list[str]) -> Plan:
     tally = run_survey(survey, partial(ChatTally, story.title), progress, warnings)
-    return measured(draft_plan(story, install, tally, progress), survey, progress)
+    return measured(draft_plan(story, install, survey, tally, progress), survey, progress)

@@ -1,6 +1,7 @@
 """The kinds of step that a plan can have. Each is one function here, with its policy in its decorator."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.effect import Effect
@@ -17,15 +18,23 @@ from lorebook_tui.analysis.findings.check import ChatTally
 from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, Finding
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.naming.chat_text import Quote
-from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM, Exclusion
+from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.analysis.what_if.descriptions import describe
+from lorebook_tui.analysis.what_if.key_changes import Exclusion
 from lorebook_tui.models.entry import Book, Entry, EntryId
 from lorebook_tui.models.preset import USER_ROLE
 from lorebook_tui.models.text import count, listed, one_line, quoted
 from lorebook_tui.replay.prompt.layout import Zone
 
+HUB = "hub"
 _FEW_HUBS = 5
+# A hub has this share of the greatest hub's tokens. A few hubs are the cure if they save this share of what all would.
+_SHARE_OF_THE_GREATEST, _NEARLY_AS_MUCH = 0.15, 0.75
+# With no flood, a hub pulls in this many entries, and this share of the book's tokens.
+_FEWEST_PULLED, _SHARE_OF_A_HUB = 3, 0.08
+# The move must leave less than this share of the cache breaks.
+_BREAKS_LEFT = 0.8
 # Fewer cache breaks than this, or than this share of the replies, are not worth moving the lore for.
 _FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS = 5, 0.1
 _ON_THEIR_OWN = "Entries would then come only by their own keys."
@@ -41,18 +50,23 @@ class Step(NamedTuple):
     quotes: tuple[Quote, ...] = ()
     # For a short key: the longer words that it hit, which the author can tick one by one.
     exclusion: Exclusion | None = None
-    # These two are filled in by the plan. The effect is None until the step has been tried on the chats.
+    # `check` reports what it mends, so it is offered whatever its trial shows.
+    is_reported: bool = False
+    # These are filled in by the plan. The effect is None until the step has been tried on the chats.
     kind: str = ""
     effect: Effect | None = None
+    # A flood hides what a key does, so this is the effect on top of the flood's cure.
+    once_cured: Effect | None = None
 
     @property
     def moved(self) -> tuple[int, int]:
-        """How many times an entry comes into a reply, and how many times one goes."""
-        return (self.effect.gained.total(), self.effect.lost.total()) if self.effect else (0, 0)
+        """How many times an entry comes into a reply, and how many times one goes, with any flood cured."""
+        effect = self.once_cured or self.effect
+        return (effect.gained.total(), effect.lost.total()) if effect else (0, 0)
 
     @property
     def tokens(self) -> int:
-        return self.effect.new_tokens.total() - self.effect.old_tokens.total() if self.effect else 0
+        return self.effect.added_tokens if self.effect else 0
 
     @property
     def changes_nothing(self) -> bool:
@@ -65,6 +79,10 @@ class PlanInput(NamedTuple):
     subject: BookCheckInput
     findings: list[Finding]
     tally: ChatTally
+    # Gives the effect of each of some sets of changes on the book's chats.
+    try_out: Callable[[Sequence[Sequence[Change]]], list[Effect]]
+    # The plan is for this entry alone.
+    only: EntryId | None
 
     def step(self, entry: Entry, changes: tuple[Change, ...], evidence: str, is_recommended: bool = False) -> Step:
         words = "; ".join(describe(change, self.subject.story, entry) for change in changes[:3])
@@ -105,10 +123,10 @@ def _kind(
 
 
 def _of_keys(given: PlanInput, kind: str) -> Iterator[Step]:
-    for each in sorted(given.subject.key_advice, key=lambda each: -each.times):
+    for each in sorted(given.subject.key_advice, key=lambda each: -len(each.mentions)):
         if each.kind == kind and each.changes and each.entry.book == given.book.name:
             step = given.step(each.entry, each.changes, each.evidence, each.is_sure)
-            yield step._replace(quotes=each.quotes, exclusion=each.exclusion)
+            yield step._replace(quotes=each.quotes, exclusion=each.exclusion, is_reported=bool(each.finding))
 
 
 @_kind(FALSE_HIT, most_offered=16)
@@ -123,25 +141,40 @@ def _missed_forms(given: PlanInput) -> Iterator[Step]:
 
 @_kind("mistake", keep=lambda steps, book: steps)
 def _mistakes(given: PlanInput) -> Iterator[Step]:
+    alike: dict[Hashable, list[tuple[Finding, Step]]] = {}
     for each in given.findings:
-        entry = given.subject.story.entries.get(each.entry) if each.entry else None
-        is_clear = KINDS[each.code].is_fix_clear
-        if entry and each.changes and is_clear is not None and (is_clear or each.is_problem):
-            # One more key does no harm, so it is ticked even for a note.
-            is_ticked = is_clear and (each.is_problem or bool(each.changes[0].added_keys))
-            yield given.step(entry, each.changes, each.text_without_name, is_ticked)
+        if given.only in (None, each.entry) and (step := _mending(given, each)):
+            is_of_one_entry = any(change.base is not None or change.entry != each.entry for change in step.changes)
+            values = step.changes if is_of_one_entry else tuple((change.name, change.value) for change in step.changes)
+            alike.setdefault((each.code, step.is_recommended, values), []).append((each, step))
+    for (finding, first), *others in alike.values():
+        yield _as_one(given, finding, [first, *(step for _, step in others)]) if others else first
 
 
-def _the_smallest_cure(steps: list[Step], book: str) -> list[Step]:
-    """Of two cures for a flood, the one that changes a few entries wins if it saves nearly as much."""
-    cures = [step for step in steps if step.entry is None]
-    if len(cures) == 2:
-        few, everything = cures
-        return [few if few.moved[1] >= 0.75 * everything.moved[1] > 0 else everything]
-    return _that_change_something(steps, book)
+def _mending(given: PlanInput, finding: Finding) -> Step | None:
+    entry = given.subject.story.entries.get(finding.entry) if finding.entry else None
+    is_clear, changes = KINDS[finding.code].is_fix_clear, finding.changes
+    is_of_keys = any(change.name == "key" for change in changes)
+    if not (entry and changes) or is_clear is None or not (is_clear or finding.is_problem or is_of_keys):
+        return None
+    # One more key does no harm, so it is ticked even for a note.
+    is_ticked = is_clear and (finding.is_problem or bool(changes[0].added_keys))
+    if is_ticked and is_of_keys:
+        is_ticked = given.subject.reading.trial(entry, changes).keeps_its_own()
+    return given.step(entry, changes, finding.text_without_name, is_ticked)._replace(is_reported=is_of_keys)
 
 
-@_kind("hub", keep=_the_smallest_cure, place=0, most_offered=3)
+def _as_one(given: PlanInput, finding: Finding, steps: list[Step]) -> Step:
+    """Steps that differ only in their entry are one step."""
+    story, first = given.subject.story, steps[0]
+    entries = [story.entries[step.entry] for step in steps if step.entry]
+    what = "; ".join(describe(change, story, entries[0]) for change in first.changes)
+    evidence = f"{finding.text} It is the same for {listed((one_line(entry.name, 30) for entry in entries[1:]), 4)}."
+    changes = tuple(change for step in steps for change in step.changes)
+    return Step(None, changes, f"{len(entries):,} entries: {what}", evidence, first.is_recommended)
+
+
+@_kind(HUB, place=0, most_offered=3)
 def _less_recursion(given: PlanInput) -> Iterator[Step]:
     book, subject, usage = given.book, given.subject, given.tally.usage
     through = {entry: usage.caused[entry.id] - usage.tokens[entry.id] for entry in book.entries}
@@ -150,22 +183,33 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
     if flood is None:
         total = sum(usage.tokens[entry.id] for entry in book.entries)
         for entry in hubs:
-            if len(pulled := usage.detail(entry.id, PULLS_IN)) >= 3 and through[entry] >= 0.08 * total:
+            if (
+                len(pulled := usage.detail(entry.id, PULLS_IN)) >= _FEWEST_PULLED
+                and through[entry] >= _SHARE_OF_A_HUB * total
+            ):
                 names = listed((one_line(usage.names[other], 30) for other, _ in pulled), 3)
                 evidence = f"Its text pulls in {names} where the chats do not name them. {_ON_THEIR_OWN}"
                 yield given.step(entry, _feeding_nothing([entry]), evidence)
         return
     reached = [entry for entry in subject.entries if subject.context.outlook(entry).needs_recursion]
     spared = {pull.entry for entry in reached for pull in subject.graph.pullers_of(entry) if not pull.hindrance}
-    few = [entry for entry in hubs if entry not in spared and through[entry] >= 0.15 * through[hubs[0]]][:_FEW_HUBS]
-    if few:
+    greatest = (entry for entry in hubs if through[entry] >= _SHARE_OF_THE_GREATEST * through[hubs[0]])
+    few = [entry for entry in flood.constants or islice(greatest, _FEW_HUBS) if entry not in spared]
+    everything = _feeding_nothing(entry for entry in book.entries if entry not in spared)
+    if few and (flood.constants or _saves_nearly_as_much(*given.try_out([_feeding_nothing(few), everything]))):
         title = f"Prevent further recursion in {listed((one_line(entry.name, 30) for entry in few), _FEW_HUBS)}"
-        yield Step(None, _feeding_nothing(few), title, f"{flood.text} Most of that starts from these entries' texts.")
-    title, evidence = "Prevent further recursion in every entry", f"{flood.text} {_ON_THEIR_OWN}"
-    if spared:
-        title += f" but {len(spared):,}"
-        evidence += " It spares those that lead to entries with Delay until recursion."
-    yield Step(None, _feeding_nothing(entry for entry in book.entries if entry not in spared), title, evidence)
+        evidence = f"{flood.text} Most of that starts from the text of what this step changes."
+        yield Step(None, _feeding_nothing(few), title, evidence, flood.is_problem)
+    elif everything:
+        title, evidence = "Prevent further recursion in every entry", f"{flood.text} {_ON_THEIR_OWN}"
+        if spared:
+            title += f" but {len(spared):,}"
+            evidence += " It spares those that lead to entries with Delay until recursion."
+        yield Step(None, everything, title, evidence, flood.is_problem)
+
+
+def _saves_nearly_as_much(of_a_few: Effect, of_all: Effect) -> bool:
+    return of_a_few.lost.total() >= _NEARLY_AS_MUCH * of_all.lost.total() > 0
 
 
 def _feeding_nothing(entries: Iterable[Entry]) -> tuple[Change, ...]:
@@ -187,7 +231,7 @@ def _more_room(given: PlanInput) -> Iterator[Step]:
 def _that_spare_the_cache(steps: list[Step], book: str) -> list[Step]:
     kept = []
     for step in steps:
-        if step.effect and step.effect.new_breaks[book] < 0.8 * step.effect.old_breaks[book]:
+        if step.effect and step.effect.new_breaks[book] < _BREAKS_LEFT * step.effect.old_breaks[book]:
             # The cache holds only once every book of a chat has stopped breaking it.
             left = [
                 f"{one_line(name, 30)} ({times:,})"

@@ -49,6 +49,11 @@ class Hit(NamedTuple):
         before = ("..." if start > _CONTEXT else "") + one_line(text[max(0, start - _CONTEXT) : start])
         return before, one_line(self.words, 120), one_line(text[end:], _CONTEXT)
 
+    def repeats(self, other: "Hit") -> bool:
+        """Whether the other hit's excerpt already shows these words."""
+        is_near = self.span and other.span and abs(self.span[0] - other.span[0]) <= _CONTEXT // 2
+        return bool(is_near and self.place == other.place) or self.excerpt() == other.excerpt()
+
     def sentence(self) -> str:
         if not self.key.strip():
             return "its blank key matches any text"

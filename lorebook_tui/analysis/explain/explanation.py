@@ -20,6 +20,9 @@ ACTIVE, INACTIVE, UNCERTAIN = "active", "inactive", "uncertain"
 BYSTANDER_QUIRK = "removing an entry that is already gone removes the last candidate instead, whichever it is."
 
 
+_MOST_QUOTES = 6
+
+
 @dataclass
 class Explanation:
     entry: Entry
@@ -65,7 +68,11 @@ class Explanation:
 
     def quotable_hits(self) -> list[Hit]:
         hits = [*self.hits, *(miss.hit for miss in self.near_misses if miss.hit)]
-        return list({(hit.part, hit.span): hit for hit in hits if hit.span}.values())[:6]
+        quoted: list[Hit] = []
+        for hit in (hit for hit in hits if hit.span):
+            if len(quoted) < _MOST_QUOTES and not any(hit.repeats(other) for other in quoted):
+                quoted.append(hit)
+        return quoted
 
     @property
     def text(self) -> str:

@@ -8,7 +8,7 @@ from lorebook_tui.analysis.explain.evidence import locate
 from lorebook_tui.analysis.explain.explanation import Case
 from lorebook_tui.analysis.explain.near_misses import NearMiss
 from lorebook_tui.analysis.naming.words import common_start, nicknames_in
-from lorebook_tui.analysis.what_if.changes import with_key
+from lorebook_tui.analysis.what_if.key_changes import with_key
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.text.parts import Part

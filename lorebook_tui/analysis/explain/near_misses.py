@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.explain.evidence import Hit, locate
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND, Unscanned, unscanned_texts
-from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.what_if.key_changes import keys_joined_in, with_keys_split
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import MAX_DEPTH

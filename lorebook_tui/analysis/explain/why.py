@@ -1,6 +1,7 @@
 """Why an entry was in or out of a generation, from the engine's own decisions."""
 
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
+from lorebook_tui.analysis.explain.ignored import about_an_ignored_filter, about_ignored_settings
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble, rolls_after_its_group
 from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND
@@ -160,8 +161,11 @@ def _say_what_may_surprise(story: Story, generation: Generation, out: Explanatio
     if is_by_chance and (trouble := rolls_after_its_group(context, entry)):
         out.say(trouble)
     if out.state != INACTIVE:
-        out.sentences += remarks_on(entry, story.not_modelled)
+        out.sentences += filter(None, (about_an_ignored_filter(entry), *remarks_on(entry, story.not_modelled)))
         return
+    book = context.shelf.books.get(entry.book)
+    if book and any(miss.fix and miss.fix.name == "scanDepth" for miss in out.near_misses):
+        out.sentences += filter(None, [about_ignored_settings(book, context.settings)])
     if out.reason == reasons.BUDGET:
         out.say(cure_for_a_cut(generation, entry))
     if generation.record and any(entry.id in sent for sent in generation.record.continued):

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from lorebook_tui.analysis.across.usage import Usage
+from lorebook_tui.analysis.book_cost import BookCost
 from lorebook_tui.analysis.findings.finding import Finders
 from lorebook_tui.analysis.naming.chat_text import ChatText
 from lorebook_tui.analysis.naming.language import KeyAdvice
@@ -15,8 +16,8 @@ from lorebook_tui.loading.books.foreign_books import uses_card_fields
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
 from lorebook_tui.models.extension import is_for_an_extension
-from lorebook_tui.models.story import Story
-from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.replay.context import Contexts
 
 _DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")
 
@@ -25,11 +26,18 @@ class BookCheckInput:
     """The books that one chat scans together."""
 
     def __init__(
-        self, story: Story, context: ScanContext, install: Install, usage: Usage | None, text: ChatText | None
+        self,
+        story: Story,
+        contexts: Contexts,
+        setup: Setup,
+        install: Install,
+        usage: Usage | None,
+        text: ChatText | None,
     ) -> None:
         """`usage` and `text` are those of the chats, if there are any."""
+        self.contexts = contexts
+        self.context = context = contexts.at_the_end(story, setup)
         self.reading = Reading(context, text, usage)
-        self.context = context
         self.setup = context.setup
         self.install = install
         self.usage = usage or Usage()
@@ -55,7 +63,7 @@ class BookCheckInput:
 
     @cached_property
     def key_advice(self) -> list[KeyAdvice]:
-        return [advice for entry in self.keyed for advice in self.reading.advice(entry)]
+        return list(self.reading.advice(self.keyed))
 
     def not_looked_for(self, book: Book) -> list[str]:
         return self.reading.limits([entry for entry in self.keyed if entry.book == book.name])
@@ -63,6 +71,11 @@ class BookCheckInput:
     @cached_property
     def graph(self) -> PullGraph:
         return PullGraph(self.context)
+
+    @cached_property
+    def cost(self) -> BookCost:
+        """It is of use only for a book on its own."""
+        return BookCost(self.story, self.contexts, self.graph)
 
     def is_installed(self, book: Book) -> bool:
         return book.path is not None and self.install.holds_book(book.path)

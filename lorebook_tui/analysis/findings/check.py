@@ -9,7 +9,7 @@ from operator import attrgetter
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.explain.pitfalls import room_for
 from lorebook_tui.analysis.extension_views import own_list
-from lorebook_tui.analysis.findings import behaviour, entries, keys, links, saved_timers
+from lorebook_tui.analysis.findings import behaviour, entries, importing, keys, links, saved_timers
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, NEVER_FIRED, Finding, FindingKind, ranked
@@ -23,11 +23,11 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.models.text import count, quoted
-from lorebook_tui.replay.context import Contexts, ScanContext
+from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
-FINDER_MODULES = (behaviour, entries, keys, links, saved_timers, own_list())
+FINDER_MODULES = (behaviour, entries, importing, keys, links, saved_timers, own_list())
 # A folder's books are many, and each keeps its own chats' text.
 _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
@@ -70,8 +70,10 @@ def _of_its_books(
 ) -> list[Finding]:
     found: dict[Hashable, Finding] = {}
     for setup in _todays_setups(chat.story):
-        context = Contexts(chat.story, chat.inspection.replay.contexts).at_the_end(chat.story, setup)
-        for finding in in_book.run(BookCheckInput(chat.story, context, install, usage, text), chat.progress, is_wanted):
+        contexts = Contexts(chat.story, chat.inspection.replay.contexts)
+        for finding in in_book.run(
+            BookCheckInput(chat.story, contexts, setup, install, usage, text), chat.progress, is_wanted
+        ):
             if finding.entry and KINDS[finding.code].leads_to_replies:
                 finding = finding._replace(turns=turns_of(chat.active.get(finding.entry, ())))
             found.setdefault((finding.code, finding.entry, finding.text), finding)
@@ -168,12 +170,11 @@ def _room_needed(replay: Replay, progress: Progress) -> int:
 
 
 def lone_book(
-    story: Story, install: Install, played: ChatTally | None, context: ScanContext | None = None
+    story: Story, install: Install, played: ChatTally | None, earlier: Contexts | None = None
 ) -> LoneBookInput:
     """`story` is the book's own, and `played` is the tally of its chats."""
-    context = context or Contexts(story, None).at_the_end(story, story.setup)
     usage, text = (played.usage, played.texts.get(story.title)) if played else (None, None)
-    return LoneBookInput(story, context, install, usage, text)
+    return LoneBookInput(story, Contexts(story, earlier), story.setup, install, usage, text)
 
 
 def _of_a_lone_book(book: LoneBookInput, progress: Progress) -> list[Finding]:

@@ -229,7 +229,7 @@ def _floods(subject: BookCheckInput) -> Iterator[Finding]:
     for book in subject.books:
         if flood := flood_in(subject, book):
             text = f"{flood.text} Prevent further recursion stops that, and the plan (tune, or T) has a step for it."
-            yield of_book(book.name, text, is_problem=flood.is_measured)
+            yield of_book(book.name, text, is_problem=flood.is_problem)
 
 
 @in_book("long_entry", 440, "Long entry", "Shorten or split its Content.")

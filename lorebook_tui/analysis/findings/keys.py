@@ -5,8 +5,17 @@ from collections.abc import Iterator
 
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
 from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding, of_book, of_entry
-from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, MISSED_FORM, plain_keys, replacing_key
-from lorebook_tui.analysis.what_if.changes import Change, keys_joined_in, make_change, with_keys_split
+from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, MISSED_FORM, plain_keys
+from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.what_if.key_changes import (
+    ANY_LETTER,
+    as_a_word,
+    bounded_key,
+    keys_joined_in,
+    regex_key,
+    replacing_keys,
+    with_keys_split,
+)
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Logic
 from lorebook_tui.models.javascript import looks_like_regex, regex_escape, trim
 from lorebook_tui.models.text import is_sentence, listed, quoted
@@ -14,6 +23,7 @@ from lorebook_tui.replay.prepared import PreparedEntry
 from lorebook_tui.replay.text.terms import RegexTerm
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\ud7af]")
 _BOTH = re.compile(r"\s+(?:AND|&&?|\+)\s+")
 _EITHER = re.compile(r"\s*\|\|?\s*|\s+OR\s+")
 
@@ -117,22 +127,29 @@ def _cure_for_an_operator(entry: Entry, key: str) -> tuple[str, list[Change]] | 
     """A sentence and the changes, for a key such as "ship AND storm", "ship|boat" or "necro*"."""
     if len(both := _BOTH.split(key)) > 1 and all(both):
         if len(entry.keys) > 1 or entry.selective:
-            regex = "/^" + "".join(rf"(?=.*\b{regex_escape(word)}\b)" for word in both) + "/is"
-            return "To need all the words, use a regex.", [replacing_key(entry, key, regex)]
+            each_word = (f"(?=[^]*{_as_far_as_it_is_spaced(word)})" for word in both)
+            regex = regex_key("^" + "".join(each_word), ignores_case=True)
+            return "To need all the words, use a regex.", [replacing_keys(entry, [key], regex)]
         changes = [
-            replacing_key(entry, key, both[0]),
+            replacing_keys(entry, [key], both[0]),
             make_change(entry, "keysecondary", both[1:]),
             make_change(entry, "selectiveLogic", int(Logic.ALL)),
         ]
         return "To need all the words, put the others in the Optional Filter.", changes
     if len(either := _EITHER.split(key)) > 1 and all(either) and "(" not in key:
-        return "For either word, make each a key.", [replacing_key(entry, key, *either)]
+        return "For either word, make each a key.", [replacing_keys(entry, [key], *either)]
     if re.fullmatch(r"\*?\w[\w ]+\*?(\w+)?", key) and key.count("*") == 1:
         sides = key.split("*")
-        # To JavaScript, \b and \w know only ASCII.
-        pattern = r"\b" + r"\w*".join(sides) if key.isascii() else ".{0,9}".join(filter(None, sides))
-        return "For any letters in that place, use a regex.", [replacing_key(entry, key, f"/{pattern}/i")]
+        if _UNSPACED.search(key):
+            regex = regex_key(".{0,9}".join(filter(None, sides)), ignores_case=True)
+        else:
+            regex = bounded_key(f"{ANY_LETTER}*".join(sides), ignores_case=True, is_open_ended=True)
+        return "For any letters in that place, use a regex.", [replacing_keys(entry, [key], regex)]
     return None
+
+
+def _as_far_as_it_is_spaced(word: str) -> str:
+    return regex_escape(word) if _UNSPACED.search(word) else as_a_word(regex_escape(word))
 
 
 def _advised(subject: BookCheckInput, code: str) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
 from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books, why_unused
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.finding import NEVER_FIRED, Finders, Finding, of_book, of_entry
+from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES
 from lorebook_tui.analysis.what_if.patch import by_uid, slots_of
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.install.install import Install
@@ -95,16 +96,6 @@ class LinkedNames(NamedTuple):
 in_links: Finders[LinkedNames] = Finders()
 
 
-@in_book("unconverted_book", 16, "A card's book in worlds", "Import the file in the World Info panel.")
-def _unconverted_books(subject: BookCheckInput) -> Iterator[Finding]:
-    for book in subject.unconverted:
-        text = (
-            f"{quoted(book.name)} is in a card's format, and SillyTavern does not convert a file that is put in "
-            "worlds, so none of its keys can match. Import the card and choose Import Card Lore instead."
-        )
-        yield of_book(book.name, text)
-
-
 @in_links("card_book_not_imported", 14, "Card's book was never imported", "Open the card, and choose Import Card Lore.")
 def _books_never_imported(linked: LinkedNames) -> Iterator[Finding]:
     install = linked.install
@@ -148,7 +139,7 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
 def _never_fired(subject: LoneBookInput) -> Iterator[Finding]:
     for entry in subject.entries:
         replies, figures = subject.usage.replies_with[entry.book], subject.usage.of(entry.id)
-        if replies and not figures[REPLIES] and not figures[DOUBTS] and any(entry.keys):
+        if replies >= ENOUGH_REPLIES and not figures[REPLIES] and not figures[DOUBTS] and any(entry.keys):
             text = f" never fired in the book's chats ({count(replies, 'reply', 'replies')})."
             yield of_entry(
                 entry, f"{text} If it should have, open that reply and pick it to see why.", is_problem=False

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from lorebook_tui.analysis.naming.words import Words
 from lorebook_tui.loading.files.sources import stamp
@@ -16,7 +16,8 @@ from lorebook_tui.models.story import Story
 
 # A year of chats says little that its newest two million characters do not.
 MOST_CHARACTERS = 2_000_000
-_AROUND, _LEAD_IN, _MOST_QUOTES = 70, 44, 3
+_AROUND, _LEAD_IN, MOST_QUOTES = 70, 44, 3
+_Item = TypeVar("_Item")
 _SENTENCE_END = re.compile(r"[.!?…][\"”*]*\s|[。！？\n]")
 
 
@@ -61,10 +62,9 @@ class Mention(NamedTuple):
         return Quote(start.replace("*", "").lstrip(), self.found[0], rest.replace("*", "").rstrip())
 
 
-def quotes_of(mentions: Sequence[Mention]) -> tuple[Quote, ...]:
-    """Three quotes at most: from the start, the middle and the end of the chats."""
-    step = max(len(mentions) // _MOST_QUOTES, 1)
-    return tuple(dict.fromkeys(mention.quote() for mention in mentions[::step][:_MOST_QUOTES]))
+def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+    """At most so many of the items, from their start, their middle and their end."""
+    return items[:: max(len(items) // most, 1)][:most]
 
 
 class _PackedChat:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.naming.chat_text import ChatText, Mention, Quote
 from lorebook_tui.analysis.naming.words import Words, words_in
-from lorebook_tui.analysis.what_if.changes import Change, make_change
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.key_changes import Exclusion
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex, trim
 from lorebook_tui.replay.context import ScanContext
-from lorebook_tui.replay.text.terms import Segment
+from lorebook_tui.replay.text.terms import Segment, Term
 from lorebook_tui.replay.truth import NO
 
 # The kinds of advice, and the findings that a false hit can make.
@@ -21,6 +22,8 @@ FALSE_HIT, MISSED_FORM = "false_hit", "missed_form"
 COMMON_KEY, KEY_INSIDE_WORD = "common_key", "key_inside_word"
 # From this many replies on, a word that the chats never use is no danger.
 ENOUGH_REPLIES = 50
+# A key misfires if this share of its hits are false, and at least this many. One accident shows nothing.
+_SHARE_OF_FALSE_HITS, BORNE_OUT = 0.1, 2
 
 
 class Form(NamedTuple):
@@ -42,38 +45,6 @@ class Form(NamedTuple):
         return [words for words, _ in Counter(each.found[0] for each in self.mentions).most_common()]
 
 
-class LongerWord(NamedTuple):
-    """A word that a short key hits inside of."""
-
-    word: str
-    times: int
-    is_excluded: bool
-
-
-class Exclusion(NamedTuple):
-    """The longer words that a key hit, for the author to tick."""
-
-    entry: Entry
-    key: str
-    words: tuple[LongerWord, ...]
-
-    @property
-    def changes(self) -> tuple[Change, ...]:
-        before, after = [], []
-        for word in (each.word for each in self.words if each.is_excluded):
-            left, _, right = word.partition(self.key)
-            if not right:
-                before.append(f"(?<!{left})")
-            else:
-                after.append(f"(?!(?<={left}{self.key}){right})" if left else f"(?!{right})")
-        regex = f"/{''.join(before)}{self.key}{''.join(after)}/"
-        return (replacing_key(self.entry, self.key, regex),) if before or after else ()
-
-    def switching(self, word: str) -> "Exclusion":
-        words = (each._replace(is_excluded=each.is_excluded != (each.word == word)) for each in self.words)
-        return self._replace(words=tuple(words))
-
-
 @dataclass(frozen=True)
 class KeyAdvice:
     """A change to one entry's keys or their matching, with what speaks for it."""
@@ -86,9 +57,11 @@ class KeyAdvice:
     kind: str = FALSE_HIT
     # The author could hardly have meant otherwise.
     is_sure: bool = False
+    # The keys that it is about. The entry's other keys must go on firing just as they did.
+    keys: Sequence[str] = ()
+    # Where the chats bear it out. The proof picks the quotes from these.
+    mentions: Sequence[Mention] = ()
     quotes: tuple[Quote, ...] = ()
-    # How often the chats bear it out.
-    times: int = 0
     # The code of the finding that `check` makes of it, and whether the chats show that to be a problem.
     finding: str = ""
     is_problem: bool = False
@@ -100,18 +73,18 @@ class Name(NamedTuple):
     mentions: int
 
 
+def misfires(false_hits: int, hits: int) -> bool:
+    return false_hits >= max(BORNE_OUT, _SHARE_OF_FALSE_HITS * hits)
+
+
 def plain_keys(entry: Entry) -> list[str]:
     keys = (trim(key) for key in entry.keys if not looks_like_regex(key) and "{{" not in key)
     return list(dict.fromkeys(filter(None, keys)))
 
 
-def adding_keys(entry: Entry, keys: Sequence[str]) -> tuple[Change, ...]:
-    new = [key for key in dict.fromkeys(keys) if key not in entry.keys]
-    return (make_change(entry, "key", [*entry.keys, *new]),) if new else ()
-
-
-def replacing_key(entry: Entry, old: str, *new: str) -> Change:
-    return make_change(entry, "key", [*(key for key in entry.keys if trim(key) != old), *new])
+def has_a_key(text: str, terms: Iterable[Term]) -> bool:
+    segment = Segment(text)
+    return any(term.test(segment) != NO for term in terms)
 
 
 class BookWords:
@@ -156,8 +129,7 @@ class NamingInput:
         ]
 
     def is_matched(self, entry: Entry, text: str) -> bool:
-        segment = Segment(text)
-        return any(term.test(segment) != NO for _, term in self.context.keys_of(entry))
+        return has_a_key(text, (term for _, term in self.context.keys_of(entry)))
 
     def missed(self, entry: Entry, mentions: Iterable[Mention]) -> list[Mention]:
         """The mentions that none of the entry's keys matches, with the words around them."""
@@ -176,6 +148,14 @@ class Language:
     @property
     def not_looked_for(self) -> str:
         return f"Keys in {self.name} were not judged: false hits, missed forms and names were not looked for."
+
+    def usual_forms(self, word: str) -> Iterable[str]:
+        """The plurals and case endings of a word, whether or not the chats have used them."""
+        return ()
+
+    def may_be_everyday(self, word: str) -> bool:
+        """Whether a word, as a plain key, could fire on ordinary talk."""
+        return True
 
     def false_hits(self, entry: Entry, keys: list[str]) -> Iterable[KeyAdvice]:
         return ()

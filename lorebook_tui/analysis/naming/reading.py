@@ -1,13 +1,15 @@
 """The one reading of which words name which entry. The plan, `check`, `suggest` and `why` all ask it."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import islice
 
 from lorebook_tui.analysis.across.usage import Usage
-from lorebook_tui.analysis.naming.chat_text import ChatText, quotes_of
+from lorebook_tui.analysis.naming.chat_text import ChatText, spread
 from lorebook_tui.analysis.naming.language import (
     MISSED_FORM,
     BookWords,
@@ -16,29 +18,26 @@ from lorebook_tui.analysis.naming.language import (
     Language,
     Name,
     NamingInput,
-    adding_keys,
     plain_keys,
 )
 from lorebook_tui.analysis.naming.languages.english import English
 from lorebook_tui.analysis.naming.languages.english_words import zipf
-from lorebook_tui.analysis.naming.languages.ideographic import Ideographic
+from lorebook_tui.analysis.naming.languages.ideographic import Chinese, Japanese
 from lorebook_tui.analysis.naming.languages.inflected import Inflected, has_stemmer
 from lorebook_tui.analysis.naming.languages.korean import Korean
 from lorebook_tui.analysis.naming.languages.russian import Russian
-from lorebook_tui.analysis.naming.words import words_in
-from lorebook_tui.analysis.what_if.changes import keys_joined_in
+from lorebook_tui.analysis.naming.languages.unspaced import Unspaced
+from lorebook_tui.analysis.naming.proof import KeyTrial
+from lorebook_tui.analysis.naming.words import is_most, words_in
+from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.key_changes import adding_keys, keys_joined_in
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay.context import ScanContext
 
-_SCRIPTS = {
-    "Latin": re.compile("[A-Za-zÀ-ÖØ-öø-ɏ]"),
-    "Cyrillic": re.compile("[Ѐ-ӿ]"),
-    "Greek": re.compile("[Ͱ-Ͽ]"),
-    "Han": re.compile("[぀-ヿ㐀-鿿]"),
-    "Hangul": re.compile("[가-힯]"),
-    "this script": re.compile("[\u0530-\u10ff]"),
-}
+# Unicode's names for scripts that we treat as one.
+_ONE_SCRIPT = dict.fromkeys(("Cjk", "Hiragana", "Katakana", "Katakana-Hiragana", "Ideographic", "Halfwidth"), "Han")
+_WITHOUT_SPACES = ("Thai", "Lao", "Khmer", "Myanmar")
 # Short words that are common in one language, and rare in the others.
 _SIGNS = {
     "English": "the and of to is with you that",
@@ -58,31 +57,47 @@ _SIGNS = {
     "Polish": "się nie jest że na w z jak",
 }
 # The language is told from this many characters.
-_SAMPLE = 6000
-_LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS = 4, 15, 6
+_SAMPLE, _SHORTEST_SAMPLE = 6000, 150
+# It is made of the start of this many messages or entries.
+_SAMPLED_TEXTS, _START_OF_EACH = 20, 300
+# The shares of a sample that show a script to be the chats', a language by its signs, and Japanese by its kana.
+_SHARE_OF_A_SCRIPT, _SHARE_OF_SIGNS, _SHARE_OF_KANA = 0.15, 0.04, 0.05
+# One sign alone may be an English word, as "on" is. Fewer long words than this say nothing of their language.
+_FEWEST_SIGNS, _FEWEST_WORDS = 3, 12
+_LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS, _MOST_GUESSES = 4, 15, 6, 3
+
+
+@cache
+def _script_of_letter(letter: str) -> str:
+    name = unicodedata.name(letter, "").partition(" ")[0].title() if letter.isalpha() else ""
+    return "" if name in ("Modifier", "Fullwidth", "Mathematical") else _ONE_SCRIPT.get(name, name)
 
 
 def _script_of(text: str) -> str:
-    return next((script for script, letters in reversed(_SCRIPTS.items()) if letters.search(text)), "")
+    """A text's script. Latin letters are mixed into every other, so they count only by themselves."""
+    scripts = dict.fromkeys(filter(None, map(_script_of_letter, text)))
+    return next((script for script in scripts if script != "Latin"), next(iter(scripts), ""))
 
 
 def _latin_language(sample: str) -> str:
     words = Counter(word for word in words_in(sample.lower()) if _script_of(word) == "Latin")
     hits = {name: sum(words[sign] for sign in signs.split()) for name, signs in _SIGNS.items()}
     best = max(hits, key=hits.__getitem__)
-    # One such word alone may be an English one, as "on" is.
-    if hits[best] > 0.04 * words.total() and sum(sign in words for sign in _SIGNS[best].split()) >= 3:
+    signs = sum(sign in words for sign in _SIGNS[best].split())
+    if hits[best] > _SHARE_OF_SIGNS * words.total() and signs >= _FEWEST_SIGNS:
         return best
     # Notes and lists have few such words in any language.
     longer = [word for word in words if len(word) > 3]
-    is_english = len(longer) < 12 or sum(zipf(word) > 0 for word in longer) >= 0.5 * len(longer)
-    return "English" if is_english else "this language"
+    is_english = len(longer) < _FEWEST_WORDS or is_most(sum(zipf(word) > 0 for word in longer), len(longer))
+    return "English" if is_english else "this language of the Latin script"
 
 
 def _language_for(script: str, sample: str, sources: NamingInput) -> Language:
     if script == "Han":
-        has_kana = len(re.findall("[ぁ-ヺ]", sample)) > 0.05 * len(sample)
-        return Ideographic("Japanese" if has_kana else "Chinese", sources)
+        has_kana = len(re.findall("[ぁ-ヺ]", sample)) > _SHARE_OF_KANA * len(sample)
+        return Japanese("Japanese", sources) if has_kana else Chinese("Chinese", sources)
+    if script in _WITHOUT_SPACES:
+        return Unspaced(script, sources)
     if script == "Hangul":
         return Korean("Korean", sources)
     if script == "Cyrillic" and len(re.findall("[іїєґўјљњ]", sample)) <= len(re.findall("[ыэ]", sample)):
@@ -90,7 +105,7 @@ def _language_for(script: str, sample: str, sources: NamingInput) -> Language:
     name = _latin_language(sample) if script == "Latin" else script
     if name == "English":
         return English(name, sources)
-    return Inflected(name, sources) if has_stemmer(name) else Language(name, sources)
+    return Inflected(name, sources) if script in ("Latin", "Greek") and has_stemmer(name) else Language(name, sources)
 
 
 class Reading:
@@ -109,20 +124,21 @@ class Reading:
 
     @cached_property
     def _scripts_of_the_chats(self) -> list[str]:
-        sample = self._chat_sample
-        return [script for script, letters in _SCRIPTS.items() if len(letters.findall(sample)) > 0.15 * len(sample)]
+        letters = Counter(map(_script_of_letter, self._chat_sample))
+        return [name for name, times in letters.items() if name and times > _SHARE_OF_A_SCRIPT * letters.total()]
 
     @cached_property
     def _chat_sample(self) -> str:
-        messages = self.sources.text.messages
-        return "\n".join(text[:300] for _, text in messages[:: len(messages) // 20 + 1])
+        return "\n".join(text[:_START_OF_EACH] for _, text in spread(self.sources.text.messages, _SAMPLED_TEXTS))
 
     def _language(self, script: str) -> Language:
         """Keys are judged by the language that the chats are in, or else by that of the entries in their script."""
         if script not in self._languages:
             own = (entry for entry in self.sources.entries if script in map(_script_of, entry.keys))
-            sample = "\n".join(" ".join((*entry.keys, entry.content[:300])) for entry in islice(own, 40))
-            if script in self._scripts_of_the_chats and len(self._chat_sample) > 150:
+            sample = "\n".join(
+                " ".join((*entry.keys, entry.content[:_START_OF_EACH])) for entry in islice(own, 2 * _SAMPLED_TEXTS)
+            )
+            if script in self._scripts_of_the_chats and len(self._chat_sample) > _SHORTEST_SAMPLE:
                 sample = self._chat_sample
             self._languages[script] = _language_for(script, sample[:_SAMPLE], self.sources)
         return self._languages[script]
@@ -135,6 +151,9 @@ class Reading:
             by_script.setdefault(_script_of(key), []).append(key)
         return [(self._language(script), keys) for script, keys in by_script.items() if script]
 
+    def trial(self, entry: Entry, changes: Sequence[Change]) -> KeyTrial:
+        return KeyTrial(self.sources.context, entry, changes, lambda word: self._language(_script_of(word)))
+
     def forms(self, entry: Entry) -> list[Form]:
         """The words by which the chats name the entry and that its keys miss, the sure ones first."""
         if not self.sources.text.messages:
@@ -142,23 +161,42 @@ class Reading:
         if entry not in self._forms:
             found: dict[str, Form] = {}
             for language, keys in self._by_language(entry):
-                for form in language.forms(entry, keys):
+                for form in self._proved_forms(entry, language.forms(entry, keys)):
                     known = found.get(form.key.lower())
-                    if form.mentions and (known is None or form.is_sure > known.is_sure):
+                    if known is None or form.is_sure > known.is_sure:
                         found[form.key.lower()] = form
             self._forms[entry] = sorted(
                 found.values(), key=lambda form: (not form.is_sure, form.is_faint, -len(form.mentions))
             )
         return self._forms[entry]
 
-    def advice(self, entry: Entry) -> list[KeyAdvice]:
-        """The sure forms make one piece of advice, and each guess its own."""
-        found = [each for language, keys in self._by_language(entry) for each in language.false_hits(entry, keys)]
-        replacing = {key for each in found for change in each.changes if change.name == "key" for key in change.parsed}
-        forms = [form for form in self.forms(entry) if form.key not in replacing and not form.is_faint]
-        sure = [form for form in forms if form.is_sure][:_MOST_FORMS]
-        guesses = [[form] for form in forms if not form.is_sure][:3]
-        return found + [_adding(entry, group) for group in (sure, *guesses) if group]
+    def _proved_forms(self, entry: Entry, forms: Iterable[Form]) -> Iterator[Form]:
+        for form in (form for form in forms if form.mentions):
+            trial = self.trial(entry, adding_keys(entry, [form.key]))
+            if trial.quotes(form.mentions, are_misses=True) is not None:
+                yield form._replace(is_sure=form.is_sure and trial.is_harmless(said=form.said))
+
+    def advice(self, entries: Sequence[Entry]) -> Iterator[KeyAdvice]:
+        """What to change in the entries' keys. The sure forms make one piece of advice, and each guess its own."""
+        claims = Counter(word for entry in entries for word in _claimed_words(self.forms(entry)))
+        for entry in entries:
+            found = [each for language, keys in self._by_language(entry) for each in language.false_hits(entry, keys)]
+            new_keys = {
+                key for each in found for change in each.changes if change.name == "key" for key in change.parsed
+            }
+            forms = [form for form in self.forms(entry) if form.key not in new_keys and not form.is_faint]
+            sure = [
+                form for form in forms if form.is_sure and all(claims[word] == 1 for word in _claimed_words([form]))
+            ]
+            guesses = [[form._replace(is_sure=False)] for form in forms if form not in sure][:_MOST_GUESSES]
+            found += (_adding(entry, group) for group in (sure[:_MOST_FORMS], *guesses) if group)
+            yield from filter(None, map(self._proved, found))
+
+    def _proved(self, advice: KeyAdvice) -> KeyAdvice | None:
+        trial = self.trial(advice.entry, advice.changes)
+        quotes = trial.quotes(advice.mentions, are_misses=advice.kind == MISSED_FORM)
+        is_sure = advice.is_sure and trial.is_harmless(advice.keys)
+        return None if quotes is None else replace(advice, quotes=quotes, is_sure=is_sure)
 
     def names(self, new_keys: Sequence[str]) -> list[Name]:
         """People and places that keep coming up and that no key covers, the most mentioned first."""
@@ -176,6 +214,10 @@ class Reading:
         return list(filter(None, dict.fromkeys(language.not_looked_for for language in languages)))
 
 
+def _claimed_words(forms: list[Form]) -> set[str]:
+    return {word.lower() for form in forms if form.is_sure for word in form.said}
+
+
 def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
     said = listed(
         f"{listed(map(quoted, form.said), 3)} ({form.relation}, {count(len(form.mentions), 'time')})" for form in forms
@@ -186,5 +228,5 @@ def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
         evidence += " Take this only if that means this entry."
     return KeyAdvice(
         entry, adding_keys(entry, [form.key for form in forms]), evidence, kind=MISSED_FORM, is_sure=is_sure,
-        quotes=quotes_of(mentions), times=len(mentions), finding=MISSED_FORM if is_sure else "",
+        mentions=mentions, finding=MISSED_FORM if is_sure else "",
     )  # fmt: skip

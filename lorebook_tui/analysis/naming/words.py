@@ -10,6 +10,7 @@ from itertools import chain, takewhile
 
 _CAPITAL = "A-ZÀ-ÖØ-ÞА-ЯЁΑ-ΩĄĆČĎĘĚĞİŁŃŇŘŚŞŠŤŹŻŽ"
 _LETTERS = re.compile(r"[^\W\d_]+")
+_HARDLY_ANY, _NEARLY_ALL = 0.1, 0.75
 # Most titles show themselves by standing before several names. These stand before one, or alone.
 _TITLES = """
     mr mrs ms miss dr doctor sir lady lord madam madame master mistress captain cap king queen prince princess saint
@@ -19,9 +20,23 @@ _TITLES = """
 TITLES = frozenset(_TITLES.split())
 _NAME = rf"(?:O['’])?[{_CAPITAL}](?![{_CAPITAL}])[^\W\d_]+"
 _RUN = re.compile(rf"(?<![\w'’-])(?:(?:Mrs?|Ms|Dr|St)\. |{_NAME} )*{_NAME}(?![\w-])")
+# An entry's other names are looked for in this many characters of its text.
+OPENING_OF_A_TEXT = 4000
 # What stands before a run of capitalised words.
 _START, _A, _THE, _BARE = "start", "a", "the", "bare"
 _ARTICLES = {"a": _A, "an": _A, "the": _THE}
+
+
+def is_most(part: float, whole: float) -> bool:
+    return 2 * part >= whole
+
+
+def is_nearly_all(part: float, whole: float) -> bool:
+    return part >= _NEARLY_ALL * whole
+
+
+def is_hardly_any(part: float, whole: float) -> bool:
+    return part <= _HARDLY_ANY * whole
 
 
 def words_in(text: str) -> list[str]:
@@ -62,7 +77,7 @@ class Capitals:
 
     @property
     def is_name(self) -> bool:
-        return self.bare >= 2 and self.after_a <= 0.1 * self.total
+        return self.bare > 1 and is_hardly_any(self.after_a, self.total)
 
     @property
     def usual_first_name(self) -> tuple[str, int]:
@@ -154,4 +169,4 @@ _NICKNAME = re.compile(
 
 def nicknames_in(content: str) -> list[str]:
     """The other names that an entry's text gives to what it is about."""
-    return [found[1] or found[2] for found in _NICKNAME.finditer(content[:4000])]
+    return [found[1] or found[2] for found in _NICKNAME.finditer(content[:OPENING_OF_A_TEXT])]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from lorebook_tui.analysis.across.usage import REPLIES
 from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
 from lorebook_tui.analysis.findings.finding import NEVER_FIRED, Finding
-from lorebook_tui.analysis.pull_graph import Pull, PullGraph
+from lorebook_tui.analysis.pull_graph import Pull
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress
@@ -36,10 +36,12 @@ class BookView:
         self.story = story
         self.usage = played.usage if played else None
         self.entries = story.books[story.title].entries
-        self._contexts: Contexts = Contexts(story, earlier._contexts if earlier else None)
-        self.context = context = self._contexts.at_the_end(story, story.setup)
+        subject = lone_book(story, install, played, earlier._contexts if earlier else None)
+        self._contexts: Contexts = subject.contexts
         self._contexts.close()
-        self.findings = check_book(lone_book(story, install, played, context), played, progress)
+        self.context = context = subject.context
+        self.findings = check_book(subject, played, progress)
+        self.costs = subject.cost.all()
         self.findings_of: dict[EntryId | None, list[Finding]] = {}
         for finding in self.findings:
             self.findings_of.setdefault(finding.entry, []).append(finding)
@@ -49,9 +51,8 @@ class BookView:
             self.sizes[entry] = context.tokens([entry])
         enabled = [entry for entry in self.entries if not entry.disabled]
         self.book_tokens = sum(self.sizes[entry] for entry in enabled)
-        self.constant_tokens = sum(self.sizes[entry] for entry in enabled if entry.constant)
         self.highest_cost = max(map(self.cost, self.entries), default=0)
-        self._graph = PullGraph(context)
+        self._graph = subject.graph
 
     def cost(self, entry: Entry) -> int:
         """The tokens that it caused in all the book's chats."""

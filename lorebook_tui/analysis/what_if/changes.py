@@ -1,8 +1,7 @@
 """What-if: changes to entries and settings, made in memory only."""
 
 import functools
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,10 +9,8 @@ from typing import Any, NamedTuple
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.extension import message_inserter
 from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value, texts
-from lorebook_tui.models.javascript import looks_like_regex, trim
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
-from lorebook_tui.models.text import is_sentence
 
 INSERTED = Field("trackers", COUNT, 1, "Trackers", f"{message_inserter().name} snapshots injected")
 # What --set takes besides the scan settings.
@@ -87,14 +84,6 @@ def current_value(story: Story, entry: Entry | None, name: str) -> Any:
     return story.setup.persona.name if name == "user" else getattr(story.setup.scan, name)
 
 
-def with_key(entry: Entry, key: str) -> Change:
-    return make_change(entry, "key", [*entry.keys, key])
-
-
-def without_keys(entry: Entry, keys: Collection[str]) -> Change:
-    return make_change(entry, "key", [key for key in entry.keys if key not in keys])
-
-
 def apply_changes(story: Story, changes: Sequence[Change], *, is_what_if: bool = True) -> Story:
     """A what-if is tried on today's books and messages. Any other change says how things really were."""
     if not changes:
@@ -135,21 +124,3 @@ def edited_entry(entry: Entry, changes: tuple[Change, ...]) -> Entry:
         if change.field.needs:
             fields[change.field.needs] = True
     return Entry(entry.book, entry.uid, fields)
-
-
-_JOINERS = re.compile(r"[，、；,]|(?<=\w); (?=\w)")
-
-
-def keys_joined_in(key: str, entry: Entry) -> list[str]:
-    """Empty unless it looks like a list that was stored as one key."""
-    if not _JOINERS.search(key) or looks_like_regex(key) or is_sentence(key) or "{{" in key:
-        return []
-    parts = list(filter(None, map(trim, _JOINERS.split(key))))
-    is_list = len(parts) > 1 and all(len(part.split()) <= 3 and (part.isascii() or len(part) <= 12) for part in parts)
-    # "Alton, Hampshire" is one name.
-    is_a_phrase = len(parts) == 2 and ", " in key and (key.istitle() or key.lower() in entry.content.lower())
-    return parts if is_list and not is_a_phrase and not any(part.isdecimal() for part in parts) else []
-
-
-def with_keys_split(entry: Entry, name: str, keys: Iterable[str]) -> Change:
-    return make_change(entry, name, [part for key in keys for part in keys_joined_in(key, entry) or [key]])

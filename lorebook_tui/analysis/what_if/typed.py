@@ -13,26 +13,28 @@ from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.text.macros import Macros
 
 
-def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
+def with_typed_messages(story: Story, texts: Sequence[str], greeting: str = "") -> Story:
     """The texts go on from the chat's end, in turns and the user's first. A generation follows each of the user's.
 
     With no text, there is one generation at the chat's end.
     """
     # Messages that are hidden now are hidden from every reply to come.
     setup = replace(story.setup, scan=replace(story.setup.scan, hidden="skip"), variables_are_current=True)
-    macros, start = Macros(setup, is_guessing=True), len(story.chat.messages)
+    macros = Macros(setup, is_guessing=True)
+    opening = [{"name": setup.speaker.name, "mes": macros.expand(greeting).text}] if greeting else []
+    start = len(story.chat.messages) + len(opening)
     awaits_reply = len(texts) % 2 == 1 or not texts
     spoken = [macros.expand(text).text for text in texts]
     if awaits_reply:
         spoken.append("")
     is_users = [bool(texts) and place % 2 == 0 for place in range(len(spoken))]
-    records = [
+    records: list[dict[str, object]] = [
         {"name": setup.persona.name, "is_user": True, "mes": text}
         if is_user
         else {"name": setup.speaker.name, "mes": text, "gen_started": "now", "extra": {"api": "typed"}}
         for text, is_user in zip(spoken, is_users, strict=True)
     ]
-    chat = replace(continued(story.chat, records), awaits_reply=awaits_reply)
+    chat = replace(continued(story.chat, [*opening, *records]), awaits_reply=awaits_reply)
     summaries = next(((m.extras.summary,) for m in reversed(story.chat.messages) if m.extras.summary), ())
     plan = tuple(
         PlannedScan(Turn(number, 0), setup, Occasion("normal", story.model, summaries), setup)
@@ -43,6 +45,8 @@ def with_typed_messages(story: Story, texts: Sequence[str]) -> Story:
     if chat.is_group:
         text = f"{quoted(setup.speaker.name)}, who spoke last, is taken to reply."
         assumed = (Assumption(text, "Only SillyTavern's choice of the next speaker settles it."),)
+    if isinstance(story, BookStory) and story.greeting and not greeting:
+        assumed += (Assumption("The card's greeting is left out.", "The command check says what it brings."),)
     kept = {each.name: getattr(story.now, each.name) for each in fields(Story)}
     typed = TypedStory(**kept, is_on_a_book=isinstance(story, BookStory))
     return replace(typed, chat=chat, scans=plan, setup=setup, branch=None, assumptions=assumed)

@@ -18,6 +18,7 @@ from lorebook_tui.models.preset import InChat, role_of
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _CARD_CHUNKS = (b"ccv3", b"chara", b"naidata")
+_PNG_ENDING = 1024
 _ZIP_ENDING = b"PK\x05\x06"
 
 
@@ -50,6 +51,8 @@ def _unpack_png(data: bytes, path: Path) -> bytes:
                 found.setdefault(keyword.lower(), text)
         offset += length + 12
     encoded = next((found[name] for name in _CARD_CHUNKS if name in found), None)
+    if encoded is None and b"IEND" not in data[-_PNG_ENDING:]:
+        raise InputError("this PNG is cut short, and its card is missing", path)
     if encoded is None:
         raise InputError("this PNG holds no character card or lorebook", path)
     if len(encoded) * 3 // 4 > limits.UNPACKED_CARD_BYTES:
@@ -94,17 +97,7 @@ class Card(NamedTuple):
     note_place: InChat
 
 
-def read_card(path: Path, warnings: list[str]) -> Card:
-    """A card in `characters/`."""
-    card = dict(card_data(read_container(path, warnings)))
-    embedded = dig(card.pop("character_book", None), "entries")
-    linked = to_text(dig(card, "extensions", "world"))
-    if embedded and not (linked and exists(file_in(path.parent.parent / "worlds", linked, ".json"))):
-        cause = (
-            "the card's embedded lorebook is not linked to a book in worlds, so SillyTavern never scans it; "
-            "import it there (Import Card Lore), or try it here with --lorebook"
-        )
-        warnings.append(located(cause, path))
+def texts_of_card(card: dict[str, Any]) -> dict[str, str]:
     stored = {
         "card description": card.get("description"),
         "card personality": card.get("personality"),
@@ -118,7 +111,20 @@ def read_card(path: Path, warnings: list[str]) -> Card:
         "alternate greetings": "\n".join(texts(card.get("alternate_greetings"))),
         "card version": card.get("character_version"),
     }
-    fields = {source: trim(to_text(text)) for source, text in stored.items()}
+    return {source: trim(to_text(text)) for source, text in stored.items()}
+
+
+def read_card(path: Path, warnings: list[str]) -> Card:
+    """A card in `characters/`."""
+    card = dict(card_data(read_container(path, warnings)))
+    embedded = dig(card.pop("character_book", None), "entries")
+    linked = to_text(dig(card, "extensions", "world"))
+    if embedded and not (linked and exists(file_in(path.parent.parent / "worlds", linked, ".json"))):
+        cause = (
+            "the card's embedded lorebook is not linked to a book in worlds, so SillyTavern never scans it; "
+            "import it there (Import Card Lore), or try it here with --lorebook"
+        )
+        warnings.append(located(cause, path))
     own = frozenset(
         (texts(entry.get("keys")), trim(split_directives(to_text(entry.get("content")))[1]))
         for entry in objects(embedded)
@@ -126,4 +132,4 @@ def read_card(path: Path, warnings: list[str]) -> Card:
     scripts = dig(card, "extensions", "regex_scripts")
     note = as_object(dig(card, "extensions", "depth_prompt"))
     note_place = InChat(int(number_or(note.get("depth"), 4)), role_of(note.get("role")))
-    return Card(to_text(card.get("name")), linked, fields, scripts, own, note_place)
+    return Card(to_text(card.get("name")), linked, texts_of_card(card), scripts, own, note_place)

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lorebook_tui.loading.books.cards import read_container
+from lorebook_tui.loading.books.cards import card_data, read_container, texts_of_card
 from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, is_from_ai_dungeon, uses_card_fields
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, Twins, to_uid
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Download, Entry, Twins, to_uid
 from lorebook_tui.models.errors import InputError, located
-from lorebook_tui.models.javascript import key_order, to_number
+from lorebook_tui.models.javascript import key_order, to_number, to_text
 from lorebook_tui.models.text import listed
 
 _Keeper = Callable[[Path, bytes, list[str]], None]
@@ -25,7 +26,7 @@ def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keepe
     if uses_card_fields(document.get("entries")):
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
-    book = _checked_book(document, name, path, warnings)
+    book = replace(_checked_book(document, name, path, warnings), download=Download(_own_settings(document)))
     if keep:
         keep(path, data, warnings)
     return book
@@ -34,6 +35,7 @@ def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keepe
 def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> Book:
     """A book that the user named, in any shape that we know."""
     document = read_container(path, warnings)
+    download = _download_of(document)
     if isinstance(document, list) and any(is_from_ai_dungeon(entry) for entry in objects(document)):
         document = {"entries": convert(objects(document), "aidungeon")}
     elif isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
@@ -44,7 +46,28 @@ def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> B
         document = {"entries": convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)}
     elif document.get("entries") is None and ("spec" in document or "first_mes" in document):
         raise InputError("this card holds no lorebook", path)
-    return _checked_book(document, name or path.stem, path, warnings)
+    return replace(_checked_book(document, name or path.stem, path, warnings), download=download)
+
+
+def _download_of(document: Any) -> Download:
+    top, card = as_object(document), card_data(document)
+    if isinstance(own := card.get("character_book"), dict):
+        return Download(
+            _own_settings(own), card_name=to_text(card.get("name")), card_texts=tuple(texts_of_card(card).items())
+        )
+    if (foreign_entries(top) or ("", "card"))[1] != "card":
+        return Download()
+    return Download(_own_settings(card), uses_card_fields(top.get("entries")), is_refused="entries" not in top)
+
+
+def _own_settings(book: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    """A book that was imported from a card keeps them under `originalData`."""
+    stored = as_object(book.get("originalData")) | book
+    return tuple(
+        (name, stored[name])
+        for name in ("scan_depth", "token_budget", "recursive_scanning")
+        if stored.get(name) is not None
+    )
 
 
 def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:

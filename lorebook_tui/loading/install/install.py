@@ -4,6 +4,7 @@ It reads lazily, so it belongs to one thread: see `Opened.install`.
 """
 
 import os
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -54,6 +55,17 @@ class Install:
         except InputError as error:
             self.sources.warnings.append(f"{error}; {_WITHOUT_SETTINGS}")
             return SettingsFile(None)
+
+    def has_extension(self, folders: Sequence[str], settings_keys: Sequence[str]) -> bool:
+        """Whether an extension is there and switched on. With no folder of extensions at hand, its settings decide."""
+        if any(f"third-party/{name}" in self.settings.disabled_extensions for name in folders):
+            return False
+        for_all = self.program and self.program / "public" / "scripts" / "extensions" / "third-party"
+        places = [place for place in (self.folder and self.folder / "extensions", for_all) if place]
+        if any(exists(place / name) for place in places for name in folders):
+            return True
+        # Settings outlive an uninstalled extension.
+        return not (for_all and exists(for_all)) and any(map(self.settings.has_section_of, settings_keys))
 
     def copy(self) -> "Install":
         """It starts from what this one has read, and what it reads next is its own."""

@@ -84,6 +84,9 @@ class SettingsFile:
         self.api = to_text(self._top.get("main_api"))
         self.disabled_extensions = texts(self._extensions.get("disabledExtensions"))
 
+    def has_section_of(self, extension: str) -> bool:
+        return dig(self._top, "extension_settings", extension) is not None
+
     def extension(self, name: str) -> dict[str, Any]:
         return as_object(self._extensions.get(name))
 

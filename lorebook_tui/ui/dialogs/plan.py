@@ -88,8 +88,9 @@ class PlanDialog(Dialog[None]):
 
         def draft(progress: Progress) -> Plan:
             story = apply_changes(opened.story, changes)
-            tally = played or run_survey(survey(), partial(ChatTally, story.title), progress, [])
-            return draft_plan(story, opened.install, tally, progress, only)
+            chats = survey()
+            tally = played or run_survey(chats, partial(ChatTally, story.title), progress, [])
+            return draft_plan(story, opened.install, chats, tally, progress, only)
 
         self._live.updated.subscribe(self, lambda _: self._follow())
         self._planning.start(draft)

@@ -2,12 +2,14 @@
 
 from collections.abc import Container
 
+from rich.cells import cell_len
+
 from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.text import Line, about, count, quoted
-from lorebook_tui.output.wording import UsageFigure, keys_in_words, unusual_fields, usage_figures
+from lorebook_tui.output.wording import UsageFigure, cost_phrases, keys_in_words, unusual_fields, usage_figures
 from lorebook_tui.ui.look import bar, clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import Choice
 
@@ -21,18 +23,17 @@ def book_header(view: BookView, width: int) -> Line:
     is_exact, budget = view.context.counter.is_exact, view.context.settings.token_budget
     problems = any(finding.is_problem for finding in view.findings)
     parts: list[Line] = [
-        [(clip(view.story.title, max(10, min(30, width - 71))), "bold")],
-        [
-            (
-                f"{count(len(view.entries), 'entry', 'entries')}, {about(view.book_tokens, is_exact)} tokens "
-                f"({about(view.constant_tokens, is_exact)} constant)",
-                "",
-            )
-        ],
+        [(clip(view.story.title, max(10, min(30, width - 56))), "bold")],
+        [(f"{count(len(view.entries), 'entry', 'entries')}, {about(view.book_tokens, is_exact)} tokens", "")],
         [(f"{totals(view.findings)} (c)", "bold bad" if problems else "warn" if view.findings else "good")],
         [("no budget" if budget is None else f"budget {budget:,}", "dim")],
     ]
     return first_that_fit(parts, width)
+
+
+def cost_line(view: BookView, width: int) -> Line:
+    full, brief = ("Tokens: " + " · ".join(cost_phrases(view.costs, is_brief=each)) for each in (False, True))
+    return [(full if cell_len(full) <= width else clip(brief, width), "")]
 
 
 def entry_details(view: BookView, entry: Entry, unfolded: Container[str]) -> list[Choice[Target]]:

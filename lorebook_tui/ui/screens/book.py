@@ -32,7 +32,7 @@ from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
-from lorebook_tui.ui.pages.book_page import Target, book_header, entry_details
+from lorebook_tui.ui.pages.book_page import Target, book_header, cost_line, entry_details
 from lorebook_tui.ui.pages.headers import applied_line, trouble_line, what_if_line
 from lorebook_tui.ui.pages.help_page import STRATEGIES
 from lorebook_tui.ui.pages.reports import info_page
@@ -127,7 +127,7 @@ class BookScreen(WorkScreen):
         self._counted: _Counted | None = None
         self._unchanged: ChatTally | None = None
         self._was_cancelled = self._is_out_of_order = False
-        self._header = Lines(self._draw_header, 2, "header")
+        self._header = Lines(self._draw_header, 3, "header")
         self._table = BookTable("book")
         self._table.when_moved = self._entry_picked
         self._columns = Lines(self._table.head, 1)
@@ -222,27 +222,23 @@ class BookScreen(WorkScreen):
         self._table.focus()
 
     def _draw_header(self, width: int) -> list[Line]:
+        if view := self._table.view:
+            return [book_header(view, width), cost_line(view, width), self._status_line(width)]
+        return [[(clip(self.live.request.path.name, width), "bold")], self._status_line(width), []]
+
+    def _status_line(self, width: int) -> Line:
         live, view, counted = self.live, self._table.view, self._counted
-        top = book_header(view, width) if view else [(clip(live.request.path.name, width), "bold")]
         status = trouble_line(live, width) or self._surveying.status or ([] if view else self._checking.status)
         if status or self._checking.error:
-            return [top, status or self._checking.status]
+            return status or self._checking.status
         if self._was_cancelled:
-            return [top, [("Cancelled. F5 starts again.", "bold warn")]]
+            return [("Cancelled. F5 starts again.", "bold warn")]
         if arrived := applied_line(live, width):
-            return [top, arrived]
+            return arrived
         if counted and counted.effect and live.changes:
-            return [
-                top,
-                what_if_line(
-                    live,
-                    counted.effect.of_book(live.opened.story.title if live.opened else ""),
-                    width,
-                    f"in {count(counted.effect.chats, 'chat')}, ",
-                ),
-            ]
-        usage = usage_line(counted.played.usage, view.entries, width) if counted and view else ""
-        return [top, [(clip(usage, width), "dim")]]
+            effect = counted.effect.of_book(live.opened.story.title if live.opened else "")
+            return what_if_line(live, effect, width, f"in {count(effect.chats, 'chat')}, ")
+        return [(clip(usage_line(counted.played.usage, view.entries, width) if counted and view else "", width), "dim")]
 
     @property
     def _fix(self) -> tuple[Change, ...]:

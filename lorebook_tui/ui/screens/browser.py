@@ -1,17 +1,22 @@
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.screen import Screen
+from textual.timer import Timer
 
+from lorebook_tui.analysis.views.book_summaries import of_a_download, of_a_user_folder
 from lorebook_tui.analysis.views.versions import KeptBook
-from lorebook_tui.loading.library import ChatFile, Details, list_files, read_book_details, read_details
-from lorebook_tui.loading.opening import install_for
+from lorebook_tui.loading.chats.search import Found, fold_case, search_chat
+from lorebook_tui.loading.library import BookSummary, ChatFile, Details, list_files, read_file_details
+from lorebook_tui.loading.opening import Request, install_for
+from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count
@@ -19,26 +24,49 @@ from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.look import clip, first_that_fit, width_of
-from lorebook_tui.ui.widgets.chat_list import ChatList, date_text
+from lorebook_tui.ui.widgets.chat_list import ChatList, date_text, found_line, summary_pieces
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 _BATCH_SECONDS = 0.15
+# The chats are searched once typing has paused for this long.
+_TYPING_SECONDS = 0.2
+_Answer = TypeVar("_Answer")
 
 
-def _some_details(files: list[ChatFile], progress: Progress) -> dict[ChatFile, Details]:
-    found, due = {}, time.monotonic() + _BATCH_SECONDS
+def _one_batch(
+    ask: Callable[[ChatFile, Progress], _Answer], files: list[ChatFile], progress: Progress
+) -> dict[ChatFile, _Answer]:
+    """Asks of as many files as a moment allows, so that the list fills as the work goes on."""
+    answers, due = {}, time.monotonic() + _BATCH_SECONDS
     for file in files:
         progress("Reading", 0, 1)
-        found[file] = read_book_details(file.path) if file.is_book else read_details(file.path, progress)
+        answers[file] = ask(file, progress)
         if time.monotonic() > due:
             break
-    return found
+    return answers
+
+
+def _words_to_find(file: ChatFile, words: list[str]) -> list[str]:
+    """The words that the file's owner and name do not have. So "mira marzipan" looks in Mira's chats."""
+    names = fold_case(f"{file.owner} {file.path.stem}")
+    return [word for word in words if word not in names]
+
+
+def _summaries(request: Request, is_download: bool, progress: Progress) -> dict[Path, BookSummary]:
+    try:
+        return (of_a_download if is_download else of_a_user_folder)(request, progress)
+    except InputError:
+        # The row says what is wrong with the file.
+        return {}
 
 
 class BrowserScreen(Screen[None]):
-    HELP = "Type to filter by character, file name or last line."
+    HELP = (
+        "Type to find a chat by its character, its file's name or anything that was said in it. Enter opens it at that "
+        "message. A book's row has its tokens a reply and its problems, once they have been worked out."
+    )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "open", "Open", "Open the chat or book", show=True),
         key("escape", "clear", "Clear filter", "Clear the filter", show=True),
@@ -62,7 +90,14 @@ class BrowserScreen(Screen[None]):
         self._shown = len(chats)
         self._listing: Job[list[ChatFile]] = Job(self._take_files, lambda: None)
         self._reading: Job[dict[ChatFile, Details]] = Job(self._take_details, lambda: None)
-        self._list = ChatList()
+        self._searching: Job[dict[ChatFile, Found | None]] = Job(self._take_found, lambda: None)
+        self._counting: Job[dict[Path, BookSummary]] = Job(self._take_summaries, lambda: self._header.redraw())
+        # The chats that have been searched for the present filter, and the downloads and folders that were counted.
+        self._found: dict[ChatFile, Found | None] = {}
+        self._counted: set[Path] = set()
+        self._being_counted = folder
+        self._typing: Timer | None = None
+        self._list = ChatList(self._found)
         self._list.when_moved = self._chat_picked
         self._header = Lines(self._draw_header, 2, "header")
         self._detail = TextPane(id="chat-detail")
@@ -70,7 +105,7 @@ class BrowserScreen(Screen[None]):
         self._detail.add_class("pane")
 
     def compose(self) -> ComposeResult:
-        yield from (self._listing, self._reading, self._header)
+        yield from (self._listing, self._reading, self._searching, self._counting, self._header)
         with Vertical(classes="pane") as box:
             box.border_title = "Chats and lorebooks"
             yield self._list
@@ -86,26 +121,74 @@ class BrowserScreen(Screen[None]):
             self._listing.start(lambda _: list_files(folder))
         else:
             self._read_more()
+            self._search_more()
 
     def on_screen_suspend(self) -> None:
-        self._listing.cancel()
-        self._reading.cancel()
+        for job in (self._listing, self._reading, self._searching, self._counting):
+            job.cancel()
 
     def _take_files(self, files: list[ChatFile]) -> None:
         known = {(chat.path, chat.modified): chat for chat in self._chats}
         self._chats = [known.get((chat.path, chat.modified), chat) for chat in files]
+        if any(chat.details is None for chat in self._chats):
+            self._counted.clear()
         self._arrange()
         self._read_more()
+        self._search_more()
 
     def _read_more(self) -> None:
         # What the user is looking at goes first.
         wanted = (*self._list.in_view(), *sorted(self._chats, key=lambda chat: -chat.modified))
         if unread := [chat for chat in dict.fromkeys(wanted) if chat.details is None]:
-            self._reading.start(partial(_some_details, unread))
+            self._reading.start(partial(_one_batch, read_file_details, unread))
             self._list.redraw()
             self._show_selected()
         else:
             self._arrange()
+            self._count_more()
+
+    def _count_more(self) -> None:
+        books = (
+            file
+            for file in (*self._list.in_view(), *self._chats)
+            if file.is_book and not (file.details and file.details.problem)
+        )
+        sources = ((file.path if file.is_download else file.path.parent.parent, file.is_download) for file in books)
+        if source := next((each for each in sources if each[0] not in self._counted), None):
+            self._being_counted, is_download = source
+            request = host_of(self).plan.request(self._being_counted)
+            self._counting.start(
+                partial(_summaries, request if is_download else request._replace(data_dir=None), is_download)
+            )
+
+    def _take_summaries(self, summaries: dict[Path, BookSummary]) -> None:
+        self._counted.add(self._being_counted)
+        by_place = {path.absolute(): summary for path, summary in summaries.items()}
+        for file in (file for file in self._chats if file.is_book):
+            file.summary = by_place.get(file.path.absolute(), file.summary)
+        self._list.redraw()
+        self._show_selected()
+        self._count_more()
+
+    @property
+    def _unsearched(self) -> list[ChatFile]:
+        words = fold_case(self._filter).split()
+        chats = (chat for chat in self._chats if not chat.is_book and chat not in self._found)
+        return [chat for chat in chats if _words_to_find(chat, words)] if words else []
+
+    def _search_more(self) -> None:
+        words = fold_case(self._filter).split()
+
+        def search(chat: ChatFile, progress: Progress) -> Found | None:
+            return search_chat(chat.path, _words_to_find(chat, words), progress)
+
+        if self.is_current and (chats := self._unsearched):
+            self._searching.start(partial(_one_batch, search, sorted(chats, key=lambda chat: -chat.date)))
+
+    def _take_found(self, found: dict[ChatFile, Found | None]) -> None:
+        self._found.update(found)
+        self._arrange()
+        self._search_more()
 
     def _take_details(self, found: dict[ChatFile, Details]) -> None:
         for chat, details in found.items():
@@ -116,11 +199,11 @@ class BrowserScreen(Screen[None]):
         self._read_more()
 
     def _arrange(self) -> None:
-        words = self._filter.casefold().split()
+        words = fold_case(self._filter).split()
 
         def matches(chat: ChatFile) -> bool:
-            text = f"{chat.owner} {chat.path.stem} {chat.details.last_line if chat.details else ''}".casefold()
-            return all(word in text for word in words)
+            preview = fold_case(chat.details.last_line) if chat.details else ""
+            return bool(self._found.get(chat)) or all(word in preview for word in _words_to_find(chat, words))
 
         chats = list(filter(matches, self._chats)) if words else self._chats
         self._shown = len(chats)
@@ -131,12 +214,16 @@ class BrowserScreen(Screen[None]):
         self._header.redraw()
         chat = self._list.selected
         if chat is None:
-            self._detail.show([[("Nothing matches.", "dim")]])
+            self._detail.show([[("Searching the chats…" if self._unsearched else "Nothing matches.", "dim")]])
             return
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:
             size = count(details.messages, *(("entry", "entries") if chat.is_book else ("message",)))
             facts = [date_text(chat.date), size]
+            if found := self._found.get(chat):
+                facts.append(f"said in {count(found.messages, 'message')}")
+            if chat.summary:
+                facts += (words for words, _ in summary_pieces(chat.summary))
             if details.has_snapshots:
                 facts.append(f"has {list_keeper().name}'s lists")
             if details.parent:
@@ -144,7 +231,7 @@ class BrowserScreen(Screen[None]):
             page += (
                 [[(details.problem, "bad")]]
                 if details.problem
-                else [[(" · ".join(facts), "dim")], [(details.last_line, "")]]
+                else [[(" · ".join(facts), "dim")], found_line(found) if found else [(details.last_line, "")]]
             )
         self._detail.show(page)
 
@@ -159,9 +246,11 @@ class BrowserScreen(Screen[None]):
             [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._filter else total, "bold")],
             [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],
             [(f"reading {unread:,} more", "key")] if unread else [],
+            [(f"searching {left:,} more", "key")] if (left := len(self._unsearched)) else [],
+            [("counting the books' tokens", "dim")] if self._counting.progress else [],
         ]
         top = first_that_fit(parts, width)
-        typed: Line = [("Type to filter", "dim")]
+        typed: Line = [("Type to find a name, or anything that was said", "dim")]
         if self._filter:
             typed = [("Filter: ", "dim"), (clip(self._filter, width - 10), "bold"), (" ", "mark")]
         return [[*top, (clip(f" · {self._folder.absolute()}", width - width_of(top)), "dim")], typed]
@@ -182,6 +271,14 @@ class BrowserScreen(Screen[None]):
         self._set_filter(self._filter + event.text.strip())
 
     def _set_filter(self, text: str) -> None:
+        # A chat that lacks some words also lacks any that go on from them.
+        lacking = [chat for chat, found in self._found.items() if not found and text.startswith(self._filter)]
+        self._found.clear()
+        self._found.update(dict.fromkeys(lacking))
+        self._searching.cancel()
+        if self._typing:
+            self._typing.stop()
+        self._typing = self.set_timer(_TYPING_SECONDS, self._search_more)
         self._filter = text
         self._has_moved = False
         self._arrange()
@@ -197,11 +294,12 @@ class BrowserScreen(Screen[None]):
         if chat := self._list.selected:
             self._has_moved = self._has_left = True
             request = host_of(self).plan.request(chat.path)
-            if chat.is_book and (chat.details or read_book_details(chat.path)).is_kept:
+            if chat.is_book and (chat.details or read_file_details(chat)).is_kept:
                 install = install_for(request)
                 self.app.push_screen(VersionsDialog(KeptBook.named(install, chat.path.stem), install))
             else:
-                host_of(self).open_file(request)
+                found = self._found.get(chat)
+                host_of(self).open_file(request, found.turn if found else None)
 
     def action_clear(self) -> None:
         self._set_filter("")

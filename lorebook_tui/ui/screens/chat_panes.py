@@ -102,7 +102,7 @@ class ChatPanes(WorkScreen):
         self._shown = story
         if before is None and self._start_at:
             self.place = Place(*self._start_at)
-            self.entries.focus()
+            (self.entries if self.entries.wanted else self.messages).focus()
         elif before is None or (before.chat is not story.chat and self._is_at_end(before.chat)):
             latest = Place(last_reply(story.chat) or max(len(story.chat.messages) - 1, 0))
             # A new reply is shown by what it got, and not by an inactive entry that was picked before.

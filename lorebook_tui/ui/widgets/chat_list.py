@@ -1,9 +1,14 @@
 import time
+from collections.abc import Mapping
 
-from lorebook_tui.loading.library import ChatFile
-from lorebook_tui.models.text import Line, count
+from lorebook_tui.loading.chats.search import Found
+from lorebook_tui.loading.library import BookSummary, ChatFile
+from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.look import clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
+
+# From this width on, a book's row has room for its number of entries too.
+_WIDE = 100
 
 
 def date_text(moment: float) -> str:
@@ -13,11 +18,28 @@ def date_text(moment: float) -> str:
         return "no date"
 
 
+def found_line(found: Found, lead_in: int = 60) -> Line:
+    before = found.before if len(found.before) <= lead_in else "…" + found.before[-lead_in:].split(" ", 1)[-1]
+    return [(f"#{found.turn.message} ", "key"), (before, ""), (found.words, "mark"), (found.after, "")]
+
+
+def summary_pieces(summary: BookSummary) -> Line:
+    tokens = summary.tokens_a_reply
+    return [
+        (
+            "not played" if tokens is None else f"{about(tokens, summary.is_exact)} tokens a reply",
+            "dim" if tokens is None else "",
+        ),
+        (count(summary.problems, "problem"), "bold bad" if summary.problems else "good"),
+    ]
+
+
 class ChatList(RowList, can_focus=False):
     """Chats under their character or group, newest first, and then the books."""
 
-    def __init__(self) -> None:
+    def __init__(self, found: Mapping[ChatFile, Found | None]) -> None:
         super().__init__()
+        self._found = found
         self._rows: list[str | ChatFile] = []
 
     @property
@@ -57,6 +79,12 @@ class ChatList(RowList, can_focus=False):
             (f"{length:>13} ", ""),
             ("list " if details and details.has_snapshots else "     ", "pin"),
         ]
+        if found := self._found.get(chat):
+            # The line matters more than the chat's length.
+            return [*line[:2], (" ", ""), *found_line(found, (width - width_of(line[:2])) // 4)]
+        if chat.summary:
+            (tokens, style), (problems, alarm) = summary_pieces(chat.summary)
+            line = [*line[: 3 if width >= _WIDE else 2], (f"{tokens:>23}  ", style), (f"{problems:<13}", alarm)]
         if details and details.parent:
             line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))
         last = (

@@ -8,11 +8,14 @@ from lorebook_tui.analysis.naming.language import Form, KeyAdvice, Language
 from lorebook_tui.analysis.naming.languages.english_book import EnglishBook
 from lorebook_tui.analysis.naming.languages.english_false_hits import EnglishFalseHits
 from lorebook_tui.analysis.naming.languages.english_forms import EnglishForms
-from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, zipf
-from lorebook_tui.analysis.naming.words import TITLES, words_in
+from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, ORDINARY, SMALL_WORDS, plurals, zipf
+from lorebook_tui.analysis.naming.words import TITLES, is_most, is_nearly_all, words_in
 from lorebook_tui.models.entry import Entry
 
-_LEAST_FOR_A_NOUN = 20
+# The capitals in mid-sentence that make a name of a rare word, and of an ordinary one.
+_LEAST_FOR_A_NAME, _LEAST_FOR_A_NOUN = 3, 20
+# A word is a common noun if it is in lower case, or follows "a", for more than these shares of its capitals.
+_IN_LOWER_CASE, _AFTER_A = 0.3, 0.2
 _NO_NAMES = re.compile(
     r"(?i)god|heavens?|providence|christ|jesus|english|french|dutch|christmas|halloween|easter|north|south|east|west|"
     r"(mon|tues|wednes|thurs|fri|satur|sun)day|"
@@ -26,6 +29,17 @@ class English(Language):
     @cached_property
     def _book(self) -> EnglishBook:
         return EnglishBook(self.sources)
+
+    def usual_forms(self, word: str) -> list[str]:
+        *first, last = word.split(" ")
+        singulars = [last[:end] for end in (-1, -2) if last in plurals(last[:end]) and zipf(last[:end])]
+        return [" ".join((*first, form)) for form in (*self._book.plurals_of(last), *singulars)]
+
+    def may_be_everyday(self, word: str) -> bool:
+        words = self.sources.text.words
+        # The dictionary has common first names too.
+        is_only_a_name = words.capitals(word).is_name and not words.told[word.lower()]
+        return zipf(word) >= EVERYDAY and not is_only_a_name
 
     def false_hits(self, entry: Entry, keys: list[str]) -> Iterable[KeyAdvice]:
         return EnglishFalseHits(self._book, entry, keys).all()
@@ -45,12 +59,12 @@ class English(Language):
             first, times = own.usual_first_name
             # A name such as O'Brien is in the tables as two words.
             mentions = max(words.told[word] + words.typed[word], own.total)
-            if times >= 0.8 * own.total:
+            if is_nearly_all(times, own.total):
                 if first.lower() not in taken:
                     found[f"{first} {word}"] = mentions
             elif zipf(word) < ORDINARY:
                 found[word] = mentions
-            elif own.alone < 0.2 * own.total and own.before.total() > times:
+            elif is_nearly_all(own.total - own.alone, own.total) and own.before.total() > times:
                 # "Street" ends many names. The commonest stands for them.
                 if first.lower() not in taken:
                     found[f"{first} {word}"] = times
@@ -61,11 +75,11 @@ class English(Language):
     def _may_be_a_name(self, word: str) -> bool:
         words, lower = self.sources.text.words, word.lower()
         own = words.capitals(word)
-        is_a_people = lower.endswith(("ish", "ese", "an", "men")) and own.bare < 0.5 * own.total
-        is_a_title_or_first_name = own.after.total() > 0.5 * own.total
-        is_a_common_noun = words.told[lower] > 0.3 * own.total or own.after_a > 0.2 * own.total
+        is_a_people = lower.endswith(("ish", "ese", "an", "men")) and not is_most(own.bare, own.total)
+        is_a_title_or_first_name = not is_most(own.total - own.after.total(), own.total)
+        is_a_common_noun = words.told[lower] > _IN_LOWER_CASE * own.total or own.after_a > _AFTER_A * own.total
         is_ruled_out = _NO_NAMES.fullmatch(word) or is_a_people or is_a_title_or_first_name or is_a_common_noun
-        return own.total >= 3 and not is_ruled_out
+        return own.total >= _LEAST_FOR_A_NAME and not is_ruled_out
 
     def _is_a_set_phrase(self, name: str) -> bool:
         """Dictionary words that come only as "Hunter's Mark" or "Salt & Pepper" do not name a person or a place."""
@@ -73,4 +87,4 @@ class English(Language):
             return False
         mentions = [each for each in self.sources.text.of_word(name) if not each.is_lower_case]
         joined = sum(bool(re.match(r"(['’]s| &) [A-Z]", each.after) or each.before.endswith("& ")) for each in mentions)
-        return joined > 0.6 * len(mentions)
+        return not is_most(len(mentions) - joined, len(mentions))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lorebook_tui.analysis.naming.chat_text import Mention
 from lorebook_tui.analysis.naming.language import NamingInput, plain_keys
-from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, zipf
+from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, plurals, usual_plurals, zipf
 from lorebook_tui.analysis.naming.words import Words, words_in
 from lorebook_tui.models.entry import Entry
 
@@ -16,6 +16,10 @@ _OPENING = re.compile(
     rf"[\W_]*(?:[Nn]ame\W+)?(?:(?:The|An?) )?({_NAME}(?: (?:of |the |of the )?{_NAME}){{0,4}})"
     r"(?:\W*[,:(=—]| (?:is|are|was|were)\b| - )"
 )
+# In characters.
+_FIRST_LINE, LONGEST_NAME = 200, 60
+# An opening that more entries share is a label. A word is often a name from this share of capitals on.
+_MOST_ALIKE, _OFTEN = 2, 0.25
 _AFTER_A_DETERMINER = re.compile(
     r"(?i)\b(the|an?|this|that|these|those|my|your|his|her|its|our|their|some|any|no|of|two) $"
 )
@@ -40,7 +44,7 @@ def is_used_as_a_noun(mention: Mention) -> bool:
 
 def opening_name(entry: Entry) -> str:
     """The name with which an entry's text begins to define something. Empty if it does not."""
-    found = _OPENING.match(entry.content[:200])
+    found = _OPENING.match(entry.content[:_FIRST_LINE])
     return found[1] if found and found[1].lower() not in SMALL_WORDS else ""
 
 
@@ -57,8 +61,14 @@ class EnglishBook:
         """The names of what an entry is about: its title, and the name that opens its text."""
         title = re.sub(r"[(\[].*?[)\]]", "", entry.comment).strip()
         opening = opening_name(entry)
-        names = [title] if self.openings[opening.lower()] > 2 else [title, opening]
-        return [name for name in names if 0 < len(name) < 60]
+        names = [title] if self.openings[opening.lower()] > _MOST_ALIKE else [title, opening]
+        return [name for name in names if 0 < len(name) < LONGEST_NAME]
+
+    def plurals_of(self, word: str) -> list[str]:
+        said = (
+            form for form in plurals(word) if self.text.words.uses[form.lower()] and word.lower() not in SMALL_WORDS
+        )
+        return list(dict.fromkeys((*usual_plurals(word), *said)))
 
     def is_name(self, entry: Entry, key: str) -> bool:
         """Whether a key is a name, and not a common noun that its author typed with a capital."""
@@ -70,7 +80,7 @@ class EnglishBook:
         if key.lower() in words_in(entry.content):
             return False
         # A ship's or an inn's name takes an article, so its entry and the chats must agree on the capital.
-        is_often_capitalised = 4 * words.capitals(key).total >= max(words.told[key.lower()], 1)
+        is_often_capitalised = words.capitals(key).total >= max(_OFTEN * words.told[key.lower()], 1)
         if is_often_capitalised and Words.of_texts([entry.content]).capitals(key).total:
             return True
         ends_a_name = any(

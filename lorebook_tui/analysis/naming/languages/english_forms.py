@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import Form
+from lorebook_tui.analysis.naming.language import BORNE_OUT, Form
 from lorebook_tui.analysis.naming.languages.english_book import (
+    LONGEST_NAME,
     EnglishBook,
     is_in_mid_sentence,
     is_name_like,
@@ -17,18 +18,32 @@ from lorebook_tui.analysis.naming.languages.english_book import (
     is_used_as_a_noun,
 )
 from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, SMALL_WORDS, plurals, zipf
-from lorebook_tui.analysis.naming.words import TITLES, common_start, nicknames_in, stem, without_accents, words_in
+from lorebook_tui.analysis.naming.words import (
+    TITLES,
+    common_start,
+    is_most,
+    is_nearly_all,
+    nicknames_in,
+    stem,
+    without_accents,
+    words_in,
+)
+from lorebook_tui.analysis.what_if.key_changes import bounded_key
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.javascript import regex_escape
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*")
-_OF_A_PLACE = ("n", "an", "ian", "ns", "ans", "ians", "ish", "ese")
-# A stem alone would take "conviction" for a form of "convict".
-_SAME_SENSE = ("ed", "ing", "er", "ers", "en")
 _NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][\w'’-]+) $"), re.compile(r" (?:of (?:the )?)?([A-Z][\w-]+)")
 # A word that this many entries' texts have is one of the world's, and names no single entry.
-_MANY_TEXTS = 0.15
+_MANY_TEXTS, _FEW_TEXTS = 0.15, 4
+# Zipf values. Below the first, a word with a capital is a name. From the second on, it is one only by accident.
+_UNCOMMON, _VERY_COMMON = 3.7, 4.8
+# In letters: the shortest word that can name something, and the shortest key whose slips can be told from other words.
+_SHORTEST_WORD, _SHORTEST_FOR_SLIPS = 3, 6
+# This many uses show a habit. A made-up word can have this many rivals that only mention it in a longer key.
+_HABIT, _MOST_RIVALS = 3, 2
 
 
 def _is_one_slip_from(word: str, other: str) -> bool:
@@ -38,11 +53,6 @@ def _is_one_slip_from(word: str, other: str) -> bool:
     return word != other and (
         one[1:] in (two[1:], two) or one == two[1:] or (one[1::-1] == two[:2] and one[2:] == two[2:])
     )
-
-
-def _is_made_from(word: str, key: str) -> bool:
-    """As "smuggling" is from "smuggler"."""
-    return zipf(word) < EVERYDAY and word.endswith(_SAME_SENSE) and stem(word) == stem(key)
 
 
 class _NamePart(NamedTuple):
@@ -57,12 +67,12 @@ class _NamePart(NamedTuple):
 
     @property
     def relation(self) -> str:
-        return f"from {quoted(self.name, 40)}"
+        return "its own name" if self.word == self.name else f"from {quoted(self.name, 40)}"
 
 
 class EnglishForms:
     def __init__(self, book: EnglishBook, entry: Entry, keys: list[str]) -> None:
-        self._book, self._entry, self._keys = book, entry, [key for key in keys if len(key) < 60]
+        self._book, self._entry, self._keys = book, entry, [key for key in keys if len(key) < LONGEST_NAME]
         self._sources, self._text, self._words = book.sources, book.text, book.text.words
         self._subject = book.subject_of(entry)
         self._own = {word.lower() for name in (*self._keys, *self._subject) for word in words_in(name)}
@@ -86,21 +96,15 @@ class EnglishForms:
         return not any(self._sources.rivals(form, self._entry) for form in (word, word.removesuffix("s"), word + "s"))
 
     def _spellings(self, key: str) -> Iterator[Form]:
-        """The key with no apostrophe or accent, with its words joined or split, or mistyped."""
+        """The key with no apostrophe or accent, with its words joined, or mistyped."""
         of_key, plain = quoted(key, 30), without_accents(key)
         bare = re.sub("['’]", "", plain)
         joined_otherwise = (bare.replace("-", " "), bare.replace(" ", "-"), re.sub("[ -]", "", bare))
         for form in dict.fromkeys((plain, bare, key.replace("'", "’"), *joined_otherwise)):
-            if form != key and len(form) > 3:
-                is_a_word = form.isalpha() and zipf(form) >= EVERYDAY
-                is_sure = not is_a_word and self._is_free(form)
-                yield Form(form, f"another spelling of {of_key}", self._missed(form), is_sure)
-        if not key.isalpha() or len(key) < 6 or not is_rare(key):
+            if form != key and len(form) > _SHORTEST_WORD:
+                yield Form(form, f"another spelling of {of_key}", self._missed(form), self._is_free(form))
+        if not key.isalpha() or len(key) < _SHORTEST_FOR_SLIPS or not is_rare(key):
             return
-        for cut in range(3, len(key) - 2):
-            form = f"{key[:cut]} {key[cut:]}"
-            if named := [each for each in self._missed(form) if each.is_typed or each.found[0].istitle()]:
-                yield Form(form, f"{of_key} as two words", named, is_sure=True)
         for word in self._words.starting_with(key[:2].lower()):
             is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
             if is_a_slip and not zipf(word) and self._is_free(word) and not self._sources.book.texts_with[word]:
@@ -109,26 +113,16 @@ class EnglishForms:
                 yield Form(key[0] + word[1:], f"a misspelling of {of_key}", self._missed(word), is_only_typed)
 
     def _inflections(self, key: str) -> Iterator[Form]:
-        """The key's plural or singular, and words that are made from it."""
+        """The key's plural or singular."""
         *first, last = key.split(" ")
-        lower, of_key = last.lower(), quoted(key, 30)
-        if not last.isalpha() or len(last) < 3 or lower in SMALL_WORDS:
+        lower = last.lower()
+        if not last.isalpha() or len(last) < _SHORTEST_WORD or lower in SMALL_WORDS:
             return
-        longer = [
-            word for word in self._words.starting_with(lower[:-3] if len(lower) > 5 else lower[:2]) if word != lower
-        ]
-        is_name = not first and bool(longer) and self._book.is_name(self._entry, key)
-        for word in longer:
-            form = " ".join((*first, last[0] + word[1:]))
-            if word in plurals(lower) or lower in plurals(word):
-                relation = f"the {'plural' if word in plurals(lower) else 'singular'} of {of_key}"
-                yield from self._in_another_number(form, relation, is_name)
-            elif first or not self._is_free(word):
-                continue
-            elif is_name_like(key) and word.removeprefix(lower) in _OF_A_PLACE and is_rare(word) and len(key) > 4:
-                yield Form(form, f"from {of_key}", self._missed(form), is_sure=True)
-            elif not is_name and self._words.uses[word] >= 3 and _is_made_from(word, lower):
-                yield Form(form, f"from {of_key}", self._missed(form), is_sure=False)
+        for word in self._words.starting_with(lower[:2]):
+            if (is_plural := word in plurals(lower)) or (len(word) < len(lower) + 1 and lower in plurals(word)):
+                relation = f"the {'plural' if is_plural else 'singular'} of {quoted(key, 30)}"
+                is_name = not first and self._book.is_name(self._entry, key)
+                yield from self._in_another_number(" ".join((*first, last[0] + word[1:])), relation, is_name)
 
     def _in_another_number(self, form: str, relation: str, is_name: bool) -> Iterator[Form]:
         mentions, rivals = self._missed(form), self._sources.rivals(form, self._entry)
@@ -138,24 +132,24 @@ class EnglishForms:
             yield Form(form, relation, mentions, " " in form or self._is_free(form))
         elif is_name:
             named = [each for each in mentions if not each.is_lower_case and is_in_mid_sentence(each)]
-            yield Form(self._needing_its_capital(form), relation, named, len(named) >= 2 and self._is_free(form))
+            yield Form(
+                self._needing_its_capital(form), relation, named, len(named) >= BORNE_OUT and self._is_free(form)
+            )
         else:
             # "The wind guides you" has no guides in it, and one use of an everyday word shows nothing.
             is_the_subject = any(stem(form) == stem(word) for name in self._subject for word in words_in(name)[-1:])
             nouns = sum(map(is_used_as_a_noun, mentions))
             is_everyday = max(zipf(form), zipf(form.removesuffix("s"))) >= EVERYDAY
-            is_telling = is_the_subject or not is_everyday or nouns >= 3 or len(self._keys) == 1
-            is_sure = len(mentions) >= 2 and nouns > 0 and is_telling and self._is_free(form)
+            is_telling = is_the_subject or not is_everyday or nouns >= _HABIT or len(self._keys) == 1
+            is_sure = len(mentions) >= BORNE_OUT and nouns > 0 and is_telling and self._is_free(form)
             is_faint = not (is_sure or is_the_subject or (nouns and not is_everyday))
             yield Form(form, relation, mentions, is_sure and not (is_everyday and "singular" in relation), is_faint)
 
     def _needing_its_capital(self, word: str) -> str:
         """A key that matches the word only as a name. It is a regex, unless a plain key would do no harm."""
-        is_plain_enough = self._sources.context.listed[self._entry].case_sensitive or (
-            self._sources.has_long_chats(self._entry)
-            and self._words.told[word.lower()] <= 0.25 * self._words.uses[word.lower()]
-        )
-        return word if is_plain_enough else rf"/\b{word}\b/"
+        is_no_word = zipf(word) < _UNCOMMON and not self._words.told[word.lower()]
+        is_plain_enough = is_no_word or self._sources.context.listed[self._entry].case_sensitive
+        return word if is_plain_enough else bounded_key(regex_escape(word))
 
     def _by_itself(self, mentions: list[Mention]) -> list[Mention]:
         """The mentions that are not a part of another name."""
@@ -168,9 +162,7 @@ class EnglishForms:
             before, after = _NAME_BEFORE.search(mention.before), _NAME_AFTER.match(mention.after)
             # In "Ask Percy" the first word owes its capital to its place.
             is_first = before and not re.search(r"[\w,;] $", mention.before[: before.start()])
-            is_a_word = (
-                before and is_first and (zipf(before[1]) >= EVERYDAY + 0.5 or self._words.told[before[1].lower()])
-            )
+            is_a_word = before and is_first and (zipf(before[1]) >= _VERY_COMMON or self._words.told[before[1].lower()])
             return bool((before and not is_a_word and is_foreign(before[1])) or (after and is_foreign(after[1])))
 
         return list(filterfalse(is_in_another_name, mentions))
@@ -179,7 +171,9 @@ class EnglishForms:
         """The entry's own name if that is no key, and single words of its names and keys."""
         seen = set(map(str.lower, self._keys))
         for name in (*self._subject, *self._keys):
-            words = [word for word in _WORD.findall(name) if len(word) > 2 and word.lower() not in SMALL_WORDS]
+            words = [
+                word for word in _WORD.findall(name) if len(word) >= _SHORTEST_WORD and word.lower() not in SMALL_WORDS
+            ]
             if name in self._subject and len(words) > 1 and name.lower() not in seen and self._is_free(words[-1]):
                 phrase = re.sub("^(?i:the) ", "", name)
                 named = self._missed(phrase)
@@ -204,21 +198,14 @@ class EnglishForms:
     def _core_words(self) -> set[str]:
         """The words of the entry's subject, of its first key, of keys with capitals, and of the start of its text."""
         names = (*self._subject, *self._keys[:1], *(key for key in self._keys if not key.islower()))
-        return set(words_in(" ".join((*names, self._entry.content[:60])).lower()))
-
-    def _whole_phrase(self, mention: Mention) -> str:
-        """The mention with the entry's other words that stand around it, as in "Site of Grace"."""
-        own = "|".join(word.capitalize() for word in self._own - SMALL_WORDS)
-        before = re.search(rf"\b(?:(?:{own})s? (?:of )?(?:the )?)+$", mention.before)
-        after = re.match(rf"(?: (?:of )?(?:the )?(?:{own})s?\b)+", mention.after)
-        return (before[0] if before else "") + mention.found[0] + (after[0] if after else "")
+        return set(words_in(" ".join((*names, self._entry.content[:LONGEST_NAME])).lower()))
 
     def _is_ours(self, word: str) -> bool:
         """Whether this entry alone is about the word, of all that have it in a name."""
         lower = word.lower()
 
         def is_about_it(entry: Entry) -> bool:
-            names = (words_in(re.sub(r"\S+['’]s\b", "", name).lower()) for name in self._book.subject_of(entry))
+            names = (words_in(re.sub(r".*['’]s\b", "", name).lower()) for name in self._book.subject_of(entry))
             return any(lower in name for name in names) or lower in map(str.lower, entry.keys)
 
         return is_about_it(self._entry) and not any(map(is_about_it, self._sources.rivals(word, self._entry)))
@@ -230,23 +217,22 @@ class EnglishForms:
             return
         mentions = self._missed(form)
         alone = self._by_itself(mentions)
-        if not alone or len(alone) < 0.5 * len(mentions):
+        if not alone or not is_most(len(alone), len(mentions)):
             return
-        is_clear = len(alone) >= 0.75 * len(mentions) and self._names_only_this_entry(form, part, is_free)
-        if zipf(form) and len(phrases := set(map(self._whole_phrase, alone))) == 1 and " " in (phrase := phrases.pop()):
-            yield Form(phrase, "made of the words of its keys", self._missed(phrase), is_clear)
-            return
+        is_clear = is_nearly_all(len(alone), len(mentions)) and self._names_only_this_entry(form, part, is_free)
         yield from self._used_as_a_name(form, part, alone, is_clear)
         if not is_rare(form) and is_free and form.lower() == words_in(part.name.partition(" of ")[0])[-1].lower():
             yield from self._the_thing(form.lower(), alone, part.relation)
-        if is_free and part.is_of_the_name and zipf(form) < EVERYDAY + 0.5:
+        if is_free and part.is_of_the_name and zipf(form) < _VERY_COMMON:
             yield Form(form, part.relation, alone, is_sure=False, is_faint=True)
 
     def _names_only_this_entry(self, form: str, part: _NamePart, is_free: bool) -> bool:
         word, sources = part.word, self._sources
-        is_widespread = sources.book.texts_with[word.lower()] > max(4, _MANY_TEXTS * len(sources.entries))
+        is_widespread = sources.book.texts_with[word.lower()] > max(_FEW_TEXTS, _MANY_TEXTS * len(sources.entries))
         # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
-        is_owned = is_free or (not zipf(form) and form == word and len(sources.rivals(word, self._entry)) <= 2)
+        is_owned = is_free or (
+            not zipf(form) and form == word and len(sources.rivals(word, self._entry)) <= _MOST_RIVALS
+        )
         return part.is_of_the_name and is_owned and (not is_widespread or self._is_ours(word))
 
     def _used_as_a_name(self, form: str, part: _NamePart, mentions: list[Mention], is_clear: bool) -> Iterator[Form]:
@@ -261,12 +247,10 @@ class EnglishForms:
             key = spelled if capitals or not part.name.islower() else form
             yield Form(key, part.relation, mentions, is_clear and is_a_name)
         elif capitals:
-            is_a_name = self._words.capitals(spelled).is_name or len(capitals) >= 0.5 * self._words.uses[form.lower()]
-            is_uncommon = zipf(form) < EVERYDAY - 0.6
-            is_borne_out = is_a_name and (len(capitals) >= 2 or is_uncommon)
-            key = spelled if is_uncommon and not in_lower_case else self._needing_its_capital(spelled)
+            is_a_name = self._words.capitals(spelled).is_name or is_most(len(capitals), self._words.uses[form.lower()])
+            is_borne_out = is_a_name and (len(capitals) >= BORNE_OUT or zipf(form) < _UNCOMMON)
             is_sure = is_clear and is_borne_out and part.is_at_an_end and spelled in part.name
-            yield Form(key, part.relation, named, is_sure)
+            yield Form(self._needing_its_capital(spelled), part.relation, named, is_sure)
 
     def _the_thing(self, noun: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
         """As "the lens" stands for the Echo Lens, once that has been named."""
@@ -283,19 +267,18 @@ class EnglishForms:
             if is_one_word and (lower in TITLES or not self._is_free(nickname)):
                 continue
             mentions = [each for each in self._missed(nickname) if not each.is_lower_case or is_rare(nickname)]
-            is_a_word = is_one_word and self._words.told[lower] > 0.25 * self._words.uses[lower]
-            is_clear = len(self._by_itself(mentions)) >= 0.75 * len(mentions)
-            key = rf"/\b{nickname}\b/" if is_a_word else nickname
-            yield Form(key, "a name that its text gives", mentions, is_clear and not is_a_word)
+            is_clear = is_nearly_all(len(self._by_itself(mentions)), len(mentions))
+            key = self._needing_its_capital(nickname) if is_one_word and self._words.told[lower] else nickname
+            yield Form(key, "a name that its text gives", mentions, is_clear)
 
     def _short_names(self, key: str) -> Iterator[Form]:
         """As "Perc" is short for Percival."""
         if not is_name_like(re.sub("['’-]", "", key)):
             return
-        for end in range(3, len(key) - 1):
+        for end in range(_SHORTEST_WORD, len(key) - 1):
             short = key[:end]
             is_in_its_text = short in words_in(self._entry.content) or key[end] in "'’"
-            least = 1 if is_in_its_text or not zipf(short) else 3
+            least = 1 if is_in_its_text or not zipf(short) else _HABIT
             is_used_as_a_name = self._words.capitals(short).bare >= least >= self._words.told[short.lower()]
             if is_used_as_a_name and self._is_free(short):
                 yield Form(short, f"short for {quoted(key, 30)}", self._by_itself(self._missed(short)), is_in_its_text)

@@ -5,6 +5,7 @@ import math
 import pkgutil
 import re
 from functools import cache
+from itertools import filterfalse
 
 import orjson
 
@@ -18,6 +19,10 @@ _SMALL_WORDS = """
     everyone
 """
 SMALL_WORDS = frozenset(_SMALL_WORDS.split())
+# The frequencies come from film subtitles, which swear a good deal.
+_COARSE = re.compile(
+    "f.ck|sh.t$|sh.tt|b.tch|wh.re$|b.stard|damn|p.ss(?:$|ed|y)|sex|^(?:ass(?:hole)?|d.ck|c.ck|crap|rape|butt|slut)[sd]?$"
+)
 
 
 @cache
@@ -35,12 +40,11 @@ def zipf(word: str) -> float:
 
 @cache
 def everyday_words() -> list[str]:
-    """The words from EVERYDAY on, the commonest first."""
+    """The words from EVERYDAY on that are fit to print, the commonest first."""
     counts, total = _counts()
     least = total * 10 ** (EVERYDAY - 9)
-    return sorted(
-        (word for word, times in counts.items() if times >= least and word.isalpha()), key=lambda word: -counts[word]
-    )
+    words = (word for word, times in counts.items() if times >= least and word.isalpha())
+    return sorted(filterfalse(_COARSE.search, words), key=lambda word: -counts[word])
 
 
 def plurals(word: str) -> list[str]:
@@ -50,3 +54,13 @@ def plurals(word: str) -> list[str]:
     if not word.endswith("s"):
         regular.append(word + "s")
     return [form for form in (*irregular, *regular) if form != word]
+
+
+def usual_plurals(word: str) -> list[str]:
+    """The plurals that the dictionary knows. A made-up word gets the regular one, unless it is written as a name."""
+    known = [form for form in plurals(word) if zipf(form)]
+    return (
+        []
+        if word.lower() in SMALL_WORDS
+        else known or (plurals(word)[-1:] if word.islower() and not zipf(word) else [])
+    )

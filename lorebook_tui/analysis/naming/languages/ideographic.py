@@ -2,22 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from lorebook_tui.analysis.naming.chat_text import Mention, quotes_of
-from lorebook_tui.analysis.naming.language import (
-    KEY_INSIDE_WORD,
-    Exclusion,
-    Form,
-    KeyAdvice,
-    Language,
-    LongerWord,
-    plain_keys,
-)
+from lorebook_tui.analysis.naming.chat_text import Mention
+from lorebook_tui.analysis.naming.language import Form, plain_keys
+from lorebook_tui.analysis.naming.languages.unspaced import Unspaced
+from lorebook_tui.analysis.naming.words import OPENING_OF_A_TEXT, is_nearly_all
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import count, listed, quoted
+from lorebook_tui.models.text import quoted
 
 _HAN = "㐀-鿿"
 _SURNAMES = frozenset(
@@ -51,28 +45,16 @@ _SPEAKER = re.compile(rf"(?<![{_HAN}])([{_HAN}]{{2,3}}?)(?:[笑说說问問忙�
 _WITH_AN_HONORIFIC = re.compile(
     rf"(?<!{_WORD_LETTER})([{_HAN}]{{2,3}}|[ァ-ヶー]{{2,10}})(?:さん|君|くん|ちゃん|様|先生|先輩)"
 )
-# These join a word to its sentence, and are a part of no longer word.
-_PARTICLES = "的了是在和与與把被这這那一不也都就又便着著之说說道个個我你他她有来來去"
-_MOST_LONGER_WORDS = 8
+# The word list's tags for the names of people, places and bodies.
+_NAME_TAGS = ("nr", "ns", "nt", "nz")
+# This many mentions show a habit. One neighbour makes another word of a key from this share of its hits on.
+_HABIT, _SHARE_OF_A_WORD = 3, {1: 0.04, 2: 0.3}
 
 
 class _OtherName(NamedTuple):
     name: str
     relation: str
     is_sure: bool
-
-
-def _chinese_parts(key: str, name: str) -> Iterator[_OtherName]:
-    """The given name, and the surname with each title. `name` is the key without its own title."""
-    double = _DOUBLE_SURNAMES.match(name)
-    single = name[0] if name[0] in _SURNAMES else ""
-    surname = double[0] if double else single
-    if surname and len(name) - len(surname) == 2:
-        yield _OtherName(name[len(surname) :], f"{quoted(key, 30)} without the surname", is_sure=True)
-    elif len(name) > 2:
-        yield from (_OtherName(part, f"from {quoted(key, 30)}", is_sure=False) for part in (name[:2], name[-2:]))
-    if surname:
-        yield from (_OtherName(surname + title, "its surname, with a title", is_sure=False) for title in _TITLES)
 
 
 def _shortest_of(names: list[str]) -> list[str]:
@@ -83,20 +65,29 @@ def _shortest_of(names: list[str]) -> list[str]:
 def _is_mostly_inside_a_word(mentions: list[Mention]) -> bool:
     """If one character nearly always stands before a name, the two are another word."""
     before = Counter(each.before[-1:] for each in mentions if re.match(_WORD_LETTER, each.before[-1:]))
-    return len(mentions) > 3 and max(before.values(), default=0) > 0.6 * len(mentions)
+    return len(mentions) > _HABIT and is_nearly_all(max(before.values(), default=0), len(mentions))
 
 
-class Ideographic(Language):
+class _Ideographic(Unspaced):
+    longest_short_key = 2
+
     @property
     def not_looked_for(self) -> str:
         return f"{self.name} has no spaces or capitals to go by, so keys that are everyday words were not looked for."
 
-    def _said(self, word: str) -> list[Mention]:
-        return list(self.sources.text.mentions(re.escape(word), word))
+    def parts_of(self, key: str, name: str) -> Iterator[_OtherName]:
+        """The shorter names within a full one. `name` is the key without its title."""
+        raise NotImplementedError
+
+    def speakers_in(self, text: str) -> Iterable[str]:
+        raise NotImplementedError
+
+    def is_a_word(self, letters: str) -> bool:
+        return re.fullmatch(f"{_WORD_LETTER}+", letters) is not None
 
     def _other_names(self, entry: Entry, keys: list[str]) -> Iterator[_OtherName]:
         for pattern in _NICKNAMES:
-            for found in pattern.finditer(entry.content[:4000]):
+            for found in pattern.finditer(entry.content[:OPENING_OF_A_TEXT]):
                 for name in re.findall(r"[^或和、/“”「」『』\"]{2,}", found[1]):
                     yield _OtherName(name, "a name that its text gives", is_sure=True)
         for key in keys:
@@ -106,16 +97,7 @@ class Ideographic(Language):
             if len(parts) > 1 or name != key:
                 yield from (_OtherName(part, f"from {quoted(key, 30)}", True) for part in parts if len(part) > 1)
             if re.fullmatch(f"[{_HAN}]{{2,5}}", name):
-                yield from self._japanese_parts(key, name) if self.name == "Japanese" else _chinese_parts(key, name)
-
-    def _japanese_parts(self, key: str, name: str) -> Iterator[_OtherName]:
-        """The surname, which mostly has two characters, and the given name."""
-        for part in (name[:2], name[2:]):
-            if len(part) > 1 and part != name:
-                yield _OtherName(part, f"from {quoted(key, 30)}", self._has_an_honorific(part) or len(name) == 4)
-
-    def _has_an_honorific(self, name: str) -> bool:
-        return any(each.after.startswith(_TITLES) for each in self._said(name))
+                yield from self.parts_of(key, name)
 
     @cached_property
     def _claims(self) -> dict[str, set[Entry]]:
@@ -130,64 +112,23 @@ class Ideographic(Language):
     def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
         for name, relation, is_sure in self._other_names(entry, keys):
             if all(other.keys == entry.keys for other in self._claims.get(name, ())):
-                mentions = self.sources.missed(entry, self._said(name))
-                if not _is_mostly_inside_a_word(mentions):
+                mentions = self.sources.missed(entry, self.said(name))
+                if mentions and not _is_mostly_inside_a_word(mentions):
                     yield Form(name, relation, mentions, is_sure)
 
-    def false_hits(self, entry: Entry, keys: list[str]) -> Iterator[KeyAdvice]:
-        for key in keys:
-            if len(key) <= 2 and key.isalpha() and (advice := self._inside_words(entry, key)):
-                yield advice
-
-    def _inside_words(self, entry: Entry, key: str) -> KeyAdvice | None:
-        mentions, names = self._said(key), self._other_peoples_names_with(entry, key)
-        longer = self._words_around(entry, key, mentions, names)
-        is_sure = names.total() >= max(2, 0.1 * len(mentions))
-        if not (is_sure or sum(times for _, times in longer) >= 0.2 * len(mentions) > 0):
-            return None
-        words = (
-            *(LongerWord(name, times, is_excluded=True) for name, times in names.most_common()),
-            *(LongerWord(word, times, is_excluded=not is_sure) for word, times in longer),
-        )
-        exclusion = Exclusion(entry, key, words)
-        inside = listed(f"{quoted(each.word)} ({each.times:,})" for each in words)
-        what = "Those that name other entries are excluded." if is_sure else "Exclude those that mean something else."
-        evidence = f"Of the {count(len(mentions), 'hit')} of {quoted(key)}, many are inside {inside}. {what}"
-        quotes = quotes_of([each for word in words[:3] for each in self._said(word.word)[:1]])
-        times = sum(each.times for each in words if each.is_excluded)
-        return KeyAdvice(
-            entry, exclusion.changes, evidence, is_sure=is_sure, quotes=quotes, times=times, finding=KEY_INSIDE_WORD,
-            is_problem=is_sure and times > 0.5 * len(mentions), exclusion=exclusion,
-        )  # fmt: skip
-
-    def _other_peoples_names_with(self, entry: Entry, key: str) -> Counter[str]:
-        """The names that hold a short key and are not the entry's own, each with its mentions."""
+    def other_names_with(self, entry: Entry, key: str) -> Counter[str]:
         names = [
             name
             for name in (*filter(str.isalpha, self._claims), *self._people)
             if key in name and name != key and entry not in self._claims.get(name, ())
         ]
-        return Counter({name: times for name in _shortest_of(names) if (times := len(self._said(name)))})
+        return Counter({name: times for name in _shortest_of(names) if (times := len(self.said(name)))})
 
-    def _words_around(
-        self, entry: Entry, key: str, mentions: list[Mention], names: Counter[str]
-    ) -> list[tuple[str, int]]:
-        """The commonest words that the key makes with a neighbouring character, outside those names."""
-        free = [
-            each
-            for each in mentions
-            if not any(name in each.before[-len(name) :] + key + each.after[: len(name)] for name in names)
-        ]
-        pairs = Counter(word for each in free for word in (each.before[-1:] + key, key + each.after[:1]))
-        least = max(3, (0.04 if len(key) == 1 else 0.3) * len(free))
-        own_names = [name for name, owners in self._claims.items() if entry in owners]
-
-        def is_another_word(word: str) -> bool:
-            is_a_word = re.fullmatch(f"{_WORD_LETTER}+", word) and word.replace(key, "", 1) not in _PARTICLES
-            return bool(is_a_word) and not any(word in name for name in own_names)
-
-        common = [(word, times) for word, times in pairs.most_common() if times >= least and is_another_word(word)]
-        return common[:_MOST_LONGER_WORDS]
+    def words_around(self, entry: Entry, key: str, hits: list[Mention]) -> Counter[str]:
+        pairs = Counter(word for each in hits for word in (each.before[-1:] + key, key + each.after[:1]) if word != key)
+        own = " ".join(name for name, owners in self._claims.items() if entry in owners)
+        common = (word for word, times in pairs.items() if times >= _SHARE_OF_A_WORD[len(key)] * len(hits))
+        return Counter({word: pairs[word] for word in common if word not in own and self.is_a_word(word)})
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:
         text = self.sources.text
@@ -197,10 +138,54 @@ class Ideographic(Language):
 
     @cached_property
     def _people(self) -> list[str]:
-        text = self.sources.text
-        if self.name == "Japanese":
-            said = Counter(_WITH_AN_HONORIFIC.findall(text.whole))
-        else:
-            # Whoever speaks is a person, and a surname or a pet ending tells a name from "everyone".
-            said = Counter(name for name in _SPEAKER.findall(text.whole) if name[0] in _SURNAMES or name[-1] in "儿兒")
-        return [name for name, times in said.items() if times >= 3]
+        return [name for name, times in Counter(self.speakers_in(self.sources.text.whole)).items() if times >= _HABIT]
+
+
+def _tags(letters: str) -> list[str]:
+    """The part of speech of each word that the Chinese word list finds in some letters."""
+    import rjieba
+
+    return [tag for _, tag in rjieba.tag(letters, False)]
+
+
+class Chinese(_Ideographic):
+    def is_a_word(self, letters: str) -> bool:
+        return len(_tags(letters)) == 1
+
+    def may_be_everyday(self, word: str) -> bool:
+        return self.is_a_word(word) and not _tags(word)[0].startswith(_NAME_TAGS)
+
+    def speakers_in(self, text: str) -> Iterable[str]:
+        # Whoever speaks is a person, and a surname or a pet ending tells a name from "everyone".
+        return (name for name in _SPEAKER.findall(text) if name[0] in _SURNAMES or name[-1] in "儿兒")
+
+    def parts_of(self, key: str, name: str) -> Iterator[_OtherName]:
+        double = _DOUBLE_SURNAMES.match(name)
+        surname = double[0] if double else name[0] if name[0] in _SURNAMES else ""
+        if surname and not self.may_be_everyday(name):
+            yield from (_OtherName(surname + title, "its surname, with a title", is_sure=False) for title in _TITLES)
+            if len(given := name.removeprefix(surname)) == 2 and (
+                given in self._people or not self.may_be_everyday(given)
+            ):
+                yield _OtherName(given, f"{quoted(key, 30)} without the surname", is_sure=True)
+        elif len(name) > 2:
+            names = (part for part in (name[:2], name[-2:]) if self.is_a_word(part) and not self.may_be_everyday(part))
+            yield from (_OtherName(part, f"from {quoted(key, 30)}", is_sure=False) for part in names)
+
+
+class Japanese(_Ideographic):
+    def may_be_everyday(self, word: str) -> bool:
+        """With no list of words, only an honorific or the book's own naming shows a name."""
+        has_an_honorific = any(each.after.startswith(_TITLES) for each in self.said(word))
+        named = re.compile(rf"{re.escape(word)}(?:[」』・＝]|{'|'.join(_TITLES)})|[・＝]{re.escape(word)}")
+        return not (
+            has_an_honorific or any(named.search(f"{each.keys} {each.content}") for each in self._claims.get(word, ()))
+        )
+
+    def speakers_in(self, text: str) -> Iterable[str]:
+        return _WITH_AN_HONORIFIC.findall(text)
+
+    def parts_of(self, key: str, name: str) -> Iterator[_OtherName]:
+        # A surname mostly has two characters.
+        parts = (part for part in (name[:2], name[2:]) if len(part) > 1 and part != name)
+        return (_OtherName(part, f"from {quoted(key, 30)}", is_sure=True) for part in parts)

@@ -9,18 +9,40 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from lorebook_tui.analysis.naming.chat_text import Mention, quotes_of
-from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, Form, KeyAdvice, Language, replacing_key
-from lorebook_tui.analysis.naming.words import common_start, stem, without_accents, words_in
+from lorebook_tui.analysis.naming.chat_text import MOST_QUOTES, Mention, spread
+from lorebook_tui.analysis.naming.language import (
+    BORNE_OUT,
+    COMMON_KEY,
+    KEY_INSIDE_WORD,
+    Form,
+    KeyAdvice,
+    Language,
+    has_a_key,
+    misfires,
+)
+from lorebook_tui.analysis.naming.words import (
+    OPENING_OF_A_TEXT,
+    common_start,
+    is_hardly_any,
+    is_most,
+    is_nearly_all,
+    stem,
+    without_accents,
+    words_in,
+)
+from lorebook_tui.analysis.what_if.key_changes import bounded_key, replacing_keys
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex
 from lorebook_tui.models.text import count, listed, quoted
-from lorebook_tui.replay.text.terms import Segment
 
-_LONGEST_ENDING = 3
-_LETTERS = {"Russian": "а-яё", "Greek": "α-ωά-ώ", "German": "a-zäöüß"}
-# A hit at the start of a longer word, such as an adjective made of a town's name, is meant for a key of this length.
-_TELLING_LENGTH = 5
+# In letters. A hit at the start of a longer word, such as an adjective made of a town's name, is meant for a key of
+# the last length.
+_LONGEST_ENDING, _SHORTEST_ROOT, _TELLING_LENGTH = 3, 3, 5
+# A name that is also a word has at least this share of capitals. Fewer false hits than this are only a note.
+_SHARE_OF_CAPITALS, _MANY_FALSE_HITS = 0.25, 5
+_MENTIONS_READ = 20
+# With these, the stemmer tells which forms a word may have that the chats have not used.
+_ENDINGS = "s es e en er n ne et a i o u y ie em om ami ów ul ului le lor lar ler ok ek ot t"
 
 
 def has_stemmer(language: str) -> bool:
@@ -52,9 +74,17 @@ class Inflected(Language):
     def as_pattern(self, letters: str) -> str:
         return letters
 
-    def usual_forms(self, word: str, *, is_a_name: bool) -> list[str]:
-        """The forms that grammar gives a noun, whether the chats have them or not."""
+    def declined(self, word: str, *, is_a_name: bool) -> list[str]:
+        """The forms that grammar gives a noun, in a language whose tables we have."""
         return []
+
+    def usual_forms(self, word: str) -> list[str]:
+        folded = self.fold(word)
+        by_its_stem = (
+            folded + end for end in _ENDINGS.split() if stem(folded + end, self.name) == stem(folded, self.name)
+        )
+        forms = self.declined(folded, is_a_name=word[0].isupper()) or by_its_stem
+        return [word[0] + form[1:] for form in forms]
 
     @cached_property
     def _spellings(self) -> dict[str, Counter[str]]:
@@ -75,20 +105,24 @@ class Inflected(Language):
 
     def _forms_of(self, word: str) -> list[str]:
         folded = self.fold(word)
-        if usual := self.usual_forms(folded, is_a_name=word[0].isupper()):
+        if usual := self.declined(folded, is_a_name=word[0].isupper()):
             return list(dict.fromkeys([folded, *usual]))
         root, plain = stem(folded, self.name), without_accents(folded)
         is_name = word[0].isupper() and self._capitals_show_names
 
         def is_a_form(other: str) -> bool:
             bare = without_accents(other)
-            if other == folded or bare[:3] != plain[:3] or abs(len(other) - len(folded)) > _LONGEST_ENDING:
+            if (
+                other == folded
+                or bare[:_SHORTEST_ROOT] != plain[:_SHORTEST_ROOT]
+                or abs(len(other) - len(folded)) > _LONGEST_ENDING
+            ):
                 return False
             # A shared stem alone would make "caso" a form of "casa", so only a name may change its last letters.
             is_alike = self._is_capitalised([other]) if is_name else bare.startswith(plain) or plain.startswith(bare)
             return is_alike and (stem(other, self.name) == root or other == folded + "s")
 
-        return [folded, *filter(is_a_form, self._starting_with(folded[:1]) if len(folded) > 2 else ())]
+        return [folded, *filter(is_a_form, self._starting_with(folded[:1]) if len(folded) >= _SHORTEST_ROOT else ())]
 
     def _lower_and_upper(self, forms: Iterable[str]) -> tuple[int, int]:
         """How often the model wrote these forms in lower case, and how often with a capital."""
@@ -98,21 +132,20 @@ class Inflected(Language):
 
     def _is_capitalised(self, forms: Iterable[str]) -> bool:
         lower, upper = self._lower_and_upper(forms)
-        return lower <= 0.1 * (lower + upper)
+        return is_hardly_any(lower, lower + upper)
 
-    def _key_for(self, name: str) -> tuple[str, list[Mention]]:
+    def _key_for(self, entry: Entry, name: str) -> tuple[str, list[Mention]]:
         """The regex key for all the forms of a name, and where the chats have one."""
         words = name.split()
         forms = [self._forms_of(word) for word in words]
         # A name that is also a word, as Вера is, needs its capital.
         is_one_name = len(words) == 1 and name[0].isupper() and self._capitals_show_names
-        needs_capital = is_one_name and self._is_also_a_word(forms[0])
+        is_a_word = is_one_name and self._is_also_a_word(forms[0])
+        ignores_case = not (is_a_word or self.sources.context.listed[entry].case_sensitive)
         pattern = " ".join(map(self._pattern_of, words, forms))
-        letters = _LETTERS.get(self.name, "a-zà-öø-ž")
-        letters += letters.upper() if needs_capital else ""
-        source, flags = f"(?<![{letters}]){pattern}(?![{letters}])", "" if needs_capital else "i"
         start = re.split(r"\W", pattern)[0] or name[0]
-        return f"/{source}/{flags}", list(self.sources.text.mentions(f"(?{flags}:{source})", start))
+        mentions = self.sources.text.mentions(rf"(?{'i' if ignores_case else ''}:(?<!\w){pattern}(?!\w))", start)
+        return bounded_key(pattern, ignores_case=ignores_case), list(mentions)
 
     def _pattern_of(self, word: str, forms: list[str]) -> str:
         """What the forms have in common, and then their endings, as in `Маш(а|и|е)`."""
@@ -125,7 +158,7 @@ class Inflected(Language):
     def _is_also_a_word(self, forms: list[str]) -> bool:
         lower, upper = self._lower_and_upper(forms)
         is_a_name = any(self.sources.text.words.capitals(form.capitalize()).total for form in forms)
-        return is_a_name and lower > 0.1 * (lower + upper) and upper >= 0.25 * lower
+        return is_a_name and not self._is_capitalised(forms) and upper >= _SHARE_OF_CAPITALS * lower
 
     def false_hits(self, entry: Entry, keys: list[str]) -> Iterator[KeyAdvice]:
         for key in keys:
@@ -135,20 +168,16 @@ class Inflected(Language):
 
     def _name_and_word(self, entry: Entry, key: str) -> KeyAdvice | None:
         """The key is a name, and also fires on the same word in lower case."""
-        if not key[0].isupper() or self.sources.context.listed[entry].case_sensitive:
-            return None
-        regex = self._key_for(key)[0]
-        if regex.endswith("/i"):
+        if not (key[0].isupper() and self._capitals_show_names and self._is_also_a_word(self._forms_of(key))):
             return None
         uses = (each for form in dict.fromkeys(self._forms_of(key)) for each in self.sources.text.in_lower_case(form))
         hits = [each for each in uses if self.sources.is_matched(entry, each.found[0])]
         if not hits:
             return None
         evidence = f"The name {quoted(key)} also fires on {quoted(hits[0].found[0])} and the like."
-        return KeyAdvice(
-            entry, (replacing_key(entry, key, regex),), evidence, is_sure=len(hits) > 1, quotes=quotes_of(hits),
-            times=len(hits), finding=COMMON_KEY,
-        )  # fmt: skip
+        changes = (replacing_keys(entry, [key], self._key_for(entry, key)[0]),)
+        is_sure = len(hits) >= BORNE_OUT
+        return KeyAdvice(entry, changes, evidence, is_sure=is_sure, keys=[key], mentions=hits, finding=COMMON_KEY)
 
     def _inside_words(self, entry: Entry, key: str) -> KeyAdvice | None:
         if self.name == "German":
@@ -156,46 +185,61 @@ class Inflected(Language):
             return None
         folded, forms = self.fold(key), set(self._forms_of(key))
         holders = [word for word in self._in_order if folded in word and word not in forms]
-        if len(key) >= _TELLING_LENGTH:
+        if len(key) >= _TELLING_LENGTH or self._is_cut_short(entry, folded, forms):
             holders = [word for word in holders if not word.startswith(folded)]
         wrong = [word for word in holders if self.sources.is_matched(entry, word)]
         wrong.sort(key=lambda word: -self._spellings[word].total())
         times, right = sum(self._lower_and_upper(wrong)), sum(self._lower_and_upper(forms))
-        if times < max(2, 0.1 * right):
+        if not misfires(times, right):
             return None
-        inside = listed(map(quoted, wrong), 3)
+        # A key keeps its open end unless that is at fault, since no table knows every word that is made from it.
+        ignores_case = not self.sources.context.listed[entry].case_sensitive
+        regex = bounded_key(self.as_pattern(key), ignores_case=ignores_case, is_open_ended=True)
+        if any(word.startswith(folded) for word in wrong):
+            regex = self._key_for(entry, key)[0]
+        inside = listed(map(quoted, wrong), MOST_QUOTES)
         evidence = f"{quoted(key)} fires inside {inside}: {times:,} of its {count(times + right, 'hit')}."
-        quotes = quotes_of([each for word in wrong[:3] for each in self.sources.text.of_word(word)[:1]])
+        mentions = [each for word in wrong[:MOST_QUOTES] for each in self.sources.text.of_word(word)]
         return KeyAdvice(
-            entry, (replacing_key(entry, key, self._key_for(key)[0]),), evidence, is_sure=True, quotes=quotes,
-            times=times, finding=KEY_INSIDE_WORD, is_problem=times > max(right, 5),
+            entry, (replacing_keys(entry, [key], regex),), evidence, is_sure=True, keys=[key], mentions=mentions,
+            finding=KEY_INSIDE_WORD, is_problem=times > max(right, _MANY_FALSE_HITS),
         )  # fmt: skip
 
+    def _is_cut_short(self, entry: Entry, key: str, forms: set[str]) -> bool:
+        """Whether the entry's own words go on from the key, as магия does from "маги", and never end with it."""
+        own = {word for word in words_in(self.fold(f"{entry.comment} {entry.content}")) if word.startswith(key)}
+        return bool(own) and (
+            own.isdisjoint(forms) or not forms.issuperset(own & {*words_in(self.fold(entry.comment))})
+        )
+
     def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
-        names = [key for key in keys if len(key) > 2 and all(word.isalpha() for word in key.split())]
+        names = [key for key in keys if len(key) >= _SHORTEST_ROOT and all(word.isalpha() for word in key.split())]
         yield from (self._inflected(entry, key) for key in names)
         own_words = {form for key in names for word in key.split() for form in self._forms_of(word)}
         full_names = [key for key in names if " " in key and key.istitle()]
         parts = {word: f"from {quoted(key, 30)}" for key in full_names for word in key.split()}
-        nicknames = {found[1]: "a name that its text gives" for found in self.nickname.finditer(entry.content[:4000])}
+        nicknames = {
+            found[1]: "a name that its text gives"
+            for found in self.nickname.finditer(entry.content[:OPENING_OF_A_TEXT])
+        }
         for word, relation in (parts | nicknames).items():
             if word not in keys and self._is_a_free_name(word, entry):
                 yield from self._by_one_name(entry, word, relation, own_words, is_a_nickname=word in nicknames)
 
     def _inflected(self, entry: Entry, key: str) -> Form:
-        regex, mentions = self._key_for(key)
+        regex, mentions = self._key_for(entry, key)
         missed = self.sources.missed(entry, mentions)
         is_anothers_key = any(
             self.fold(each.found[0]) in map(self.fold, other.keys)
-            for each in missed[:20]
+            for each in spread(missed, _MENTIONS_READ)
             for other in self.sources.rivals(each.found[0], entry)
         )
-        is_sure = not is_anothers_key and (key[0].isupper() or " " in key or len(missed) > 1)
+        is_sure = not is_anothers_key and (key[0].isupper() or " " in key or len(missed) >= BORNE_OUT)
         return Form(regex, f"forms of {quoted(key, 30)}", missed, is_sure)
 
     def _is_a_free_name(self, word: str, entry: Entry) -> bool:
         """Whether the chats use the word as a name, and no other entry has it in a key or its title."""
-        if not word[0].isupper() or len(word) <= 2:
+        if not word[0].isupper() or len(word) < _SHORTEST_ROOT:
             return False
         forms = self._forms_of(word)
         return self._is_capitalised(forms) and not any(self.sources.rivals(form, entry) for form in (word, *forms))
@@ -204,14 +248,14 @@ class Inflected(Language):
         self, entry: Entry, word: str, relation: str, own_words: set[str], *, is_a_nickname: bool
     ) -> Iterator[Form]:
         """A first name, a surname or a nickname by itself, unless it often stands beside someone else's names."""
-        regex, mentions = self._key_for(word)
+        regex, mentions = self._key_for(entry, word)
         beside = [[self.fold(name) for name in _names_beside(each)] for each in mentions]
         strangers = sum(not own_words.issuperset(names) for names in beside)
-        if strangers <= 0.2 * len(mentions):
+        if is_nearly_all(len(mentions) - strangers, len(mentions)):
             alone = [each for each, names in zip(mentions, beside, strict=True) if is_a_nickname or not names]
             missed = self.sources.missed(entry, alone)
-            is_borne_out = is_a_nickname or (len(missed) > 1 and self._capitals_show_names)
-            yield Form(regex, relation, missed, is_borne_out and strangers <= 0.1 * len(mentions))
+            is_borne_out = is_a_nickname or (len(missed) >= BORNE_OUT and self._capitals_show_names)
+            yield Form(regex, relation, missed, is_borne_out and is_hardly_any(strangers, len(mentions)))
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:
         if not self._capitals_show_names:
@@ -226,15 +270,15 @@ class Inflected(Language):
         # The shortest form stands for the others, and is most often the one that names are given in.
         for word in sorted(text.words.capitalised(), key=lambda word: (len(word), -text.words.told[word], word)):
             own, folded = text.words.capitals(word), self.fold(word)
-            if own.total < 2 or len(word) < 3 or folded in taken or folded.startswith(longer):
+            if own.total < BORNE_OUT or len(word) < _SHORTEST_ROOT or folded in taken or folded.startswith(longer):
                 continue
             forms = self._forms_of(word)
             taken.update(forms)
-            is_a_first_name = own.after.total() > 0.5 * own.total
-            if is_a_first_name or not self._is_capitalised(forms) or any(term.test(Segment(word)) for term in terms):
+            is_a_first_name = not is_most(own.total - own.after.total(), own.total)
+            if is_a_first_name or not self._is_capitalised(forms) or has_a_key(word, terms):
                 continue
             name, (first, times) = self._commonest_spelling(forms) or word, own.usual_first_name
-            if name == word and times >= 0.8 * own.total:
+            if name == word and is_nearly_all(times, own.total):
                 name = f"{first} {name}"
             found[name] = self._lower_and_upper(forms)[1]
         return found

@@ -53,8 +53,12 @@ class Russian(Inflected):
     def _with_dots(self) -> list[str]:
         return [self.fold(word) for word in self.sources.text.words.uses if "ё" in word]
 
-    def usual_forms(self, word: str, *, is_a_name: bool) -> list[str]:
-        if len(word) <= 2:
+    def usual_forms(self, word: str) -> list[str]:
+        """A key such as "маги" may be a noun in -ия that was cut short, to catch all its cases."""
+        return [*super().usual_forms(word), *(word + end for end in ("я", "и", "ю", "ей") if word.endswith("и"))]
+
+    def declined(self, word: str, *, is_a_name: bool) -> list[str]:
+        if len(word) <= 2 and word[-1] not in "бвгджзклмнпрстфхцчшщ":
             return [word]
         for ending, singular, plural in _DECLENSIONS:
             if found := re.search(f"(?:{ending})$", word):

@@ -1,0 +1,67 @@
+"""The browser finds what was said, and tells which book to mend first."""
+
+import json
+
+import pytest
+from builders import entry, exchanges, reply, user, user_folder, write_book, write_chat
+from driving import inspector
+
+from lorebook_tui.loading.chats.search import fold_case, search_chat
+from lorebook_tui.models.progress import no_progress
+
+
+@pytest.mark.parametrize(
+    ("said", "typed", "marked"),
+    [
+        ("Der weiße MARZIPAN.", "marzipan", "MARZIPAN"),
+        ("Die Straße.", "STRASSE", "Straße"),
+        ("Вот Марципан.", "мАрципан", "Марципан"),
+        ("Η ΟΔΟΣ μας.", "οδος", "ΟΔΟΣ"),
+        ("Bu İstanbul.", "istanbul", "İstanbul"),
+        ("Un cafe\u0301 noir.", "CAFÉ", "café"),
+        ("A sweet of pink marzipan.", "marzipan sweet", "marzipan"),
+        ("A sweet.", "marzipan sweet", None),
+    ],
+)
+def test_a_search_ignores_case_in_any_script(tmp_path, said, typed, marked):
+    chat = write_chat(tmp_path / "a.jsonl", [reply(), user(said), reply()])
+    found = search_chat(chat, fold_case(typed).split(), no_progress)
+    assert (found and (found.turn.message, found.words)) == (marked and (1, marked))
+
+
+async def test_typing_finds_a_message_and_enter_opens_it(tmp_path):
+    user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell.", "Pass the Marzipan, please.", *["On."] * 40))
+    write_chat(tmp_path / "chats" / "Tobin" / "smithy.jsonl", exchanges("Iron."))
+    (tmp_path / "chats" / "Tobin" / "broken.jsonl").write_bytes(b"\0\1")
+    async with inspector(tmp_path) as ui:
+        await ui.press(*"marzipan")
+        await ui.wait_for("#3 Pass the Marzipan, please.")
+        assert "1 of 4 files" in ui.text
+        await ui.press("x")
+        await ui.wait_for("Nothing matches.")
+        await ui.press("backspace")
+        await ui.wait_for("said in 1 message")
+        await ui.press("enter")
+        await ui.wait_for("Message #3")
+
+
+async def test_a_book_has_its_tokens_and_problems(cli, tmp_path):
+    user_folder(tmp_path, [entry(0, "bell"), entry(1)], exchanges("A bell.", "A bell."))
+    write_book(tmp_path / "worlds" / "Stray.json", [entry(0, "gull")])
+    tokens = cli("usage", tmp_path, "--json").json["books"][0]["tokens_per_reply"]
+    async with inspector(tmp_path) as ui:
+        await ui.wait_for("not played")
+        assert all(words in ui.row(" Harbor ") for words in (f"{tokens} tokens a reply", "1 problem "))
+        assert "0 problems" in ui.row(" Stray ")
+
+
+async def test_a_folder_of_downloads_opens(tmp_path):
+    book = {"entries": [{"keys": ["bell"], "content": "It is brass.", "enabled": True}]}
+    card = {"spec": "chara_card_v2", "data": {"name": "Mira", "first_mes": "A bell.", "character_book": book}}
+    (tmp_path / "mira.json").write_text(json.dumps(card), "utf-8")
+    (tmp_path / "torn.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
+    async with inspector(tmp_path) as ui:
+        await ui.wait_for("~4 tokens a reply")
+        assert "cut short" in ui.row(" torn ")
+        await ui.press(*"mira", "enter")
+        await ui.wait_for("first reply ~4 (1 entry)")
