@@ -13,10 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CONSTRAINTS = ROOT / ".ci" / "constraints.txt"
 # The modules that each task runs, with their arguments.
 TASKS = {
     "demo": [["lorebook_tui", "--demo"]],
-    "test": [["pytest"]],
+    # Tests of screens mostly wait, so more processes than cores still help.
+    "test": [["pytest", "--numprocesses", "4"]],
     "lint": [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]],
     "bench": [["benchmarks"]],
     "screenshots": [["docs.make_screenshots"]],
@@ -24,14 +26,18 @@ TASKS = {
 
 
 def set_up(with_tools: bool) -> None:
-    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()[:16]
+    digest = hashlib.sha256(
+        (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
+    ).hexdigest()[:16]
     plain, full = VENV / f"installed-{digest}", VENV / f"installed-{digest}-dev"
     if PYTHON.exists() and (full.exists() or (plain.exists() and not with_tools)):
         return
     print("Setting up .venv; this happens once.", file=sys.stderr)
     venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
     target = ".[dev]" if with_tools else "."
-    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", target], cwd=ROOT):
+    if subprocess.call(
+        [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", CONSTRAINTS, "--editable", target], cwd=ROOT
+    ):
         sys.exit("The installation failed; pip's message is above.")
     (full if with_tools else plain).touch()
 

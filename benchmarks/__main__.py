@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks import hard_workloads, played_workloads, switches, workloads
 from benchmarks.hard_workloads import write_hard_book, write_hard_workload
-from benchmarks.timing import command, first_paint, in_turns, latency, memory, probe, python, ratio, whole_process
+from benchmarks.timing import command, first_paint, in_turns, latency, memory, probe, python, ratio, row, whole_process
 from benchmarks.workloads import Author
 
 ROOT = Path(__file__).parent.parent
@@ -82,6 +82,11 @@ def install(folder: Path, long: Path) -> None:
     ratio("The same at scale 10", command("usage", tenfold / "Book0.json", "--json")(), "scale 1", ours, 12)
     memory("`usage` of one card's book at scale 10", 120, "usage", tenfold / "Book3.json", "--json")
     memory("`check FOLDER` at scale 10", 500, "check", tenfold.parent, "--json")
+    parsing = ("-m", "benchmarks.search_probe", once.parent)
+    ours, bare = in_turns(whole_process(*parsing, "marzipan"), whole_process(*parsing))
+    ratio("Searching all of `install`'s chats", ours, "a bare parse", bare, 10)
+    peak = probe("search", tenfold.parent, "marzipan")
+    row("The same at scale 10, peak memory", f"{peak:.0f} MB", "", "", "150 MB", peak <= 150)
     story = played_workloads.write_story(folder / "story")
     for name, book in (("`story`", story), ("`install`'s global book", once / "Book0.json")):
         ours, counting = in_turns(command("tune", book, "--json"), command("usage", book, "--json"), runs=3)
@@ -140,7 +145,6 @@ def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
         ("dormant entries", "`replay dice`", replay("dice")),
         ("widening skips", "`replay minact`", replay("minact")),
         ("regex shortcuts", "`replay regex`", replay("regex")),
-        ("preloading", "Opening `heavy`", first_paint("snapshot", heavy)),
         ("skipping repeats", "`export heavy`", switchable("export", heavy, "-m", -1)),
     ):
         on, off = in_turns(work, partial(without, name, work), runs=3 if name == "regex shortcuts" else 11)

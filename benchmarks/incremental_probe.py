@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from lorebook_tui.__main__ import collect_garbage_rarely
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes, make_change
+from lorebook_tui.garbage_collection import collect_garbage_rarely
 from lorebook_tui.loading.opening import Opened, Request, open_story, reopen
 from lorebook_tui.models.story import Story
 

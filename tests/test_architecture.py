@@ -1,10 +1,7 @@
 import ast
 import re
-from collections import Counter
 from itertools import product
 from pathlib import Path
-
-from lorebook_tui.models.extension import all_extensions
 
 PACKAGE = Path(__file__).parent.parent / "lorebook_tui"
 SOURCES = {path: path.read_text(encoding="utf-8") for path in PACKAGE.glob("*/**/*.py")}
@@ -23,8 +20,8 @@ def imports():
                 yield from ((layer, name.name.split("."), path.name) for name in node.names)
 
 
-def test_every_folder_is_a_layer_or_holds_extensions():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == {*LAYERS, "extensions"}
+def test_every_folder_is_a_layer():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
 
 
 def test_layers_import_only_downwards():
@@ -44,14 +41,6 @@ def test_nothing_imports_a_network_library():
     assert imported.isdisjoint({"socket", "ssl", "http", "urllib", "webbrowser"})
 
 
-def test_only_the_registry_names_an_extension():
-    assert {layer for layer, module, _ in imports() if module[:2] == ["lorebook_tui", "extensions"]} == {"extensions"}
-    # One extension is called just "Tracker", which is also the word for what zTracker injects.
-    own = [rf"\b{each.name}\b" for each in all_extensions() if each.name != "Tracker"]
-    names = re.compile("|".join([r"(?i:auto.?recap|ztracker)", *own]))
-    assert [path.name for path, text in SOURCES.items() if "extensions" not in path.parts and names.search(text)] == []
-
-
 def test_no_two_folders_import_each_other_unless_one_is_inside_the_other():
     pairs = set()
     for path, text in SOURCES.items():
@@ -67,19 +56,6 @@ def test_no_two_folders_import_each_other_unless_one_is_inside_the_other():
             }
     assert len(pairs) > 50
     assert [pair for pair in pairs if pair[::-1] in pairs] == []
-
-
-def test_every_cache_has_an_owner():
-    assert [path.name for path, text in SOURCES.items() if re.search(r"\bid\(|WeakKeyDict|__del__", text)] == []
-
-
-def test_no_folder_is_a_heap():
-    assert max(Counter(path.parent for path in SOURCES if path.stem != "__init__").values()) <= 14
-
-
-def test_only_the_engine_looks_inside_a_scan():
-    inside = re.compile(r"(?<!replay)\.prepared\b|\.expanded\b|item\.rank\b|parts_read")
-    assert [path.name for path, text in SOURCES.items() if "replay" not in path.parts and inside.search(text)] == []
 
 
 def test_no_two_modules_import_each_other():

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from lorebook_tui.analysis.across.effect import Effect, effect_between
 from lorebook_tui.analysis.marks import marks_of
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.models.chat import Turn
@@ -20,10 +21,6 @@ from lorebook_tui.replay.generator import trace_of
 from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.timers.saved import TimerCheck, check_saved_timers
 from lorebook_tui.replay.trace import Trace
-
-# Few commands need this, so it is imported when it is used.
-if TYPE_CHECKING:
-    from lorebook_tui.analysis.across.effect import Effect
 
 _TRACES_KEPT = 16
 _Kept = TypeVar("_Kept")
@@ -112,9 +109,7 @@ class Inspection:
         return cast(_Kept, self._kept[key])
 
     @cached_property
-    def effect(self) -> "Effect | None":
-        from lorebook_tui.analysis.across.effect import effect_between
-
+    def effect(self) -> Effect | None:
         return effect_between(self.baseline, self.replay) if self.baseline else None
 
     def change_warnings(self) -> list[str]:

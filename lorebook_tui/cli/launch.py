@@ -3,19 +3,18 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lorebook_tui import __version__
-from lorebook_tui.cli.options import AsciiOnly, SharedFlags
+from lorebook_tui.analysis.what_if.assignments import parse_changes
+from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import can_show_unicode, progress_line
+from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.library import list_files
+from lorebook_tui.loading.opening import Opened, open_either
 from lorebook_tui.models.errors import InputError
-
-if TYPE_CHECKING:
-    from lorebook_tui.loading.opening import Opened
-    from lorebook_tui.ui.launch_plan import LaunchPlan
+from lorebook_tui.ui.launch_plan import DEMO_START, LaunchPlan
 
 # A smaller chat is read before the screen opens, which is then drawn once, and never just to show a refusal.
 LARGE_CHAT_BYTES = 32 * 1024 * 1024
@@ -44,54 +43,25 @@ def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def show(plan: "LaunchPlan") -> None:
+def show(plan: LaunchPlan) -> None:
     from lorebook_tui.ui.app import run_inspector
 
     run_inspector(plan)
 
 
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
-        print(f"lorebook-tui {__version__}")
-        raise typer.Exit
-
-
-def inspector(
-    flags: SharedFlags,
-    context: typer.Context,
-    path: Annotated[Path | None, typer.Option("--path", hidden=True, readable=False)] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Open a bundled sample chat.")] = False,
-    ascii_only: AsciiOnly = False,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """See which lorebook entries SillyTavern sent with each reply, and why.
-
-    PATH is a chat or a lorebook to open, or a folder to browse: a SillyTavern install, a user folder or any folder
-    of chats. Without it, the current folder is tried, then the last one used.
-    """
-    if context.invoked_subcommand:
-        return
-    if demo and path:
+def launch(flags: SharedFlags, path: Path | None, *, is_demo: bool, ascii_only: bool) -> None:
+    if is_demo and path:
         raise InputError("give either PATH or --demo, not both")
-    path, lorebooks = demo_chat() if demo else path, tuple(flags.lorebooks or ())
-    preloader = None
-    if path and has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES and path.suffix == ".jsonl":
-        from lorebook_tui.loading.preloading import Preloader
-
-        preloader = Preloader(path, flags.data_dir, lorebooks, flags.sillytavern)
-    from lorebook_tui.loading.files.preferences import Preferences
-    from lorebook_tui.ui.launch_plan import DEMO_START, LaunchPlan
-
+    path, lorebooks = demo_chat() if is_demo else path, tuple(flags.lorebooks or ())
     ascii_only = ascii_only or not can_show_unicode()
     plan = LaunchPlan(
-        Preferences(preferences_path()), flags.data_dir, lorebooks, tuple(flags.changes or ()), ascii_only, demo
+        Preferences(preferences_path()), flags.data_dir, lorebooks, tuple(flags.changes or ()), ascii_only, is_demo
     )
     plan.sillytavern = flags.sillytavern
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-        plan.chat, plan.opened = path, preloader or _open_now(plan, path)
-        if demo:
+        is_large = has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES and path.suffix == ".jsonl"
+        plan.chat, plan.opened = path, None if is_large else _open_now(plan, path)
+        if is_demo:
             plan.start = DEMO_START
             _find_chats(plan, path.parents[3])
     elif not _find_chats(plan, path):
@@ -102,19 +72,14 @@ def inspector(
     show(plan)
 
 
-def _open_now(plan: "LaunchPlan", chat: Path) -> "Opened":
-    from lorebook_tui.analysis.what_if.assignments import parse_changes
-    from lorebook_tui.loading.opening import open_either
-
+def _open_now(plan: LaunchPlan, chat: Path) -> Opened:
     with progress_line() as progress:
         opened = open_either(plan.request(chat), progress=progress)
     parse_changes(plan.changes, opened.story)
     return opened
 
 
-def _find_chats(plan: "LaunchPlan", given: Path | None) -> bool:
-    from lorebook_tui.loading.library import list_files
-
+def _find_chats(plan: LaunchPlan, given: Path | None) -> bool:
     # The current folder may be a whole home folder, so it is searched less deeply.
     places = [(given, 3)] if given else [(plan.data_dir or Path.cwd(), 2), (plan.preferences.last_folder, 3)]
     for folder, levels in places:

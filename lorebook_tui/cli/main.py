@@ -1,45 +1,90 @@
 """The `lorebook-tui` command: picks the subcommand, and turns every refusal into one line and exit status 2."""
 
-import gc
+import importlib
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from lorebook_tui.cli import book_commands, commands, launch
-from lorebook_tui.cli.options import SHARED_FLAG_NAMES, with_shared_flags
+from lorebook_tui import __version__
+from lorebook_tui.cli.options import SHARED_FLAG_NAMES, AsciiOnly, SharedFlags, with_shared_flags
 from lorebook_tui.cli.output import complain
 from lorebook_tui.models.errors import InputError
 
 BAD_INPUT, INTERRUPTED = 2, 130
 _HELP = ["-h", "--help"]
-_QUESTIONS: dict[str, list[Callable[..., None]]] = {
-    "Why was this entry in or out?": [commands.why, book_commands.suggest, commands.replay, commands.trackers],
-    "How do I mend my book?": [book_commands.tune, book_commands.check, book_commands.usage, book_commands.patch],
-    "What would a change do?": [book_commands.scan, book_commands.compare, book_commands.test],
-    "How do I record what is sent?": [commands.companion, commands.export],
+# Each is a module in `commands`, with what it is for.
+_QUESTIONS = {
+    "Why was this entry in or out?": {
+        "why": "Say why an entry was in or out of a reply's prompt.",
+        "suggest": "Find the smallest changes that bring an entry into a reply, or keep it out.",
+        "replay": "Show every generation: what came, stayed and went.",
+        "trackers": "Show which tracker snapshots a generation received, where, and their text.",
+    },
+    "How do I mend my book?": {
+        "tune": "Make one plan that mends a whole book: false hits, missed names, cost and cache.",
+        "check": "List what looks wrong in a chat, a book or a user folder. Exits with 1 on a problem.",
+        "usage": "Show what each entry and key did in real play: in one chat, all of a book's, or all of a folder's.",
+        "patch": "Turn --set changes, or a kept version, into steps by hand, a script to paste, or a changed copy.",
+    },
+    "What would a change do?": {
+        "scan": "Try messages on a book, or see what a chat's next reply would get.",
+        "compare": "Compare two versions of a book, or one with --set, and show the effect on all its chats.",
+        "test": "Run saved expectations. Exits with 1 if one fails.",
+    },
+    "How do I record what is sent?": {
+        "companion": "Add our extension, which records what each reply is sent, to SillyTavern; or take it out.",
+        "export": "Write one snapshot as JSON.",
+    },
 }
-_COMMANDS = {command.__name__: command for own in _QUESTIONS.values() for command in own}
+_COMMANDS = {name: summary for own in _QUESTIONS.values() for name, summary in own.items()}
 
 
 class _Grouped(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for question, own in _QUESTIONS.items():
-            names = [command.__name__ for command in own]
             with formatter.section(question.removesuffix("?")):
-                formatter.write_dl([(f"{name:<9}", self.commands[name].get_short_help_str(200)) for name in names])
+                formatter.write_dl([(f"{name:<9}", summary.partition(" Exits")[0]) for name, summary in own.items()])
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"lorebook-tui {__version__}")
+        raise typer.Exit
+
+
+def inspector(
+    flags: SharedFlags,
+    context: typer.Context,
+    path: Annotated[Path | None, typer.Option("--path", hidden=True, readable=False)] = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Open a bundled sample chat.")] = False,
+    ascii_only: AsciiOnly = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """See which lorebook entries SillyTavern sent with each reply, and why.
+
+    PATH is a chat or a lorebook to open, or a folder to browse: a SillyTavern install, a user folder or any folder
+    of chats, cards and books. Without it, the current folder is tried, then the last one used.
+    """
+    if not context.invoked_subcommand:
+        # Like each command, it is loaded only when it is asked for.
+        from lorebook_tui.cli.launch import launch
+
+        launch(flags, path, is_demo=demo, ascii_only=ascii_only)
 
 
 def _needed_commands(arguments: list[str]) -> list[str]:
-    """Describing a command to Typer takes a while, so those that cannot run or be listed are left out."""
-    if arguments and arguments[0] in _COMMANDS:
-        return arguments[:1]
-    is_the_inspector = {"--path", "--demo", "--version"} & set(arguments) and not set(_HELP) & set(arguments)
-    return [] if is_the_inspector else list(_COMMANDS)
+    """A shell that completes a line needs every command. Otherwise only the one that runs is loaded."""
+    if "_LOREBOOK_TUI_COMPLETE" in os.environ:
+        return list(_COMMANDS)
+    return [name for name in arguments[:1] if name in _COMMANDS]
 
 
 def _build(names: list[str]) -> TyperGroup:
@@ -50,9 +95,10 @@ def _build(names: list[str]) -> TyperGroup:
         subcommand_metavar="[PATH | COMMAND ...]",
         context_settings={"help_option_names": _HELP, "max_content_width": 100},
     )
-    app.callback(invoke_without_command=True)(with_shared_flags(launch.inspector))
+    app.callback(invoke_without_command=True)(with_shared_flags(inspector))
     for name in names:
-        app.command(name)(with_shared_flags(_COMMANDS[name]))
+        module = importlib.import_module(f"lorebook_tui.cli.commands.{name}")
+        app.command(name, help=_COMMANDS[name])(with_shared_flags(module.run))
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     # Installing completion would edit the user's shell profile; --show-completion prints it instead.
@@ -102,5 +148,4 @@ def main() -> None:
         if not isinstance(error, BrokenPipeError):
             complain("error", str(error))
         status = 0 if isinstance(error, BrokenPipeError) else BAD_INPUT
-    gc.freeze()
     sys.exit(status)

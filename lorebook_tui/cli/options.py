@@ -11,6 +11,7 @@ from lorebook_tui.models.errors import InputError
 
 ChatPath = Annotated[Path, typer.Argument(metavar="CHAT", help="A chat file.", show_default=False, readable=False)]
 BookPath = Annotated[Path, typer.Argument(metavar="BOOK", help="A lorebook.", show_default=False, readable=False)]
+AnyPath = Annotated[Path, typer.Argument(metavar="CHAT|BOOK|FOLDER", show_default=False, readable=False)]
 EntryName = Annotated[str, typer.Argument(metavar="ENTRY", help="Book/uid or a name.", show_default=False)]
 MessageNumber = Annotated[
     int,

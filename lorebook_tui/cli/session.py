@@ -3,8 +3,9 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from lorebook_tui.analysis.across.survey import Counted, Survey, run_survey, survey_of
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import Change
@@ -14,9 +15,6 @@ from lorebook_tui.loading.opening import Opened, Request, open_story
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 from lorebook_tui.replay.engine import token_warnings
-
-if TYPE_CHECKING:
-    from lorebook_tui.analysis.across.survey import Counted, Survey
 
 
 def request_for(path: Path, flags: SharedFlags) -> Request:
@@ -32,17 +30,12 @@ class Session(NamedTuple):
 
     def inspect(self, *, compare: bool = False, story: Story | None = None) -> Inspection:
         inspection = inspect(story or self.opened.story, self.changes, progress=self.progress, compare=compare)
-        # Taking a replay apart takes a twentieth of a command's time. A cycle outlives the process.
-        cycle: list[object] = [inspection]
-        cycle.append(cycle)
         self.warnings.extend(inspection.change_warnings())
         self.warnings.extend(token_warnings(inspection.replay))
         return inspection
 
-    def chats(self) -> "Survey":
+    def chats(self) -> Survey:
         """The chats of the book or the folder that is open."""
-        from lorebook_tui.analysis.across.survey import survey_of
-
         book, install = self.opened.story.own_book, self.opened.install
         survey = survey_of(self.opened, self.request, book, self.changes)
         if book and install.folder and not survey.chats and not install.holds_book(self.request.path):
@@ -51,9 +44,7 @@ class Session(NamedTuple):
             )
         return survey
 
-    def survey(self, new_tally: Callable[[], "Counted"]) -> "Counted":
-        from lorebook_tui.analysis.across.survey import run_survey
-
+    def survey(self, new_tally: Callable[[], Counted]) -> Counted:
         if self.opened.user_folder is None:
             self.warnings.append("the book is not in a SillyTavern user folder, so it has no chats; see --data-dir")
         return run_survey(self.chats(), new_tally, self.progress, self.warnings)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, product
 
+from lorebook_tui.loading.extensions.registry import EXTENSIONS
 from lorebook_tui.loading.files.user_folder import is_same_name
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Assumption, Setup, Story
 from lorebook_tui.models.text import listed, quoted
@@ -93,7 +93,7 @@ class BookLinker:
 
     def link(self, setup: Setup) -> Setup:
         setup = replace(setup, global_books=(*setup.global_books, *self._guessed))
-        for extension in all_extensions():
+        for extension in EXTENSIONS:
             setup, suppressed = extension.adjust(setup, self._chat, self._install.settings)
             self.suppressed |= suppressed
         return replace(setup, global_books=(*setup.global_books, *self._added))
@@ -102,7 +102,7 @@ class BookLinker:
         if self._guessed:
             text = f"Snapshots name {listed(map(quoted, self._guessed))}; scanned as a global book."
             yield Assumption(text, "The chat's user folder, given with --data-dir, would show how it is linked.")
-        for extension in all_extensions():
+        for extension in EXTENSIONS:
             yield from extension.assumptions(self._chat, self._install.settings, list(self.suppressed))
 
     def books(self) -> dict[str, Book]:
@@ -114,7 +114,7 @@ class BookLinker:
                 failures[name] = error
         stand_ins: dict[str, Book] = {}
         if failures:
-            for extension in all_extensions():
+            for extension in EXTENSIONS:
                 stand_ins |= extension.stand_in_books(self._chat, list(failures), self._progress)
         for name, failure in failures.items():
             if name in stand_ins:

@@ -12,6 +12,7 @@ from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.evidence.companion_files import update_warnings
 from lorebook_tui.loading.evidence.gathering import with_evidence
+from lorebook_tui.loading.extensions.registry import EXTENSIONS, effects_of, reaches_in
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
@@ -30,7 +31,7 @@ from lorebook_tui.loading.planning import Planner
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, EntryId, with_old_entries
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import Reach, all_extensions, effects_of, reaches_in
+from lorebook_tui.models.extension import Reach
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import BookStory, FolderStory, Story
 from lorebook_tui.models.text import quoted
@@ -246,7 +247,7 @@ def build_story(
     linker.survey([*upcoming, *story.setups], install.settings.exists and not planner.setups.speakers.lacks_a_card)
     books = linker.books()
     written: dict[EntryId, int] = {}
-    for extension in all_extensions():
+    for extension in EXTENSIONS:
         written |= extension.written_during(chat, story.setup.chat_book, books.values())
     of_backups = install.settings_history.warnings if install.settings_history else []
     reaches = reaches_in(story, install.settings, list(books.values()))

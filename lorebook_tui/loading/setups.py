@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from lorebook_tui.loading.extensions.ztracker import tracker_settings
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
@@ -10,7 +11,6 @@ from lorebook_tui.loading.install.settings_file import Connection, SettingsFile
 from lorebook_tui.loading.install.speakers import SpeakerFinder
 from lorebook_tui.loading.install.tokenizers import with_file
 from lorebook_tui.models.chat import Chat, Message, Swipe
-from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.javascript import is_set, stringify, to_text
 from lorebook_tui.models.preset import Injection
 from lorebook_tui.models.story import Persona, Setup
@@ -82,5 +82,5 @@ class SetupMaker:
             summary_place=settings.summary_place(),
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
-            inserter=next(filter(None, (each.inserter(self._chat, settings) for each in all_extensions())), None),
+            inserter=tracker_settings(settings, self._chat),
         )

@@ -1,21 +1,22 @@
 """The commands' JSON. Its fields are a contract: add to them, never change them. See docs/commands.md."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lorebook_tui.analysis.book_cost import Costs
+from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.assumptions import assumptions
+from lorebook_tui.analysis.views.auto_recap import countdown_json
+from lorebook_tui.analysis.views.steps import SILLYTAVERN, rules_called
+from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prompt.outline import Outline
-
-if TYPE_CHECKING:
-    from lorebook_tui.analysis.explain.explanation import Explanation
-    from lorebook_tui.analysis.findings.finding import Finding
 
 Document = dict[str, Any]
 
@@ -114,16 +115,11 @@ def replay_document(
 
 def _retell(generations: list[Document], inspection: Inspection, rules_name: str, only: Entry | None) -> None:
     """By other rules, or of one entry."""
-    # Imported here: they bring in all the explanations, which the plain document does not need.
-    from lorebook_tui.analysis.extension_views import own_list
-    from lorebook_tui.analysis.views.steps import SILLYTAVERN, rules_called
-    from lorebook_tui.analysis.views.timeline import life_of
-
     rules = rules_called(rules_name)
     if rules != SILLYTAVERN:
         names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}
         for described, generation in zip(generations, inspection.generations, strict=True):
-            described |= own_list().countdown_json(inspection, generation, names)
+            described |= countdown_json(inspection, generation, names)
     if only:
         for described, (cell, _) in zip(generations, life_of(inspection, rules, only, with_detail=False), strict=True):
             described["state"] = cell.state
@@ -133,7 +129,7 @@ def _retell(generations: list[Document], inspection: Inspection, rules_name: str
                 ]
 
 
-def why_document(turn: Turn, explanation: "Explanation") -> Document:
+def why_document(turn: Turn, explanation: Explanation) -> Document:
     return {
         "format": FORMAT,
         "world": explanation.entry.book,
@@ -174,10 +170,7 @@ def _cost_document(costs: Costs) -> Document:
     }
 
 
-def check_document(findings: Sequence["Finding"], costs: Costs | None) -> Document:
-    # Imported here: `replay` needs none of it.
-    from lorebook_tui.analysis.findings.finding import NOT_CHECKED
-
+def check_document(findings: Sequence[Finding], costs: Costs | None) -> Document:
     return {
         "format": FORMAT,
         "findings": [

@@ -1,9 +1,9 @@
 """A short report to paste into a public chat. It is built from fields, never from sentences, which quote the chat."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.effect import Effect
-from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
 from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.chat import Turn
@@ -13,6 +13,9 @@ from lorebook_tui.models.text import count, one_line, quoted
 from lorebook_tui.output.personal_names import PersonalNames
 from lorebook_tui.output.wording import keys_in_words, settings_line, step_figures, unusual_fields
 from lorebook_tui.replay.reasons import REASONS
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.advice.plan import Plan
 
 _LONGEST = 2000
 _FENCE = "```"
@@ -49,7 +52,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
     return _block([*lines, *(f"Fix: {describe(fix, story, entry)}" for fix in why.fixes[:3])], story)
 
 
-def share_plan(story: Story, plan: Plan) -> str:
+def share_plan(story: Story, plan: "Plan") -> str:
     effect = (plan.effect or Effect()).of_book(plan.book)
     lines = [
         f"Plan for a book of {count(len(story.books[plan.book].entries), 'entry', 'entries')}, over "

@@ -1,7 +1,6 @@
 """The application: its screens, theme, help and command palette."""
 
 import asyncio
-import gc
 import sys
 import time
 from collections import defaultdict
@@ -22,7 +21,6 @@ from lorebook_tui.analysis.what_if.pending import PendingChanges
 from lorebook_tui.loading.files.user_folder import user_folder_of
 from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.opening import Opened, Request
-from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -128,9 +126,7 @@ class LorebookApp(App[InputError | None]):
         else:
             self._open(request, None, turn, entry)
 
-    def _open(
-        self, request: Request, opened: Opened | Preloader | None, turn: Turn | None, entry: EntryId | None
-    ) -> None:
+    def _open(self, request: Request, opened: Opened | None, turn: Turn | None, entry: EntryId | None) -> None:
         can_go_back = len(self.screen_stack) > 1
 
         def closed(error: InputError | None) -> None:
@@ -202,9 +198,6 @@ class LorebookApp(App[InputError | None]):
 def share_the_interpreter() -> None:
     # The screen waits this long for the GIL each time it needs it while a replay runs behind.
     sys.setswitchinterval(0.001)
-    # Many short collections rather than a few that would be felt; what is imported by now is never garbage.
-    gc.freeze()
-    gc.set_threshold(2000, 1, 500)
 
 
 def run_inspector(plan: LaunchPlan) -> None:

@@ -10,8 +10,6 @@ from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.models.entry import Book, Entry
-from lorebook_tui.replay.scan.gates import GATES, Gate
-from lorebook_tui.replay.truth import NO
 
 DICE = {"probability": 50, "useProbability": True}
 
@@ -129,16 +127,6 @@ def test_a_rewritten_entry_that_keeps_a_key_is_the_same_entry():
         Book("B", (Entry("B", 0, each),)) for each in (entry(0, "a"), entry(0, "a", "b", comment="X", content="Y"))
     )
     assert book_difference(old, new).removed == []
-
-
-def test_no_activation_is_promised_that_a_later_gate_forbids(cli, tmp_path, monkeypatch):
-    too_late = Gate(
-        "disabled", lambda timed, now: timed.entry.depth and now.clock > timed.entry.depth, NO, True, {"depth": 0}, None
-    )
-    monkeypatch.setattr("lorebook_tui.replay.scan.outlook.GATES", [*GATES, too_late])
-    chat = user_folder(tmp_path, [entry(0, "bell", delay=8, depth=4)], exchanges("A bell."))
-    assert "cannot activate after that either" in cli("why", chat, "Harbor/0", "-m", 2, "--json").json["text"]
-    assert "cannot_fire" in codes_of(cli, chat)
 
 
 def test_advice_reads_the_newest_chats_when_there_are_too_many(tmp_path):

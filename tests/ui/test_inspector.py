@@ -6,7 +6,7 @@ from builders import DEMO, entry, exchanges, recording, reply, user, user_folder
 from driving import inspector
 from textual.events import Key
 
-from lorebook_tui.loading.preloading import Preloader
+from lorebook_tui.loading.opening import Request, open_either
 from lorebook_tui.ui.live_story import LiveStory
 
 SIZES = [(120, 40), (80, 24)]
@@ -226,16 +226,15 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
             assert not ui.app.screen.query_one(LiveStory).is_working
 
 
-async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
-    async with inspector(DEMO) as ui:
+async def test_a_chat_that_is_read_behind_the_screen_looks_the_same():
+    async with inspector(DEMO, opened=open_either(Request(DEMO))) as ui:
         expected = ui.text
-    monkeypatch.delattr("lorebook_tui.ui.live_story.open_either")
-    async with inspector(DEMO, opened=Preloader(DEMO, None, (), None)) as ui:
+    async with inspector(DEMO) as ui:
         assert ui.text == expected
 
 
 async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path):
     chat = write(tmp_path / "empty.jsonl", b"")
-    async with inspector(chat, opened=Preloader(chat, None, (), None)) as ui:
+    async with inspector(chat) as ui:
         pass
     assert "the file is empty" in str(ui.app.return_value)

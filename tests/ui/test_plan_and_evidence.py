@@ -98,7 +98,7 @@ async def test_suggest_works_on_the_book_screen_and_the_cursor_stays_at_the_top_
         await ui.press("s")
         assert "1 of 1 step ticked" in ui.text
         await ui.press("a")
-        assert "Whole Words Yes" in ui.lines[2]
+        assert "2 changes → in 3 chats, 6 of 36 replies change" in ui.lines[2]
         assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row("caused")) + 1
 
 

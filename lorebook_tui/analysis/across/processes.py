@@ -1,7 +1,6 @@
 """Runs jobs on other cores. `multiprocessing` will not do: it cannot start while Textual holds the terminal."""
 
 import contextlib
-import gc
 import pickle
 import queue
 import subprocess
@@ -10,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from lorebook_tui.garbage_collection import collect_garbage_rarely
 from lorebook_tui.loading.files.child_process import send_to_parent, start_child
 from lorebook_tui.models.errors import InputError
 
@@ -52,6 +52,6 @@ def in_child_processes(jobs: Sequence[Callable[[], Iterator[Item]]], tick: Calla
 
 
 def serve() -> None:
-    gc.set_threshold(200_000, 5, 5)
+    collect_garbage_rarely()
     for item in pickle.load(sys.stdin.buffer)():
         send_to_parent(item)

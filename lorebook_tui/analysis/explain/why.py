@@ -1,5 +1,6 @@
 """Why an entry was in or out of a generation, from the engine's own decisions."""
 
+from lorebook_tui.analysis.explain.auto_recap import hold_against_the_snapshot
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
 from lorebook_tui.analysis.explain.ignored import about_an_ignored_filter, about_ignored_settings
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble, rolls_after_its_group
@@ -7,11 +8,10 @@ from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
 from lorebook_tui.analysis.explain.why_out import explain_inactive
-from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.marks import setup_differences
+from lorebook_tui.loading.extensions.registry import remarks_on, what_it_can_do
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import remarks_on, what_it_can_do
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, one_line, quoted
 from lorebook_tui.replay import reasons
@@ -179,7 +179,7 @@ def _say_what_it_rests_on(inspection: Inspection, generation: Generation, out: E
     if generation.record and not generation.record.request and out.state == INACTIVE and effect and effect.adds:
         out.say(f"The record covers only the scan, so it may still have been sent. {what_it_can_do(effect.extension)}")
     if inspection.chat.snapshots:
-        own_list().hold_against_the_snapshot(inspection, generation, entry, out)
+        hold_against_the_snapshot(inspection, generation, entry, out)
     if (book := context.shelf.books.get(entry.book)) and book.stand_in:
         out.say("This rests on snapshots in place of its book, without secondary keys, cooldown, delay or disabling.")
 

@@ -1,6 +1,6 @@
 """Sentences for entries that were not active."""
 
-import sys
+from itertools import islice
 
 from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
@@ -79,11 +79,17 @@ def _delay(case: Case, out: Explanation) -> None:
 
 
 def _next_chance(case: Case, out: Explanation, verb: str, earliest: float) -> None:
-    outlook = case.trace.context.outlook(case.entry)
-    if (clock := outlook.next_opening(earliest)) is not None:
-        out.say(f"It can {verb} at {reply_reaching(case.inspection, case.generation, clock)}.")
-    elif gate := outlook.shut_at(sys.maxsize, "normal", earliest):
+    inspection, outlook = case.inspection, case.trace.context.outlook(case.entry)
+    later = islice(inspection.generations, inspection.positions[case.generation.turn] + 1, None)
+    chances = (each for each in later if each.clock >= earliest and outlook.is_open_at(each.turn.message, each.clock))
+    if gate := outlook.always_shut:
         out.say(f"It cannot activate after that either ({reasons.REASONS[gate.reason].label}).")
+    elif first := next(chances, None):
+        out.say(f"It can {verb} at #{first.turn.message}.")
+    elif (clock := outlook.next_opening(max(earliest, inspection.generations[-1].clock))) is not None:
+        out.say(f"It can {verb} at {reply_reaching(inspection, case.generation, clock)}.")
+    else:
+        out.say(f"No later reply of this chat lets it {verb}, and it is unknown when one will.")
 
 
 def _cooldown(case: Case, out: Explanation) -> None:

@@ -10,9 +10,9 @@ from lorebook_tui.analysis.findings.book_input import is_heading
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import BUDGET_CUT, NEVER_FIRED, NOT_INSERTED, Finding, of_entry, replies
 from lorebook_tui.analysis.what_if.changes import make_change
+from lorebook_tui.loading.extensions.registry import what_it_can_do
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
-from lorebook_tui.models.extension import what_it_can_do
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, quoted

@@ -13,9 +13,9 @@ from lorebook_tui.analysis.naming.reading import Reading
 from lorebook_tui.analysis.pull_graph import PullGraph
 from lorebook_tui.loading.books.cards import Card
 from lorebook_tui.loading.books.foreign_books import uses_card_fields
+from lorebook_tui.loading.extensions.registry import is_for_an_extension
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
-from lorebook_tui.models.extension import is_for_an_extension
 from lorebook_tui.models.story import Setup, Story
 from lorebook_tui.replay.context import Contexts
 

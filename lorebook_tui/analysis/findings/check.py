@@ -1,6 +1,5 @@
 """Gathers the findings about a chat, a book or a whole user folder, and ranks them."""
 
-import gc
 from bisect import bisect_left
 from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import replace
@@ -8,8 +7,7 @@ from operator import attrgetter
 
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.explain.pitfalls import room_for
-from lorebook_tui.analysis.extension_views import own_list
-from lorebook_tui.analysis.findings import behaviour, entries, importing, keys, links, saved_timers
+from lorebook_tui.analysis.findings import auto_recap, behaviour, entries, importing, keys, links, saved_timers
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, NEVER_FIRED, Finding, FindingKind, ranked
@@ -27,7 +25,7 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
-FINDER_MODULES = (behaviour, entries, importing, keys, links, saved_timers, own_list())
+FINDER_MODULES = (auto_recap, behaviour, entries, importing, keys, links, saved_timers)
 # A folder's books are many, and each keeps its own chats' text.
 _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
@@ -195,7 +193,5 @@ def check_folder(
         story = apply_changes(book_story(install, book, {}), changes)
         found += _of_a_lone_book(lone_book(story, install, played), no_progress)
         if played:
-            # The tables worked out from a book's words are several times their size, and cycles hold on to them.
             played.texts.pop(book.name, None)
-            gc.collect(0)
     return played.added_to(found, every_book.books) if played else ranked(found)

@@ -8,8 +8,8 @@ from lorebook_tui.analysis.explain.ignored import about_an_ignored_filter, about
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
 from lorebook_tui.analysis.findings.finding import Finding, of_book, of_entry
 from lorebook_tui.analysis.what_if.changes import make_change
+from lorebook_tui.loading.extensions.registry import EXTENSIONS
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE
-from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.text import listed, quoted
 
@@ -61,7 +61,7 @@ def _ignored_filters(subject: BookCheckInput) -> Iterator[Finding]:
 
 @in_book("needs_extension", 18, "Needs an extension", "Install it, or switch those entries off.")
 def _missing_extensions(subject: BookCheckInput) -> Iterator[Finding]:
-    for book, extension in product(subject.books, all_extensions()):
+    for book, extension in product(subject.books, EXTENSIONS):
         needing = [entry for entry in book.entries if not entry.disabled and extension.is_needed_by(entry)]
         if needing and not subject.install.has_extension(extension.folders, extension.settings_keys):
             is_known = subject.install.settings.exists
@@ -84,7 +84,7 @@ def _unknown_decorators(subject: BookCheckInput) -> Iterator[Finding]:
             for line in lines
             if (found := _DECORATOR.match(line)) and not line.lstrip("@").startswith((ACTIVATE[2:], DONT_ACTIVATE[2:]))
         ]
-        needed = (each for each in all_extensions() if each.is_needed_by(entry))
+        needed = (each for each in EXTENSIONS if each.is_needed_by(entry))
         if unknown and not any(subject.install.has_extension(each.folders, each.settings_keys) for each in needed):
             text = f" begins with {listed(map(quoted, unknown), 3)}, which SillyTavern does not know."
             yield of_entry(entry, f"{text} It drops that line, and sends the rest with no condition.", is_problem=False)

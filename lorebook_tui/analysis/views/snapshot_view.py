@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from lorebook_tui.analysis.auto_recap.entry_versions import edited_fields
+from lorebook_tui.analysis.explain.auto_recap import countdown_pin
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN
 from lorebook_tui.analysis.explain.timer_status import Pin, pin_of
-from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.loading.extensions.auto_recap import recorded_entry
 from lorebook_tui.models.chat import Chat, StoredSnapshot, Turn
 from lorebook_tui.models.entry import Entry, EntryId
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.snapshot import Recorded, as_recorded, recorded_id
 from lorebook_tui.models.story import Story
@@ -42,7 +43,7 @@ class Row:
     def shown(self) -> Entry:
         """The entry as the snapshot has it, or else as the book does."""
         if self.recorded is not None:
-            return own_list().recorded_entry(self.recorded)
+            return recorded_entry(self.recorded)
         assert self.entry
         return self.entry
 
@@ -83,7 +84,7 @@ class SnapshotView:
     @property
     def title(self) -> str:
         """On screen, "recorded" is kept for a record of the scan itself."""
-        return f"{list_keeper().name}'s list" if self.source == RECORDED else self.source
+        return "Auto-Recap's list" if self.source == RECORDED else self.source
 
     def is_new(self, row: Row) -> bool:
         return row.section == ACTIVE and self.before is not None and row.id not in self.before
@@ -99,7 +100,7 @@ class SnapshotView:
             if self.source == REPLAYED:
                 return pin_of(self.generation, row.entry)
             if row.section == ACTIVE and row.entry.sticky == total:
-                return own_list().countdown_pin(self.inspection, self.generation, row.entry) or Pin(total)
+                return countdown_pin(self.inspection, self.generation, row.entry) or Pin(total)
         return Pin(total)
 
     def tokens(self, section: str, inspection: Inspection) -> int:
@@ -193,7 +194,7 @@ def compare_views(old: SnapshotView, new: SnapshotView) -> SnapshotComparison:
         for view in (old, new)
     )
     in_both = (row for row in later.values() if row.id in earlier)
-    pairs = ((row, own_list().edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
+    pairs = ((row, edited_fields(earlier[row.id].shown, row.shown, row.entry)) for row in in_both)
     return SnapshotComparison(
         added=[row for row in now.values() if row.id not in was],
         removed=[row for row in was.values() if row.id not in now],

@@ -3,8 +3,8 @@
 from lorebook_tui.analysis.explain.timer_status import pin_of, timers_of
 from lorebook_tui.analysis.explain.why import case_of, label
 from lorebook_tui.analysis.explain.why_in import mentioned_again
-from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.inspection import Inspection
+from lorebook_tui.analysis.views.auto_recap import COUNTDOWN
 from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WAITING, WENT, Cell, Event, RuleSet
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay import reasons
@@ -115,4 +115,4 @@ SILLYTAVERN = RuleSet("SillyTavern", "SillyTavern's rules", sent_cells, sent_det
 
 def rules_called(name: str) -> RuleSet:
     """As --rules names them."""
-    return SILLYTAVERN if name == "sillytavern" else own_list().COUNTDOWN
+    return SILLYTAVERN if name == "sillytavern" else COUNTDOWN

@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
-from lorebook_tui.models.extension import message_inserter
 from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value, texts
 from lorebook_tui.models.settings import SCAN_SETTINGS
 from lorebook_tui.models.story import Setup, Story
 
-INSERTED = Field("trackers", COUNT, 1, "Trackers", f"{message_inserter().name} snapshots injected")
+INSERTED = Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected")
 # What --set takes besides the scan settings.
 SETTINGS = SCAN_SETTINGS | {
     INSERTED.name: INSERTED,

@@ -7,13 +7,14 @@ import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from lorebook_tui.loading.chats.auto_recap_snapshots import snapshots_by_turn
 from lorebook_tui.loading.chats.messages import MessageBuilder
 from lorebook_tui.loading.chats.records import KeptLine, KeptRecord, LineOnDisk, RecordSource
+from lorebook_tui.loading.chats.repeated_entries import RepeatedEntrySkipper
 from lorebook_tui.loading.files import json_text, limits
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.errors import InputError, describe_os_error, located
-from lorebook_tui.models.extension import snapshot_reader
 from lorebook_tui.models.progress import Progress, no_progress
 
 _HEADER_KEYS = {"chat_metadata", "user_name", "character_name", "character_names", "create_date"}
@@ -77,7 +78,7 @@ class _ChatReader:
         self._header: dict[str, Any] | None = None
         self._fingerprints: list[int | None] = []
         self._problems: list[tuple[int, str]] = []
-        self._stored = snapshot_reader(path)
+        self._skipper = RepeatedEntrySkipper()
         self._torn_ending: int | None = None
         self._ends_with_newline = False
 
@@ -129,7 +130,7 @@ class _ChatReader:
             return
         stray_bytes: list[str] = []
         try:
-            record = json_text.parse(self._stored.shorten(line) if is_long else line, stray_bytes)
+            record = json_text.parse(self._skipper.shorten(line) if is_long else line, stray_bytes)
         except NotJsonError as error:
             self._torn_ending = _fingerprint(line)
             self._note(number, f"skipped, as SillyTavern skips it: not valid JSON ({error})")
@@ -249,7 +250,7 @@ class _ChatReader:
             metadata=as_object(header.get("chat_metadata")),
             warnings=tuple(warnings),
             is_group=self._list.is_group,
-            snapshots=self._stored.by_turn(messages),
+            snapshots=snapshots_by_turn(messages),
             torn_ending=self._torn_ending,
             ends_with_newline=self._ends_with_newline,
             fingerprints=self._fingerprints,

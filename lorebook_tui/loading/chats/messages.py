@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from lorebook_tui.loading.chats.auto_recap_snapshots import SnapshotFinder, holds_snapshot
 from lorebook_tui.loading.chats.records import KeptRecord, RecordSource
 from lorebook_tui.loading.chats.scan_records import FIELD, record_in
+from lorebook_tui.loading.extensions.registry import TRACE_FIELDS
+from lorebook_tui.loading.extensions.ztracker import trackers_in
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import (
@@ -27,7 +30,6 @@ from lorebook_tui.models.chat import (
     Swipe,
 )
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import message_inserter, snapshot_reader, trace_fields
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import is_set, number_or, to_text
 
@@ -47,9 +49,7 @@ class MessageBuilder:
         self.is_group = bool(is_group)
         self._may_be_group = is_group is None
 
-        self.snapshots = snapshot_reader(path)
-        self._trace_fields = trace_fields()
-        self._inserter = message_inserter()
+        self.snapshots = SnapshotFinder(path)
         self._still_greeting = True
 
     def keep(self, message: Message) -> None:
@@ -80,8 +80,8 @@ class MessageBuilder:
 
         name = to_text(record.get("name"))
         message = Message(number, name, swipes[chosen].text, kind, hidden, scanned, avatar, swipes, chosen)
-        if not (_PLAIN_FIELDS.issuperset(extra) and self._trace_fields.isdisjoint(record)):
-            message.states, message.extras = self._inserter.states_in(extra), _extras(record, extra)
+        if not (_PLAIN_FIELDS.issuperset(extra) and TRACE_FIELDS.isdisjoint(record)):
+            message.states, message.extras = trackers_in(extra), _extras(record, extra)
             message.scene = self.snapshots.scene(record, number, source)
             message.branches = tuple(filter(None, (*texts(extra.get("branches")), to_text(extra.get("bookmark_link")))))
         if kind is USER and "force_avatar" in record:
@@ -124,9 +124,9 @@ class MessageBuilder:
             own_extra = as_object(info.get("extra")) if info else info
             snapshot = None
             # The chosen swipe's copy can lag behind the message itself.
-            if index == chosen and extra and self.snapshots.holds_one(extra):
+            if index == chosen and extra and holds_snapshot(extra):
                 snapshot = self.snapshots.in_extra(record, "extra", number, source)
-            if snapshot is None and own_extra and self.snapshots.holds_one(own_extra):
+            if snapshot is None and own_extra and holds_snapshot(own_extra):
                 snapshot = self.snapshots.in_extra(record, index, number, source)
             if index == chosen:
                 text, info, own_extra = record.get("mes"), record, extra
@@ -167,7 +167,7 @@ def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
         summary=to_text(extra.get("memory")),
         shown=to_text(extra.get("display_text")),
         is_edited=_has_the_editors_mark(record, extra),
-        traces=tuple([name for name in trace_fields() if record.get(name) or extra.get(name)]),
+        traces=tuple([name for name in TRACE_FIELDS if record.get(name) or extra.get(name)]),
         present=texts(record["present"]) if isinstance(record.get("present"), list) else None,
     )
     return NO_EXTRAS if extras == NO_EXTRAS else extras

@@ -8,12 +8,13 @@ from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in, messa
 from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
 from lorebook_tui.loading.evidence.message_times import interludes_in, was_redone
 from lorebook_tui.loading.evidence.shelves import Shelves
+from lorebook_tui.loading.extensions.registry import what_it_can_do
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
 from lorebook_tui.models.entry import Shelf
 from lorebook_tui.models.errors import InputError, located
 from lorebook_tui.models.evidence import Record
-from lorebook_tui.models.extension import Reach, what_it_can_do
+from lorebook_tui.models.extension import Reach
 from lorebook_tui.models.settings import MAX_DEPTH, AuthorsNote
 from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story, UnknownBook
 from lorebook_tui.models.text import spans

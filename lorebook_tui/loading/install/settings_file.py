@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from lorebook_tui.loading.extensions.registry import EXTENSIONS
 from lorebook_tui.loading.files.json_text import as_object, dig, objects
 from lorebook_tui.loading.install.presets import chat_preset, place_of, text_preset
 from lorebook_tui.loading.install.tokenizers import CHAT_SOURCES, chat_tokenizer, text_tokenizer
-from lorebook_tui.models.extension import all_extensions
 from lorebook_tui.models.field_types import PERCENT, SWITCH, texts
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
 from lorebook_tui.models.preset import OUTLET_MACRO, InChat, Marker, Preset
@@ -55,7 +55,7 @@ _KEPT = {
     ),
     "extension_settings": (
         "disabledExtensions", "note", "memory", "vectors", "variables", "regex", "character_allowed_regex",
-        "preset_allowed_regex", *(key for extension in all_extensions() for key in extension.settings_keys),
+        "preset_allowed_regex", *(key for extension in EXTENSIONS for key in extension.settings_keys),
     ),
     **dict.fromkeys(("world_info_settings", "world_info", "tags", "tag_map")),
 }  # fmt: skip

@@ -1,26 +1,26 @@
 """What the rules say of an entry before any text is read: can it ever pass, and does that depend on the moment?
 
-The answers come from asking the gates themselves, in every kind of situation that they could tell apart. So a new
-gate needs no word here, as long as it compares the chat's length only with numbers that the entry has.
+The gates are asked in every kind of generation and of pass, of which there are few. A chat's lengths are endless, so a
+gate that reads the length, or has not declared what it reads, is never taken to shut an entry out for good.
 """
 
 import math
-import sys
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import product
 from typing import Any, NamedTuple
 
-from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Logic
+from lorebook_tui.models.entry import ENTRY_FIELDS, Logic
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import ScanSettings
 from lorebook_tui.models.text import listed
 from lorebook_tui.replay.prepared import PreparedEntry
-from lorebook_tui.replay.scan.gates import GATES, STAGE, Gate, Situation, can_apply, needs_no_key, ways_to_lift
-from lorebook_tui.replay.truth import NO
+from lorebook_tui.replay.scan.gates import GATES, STAGE, Gate, Reads, Situation, can_apply, needs_no_key, ways_to_lift
+from lorebook_tui.replay.truth import NO, YES
 
 _TRIGGERS = ("normal", "swipe", "regenerate", "continue", "impersonate", "quiet")
-_NUMBERS = [attribute for attribute, row in FIELD_OF.items() if row.type.family == "number"]
+_OPEN_ENDED = Reads.LENGTH | Reads.UNDECLARED
+# Gates that take turns in shutting an entry out may never agree. After this many turns, its next opening is unknown.
+_MOST_TURNS = 100
 
 
 class Obstacle(NamedTuple):
@@ -34,23 +34,19 @@ class Obstacle(NamedTuple):
 class Outlook:
     def __init__(self, item: PreparedEntry, settings: ScanSettings) -> None:
         self._item, self._entry, self._settings = item, item.entry, settings
-        self._gates = [gate for gate in GATES if can_apply(gate, item.free) and not gate.goes_by_speaker]
-
-    @cached_property
-    def _clocks(self) -> list[float]:
-        """On both sides of each number that the entry has."""
-        numbers = (getattr(self._entry, name) for name in _NUMBERS)
-        near = (max(number + step, 1) for number in numbers if number and math.isfinite(number) for step in (-1, 0, 1))
-        return sorted({1, sys.maxsize, *near})
+        self._gates = [gate for gate in GATES if can_apply(gate, item.free) and Reads.SPEAKER not in gate.reads]
+        self._open_ended = [gate for gate in self._gates if gate.reads & _OPEN_ENDED and gate.truth == NO]
 
     def _situations(self, is_recursion_pass: bool) -> Iterator[Situation]:
-        # Most entries meet no gate that reads the situation.
-        is_plain = not any(gate.truth == NO and gate.is_final for gate in self._gates)
-        for clock, trigger in product([1], ["normal"]) if is_plain else product(self._clocks, _TRIGGERS):
-            yield Situation(int(clock), trigger, clock, self._settings.recursive, is_recursion_pass, math.inf)
+        for trigger in _TRIGGERS if any(Reads.TRIGGER in gate.reads for gate in self._gates) else _TRIGGERS[:1]:
+            yield Situation(0, trigger, 0, self._settings.recursive, is_recursion_pass, math.inf)
 
     def _gate_at(self, now: Situation) -> Gate | None:
-        return next((gate for gate in self._gates if gate.applies(self._item.free, now)), None)
+        """The gate that decides when the open-ended ones are at their most lenient."""
+        for gate in self._gates:
+            if gate.truth == YES if gate.reads & _OPEN_ENDED else gate.applies(self._item.free, now):
+                return gate
+        return None
 
     @cached_property
     def _in_first_pass(self) -> list[Gate | None]:
@@ -77,12 +73,13 @@ class Outlook:
 
     @cached_property
     def goes_by_the_moment(self) -> bool:
-        """Whether some replies shut it out and others do not, by the chat's length or the kind of generation."""
-        return len({bool(gate and gate.truth == NO and gate.is_final) for gate in self._in_first_pass}) > 1
+        """Whether some replies may shut it out and others not, by the chat's length or the kind of generation."""
+        is_shut = {bool(gate and gate.truth == NO and gate.is_final) for gate in self._in_first_pass}
+        return False in is_shut and (True in is_shut or bool(self._open_ended))
 
     @property
     def goes_by_speaker(self) -> bool:
-        return any(gate.goes_by_speaker and gate.goes_by_speaker(self._entry) for gate in GATES)
+        return any(Reads.SPEAKER in gate.reads and gate.concerns(self._item.free) for gate in GATES)
 
     @property
     def is_conditional(self) -> bool:
@@ -96,15 +93,22 @@ class Outlook:
 
     def shut_at(self, message: int, trigger: str, clock: float) -> Gate | None:
         """The gate that keeps it out of all the passes of such a scan, its timers aside."""
-        gate = self._gate_at(Situation(message, trigger, clock, self._settings.recursive))
+        now = Situation(message, trigger, clock, self._settings.recursive)
+        gate = next((gate for gate in self._gates if gate.applies(self._item.free, now)), None)
         return gate if gate and gate.truth == NO and gate.is_final else None
 
+    def is_open_at(self, message: int, clock: float) -> bool:
+        """Whether some kind of generation can take it at that length of the chat."""
+        return not all(self.shut_at(message, trigger, clock) for trigger in _TRIGGERS)
+
     def next_opening(self, clock: float) -> float | None:
-        """The first length of the chat, from this one on, at which some reply can take it."""
-        later = (each for each in (clock, *self._clocks) if each >= clock)
-        return next(
-            (each for each in later if not all(self.shut_at(sys.maxsize, kind, each) for kind in _TRIGGERS)), None
-        )
+        """The first clock, from this one on, that every gate on the length lets by. None means that it is unknown."""
+        openers = [gate.next_opens for gate in self._open_ended]
+        for _ in range(_MOST_TURNS if all(openers) else 0):
+            if (later := max((opens(self._entry, clock) for opens in openers if opens), default=clock)) == clock:
+                return clock
+            clock = later
+        return None
 
     @property
     def needs_its_filter(self) -> bool:

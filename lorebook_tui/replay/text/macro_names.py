@@ -2,7 +2,7 @@
 
 import re
 
-from lorebook_tui.models.extension import extensions_macros
+from lorebook_tui.models.extension import TAVERN_HELPER_MACROS
 from lorebook_tui.models.story import AUTHORS_NOTE
 
 CARD_MACROS = {
@@ -51,5 +51,5 @@ MACRO_NAMES = frozenset({*CARD_MACROS, *MOMENT_MACROS, *SILENT_MACROS, *UNSAVED_
 def is_macro_name(name: str) -> bool:
     is_variable = name[:1] in (".", "$") or (VARIABLE_MACRO.fullmatch(name) and name != "var")
     return bool(
-        name in MACRO_NAMES or is_variable or name.startswith(("instruct", "time_utc")) or name in extensions_macros()
+        name in MACRO_NAMES or is_variable or name.startswith(("instruct", "time_utc")) or name in TAVERN_HELPER_MACROS
     )

@@ -4,10 +4,9 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.extension_views import insertion_report
+from lorebook_tui.analysis.views import ztracker
 from lorebook_tui.analysis.what_if.changes import Change, current_value, make_change
 from lorebook_tui.loading.files.preferences import Preferences
-from lorebook_tui.models.extension import message_inserter
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
@@ -18,9 +17,7 @@ from lorebook_tui.ui.pages.reports import section
 from lorebook_tui.ui.place import Place
 
 _PREFERENCE = "tracker_counts"
-INSERTIONS_KEY = key(
-    "z", "insertions", "Trackers", f"{message_inserter().name} snapshots, and how many are injected", show=True
-)
+INSERTIONS_KEY = key("z", "insertions", "Trackers", "zTracker snapshots, and how many are injected", show=True)
 
 
 def remembered_changes(preferences: Preferences, chat: Path) -> tuple[Change, ...]:
@@ -93,27 +90,26 @@ def trackers_page(story: Story, place: Place, override: int | None, is_what_if: 
         origin = "a what-if; + or - takes over from it"
     page: list[Line] = [
         [
-            (insertion_report().setting_of(story), "bold"),
+            (ztracker.setting_of(story), "bold"),
             (f" ({origin})" if chat.has_states else "", "whatif" if override is not None or is_what_if else "dim"),
         ],
         [],
     ]
     turn = place.turn(chat)
-    injections = insertion_report().injected_into(story, turn) if turn else []
+    injections = ztracker.injected_into(story, turn) if turn else []
     if turn:
         received: list[Line] = [
-            [(f"Tracker of #{item.source}", "good"), (f": {insertion_report().placement_of(item)}", "dim")]
-            for item in injections
+            [(f"Tracker of #{item.source}", "good"), (f": {ztracker.placement_of(item)}", "dim")] for item in injections
         ]
         page += section(f"Received by {chat.label(turn)}", received)
     message = chat.messages[place.message]
     if not message.states:
-        latest = insertion_report().previous_tracked(chat, message.number)
+        latest = ztracker.previous_tracked(chat, message.number)
         hint = f"None. The latest before it is on #{latest.number}." if latest else "None."
         page += section(f"Tracker of #{message.number}", [], hint)
     for module, value in (message.states or {}).items():
         suffix = "" if module == "default" else f" ({module})"
-        if (earlier := insertion_report().previous_tracked(chat, message.number, module)) and earlier.states:
+        if (earlier := ztracker.previous_tracked(chat, message.number, module)) and earlier.states:
             changes: list[Line] = [
                 [
                     (f"{change.path}: ", ""),
@@ -121,7 +117,7 @@ def trackers_page(story: Story, place: Place, override: int | None, is_what_if: 
                     (" → ", "dim"),
                     (change.new or "(absent)", "good"),
                 ]
-                for change in insertion_report().tracker_changes(earlier.states[module], value)
+                for change in ztracker.tracker_changes(earlier.states[module], value)
             ]
             page += section(f"Changed since #{earlier.number}{suffix}", changes, "Nothing.")
         page += section(f"Tracker of #{message.number}{suffix}", [[(stringify(value, 2), "")]])

@@ -10,7 +10,6 @@ from lorebook_tui.analysis.views.snapshot_view import NOT_ON_THE_LIST, SCENE, Ro
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import FIELD_OF, Position, position_label
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line
 from lorebook_tui.output.wording import keys_in_words, verb_for
 from lorebook_tui.replay.generation import Generation
@@ -60,7 +59,7 @@ def entry_page(view: SnapshotView, row: Row, explanation: Explanation | None, *,
         page += why_lines(explanation, view.inspection, view.generation, "a")
         if row.section == NOT_ON_THE_LIST:
             limits = "lists only the books that had an active entry, as they were then, and one entry for each uid"
-            page.append([(f"{list_keeper().name} {limits}.", "dim")])
+            page.append([(f"Auto-Recap {limits}.", "dim")])
         if can_record and (explanation.state == UNCERTAIN or explanation.because or explanation.doubt):
             page.append([("To be sure of new replies, record them: press C.", "key")])
     elif view.source == SCENE:

@@ -7,7 +7,6 @@ from lorebook_tui.analysis.views.assumptions import assumptions
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.loading.install.install import OFFER
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed
 from lorebook_tui.output.wording import sent_tokens, settings_line, timers_headline
@@ -116,10 +115,10 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])
         if turn in chat.snapshots and view.generation:
-            other = "what was sent" if view.source == RECORDED else list_keeper().name
+            other = "what was sent" if view.source == RECORDED else "Auto-Recap"
             parts.append([(f"r shows {other}", "dim")])
         elif view.source != RECORDED and chat.snapshots:
-            parts.append([(f"no list of {list_keeper().name}'s", "dim")])
+            parts.append([("no list of Auto-Recap's", "dim")])
     return first_that_fit(parts, width)
 
 

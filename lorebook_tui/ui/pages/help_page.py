@@ -6,7 +6,7 @@ from typing import Any
 from textual.binding import Binding
 from textual.screen import Screen
 
-from lorebook_tui.analysis.extension_views import own_list
+from lorebook_tui.analysis.views.auto_recap import COUNTDOWN
 from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import keys_of
 from lorebook_tui.ui.look import MARK, PIN, SCENE_ICON, STRATEGY_ICONS, fit
@@ -21,8 +21,8 @@ CHAT_SYMBOLS = (
     (MARK, "The model, persona or settings changed, or a book was saved"),
     ("2/3  ⊘", "Chosen swipe; hidden message"),
     ("~", "An approximate count of tokens"),
-    (f"{PIN} 3/4 gen", f"{own_list().COUNTDOWN.title}: 3 of 4 generations left"),
-    (f"!  {SCENE_ICON}", f"With {own_list().COUNTDOWN.owner}: its list differs from what was sent; end of a scene"),
+    (f"{PIN} 3/4 gen", f"{COUNTDOWN.title}: 3 of 4 generations left"),
+    (f"!  {SCENE_ICON}", f"With {COUNTDOWN.owner}: its list differs from what was sent; end of a scene"),
 )
 
 

@@ -17,7 +17,6 @@ from lorebook_tui.loading.chats.search import Found, fold_case, search_chat
 from lorebook_tui.loading.library import BookSummary, ChatFile, Details, list_files, read_file_details
 from lorebook_tui.loading.opening import Request, install_for
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
@@ -225,7 +224,7 @@ class BrowserScreen(Screen[None]):
             if chat.summary:
                 facts += (words for words, _ in summary_pieces(chat.summary))
             if details.has_snapshots:
-                facts.append(f"has {list_keeper().name}'s lists")
+                facts.append("has Auto-Recap's lists")
             if details.parent:
                 facts.append(f"branch of {details.parent}")
             page += (

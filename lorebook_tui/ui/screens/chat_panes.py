@@ -4,8 +4,8 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from lorebook_tui.analysis.explain.explanation import Explanation
-from lorebook_tui.analysis.extension_views import own_list
 from lorebook_tui.analysis.selection import last_reply
+from lorebook_tui.analysis.views.auto_recap import COUNTDOWN
 from lorebook_tui.analysis.views.snapshot_view import SnapshotView
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.models.chat import Chat, Kind, Turn
@@ -201,7 +201,7 @@ class ChatPanes(WorkScreen):
             self.step_pane.show([[("No generation here.", "dim")]])
             return
         # The pane follows the panel: a recorded snapshot moves by its recorder's countdown.
-        rules = SILLYTAVERN if view.stored_on is None else own_list().COUNTDOWN
+        rules = SILLYTAVERN if view.stored_on is None else COUNTDOWN
 
         set_title(self.step_pane, f"{view.inspection.chat.label(view.turn)} · {rules.title}")
         self.step_pane.show(step_page(rules.events_of(view.inspection, view.generation)))

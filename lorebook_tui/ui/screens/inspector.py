@@ -14,7 +14,6 @@ from lorebook_tui.analysis.selection import message_number
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, quoted
 from lorebook_tui.output.share import share_why
@@ -69,7 +68,7 @@ class InspectorScreen(ChatPanes):
         key("ctrl+y", "copy_case", "Test case", "Copy this reply as a test case"),
         key("V", "versions", "Versions", "Earlier versions of a missing book, or of this entry's, and the way back"),
         key("P", "play", "Play", "Play or pause the generations"),
-        key("r", "switch_source", list_keeper().name, f"Switch between {list_keeper().name}'s list and the replay"),
+        key("r", "switch_source", "Auto-Recap", "Switch between Auto-Recap's list and the replay"),
         key("i", "info", "Info", "Books, settings, warnings and assumptions"),
         key("shift+tab", "pane(-1)", "Last pane", "Previous pane"),
         key("left,h", "swipe(-1)", "Swipe back", "Previous swipe", priority=True),
@@ -138,7 +137,7 @@ class InspectorScreen(ChatPanes):
             self.messages.redraw()
             self.show_place()
         elif self.replayed():
-            self.tell(f"{list_keeper().name} has no list for this message.")
+            self.tell("Auto-Recap has no list for this message.")
 
     def action_search(self) -> None:
         def accept(text: str) -> None:

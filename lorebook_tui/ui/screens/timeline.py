@@ -8,13 +8,12 @@ from textual.containers import Vertical
 from textual.screen import Screen
 
 from lorebook_tui.analysis.explain.why import explain
-from lorebook_tui.analysis.extension_views import own_list
+from lorebook_tui.analysis.views.auto_recap import COUNTDOWN
 from lorebook_tui.analysis.views.cells import CELL_NAMES, Cell
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import Lane, Timeline, build_timeline, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.prompts import Prompt
@@ -59,8 +58,8 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         key(
             "r",
             "rules",
-            list_keeper().name,
-            f"Switch between {SILLYTAVERN.title} and {own_list().COUNTDOWN.title}",
+            "Auto-Recap",
+            f"Switch between {SILLYTAVERN.title} and {COUNTDOWN.title}",
             show=True,
         ),
         key("f", "filter", "Filter", "Filter the entries", show=True),
@@ -195,11 +194,11 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
         page = why_lines(explain(inspection, generation, lane.entry), inspection, generation)
         page += [[(f"{MARK} {news}", "warn")] for news in inspection.marks.get(generation.turn, ())]
         if timeline.rules != SILLYTAVERN:
-            counter = own_list().COUNTDOWN.detail(inspection, generation, lane.entry, cell)
+            counter = COUNTDOWN.detail(inspection, generation, lane.entry, cell)
             listed = f"lists it, with {counter}" if counter else "lists it"
             if cell is Cell.IDLE:
                 listed = "does not list it"
-            page.insert(0, [(f"{own_list().COUNTDOWN.owner} {listed}.", "pin")])
+            page.insert(0, [(f"{COUNTDOWN.owner} {listed}.", "pin")])
         self._reason.show(page)
 
     def on_row_list_chosen(self) -> None:
@@ -229,7 +228,7 @@ class TimelineScreen(Screen[tuple[Turn, EntryId] | None]):
             grid.go_to(position)
 
     def action_rules(self) -> None:
-        self._rules = own_list().COUNTDOWN if self._rules == SILLYTAVERN else SILLYTAVERN
+        self._rules = COUNTDOWN if self._rules == SILLYTAVERN else SILLYTAVERN
         self._build()
 
     def action_sort(self) -> None:

@@ -11,7 +11,6 @@ from lorebook_tui.analysis.views.snapshot_view import (
     SnapshotView,
 )
 from lorebook_tui.models.entry import EntryId
-from lorebook_tui.models.extension import list_keeper
 from lorebook_tui.models.text import Line, Piece
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.basis import REPLAYED
@@ -24,7 +23,7 @@ _HEADINGS = {
     INACTIVE: ("○ Inactive Entries", "bold"),
     OUTSIDE_THE_SCAN: ("✓ Sent, but not active", "bold good"),
     NOT_SCANNED: ("○ Not Scanned", "bold dim"),
-    NOT_ON_THE_LIST: (f"○ Left off {list_keeper().name}'s list", "bold dim"),
+    NOT_ON_THE_LIST: ("○ Left off Auto-Recap's list", "bold dim"),
 }
 # A bar down the edge, and the name's style. A terminal cannot dim the icons.
 _LOOKS = {ACTIVE: (("▌", "good"), "bold"), UNCERTAIN: (("▌", "warn"), "")}

@@ -57,8 +57,8 @@ class EnglishFalseHits:
         self._item = book.sources.context.listed[entry]
 
     def all(self) -> Iterator[KeyAdvice]:
-        if advice := self._inside_words():
-            yield advice
+        if inside := self._inside_words():
+            yield inside
         if self._entry.selective:
             return
         names = [] if self._item.case_sensitive else list(filter(self._is_name_and_word, self._keys))
@@ -68,7 +68,9 @@ class EnglishFalseHits:
         speakers = (*self._book.text.speakers, self._sources.context.setup.speaker.name)
         judged = {name.lower() for name in (*names, *speakers)}
         words = [key for key in self._keys if key.lower() not in judged and self._is_an_ordinary_word(key)]
-        yield from self._everyday_words(list({key.lower(): key for key in words}.values()))
+        everyday = self._everyday_words(list({key.lower(): key for key in words}.values()))
+        # Hits inside longer words have a cure already, and would be counted as the key's removal's.
+        yield from (each for each in everyday if each.finding or not inside)
 
     def _is_name_and_word(self, key: str) -> bool:
         """Whether the key is written as a name, as "Rose" is, and is an ordinary word too."""

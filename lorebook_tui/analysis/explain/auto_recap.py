@@ -1,9 +1,9 @@
 """Why a snapshot disagrees with what was sent."""
 
+from lorebook_tui.analysis.auto_recap.countdown import Round, count_down_rounds
 from lorebook_tui.analysis.explain.explanation import Explanation
 from lorebook_tui.analysis.explain.timer_status import Pin
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.extensions.auto_recap.countdown import Round, count_down_rounds
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress, no_progress

@@ -1,32 +1,63 @@
-"""How Auto-Recap changes which books a chat scans, and rebuilding missing books from its lists."""
+"""Auto-Recap wraps each entry in a tag and suppresses other books. Its lists can stand in for a missing book."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from lorebook_tui.extensions.auto_recap.repeated_entries import RepeatedEntrySkipper
-from lorebook_tui.extensions.auto_recap.stored_snapshots import SnapshotFinder, holds_snapshot, snapshots_by_turn
-from lorebook_tui.extensions.auto_recap.wrapper import WRAPPER, recorded_entry
 from lorebook_tui.models.chat import Chat
-from lorebook_tui.models.entry import Book, EntryId
-from lorebook_tui.models.extension import Extension, SnapshotReader, StoredSettings
-from lorebook_tui.models.javascript import is_set, key_order
+from lorebook_tui.models.entry import Book, Entry, EntryId, split_directives, to_uid
+from lorebook_tui.models.extension import Extension, StoredSettings
+from lorebook_tui.models.javascript import is_set, key_order, to_text, trim
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.snapshot import Recorded, recorded_id
-from lorebook_tui.models.story import Assumption, Setup
+from lorebook_tui.models.story import Assumption, Setup, Wrapper
 from lorebook_tui.models.text import listed, quoted
 
+_OPENING, _CLOSING = "<setting_lore", "</setting_lore>"
+_XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"})
+_LINE_END = re.compile(r"\r\n?")
 
-class _Reader(SnapshotFinder):
-    holds_one = staticmethod(holds_snapshot)
-    by_turn = staticmethod(snapshots_by_turn)
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._skipper = RepeatedEntrySkipper()
+def wrap(entry: Entry) -> str:
+    content = trim(_LINE_END.sub("\n", entry.content))
+    if not content or _is_wrapped(content):
+        return entry.content
+    attributes = {
+        "name": trim(entry.comment) or "Unnamed Entry",
+        "uid": entry.uid,
+        "world": entry.book,
+        **{name: entry.fields.get(name) for name in ("position", "order", "depth", "role")},
+        "keys": "|".join(entry.keys) if entry.keys else None,
+    }
+    spelled = "".join(
+        f' {name}="{to_text(value).translate(_XML_ESCAPES)}"' for name, value in attributes.items() if value is not None
+    )
+    return f"{_OPENING}{spelled}>\n{content}\n{_CLOSING}"
 
-    def shorten(self, line: bytes) -> bytes:
-        return self._skipper.shorten(line)
+
+def unwrap(content: str) -> str:
+    if not _is_wrapped(content):
+        return content
+    return content.partition(">")[2].removesuffix(_CLOSING).removeprefix("\n").removesuffix("\n")
+
+
+def comparable(content: str) -> str:
+    """Content as it reads whether or not it has been through the wrapper."""
+    return trim(unwrap(trim(content.replace("\r\n", "\n").replace("\r", "\n"))))
+
+
+def _is_wrapped(content: str) -> bool:
+    return content.startswith(_OPENING) and content.endswith(_CLOSING)
+
+
+WRAPPER = Wrapper("Auto-Recap", wrap)
+
+
+def recorded_entry(recorded: Recorded) -> Entry:
+    """A snapshot's copy of an entry, with the content as its author wrote it."""
+    book, uid = recorded_id(recorded)
+    content = unwrap(split_directives(to_text(recorded.get("content")))[1])
+    return Entry(book, to_uid(recorded.get("uid"), uid), {**recorded, "content": content})
 
 
 def _has_traces(chat: Chat) -> bool:
@@ -36,11 +67,6 @@ def _has_traces(chat: Chat) -> bool:
 class AutoRecap(Extension):
     name = "Auto-Recap"
     settings_keys = ("auto_recap_memory",)
-    own_list = "lorebook_tui.extensions.auto_recap.views"
-    rule_names = ("auto-recap", "tracker")
-
-    def snapshot_reader(self, chat: Path) -> SnapshotReader:
-        return _Reader(chat)
 
     def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> tuple[Setup, dict[str, str]]:
         if not _has_traces(chat):

@@ -9,7 +9,7 @@ from functools import cache
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import Clues, Extension, Reach, StoredSettings
+from lorebook_tui.models.extension import TAVERN_HELPER_MACROS, Clues, Extension, Reach, StoredSettings
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.story import Assumption
@@ -19,7 +19,6 @@ _TEMPLATE_TITLE = re.compile(r"\s*(\[GENERATE:|\[RENDER:|@INJECT|\[InitialVariab
 _TEMPLATE_LINE = re.compile(r"^@@(generate_|render_|initial_variables|if\b)", re.MULTILINE)
 _GETWI = re.compile(r"""\b(?:getwi|getWorldInfo)\s*\(([^)\n]{0,300})""")
 _MVU_TITLE = re.compile(r"\[(mvu_update|initvar)\]", re.IGNORECASE)
-_VARIABLE_SCOPES = ("message", "chat", "character", "preset", "global")
 # MVU's name for its mode in which a second model updates the variables.
 _EXTRA_MODEL = "额外模型解析"
 
@@ -173,7 +172,7 @@ UNMODELLED = (
         "inject a sentence that is an entry's key",
         _tavern_helper,
         trace_fields=("variables",),
-        macros=tuple(f"{verb}_{scope}_variable" for verb in ("get", "format") for scope in _VARIABLE_SCOPES),
+        macros=TAVERN_HELPER_MACROS,
         settings_keys=("tavern_helper", "TavernHelper"),
         folders=("JS-Slash-Runner", "Tavern-Helper"),
     ),

@@ -1,14 +1,11 @@
-"""Auto-Recap's list, for the timeline, playback and JSON. This module is an `OwnList`."""
+"""Auto-Recap's list, for the timeline, playback and JSON."""
 
 from typing import Any
 
+from lorebook_tui.analysis.auto_recap.countdown import CARRIED
+from lorebook_tui.analysis.explain.auto_recap import countdown_pin, rounds_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.cells import CAME, STAYED, UNSURE, WENT, Cell, Event, RuleSet
-from lorebook_tui.extensions.auto_recap import findings
-from lorebook_tui.extensions.auto_recap.countdown import CARRIED
-from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
-from lorebook_tui.extensions.auto_recap.explanations import countdown_pin, hold_against_the_snapshot, rounds_of
-from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
@@ -91,8 +88,3 @@ def _summary(inspection: Inspection, generation: Generation) -> list[str]:
 COUNTDOWN = RuleSet(
     "Auto-Recap", "Auto-Recap's countdown", countdown_cells, countdown_detail, countdown_events, _summary
 )
-
-__all__ = [
-    "COUNTDOWN", "countdown_json", "countdown_pin", "edited_fields", "findings", "hold_against_the_snapshot",
-    "recorded_entry", "rounds_of",
-]  # fmt: skip

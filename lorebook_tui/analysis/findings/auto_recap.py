@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from lorebook_tui.analysis.auto_recap.entry_versions import edited_fields
+from lorebook_tui.analysis.explain.auto_recap import rounds_of, uid_rival, why_not_recorded, why_recorded_anyway
 from lorebook_tui.analysis.explain.timer_status import timers_of
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import Finding, of_entry, replies
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.extensions.auto_recap.entry_versions import edited_fields
-from lorebook_tui.extensions.auto_recap.explanations import rounds_of, uid_rival, why_not_recorded, why_recorded_anyway
-from lorebook_tui.extensions.auto_recap.wrapper import recorded_entry
+from lorebook_tui.loading.extensions.auto_recap import recorded_entry
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.snapshot import Recorded, recorded_id

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from lorebook_tui.extensions.ztracker.injection import TrackerSettings
+from lorebook_tui.loading.extensions.ztracker import TrackerSettings
 from lorebook_tui.models.chat import Chat, Message, Turn
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.javascript import stringify

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lorebook_tui.extensions.auto_recap.wrapper import comparable
+from lorebook_tui.loading.extensions.auto_recap import comparable
 from lorebook_tui.models.entry import UNNAMED, Entry
 from lorebook_tui.replay.text.macro_syntax import outside_macros
 

@@ -1,1 +1,0 @@
-"""What particular SillyTavern extensions store and do. `models/extension.py` is the interface that they implement."""

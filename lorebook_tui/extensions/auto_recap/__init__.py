@@ -1,1 +1,0 @@
-"""Auto-Recap: its snapshots, its tag around entries, and its own countdown."""

@@ -1,1 +1,0 @@
-"""zTracker: the scene states that it adds to the history."""
