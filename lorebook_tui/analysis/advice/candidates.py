@@ -22,6 +22,8 @@ _LIFTS: dict[str, dict[str, Any]] = {
     reasons.SECONDARY: {"keysecondary": []}, reasons.PROBABILITY: {"probability": 100},
     reasons.GROUP: {"groupOverride": True, "group": ""}, reasons.BUDGET: {"ignoreBudget": True},
 }  # fmt: skip
+# In replies: how far back a timer that is suggested may have begun.
+_LONGEST_STICKY, _LONGEST_COOLDOWN = 10, 3
 
 
 def ways_in(inspection: Inspection, generation: Generation, why: Explanation) -> Iterator[Change]:
@@ -41,7 +43,7 @@ def ways_in(inspection: Inspection, generation: Generation, why: Explanation) ->
     yield from (make_change(entry, name, value) for name, value in lifts)
     if why.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY, reasons.COOLDOWN) or why.state == UNCERTAIN:
         position = inspection.positions[generation.turn]
-        earlier = reversed(inspection.generations[max(position - 10, 0) : position])
+        earlier = reversed(inspection.generations[max(position - _LONGEST_STICKY, 0) : position])
         if began := next((g for g in earlier if g.active.get(entry) in (reasons.KEY, reasons.RECURSION)), None):
             yield make_change(entry, "sticky", generation.clock - began.clock + 1)
 
@@ -101,6 +103,8 @@ def _give_way(inspection: Inspection, generation: Generation, entry: Entry) -> I
         yield make_change(entry, "order", int(min(rivals)) - 1)
     position = inspection.positions[generation.turn]
     # A cooldown would make a constant entry flicker.
-    earlier = reversed(inspection.generations[max(position - 3, 0) : position] if not entry.constant else [])
+    earlier = reversed(
+        inspection.generations[max(position - _LONGEST_COOLDOWN, 0) : position] if not entry.constant else []
+    )
     if last := next((each for each in earlier if entry in each.active and each.clock < generation.clock), None):
         yield make_change(entry, "cooldown", generation.clock - last.clock + 1)

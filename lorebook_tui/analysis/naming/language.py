@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.naming.chat_text import ChatText, Mention, Quote
-from lorebook_tui.analysis.naming.words import Words, words_in
+from lorebook_tui.analysis.naming.words import words_in
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.key_changes import Exclusion
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import looks_like_regex, trim
+from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.text.terms import Segment, Term
 from lorebook_tui.replay.truth import NO
@@ -24,6 +25,7 @@ COMMON_KEY, KEY_INSIDE_WORD = "common_key", "key_inside_word"
 ENOUGH_REPLIES = 50
 # A key misfires if this share of its hits are false, and at least this many. One accident shows nothing.
 _SHARE_OF_FALSE_HITS, BORNE_OUT = 0.1, 2
+_LONGEST_QUOTED_NAME = 40
 
 
 class Form(NamedTuple):
@@ -73,6 +75,10 @@ class Name(NamedTuple):
     mentions: int
 
 
+def briefly(name: str) -> str:
+    return quoted(name, _LONGEST_QUOTED_NAME)
+
+
 def misfires(false_hits: int, hits: int) -> bool:
     return false_hits >= max(BORNE_OUT, _SHARE_OF_FALSE_HITS * hits)
 
@@ -101,10 +107,6 @@ class BookWords:
             for word in set(words_in(" ".join((*plain_keys(entry), entry.comment)).lower())):
                 owners.setdefault(word, []).append(entry)
         return owners
-
-    @cached_property
-    def in_texts(self) -> Words:
-        return Words.of_texts(entry.content for entry in self.entries)
 
     @cached_property
     def texts_with(self) -> Counter[str]:

@@ -63,8 +63,8 @@ _SAMPLED_TEXTS, _START_OF_EACH = 20, 300
 # The shares of a sample that show a script to be the chats', a language by its signs, and Japanese by its kana.
 _SHARE_OF_A_SCRIPT, _SHARE_OF_SIGNS, _SHARE_OF_KANA = 0.15, 0.04, 0.05
 # One sign alone may be an English word, as "on" is. Fewer long words than this say nothing of their language.
-_FEWEST_SIGNS, _FEWEST_WORDS = 3, 12
-_LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS, _MOST_GUESSES = 4, 15, 6, 3
+_FEWEST_SIGNS, _FEWEST_WORDS, _LONG_WORD = 3, 12, 4
+_LEAST_MENTIONS, _MOST_NAMES, _MOST_FORMS, _MOST_GUESSES, _MOST_SPELLINGS = 4, 15, 6, 3, 3
 
 
 @cache
@@ -87,7 +87,7 @@ def _latin_language(sample: str) -> str:
     if hits[best] > _SHARE_OF_SIGNS * words.total() and signs >= _FEWEST_SIGNS:
         return best
     # Notes and lists have few such words in any language.
-    longer = [word for word in words if len(word) > 3]
+    longer = [word for word in words if len(word) >= _LONG_WORD]
     is_english = len(longer) < _FEWEST_WORDS or is_most(sum(zipf(word) > 0 for word in longer), len(longer))
     return "English" if is_english else "this language of the Latin script"
 
@@ -219,11 +219,12 @@ def _claimed_words(forms: list[Form]) -> set[str]:
 
 
 def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
-    said = listed(
-        f"{listed(map(quoted, form.said), 3)} ({form.relation}, {count(len(form.mentions), 'time')})" for form in forms
-    )
+    def described(form: Form) -> str:
+        spellings = listed(map(quoted, form.said), _MOST_SPELLINGS)
+        return f"{spellings} ({form.relation}, {count(len(form.mentions), 'time')})"
+
     is_sure, mentions = forms[0].is_sure, [each for form in forms for each in form.mentions]
-    evidence = f"The chats say {said} where no key matches."
+    evidence = f"The chats say {listed(map(described, forms))} where no key matches."
     if not is_sure:
         evidence += " Take this only if that means this entry."
     return KeyAdvice(

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -48,6 +49,10 @@ def without_accents(text: str) -> str:
     return "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
 
 
+def starting_with(start: str, in_order: list[str]) -> list[str]:
+    return in_order[bisect_left(in_order, start) : bisect_left(in_order, start + "\uffff")]
+
+
 def common_start(words: Sequence[str]) -> str:
     same = takewhile(lambda letters: len(set(letters)) == 1, zip(*words, strict=False))
     return "".join(letters[0] for letters in same)
@@ -68,8 +73,6 @@ class Capitals:
     total: int = 0
     # As a person's or a town's name is used: with no article, and with no name after it.
     bare: int = 0
-    # With no other name beside it, though perhaps a title.
-    alone: int = 0
     after_a: int = 0
     # The other names that stand next to it.
     before: Counter[str] = field(default_factory=Counter)
@@ -100,16 +103,9 @@ class Words:
             words.runs.update((_what_precedes(text, found.start()), found[0]) for found in _RUN.finditer(text))
         return words
 
-    def starting_with(self, start: str) -> list[str]:
-        """The words that begin so, in lower case. `start` has at least two letters."""
-        return [word for word in self._by_start.get(start[:2], ()) if word.startswith(start)]
-
     @cached_property
-    def _by_start(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for word in self.uses:
-            found.setdefault(word[:2], []).append(word)
-        return found
+    def in_order(self) -> list[str]:
+        return sorted(self.uses)
 
     @cached_property
     def uses(self) -> Counter[str]:
@@ -137,8 +133,6 @@ class Words:
                 own.total += times
                 if is_last and precedes in (_BARE, _START):
                     own.bare += times
-                if is_last and not others:
-                    own.alone += times
                 if precedes == _A:
                     own.after_a += times
                 own.before.update(dict.fromkeys(others, times))
@@ -153,7 +147,7 @@ class Words:
 
 
 def _what_precedes(text: str, start: int) -> str:
-    before = text[max(start - 5, 0) : start]
+    before = text[max(start - len(" the "), 0) : start]
     if before[-1:] != " " or not (before[-2:-1].isalnum() or before[-2:-1] in (",", ";")):
         return _START
     return _ARTICLES.get(before[:-1].rpartition(" ")[2].lower(), _BARE)

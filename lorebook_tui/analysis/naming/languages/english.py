@@ -59,16 +59,12 @@ class English(Language):
             first, times = own.usual_first_name
             # A name such as O'Brien is in the tables as two words.
             mentions = max(words.told[word] + words.typed[word], own.total)
-            if is_nearly_all(times, own.total):
-                if first.lower() not in taken:
-                    found[f"{first} {word}"] = mentions
-            elif zipf(word) < ORDINARY:
-                found[word] = mentions
-            elif is_nearly_all(own.total - own.alone, own.total) and own.before.total() > times:
-                # "Street" ends many names. The commonest stands for them.
+            # "Street" ends many names. The commonest stands for them.
+            ends_many = zipf(word) >= ORDINARY and is_nearly_all(own.before.total(), own.total)
+            if ends_many or is_nearly_all(times, own.total):
                 if first.lower() not in taken:
                     found[f"{first} {word}"] = times
-            elif own.is_name or own.total >= _LEAST_FOR_A_NOUN:
+            elif zipf(word) < ORDINARY or own.is_name or own.total >= _LEAST_FOR_A_NOUN:
                 found[word] = mentions
         return {name: times for name, times in found.items() if not self._is_a_set_phrase(name)}
 

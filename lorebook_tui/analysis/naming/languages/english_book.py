@@ -5,9 +5,9 @@ from collections import Counter
 from functools import cached_property
 
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import NamingInput, plain_keys
+from lorebook_tui.analysis.naming.language import NamingInput
 from lorebook_tui.analysis.naming.languages.english_words import ORDINARY, SMALL_WORDS, plurals, usual_plurals, zipf
-from lorebook_tui.analysis.naming.words import Words, words_in
+from lorebook_tui.analysis.naming.words import Words
 from lorebook_tui.models.entry import Entry
 
 _NAME = r"[A-ZÀ-Þ][\w'’-]+"
@@ -77,16 +77,7 @@ class EnglishBook:
             return False
         if words.capitals(key).is_name:
             return True
-        if key.lower() in words_in(entry.content):
-            return False
         # A ship's or an inn's name takes an article, so its entry and the chats must agree on the capital.
+        own = Words.of_texts([entry.content])
         is_often_capitalised = words.capitals(key).total >= max(_OFTEN * words.told[key.lower()], 1)
-        if is_often_capitalised and Words.of_texts([entry.content]).capitals(key).total:
-            return True
-        ends_a_name = any(
-            other.endswith(f" {key}") and other.istitle() and other.split()[0] != "The" for other in plain_keys(entry)
-        )
-        is_a_person = re.match(rf"\W*{key}(?:,| is| was) (?:an?|the) ", entry.content) and re.search(
-            r"\b(?:[Ss]?[Hh]e|[Hh]is|[Hh]er|who)\b", entry.content
-        )
-        return ends_a_name or bool(is_a_person) or self.sources.book.in_texts.capitals(key).is_name
+        return is_often_capitalised and own.capitals(key).total > 0 and not own.told[key.lower()]

@@ -79,8 +79,6 @@ class EnglishFalseHits:
             return False
         if self._sources.has_long_chats(self._entry) and times < BORNE_OUT:
             return False
-        if min(times, self._words.capitals(key).total) >= BORNE_OUT:
-            return True
         # Some authors give every key a capital. Then it tells nothing, unless the entry is about that very word.
         is_the_subject = any(key in words_in(name) for name in self._book.subject_of(self._entry))
         is_only_a_name = is_the_subject and not re.search(rf"\b{lower}s?\b", self._entry.content)
@@ -138,7 +136,7 @@ class EnglishFalseHits:
                 uses[key] = alone
         if uses:
             fired = listed(quoted(key) for key, alone in uses.items() if alone)
-            evidence = " ".join(shares[:2]) or f"Everyday words alone fired this entry: {fired}."
+            evidence = " ".join(shares[:_MOST_EXAMPLES]) or f"Everyday words alone fired this entry: {fired}."
             yield replace(self._narrowing(uses, evidence), finding=COMMON_KEY if shares else "")
 
     def _may_stray(self, key: str) -> bool:

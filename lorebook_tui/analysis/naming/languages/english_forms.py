@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import BORNE_OUT, Form
+from lorebook_tui.analysis.naming.language import BORNE_OUT, Form, briefly
 from lorebook_tui.analysis.naming.languages.english_book import (
     LONGEST_NAME,
     EnglishBook,
@@ -24,6 +24,7 @@ from lorebook_tui.analysis.naming.words import (
     is_most,
     is_nearly_all,
     nicknames_in,
+    starting_with,
     stem,
     without_accents,
     words_in,
@@ -31,7 +32,6 @@ from lorebook_tui.analysis.naming.words import (
 from lorebook_tui.analysis.what_if.key_changes import bounded_key
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import regex_escape
-from lorebook_tui.models.text import quoted
 from lorebook_tui.replay import reasons
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*")
@@ -42,6 +42,8 @@ _MANY_TEXTS, _FEW_TEXTS = 0.15, 4
 _UNCOMMON, _VERY_COMMON = 3.7, 4.8
 # In letters: the shortest word that can name something, and the shortest key whose slips can be told from other words.
 _SHORTEST_WORD, _SHORTEST_FOR_SLIPS = 3, 6
+# Neither a slip nor a plural changes this many of a word's first letters.
+_SURE_LETTERS = 2
 # This many uses show a habit. A made-up word can have this many rivals that only mention it in a longer key.
 _HABIT, _MOST_RIVALS = 3, 2
 
@@ -67,7 +69,7 @@ class _NamePart(NamedTuple):
 
     @property
     def relation(self) -> str:
-        return "its own name" if self.word == self.name else f"from {quoted(self.name, 40)}"
+        return "its own name" if self.word == self.name else f"from {briefly(self.name)}"
 
 
 class EnglishForms:
@@ -97,7 +99,7 @@ class EnglishForms:
 
     def _spellings(self, key: str) -> Iterator[Form]:
         """The key with no apostrophe or accent, with its words joined, or mistyped."""
-        of_key, plain = quoted(key, 30), without_accents(key)
+        of_key, plain = briefly(key), without_accents(key)
         bare = re.sub("['’]", "", plain)
         joined_otherwise = (bare.replace("-", " "), bare.replace(" ", "-"), re.sub("[ -]", "", bare))
         for form in dict.fromkeys((plain, bare, key.replace("'", "’"), *joined_otherwise)):
@@ -105,7 +107,7 @@ class EnglishForms:
                 yield Form(form, f"another spelling of {of_key}", self._missed(form), self._is_free(form))
         if not key.isalpha() or len(key) < _SHORTEST_FOR_SLIPS or not is_rare(key):
             return
-        for word in self._words.starting_with(key[:2].lower()):
+        for word in starting_with(key[:_SURE_LETTERS].lower(), self._words.in_order):
             is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
             if is_a_slip and not zipf(word) and self._is_free(word) and not self._sources.book.texts_with[word]:
                 # If the model writes it too, it may be another name.
@@ -118,9 +120,9 @@ class EnglishForms:
         lower = last.lower()
         if not last.isalpha() or len(last) < _SHORTEST_WORD or lower in SMALL_WORDS:
             return
-        for word in self._words.starting_with(lower[:2]):
+        for word in starting_with(lower[:_SURE_LETTERS], self._words.in_order):
             if (is_plural := word in plurals(lower)) or (len(word) < len(lower) + 1 and lower in plurals(word)):
-                relation = f"the {'plural' if is_plural else 'singular'} of {quoted(key, 30)}"
+                relation = f"the {'plural' if is_plural else 'singular'} of {briefly(key)}"
                 is_name = not first and self._book.is_name(self._entry, key)
                 yield from self._in_another_number(" ".join((*first, last[0] + word[1:])), relation, is_name)
 
@@ -281,4 +283,4 @@ class EnglishForms:
             least = 1 if is_in_its_text or not zipf(short) else _HABIT
             is_used_as_a_name = self._words.capitals(short).bare >= least >= self._words.told[short.lower()]
             if is_used_as_a_name and self._is_free(short):
-                yield Form(short, f"short for {quoted(key, 30)}", self._by_itself(self._missed(short)), is_in_its_text)
+                yield Form(short, f"short for {briefly(key)}", self._by_itself(self._missed(short)), is_in_its_text)

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import Form, plain_keys
+from lorebook_tui.analysis.naming.language import Form, briefly, plain_keys
 from lorebook_tui.analysis.naming.languages.unspaced import Unspaced
 from lorebook_tui.analysis.naming.words import OPENING_OF_A_TEXT, is_nearly_all
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import quoted
 
 _HAN = "㐀-鿿"
 _SURNAMES = frozenset(
@@ -47,6 +46,8 @@ _WITH_AN_HONORIFIC = re.compile(
 )
 # The word list's tags for the names of people, places and bodies.
 _NAME_TAGS = ("nr", "ns", "nt", "nz")
+# The characters of a Chinese given name, and of most Japanese surnames.
+_HALF = 2
 # This many mentions show a habit. One neighbour makes another word of a key from this share of its hits on.
 _HABIT, _SHARE_OF_A_WORD = 3, {1: 0.04, 2: 0.3}
 
@@ -95,7 +96,7 @@ class _Ideographic(Unspaced):
             name = key.removesuffix(next(titles, ""))
             parts = re.split(r"[・·•\s＝=]", name)
             if len(parts) > 1 or name != key:
-                yield from (_OtherName(part, f"from {quoted(key, 30)}", True) for part in parts if len(part) > 1)
+                yield from (_OtherName(part, f"from {briefly(key)}", True) for part in parts if len(part) > 1)
             if re.fullmatch(f"[{_HAN}]{{2,5}}", name):
                 yield from self.parts_of(key, name)
 
@@ -164,13 +165,16 @@ class Chinese(_Ideographic):
         surname = double[0] if double else name[0] if name[0] in _SURNAMES else ""
         if surname and not self.may_be_everyday(name):
             yield from (_OtherName(surname + title, "its surname, with a title", is_sure=False) for title in _TITLES)
-            if len(given := name.removeprefix(surname)) == 2 and (
-                given in self._people or not self.may_be_everyday(given)
-            ):
-                yield _OtherName(given, f"{quoted(key, 30)} without the surname", is_sure=True)
-        elif len(name) > 2:
-            names = (part for part in (name[:2], name[-2:]) if self.is_a_word(part) and not self.may_be_everyday(part))
-            yield from (_OtherName(part, f"from {quoted(key, 30)}", is_sure=False) for part in names)
+            given = name.removeprefix(surname)
+            if len(given) == _HALF and (given in self._people or not self.may_be_everyday(given)):
+                yield _OtherName(given, f"{briefly(key)} without the surname", is_sure=True)
+        elif len(name) > _HALF:
+            names = (
+                part
+                for part in (name[:_HALF], name[-_HALF:])
+                if self.is_a_word(part) and not self.may_be_everyday(part)
+            )
+            yield from (_OtherName(part, f"from {briefly(key)}", is_sure=False) for part in names)
 
 
 class Japanese(_Ideographic):
@@ -186,6 +190,5 @@ class Japanese(_Ideographic):
         return _WITH_AN_HONORIFIC.findall(text)
 
     def parts_of(self, key: str, name: str) -> Iterator[_OtherName]:
-        # A surname mostly has two characters.
-        parts = (part for part in (name[:2], name[2:]) if len(part) > 1 and part != name)
-        return (_OtherName(part, f"from {quoted(key, 30)}", is_sure=True) for part in parts)
+        parts = (part for part in (name[:_HALF], name[_HALF:]) if len(part) > 1 and part != name)
+        return (_OtherName(part, f"from {briefly(key)}", is_sure=True) for part in parts)

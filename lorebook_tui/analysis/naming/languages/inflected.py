@@ -4,7 +4,6 @@ All the forms of a name become one regex key. It has bounds of its own, since Wh
 """
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -17,6 +16,7 @@ from lorebook_tui.analysis.naming.language import (
     Form,
     KeyAdvice,
     Language,
+    briefly,
     has_a_key,
     misfires,
 )
@@ -26,6 +26,7 @@ from lorebook_tui.analysis.naming.words import (
     is_hardly_any,
     is_most,
     is_nearly_all,
+    starting_with,
     stem,
     without_accents,
     words_in,
@@ -100,9 +101,6 @@ class Inflected(Language):
     def _in_order(self) -> list[str]:
         return sorted(self._spellings)
 
-    def _starting_with(self, start: str) -> list[str]:
-        return self._in_order[bisect_left(self._in_order, start) : bisect_left(self._in_order, start + "\uffff")]
-
     def _forms_of(self, word: str) -> list[str]:
         folded = self.fold(word)
         if usual := self.declined(folded, is_a_name=word[0].isupper()):
@@ -122,7 +120,10 @@ class Inflected(Language):
             is_alike = self._is_capitalised([other]) if is_name else bare.startswith(plain) or plain.startswith(bare)
             return is_alike and (stem(other, self.name) == root or other == folded + "s")
 
-        return [folded, *filter(is_a_form, self._starting_with(folded[:1]) if len(folded) >= _SHORTEST_ROOT else ())]
+        return [
+            folded,
+            *filter(is_a_form, starting_with(folded[:1], self._in_order) if len(folded) >= _SHORTEST_ROOT else ()),
+        ]
 
     def _lower_and_upper(self, forms: Iterable[str]) -> tuple[int, int]:
         """How often the model wrote these forms in lower case, and how often with a capital."""
@@ -217,7 +218,7 @@ class Inflected(Language):
         yield from (self._inflected(entry, key) for key in names)
         own_words = {form for key in names for word in key.split() for form in self._forms_of(word)}
         full_names = [key for key in names if " " in key and key.istitle()]
-        parts = {word: f"from {quoted(key, 30)}" for key in full_names for word in key.split()}
+        parts = {word: f"from {briefly(key)}" for key in full_names for word in key.split()}
         nicknames = {
             found[1]: "a name that its text gives"
             for found in self.nickname.finditer(entry.content[:OPENING_OF_A_TEXT])
@@ -235,7 +236,7 @@ class Inflected(Language):
             for other in self.sources.rivals(each.found[0], entry)
         )
         is_sure = not is_anothers_key and (key[0].isupper() or " " in key or len(missed) >= BORNE_OUT)
-        return Form(regex, f"forms of {quoted(key, 30)}", missed, is_sure)
+        return Form(regex, f"forms of {briefly(key)}", missed, is_sure)
 
     def _is_a_free_name(self, word: str, entry: Entry) -> bool:
         """Whether the chats use the word as a name, and no other entry has it in a key or its title."""
@@ -277,15 +278,9 @@ class Inflected(Language):
             is_a_first_name = not is_most(own.total - own.after.total(), own.total)
             if is_a_first_name or not self._is_capitalised(forms) or has_a_key(word, terms):
                 continue
-            name, (first, times) = self._commonest_spelling(forms) or word, own.usual_first_name
-            if name == word and is_nearly_all(times, own.total):
-                name = f"{first} {name}"
-            found[name] = self._lower_and_upper(forms)[1]
+            first, times = own.usual_first_name
+            found[f"{first} {word}" if is_nearly_all(times, own.total) else word] = self._lower_and_upper(forms)[1]
         return found
-
-    def _commonest_spelling(self, forms: list[str]) -> str:
-        spellings = max((self._spellings.get(form, Counter()) for form in forms), key=Counter.total)
-        return max(spellings, key=spellings.__getitem__, default="")
 
 
 def _names_beside(mention: Mention) -> list[str]:

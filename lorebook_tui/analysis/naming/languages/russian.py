@@ -28,6 +28,8 @@ _DECLENSIONS = [
     ("(?<=[гкх])", "а у ом е", "и ов ам ами ах"),
     ("(?<=[бвдзлмнпрстф])", "а у ом е", "ы ов ам ами ах"),
 ]
+# In letters. A word as short as Ли takes no endings, and a bare root shorter than башен is often another word.
+_TOO_SHORT, _TELLING_ROOT = 2, 5
 _NO_NAMES = "бог бога богу богом боге боже господь господи господа господу вы вас вам вами ваш ваше ваша вашего его ее"
 
 
@@ -45,7 +47,7 @@ class Russian(Inflected):
     def as_pattern(self, letters: str) -> str:
         """An е is widened only where the key or the chats have ё, to keep the key readable."""
         is_dotted = "ё" in letters.lower() or any(
-            word.startswith(self.fold(letters)) for word in self._with_dots if len(letters) > 2
+            word.startswith(self.fold(letters)) for word in self._with_dots if len(letters) > _TOO_SHORT
         )
         return re.sub("[её]", "[её]", re.sub("[ЕЁ]", "[ЕЁ]", letters)) if is_dotted else letters
 
@@ -58,18 +60,18 @@ class Russian(Inflected):
         return [*super().usual_forms(word), *(word + end for end in ("я", "и", "ю", "ей") if word.endswith("и"))]
 
     def declined(self, word: str, *, is_a_name: bool) -> list[str]:
-        if len(word) <= 2 and word[-1] not in "бвгджзклмнпрстфхцчшщ":
+        if len(word) <= _TOO_SHORT and word[-1] not in "бвгджзклмнпрстфхцчшщ":
             return [word]
         for ending, singular, plural in _DECLENSIONS:
             if found := re.search(f"(?:{ending})$", word):
                 root = word[: found.start()]
                 # A vowel drops out of words such as замок and отец.
-                short = re.sub("[ое](?=[кц]$)|(?<=ав)е(?=л$)", "", root) if len(word) > 3 and root == word else root
+                short = re.sub("(?<=..)[ое](?=[кц]$)|(?<=ав)е(?=л$)", "", root) if root == word else root
                 base = short if any(short + end in self._spellings for end in singular.split()) else root
                 # A name's plural, and the older or bare endings, are written out only if the chats use them.
                 usual = [base + end for end in (singular if is_a_name else f"{singular} {plural}").split()]
                 rare = [base + end for end in (*plural.split(), "ою", "ею")]
-                if len(root) > 4 and not is_a_name:
+                if len(root) >= _TELLING_ROOT and not is_a_name:
                     rare.append(root)
                 return usual + [form for form in rare if form in self._spellings]
         return [word]
