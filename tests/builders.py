@@ -16,6 +16,7 @@ RECORDINGS = Path(__file__).parent / "recordings"
 CASES = Path(__file__).parent / "cases"
 DEMO_FOLDER = Path(__file__).parent.parent / "sample_chats" / "saltmarsh"
 DEMO, DEMO_BOOK = DEMO_FOLDER / "chats" / "Mira" / "story.jsonl", DEMO_FOLDER / "worlds" / "Saltmarsh.json"
+WRECK = DEMO.with_name("wreck.jsonl")
 
 
 def truth_of(name):

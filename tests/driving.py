@@ -11,6 +11,8 @@ from lorebook_tui.ui.app import LorebookApp
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.launch_plan import LaunchPlan
 
+SIZES = [(120, 40), (80, 24)]
+
 
 class Driver:
     def __init__(self, pilot):

@@ -34,6 +34,8 @@ PLANTED = [
     ("operator_in_key", [entry(0, "smuggl*")]),
     ("always_true", [entry(0, constant=True, content="{{if storm}}A gale.{{/if}}")]),
 ]
+
+
 NOTES = [
     ("shared_key", [entry(0, "zither"), entry(1, "Zither", "harp")]),
     ("duplicate_entry", [entry(0, "bell", content="Same."), entry(1, "gull", content="Same.")]),
@@ -157,3 +159,19 @@ def test_an_extensions_macro_is_no_mistake(cli, tmp_path):
     entries = [entry(0, "gull", content="{{get_chat_variable::a}}"), entry(1, "reef", content="{{made_up::a}}")]
     found = cli("check", installed(tmp_path, entries), "--json").json["findings"]
     assert [each["uid"] for each in found if each["code"] == "unknown_macro"] == [1]
+
+
+def codes_of(cli, path):
+    return [each["code"] for each in cli("check", path, "--json").json["findings"]]
+
+
+def test_recursion_that_brings_less_than_the_keys_do_is_no_flood(cli, tmp_path):
+    entries = [
+        *(entry(uid, "zither", content=f"k{uid}x" * (uid < 7) or "No.") for uid in range(9)),
+        *(entry(10 + uid, f"k{uid}x") for uid in range(7)),
+    ]
+    assert "flood" not in codes_of(cli, user_folder(tmp_path, entries, exchanges("A zither.")))
+
+
+def test_never_fired_is_not_said_of_an_entry_that_cannot(cli, tmp_path):
+    assert codes_of(cli, user_folder(tmp_path, [entry(0, "zither", scanDepth=0)], exchanges("On."))) == ["cannot_fire"]

@@ -11,14 +11,19 @@ from pathlib import Path
 import pytest
 from builders import entry, exchanges, user_folder, write, write_book
 
+from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import Edit, NewEntry
 from lorebook_tui.analysis.what_if.script import script_of
 from lorebook_tui.loading.books.lorebooks import read_any_book
-from lorebook_tui.models.entry import ENTRY_FIELDS
+from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
 
 CHANGES = Path(__file__).parents[2] / "lorebook_tui" / "companion"
+
+
 BELL = entry(0, "bell", comment="Bell", caseSensitive=True)
+
+
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="the companion's code needs Node")
 
 
@@ -200,3 +205,29 @@ def test_a_book_whose_name_starts_like_a_coded_flag_can_be_changed(cli, book):
     odd = write_book(book.with_name("u:x.json"), [BELL])
     assert "set Sticky to 4" in cli("patch", odd, "--set", "u:x/0.sticky=4").out
     assert "rename it" in cli("check", book.parents[1]).err
+
+
+def book_in(root):
+    return root / "worlds" / "Harbor.json"
+
+
+def test_a_change_of_keys_spares_those_that_came_since():
+    change = make_change(Entry("Harbor", 0, entry(0, "a", "b")), "key", ["a", "c"])
+    assert change.applied_to(["a", "b", "z"]) == ["a", "z", "c"]
+
+
+def test_no_script_restores_half_of_a_version(cli, tmp_path, history):
+    user_folder(tmp_path, [entry(0, "bell")], [])
+    cli("check", book_in(tmp_path))
+    write_book(book_in(tmp_path), [entry(0, "bell", "gong", caseSensitive=True)])
+    assert (
+        "cannot bring this version back whole"
+        in cli("patch", book_in(tmp_path), "--restore", "last", "--script").refusal()
+    )
+
+
+def test_a_rewritten_entry_that_keeps_a_key_is_the_same_entry():
+    old, new = (
+        Book("B", (Entry("B", 0, each),)) for each in (entry(0, "a"), entry(0, "a", "b", comment="X", content="Y"))
+    )
+    assert book_difference(old, new).removed == []

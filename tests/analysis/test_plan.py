@@ -1,14 +1,36 @@
 """`tune`, and the evidence that it shares with `check`, `suggest` and `usage`."""
 
+import os
 import random
 import re
 from collections import Counter
 
 import pytest
-from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, user, user_folder, write, write_book
+from builders import (
+    DEMO,
+    DEMO_BOOK,
+    entry,
+    exchanges,
+    recording,
+    reply,
+    story_of,
+    user,
+    user_folder,
+    write,
+    write_book,
+)
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step
+from lorebook_tui.analysis.naming.chat_text import ChatText
+
+ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit with Rose.", "The wind rose."]
+
+
+WORDS = ["ale", "rat", "pirate", "Rose", "rose", "harpoon", "harpoons", "bell", "gull", "Quill", "the", "shore", "ore"]
+
+
+KEYS = ["ale", "Rose", "harpoon", "bell，gull", "Tobias Quill", "ore", "the", "rat"]
 
 
 def played(root, entries, told, **options):
@@ -23,7 +45,6 @@ def recommended(plan):
 
 
 ROSE = [entry(0, "Rose", content="Rose keeps the inn."), entry(1, "inn")]
-ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit with Rose.", "The wind rose."]
 
 
 @pytest.mark.parametrize(
@@ -234,10 +255,6 @@ def test_a_step_that_only_saves_tokens_stays_with_many_replies():
     assert STEP_KINDS["false_hit"].keep([step, step._replace(effect=Effect(replies=600))], "Harbor") == [step]
 
 
-WORDS = ["ale", "rat", "pirate", "Rose", "rose", "harpoon", "harpoons", "bell", "gull", "Quill", "the", "shore", "ore"]
-KEYS = ["ale", "Rose", "harpoon", "bell，gull", "Tobias Quill", "ore", "the", "rat"]
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_every_step_and_the_ticked_ones_together_equal_compare(cli, tmp_path, seed):
     dice = random.Random(seed)
@@ -273,3 +290,27 @@ def test_compare_names_a_changed_setting_and_an_ai_dungeon_list_is_read(cli, tmp
     assert ("Scan Depth 0" in out, "No entry differs" in out) == (True, False)
     listed = write(tmp_path / "list.json", [{"keys": "bell, gong", "entry": "It rings."}])
     assert len(cli("scan", listed, "A gong.", "--json").json["generations"][0]["active"]) == 1
+
+
+def book_in(root):
+    return root / "worlds" / "Harbor.json"
+
+
+def test_removing_the_key_that_misfired_goes_before_a_smaller_scan_depth(cli, tmp_path):
+    chat = user_folder(tmp_path, [entry(0, "zither", "guide")], [reply("We guide you."), user("On."), reply()])
+    found = cli("suggest", chat, "Harbor/0", "-m", 2, "--want", "out", "--json").json["suggestions"]
+    assert [each["set"] for each in found] == [["Harbor/0.key=zither"], ["Harbor/0.scanDepth=1"]]
+
+
+def test_no_step_is_for_an_entry_that_shares_its_uid(cli, tmp_path):
+    user_folder(tmp_path, [entry(0, "harpoon"), entry(0, "zither")], exchanges("Two harpoons."))
+    assert cli("tune", book_in(tmp_path), "--json").json["steps"] == []
+
+
+def test_advice_reads_the_newest_chats_when_there_are_too_many(tmp_path):
+    total = ChatText(5)
+    for word in ["oldest", "newest", "middle"]:
+        chat = user_folder(tmp_path / word, [], [user(word)])
+        os.utime(chat, ({"oldest": 1, "newest": 3, "middle": 2}[word],) * 2)
+        total.merge(ChatText.of(story := story_of(chat), story.chat.messages))
+    assert total.whole == "newest"

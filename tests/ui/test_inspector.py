@@ -2,14 +2,28 @@ import json
 import re
 
 import pytest
-from builders import DEMO, entry, exchanges, recording, reply, user, user_folder, write
-from driving import inspector
+from builders import (
+    CASES,
+    DEMO,
+    DEMO_BOOK,
+    WRECK,
+    entry,
+    exchanges,
+    recording,
+    reply,
+    user,
+    user_folder,
+    write,
+)
+from driving import SIZES, inspector
 from textual.events import Key
 
+from lorebook_tui.cli.launch import demo_chat
 from lorebook_tui.loading.opening import Request, open_either
+from lorebook_tui.ui.dialogs.reader import EntryReader
+from lorebook_tui.ui.launch_plan import DEMO_START
 from lorebook_tui.ui.live_story import LiveStory
 
-SIZES = [(120, 40), (80, 24)]
 HOSTILE = "[bold]x[/red]\x1b[2J\x07"
 
 
@@ -238,3 +252,102 @@ async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path
     async with inspector(chat) as ui:
         pass
     assert "the file is empty" in str(ui.app.return_value)
+
+
+async def test_the_mouse_picks_a_row_opens_it_and_presses_a_key():
+    async with inspector(DEMO_BOOK) as ui:
+
+        def place_of(words):
+            return ui.row(words).index(words) + 1, ui.lines.index(ui.row(words))
+
+        await ui.pilot.click(offset=place_of("🟢 The Teeth"), times=2)
+        await ui.settle()
+        assert ("▸" in ui.row("🟢 The Teeth"), ui.app.focused.id) == (True, "details")
+        await ui.pilot.click(offset=place_of("? Help"))
+        await ui.wait_for("Symbols")
+
+
+async def test_the_companion_is_offered_where_there_is_doubt_and_installed_when_asked_twice(tmp_path):
+    chat = user_folder(tmp_path, [entry(0, constant=True, probability=50, useProbability=True)], exchanges("On."))
+    manifest = tmp_path / "extensions" / "lorebook-tui" / "manifest.json"
+    async with inspector(chat) as ui:
+        assert "press C" in ui.prose("#entry")
+        await ui.press("C")
+        assert not manifest.exists()
+        await ui.press("C")
+        assert json.loads(manifest.read_bytes())["js"] == "index.js"
+        assert "press C" not in ui.prose("#entry")
+
+
+async def test_a_filter_selects_the_exact_name_first(tmp_path):
+    entries = [
+        entry(0, constant=True, comment="The Family", content="The Bloodhound Family is a part of it."),
+        entry(1, "hound", comment="Bloodhound Family"),
+    ]
+    for path in (user_folder(tmp_path, entries, exchanges("On.")), tmp_path / "worlds" / "Harbor.json"):
+        async with inspector(path) as ui:
+            await ui.press("f")
+            await ui.enter("bloodhound family")
+            assert re.search(r"▸[^│┃]*Bloodhound Family", ui.text)
+
+
+async def test_eleven_active_entries_show_on_a_small_screen():
+    async with inspector(WRECK, (80, 24)) as ui:
+        await ui.go_to(24)
+        assert "Active Entries (11)" in ui.text
+        assert len(re.findall(r"▌.[🔵🟢] ?\d+\.", ui.text)) == 11
+
+
+async def test_the_demo_opens_on_a_reply_that_teaches():
+    async with inspector(demo_chat(), start=DEMO_START) as ui:
+        assert all(words in ui.text for words in ("constant", '"ale" inside', "from The Drowned", "near miss"))
+        assert "held by sticky since #6" in ui.prose("#entry")
+        await ui.press("enter", "Y", "escape")
+        assert "held by sticky since #6" in ui.text
+        assert isinstance(ui.app.screen, EntryReader)
+
+
+async def test_a_chat_with_no_extension_speaks_of_none(tmp_path):
+    async with inspector(user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell.", "On.")), (80, 24)) as ui:
+        assert not re.search("record|timers|replayed|Tracker", ui.text, re.IGNORECASE)
+        assert "0 of 1,998 tokens" in ui.text
+        await ui.press("tab")
+        assert "Try Scan Depth 3: press a." in ui.prose("#entry")
+        await ui.press("enter", "a")
+        await ui.wait_for("Active Entries (1)")
+        await ui.press("A", "u")
+        assert "Active Entries (0)" in ui.text
+
+
+async def test_findings_of_one_kind_fold_into_a_line_that_opens(tmp_path):
+    async with inspector(user_folder(tmp_path, [entry(uid, f"key{uid}") for uid in range(9)], exchanges("On."))) as ui:
+        await ui.press("c")
+        assert ui.row("Never fired").split("Never fired")[1].strip("┃│ ") == "▶ 9"
+        await ui.press("enter", "end", "enter")
+        assert "▸" in ui.row("9. Entry 8")
+
+
+async def test_not_inserted_is_marked_in_every_view():
+    async with inspector(CASES / "note-position-off" / "chats" / "Mira" / "c.jsonl") as ui:
+        assert "ø? Author's Note is off" in ui.row("1. Lantern")
+        assert "1ø" in ui.row("2 Mira")
+        for key in "bt":
+            await ui.press(key)
+            assert "not sent" in ui.text
+            await ui.press("escape")
+
+
+async def test_best_guesses_similarity_and_changes_of_model_are_shown(tmp_path):
+    entries = [
+        entry(0, constant=True, probability=70, useProbability=True),
+        *(entry(n, vectorized=True) for n in (1, 2)),
+    ]
+    messages = [message for model in "ab" for message in (user("On."), reply(extra={"api": "generic", "model": model}))]
+    settings = {"extension_settings": {"vectors": {"enabled_world_info": True}}}
+    async with inspector(user_folder(tmp_path, entries, messages, settings=settings)) as ui:
+        assert all(words in ui.text for words in ("Probably sent: 3 of", "70% chance", "3»Mira", "» model now b"))
+        assert "2 by similarity" in ui.text
+        await ui.press("tab", "down", "enter")
+        assert "probably out" in ui.row("3. Entry 2")
+        await ui.press("t")
+        assert "»" in ui.row("Setup changed")

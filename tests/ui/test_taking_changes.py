@@ -1,17 +1,30 @@
 """What the screens say of a change on its way to SillyTavern, while the book is edited from outside."""
 
+import json
 import os
 import sys
 import threading
 
 import pytest
-from builders import DEMO_BOOK, entry, exchanges, user_folder, write, write_book
+from builders import (
+    DEMO_BOOK,
+    WRECK,
+    entry,
+    exchanges,
+    user_folder,
+    write,
+    write_book,
+)
 from driving import inspector
 
 from lorebook_tui.ui.job import Job
 
 KEYS = ["zither", "lute", "viol"]
+
+
 ENTRIES = [entry(uid, key, comment=key.title(), content=f"A {key} sounds.") for uid, key in enumerate(KEYS)]
+
+
 NEW = entry(2, "harp", comment="Harp", content="Strings.")
 
 
@@ -133,3 +146,71 @@ async def test_the_browser_warns_of_a_history_that_cannot_be_written(book, histo
     write(history / "1", b"in the way")
     async with inspector(book.parents[1]) as ui:
         await ui.wait_for("cannot keep")
+
+
+@pytest.mark.parametrize(("path", "keys"), [(WRECK, ["Y"]), (DEMO_BOOK, ["T", "Y"])])
+async def test_one_key_copies_what_can_be_shared(path, keys):
+    async with inspector(path) as ui:
+        await ui.press(*keys)
+        assert ui.app.clipboard.startswith("```")
+        assert "Wren" not in ui.app.clipboard
+
+
+async def test_a_change_that_arrives_is_called_applied_and_can_be_taken_back(tmp_path, clipboard):
+    chat = user_folder(tmp_path, [entry(0, "bell")], exchanges("A gull."))
+    async with inspector(chat, changes=("Harbor/0.key+=gull",)) as ui:
+        await ui.press("y")
+        assert ('field=key ["bell","gull"]' in clipboard[-1], "Copied." in ui.text) == (True, True)
+        await ui.press("escape")
+        write_book(tmp_path / "worlds" / "Harbor.json", [entry(0, "bell", "gull")])
+        await ui.wait_for("Applied")
+        assert "WHAT IF" not in ui.text
+        await ui.press("u", "y")
+        assert 'uid=0 field=key ["bell"]' in clipboard[-1]
+
+
+async def test_when_copying_fails_a_file_is_offered(tmp_path, monkeypatch):
+    def fail(text):
+        raise OSError
+
+    monkeypatch.setattr("pyperclip.copy", fail)
+    monkeypatch.chdir(tmp_path)
+    async with inspector(WRECK) as ui:
+        await ui.press("ctrl+y")
+        assert "could not be reached" in ui.text
+        await ui.press("e", "enter")
+        assert "[[case]]" in (tmp_path / "lorebook-test.toml").read_text(encoding="utf-8")
+
+
+async def test_copying_a_plan_tries_nothing_and_its_arrival_closes_the_dialogs(tmp_path, history):
+    user_folder(tmp_path, [entry(0, "harpoon")], exchanges("Two harpoons."))
+    book = tmp_path / "worlds" / "Harbor.json"
+    async with inspector(book) as ui:
+        await ui.press("T", "y")
+        assert not any(pending.tried for pending in ui.app.pending.values())
+        write_book(book, [entry(0, "harpoon", "harpoons")])
+        await ui.wait_for("1 change is in SillyTavern now")
+        assert "A plan for" not in ui.text
+        book.unlink()
+        await ui.wait_for("V restores it")
+        await ui.press("V")
+        assert "which is gone or damaged" in ui.text
+
+
+async def test_a_patched_copy_is_saved_from_the_dialog(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("a", "w", "ctrl+s", "E", "enter")
+    assert json.loads((tmp_path / "Saltmarsh patched.json").read_bytes())["entries"]["9"]["matchWholeWords"] is True
+
+
+async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path):
+    book = write_book(tmp_path / "Book.json", [entry(0, "ale")])
+    async with inspector(book) as ui:
+        await ui.press("w")
+        await ui.enter("key=+beer")
+        await ui.press("ctrl+s")
+        write_book(book, [entry(0, "ale", "stout")])
+        await ui.wait_for('["ale","stout","beer"]')
+        write_book(book, [])
+        await ui.wait_for("is gone from the book")

@@ -169,11 +169,8 @@ class Chinese(_Ideographic):
             if len(given) == _HALF and (given in self._people or not self.may_be_everyday(given)):
                 yield _OtherName(given, f"{briefly(key)} without the surname", is_sure=True)
         elif len(name) > _HALF:
-            names = (
-                part
-                for part in (name[:_HALF], name[-_HALF:])
-                if self.is_a_word(part) and not self.may_be_everyday(part)
-            )
+            words = filter(self.is_a_word, (name[:_HALF], name[-_HALF:]))
+            names = (word for word in words if not self.may_be_everyday(word))
             yield from (_OtherName(part, f"from {briefly(key)}", is_sure=False) for part in names)
 
 

@@ -120,10 +120,8 @@ class Inflected(Language):
             is_alike = self._is_capitalised([other]) if is_name else bare.startswith(plain) or plain.startswith(bare)
             return is_alike and (stem(other, self.name) == root or other == folded + "s")
 
-        return [
-            folded,
-            *filter(is_a_form, starting_with(folded[:1], self._in_order) if len(folded) >= _SHORTEST_ROOT else ()),
-        ]
+        others = starting_with(folded[:1], self._in_order) if len(folded) >= _SHORTEST_ROOT else []
+        return [folded, *filter(is_a_form, others)]
 
     def _lower_and_upper(self, forms: Iterable[str]) -> tuple[int, int]:
         """How often the model wrote these forms in lower case, and how often with a capital."""

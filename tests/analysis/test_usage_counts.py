@@ -1,15 +1,9 @@
-"""What is counted across replies, and the small rules around it that a whole plan would not show to be wrong."""
+"""What is counted across replies: cache breaks, changed replies, and the cost that an entry causes."""
 
-import os
-
-from builders import entry, exchanges, reply, story_of, user, user_folder, write_book, write_chat
+from builders import entry, exchanges, reply, story_of, user, user_folder, write_chat
 
 from lorebook_tui.analysis.inspection import inspect
-from lorebook_tui.analysis.naming.chat_text import ChatText
 from lorebook_tui.analysis.what_if.assignments import parse_changes
-from lorebook_tui.analysis.what_if.changes import make_change
-from lorebook_tui.analysis.what_if.difference import book_difference
-from lorebook_tui.models.entry import Book, Entry
 
 DICE = {"probability": 50, "useProbability": True}
 
@@ -67,14 +61,6 @@ def codes_of(cli, path):
     return [each["code"] for each in cli("check", path, "--json").json["findings"]]
 
 
-def test_recursion_that_brings_less_than_the_keys_do_is_no_flood(cli, tmp_path):
-    entries = [
-        *(entry(uid, "zither", content=f"k{uid}x" * (uid < 7) or "No.") for uid in range(9)),
-        *(entry(10 + uid, f"k{uid}x") for uid in range(7)),
-    ]
-    assert "flood" not in codes_of(cli, user_folder(tmp_path, entries, exchanges("A zither.")))
-
-
 def test_a_record_settles_a_cut_that_approximate_counts_leave_open(cli, tmp_path):
     record = {
         "format": 1, "type": "normal", "length": 1, "books": ["Harbor"], "active": [], "lost": [], "cut": [],
@@ -90,49 +76,3 @@ def test_a_record_settles_a_cut_that_approximate_counts_leave_open(cli, tmp_path
         settings={"main_api": "openai"},
     )
     assert "budget_cut" in codes_of(cli, book_in(tmp_path))
-
-
-def test_never_fired_is_not_said_of_an_entry_that_cannot(cli, tmp_path):
-    assert codes_of(cli, user_folder(tmp_path, [entry(0, "zither", scanDepth=0)], exchanges("On."))) == ["cannot_fire"]
-
-
-def test_removing_the_key_that_misfired_goes_before_a_smaller_scan_depth(cli, tmp_path):
-    chat = user_folder(tmp_path, [entry(0, "zither", "guide")], [reply("We guide you."), user("On."), reply()])
-    found = cli("suggest", chat, "Harbor/0", "-m", 2, "--want", "out", "--json").json["suggestions"]
-    assert [each["set"] for each in found] == [["Harbor/0.key=zither"], ["Harbor/0.scanDepth=1"]]
-
-
-def test_no_step_is_for_an_entry_that_shares_its_uid(cli, tmp_path):
-    user_folder(tmp_path, [entry(0, "harpoon"), entry(0, "zither")], exchanges("Two harpoons."))
-    assert cli("tune", book_in(tmp_path), "--json").json["steps"] == []
-
-
-def test_a_change_of_keys_spares_those_that_came_since():
-    change = make_change(Entry("Harbor", 0, entry(0, "a", "b")), "key", ["a", "c"])
-    assert change.applied_to(["a", "b", "z"]) == ["a", "z", "c"]
-
-
-def test_no_script_restores_half_of_a_version(cli, tmp_path, history):
-    user_folder(tmp_path, [entry(0, "bell")], [])
-    cli("check", book_in(tmp_path))
-    write_book(book_in(tmp_path), [entry(0, "bell", "gong", caseSensitive=True)])
-    assert (
-        "cannot bring this version back whole"
-        in cli("patch", book_in(tmp_path), "--restore", "last", "--script").refusal()
-    )
-
-
-def test_a_rewritten_entry_that_keeps_a_key_is_the_same_entry():
-    old, new = (
-        Book("B", (Entry("B", 0, each),)) for each in (entry(0, "a"), entry(0, "a", "b", comment="X", content="Y"))
-    )
-    assert book_difference(old, new).removed == []
-
-
-def test_advice_reads_the_newest_chats_when_there_are_too_many(tmp_path):
-    total = ChatText(5)
-    for word in ["oldest", "newest", "middle"]:
-        chat = user_folder(tmp_path / word, [], [user(word)])
-        os.utime(chat, ({"oldest": 1, "newest": 3, "middle": 2}[word],) * 2)
-        total.merge(ChatText.of(story := story_of(chat), story.chat.messages))
-    assert total.whole == "newest"

@@ -1,11 +1,25 @@
-"""The browser finds what was said, and tells which book to mend first."""
+"""The browser lists chats and books, finds what was said, and tells which book to mend first."""
 
 import json
+import os
+import shutil
 
 import pytest
-from builders import entry, exchanges, reply, user, user_folder, write_book, write_chat
+from builders import (
+    DEMO_FOLDER,
+    entry,
+    exchanges,
+    recording,
+    reply,
+    user,
+    user_folder,
+    write,
+    write_book,
+    write_chat,
+)
 from driving import inspector
 
+from lorebook_tui.cli import launch
 from lorebook_tui.loading.chats.search import fold_case, search_chat
 from lorebook_tui.models.progress import no_progress
 
@@ -65,3 +79,59 @@ async def test_a_folder_of_downloads_opens(tmp_path):
         assert "cut short" in ui.row(" torn ")
         await ui.press(*"mira", "enter")
         await ui.wait_for("first reply ~4 (1 entry)")
+
+
+@pytest.fixture
+def library(tmp_path):
+    def chat(owner, name, day, text, **metadata):
+        messages = [user(text), reply(f"The end of {name}.", send_date=f"2026-03-{day:02}T12:00:00Z")]
+        write_chat(tmp_path / "chats" / owner / f"{name}.jsonl", messages, world_info="Harbor", **metadata)
+
+    user_folder(tmp_path, [entry(0, "bell", sticky=20)], []).unlink()
+    chat("Mira", "newest", 20, "A bell.")
+    chat("Mira", "fork", 10, "On.", main_chat="lost")
+    chat("Tobin", "smithy", 15, "On.")
+    os.utime(write(tmp_path / "chats" / "Tobin" / "broken.jsonl", b""), (9, 9))
+    return tmp_path
+
+
+async def test_the_browser_lists_filters_opens_and_comes_back(library):
+    async with inspector(library) as ui:
+        order = [ui.text.index(words) for words in ("Mira  (2)", "newest", "fork", "Tobin  (2)", "smithy", "broken")]
+        assert order == sorted(order)
+        assert all(words in ui.row(" newest ") for words in ("▸", "2026-03-", " 2 ", "The end of newest."))
+        assert "↳ lost" in ui.row(" fork ")
+        await ui.press("enter")
+        assert "Active Entries (1)" in ui.text
+        await ui.press("escape", *"fork")
+        assert "smithy" not in ui.text
+        await ui.press("enter")
+        assert "Active Entries (0)" in ui.text
+        await ui.press("escape", "escape", "end", "up", "enter")
+        await ui.wait_for("the file is empty (broken.jsonl)")
+        assert "Chats" in ui.text
+
+
+async def test_without_a_path_the_last_folder_is_used(cli, library, tmp_path_factory, monkeypatch):
+    async with inspector(library):
+        pass
+    plans = []
+    monkeypatch.setattr(launch, "has_terminal", lambda: True)
+    monkeypatch.setattr(launch, "show", plans.append)
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    monkeypatch.chdir(elsewhere)
+    cli()
+    shutil.copy(recording("delay"), elsewhere)
+    cli()
+    assert [(plan.folder.resolve(), len(plan.chats)) for plan in plans] == [
+        (library.resolve(), 5),
+        (elsewhere.resolve(), 1),
+    ]
+
+
+@pytest.mark.parametrize("letter", "qjk")
+async def test_any_first_letter_filters_the_browser(letter):
+    async with inspector(DEMO_FOLDER) as ui:
+        assert "Townsfolk" in ui.text
+        await ui.press(letter)
+        assert f"Filter: {letter}" in ui.text

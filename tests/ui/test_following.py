@@ -1,14 +1,22 @@
+"""An open chat follows its file as SillyTavern saves it."""
+
 import gc
 import json
-import os
-import shutil
 
 import pytest
-from builders import entry, exchanges, recording, reply, user, user_folder, write, write_book, write_chat
+from builders import (
+    entry,
+    exchanges,
+    reply,
+    user,
+    user_folder,
+    write,
+    write_book,
+    write_chat,
+)
 from driving import inspector
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.cli import launch
 from lorebook_tui.loading.opening import Request, open_story, reopen
 from lorebook_tui.models.errors import InputError
 
@@ -16,54 +24,6 @@ from lorebook_tui.models.errors import InputError
 def save(chat, messages):
     """As SillyTavern does it: by replacing the file."""
     write_chat(chat.with_suffix(".tmp"), messages, world_info="Harbor").replace(chat)
-
-
-@pytest.fixture
-def library(tmp_path):
-    def chat(owner, name, day, text, **metadata):
-        messages = [user(text), reply(f"The end of {name}.", send_date=f"2026-03-{day:02}T12:00:00Z")]
-        write_chat(tmp_path / "chats" / owner / f"{name}.jsonl", messages, world_info="Harbor", **metadata)
-
-    user_folder(tmp_path, [entry(0, "bell", sticky=20)], []).unlink()
-    chat("Mira", "newest", 20, "A bell.")
-    chat("Mira", "fork", 10, "On.", main_chat="lost")
-    chat("Tobin", "smithy", 15, "On.")
-    os.utime(write(tmp_path / "chats" / "Tobin" / "broken.jsonl", b""), (9, 9))
-    return tmp_path
-
-
-async def test_the_browser_lists_filters_opens_and_comes_back(library):
-    async with inspector(library) as ui:
-        order = [ui.text.index(words) for words in ("Mira  (2)", "newest", "fork", "Tobin  (2)", "smithy", "broken")]
-        assert order == sorted(order)
-        assert all(words in ui.row(" newest ") for words in ("▸", "2026-03-", " 2 ", "The end of newest."))
-        assert "↳ lost" in ui.row(" fork ")
-        await ui.press("enter")
-        assert "Active Entries (1)" in ui.text
-        await ui.press("escape", *"fork")
-        assert "smithy" not in ui.text
-        await ui.press("enter")
-        assert "Active Entries (0)" in ui.text
-        await ui.press("escape", "escape", "end", "up", "enter")
-        await ui.wait_for("the file is empty (broken.jsonl)")
-        assert "Chats" in ui.text
-
-
-async def test_without_a_path_the_last_folder_is_used(cli, library, tmp_path_factory, monkeypatch):
-    async with inspector(library):
-        pass
-    plans = []
-    monkeypatch.setattr(launch, "has_terminal", lambda: True)
-    monkeypatch.setattr(launch, "show", plans.append)
-    elsewhere = tmp_path_factory.mktemp("elsewhere")
-    monkeypatch.chdir(elsewhere)
-    cli()
-    shutil.copy(recording("delay"), elsewhere)
-    cli()
-    assert [(plan.folder.resolve(), len(plan.chats)) for plan in plans] == [
-        (library.resolve(), 5),
-        (elsewhere.resolve(), 1),
-    ]
 
 
 async def test_following_moves_on_from_the_last_reply_and_otherwise_keeps_the_place(tmp_path):
@@ -125,3 +85,23 @@ async def test_following_lets_go_of_earlier_replays(tmp_path):
             assert sum(isinstance(kept, Inspection) and kept.chat.path == chat for kept in gc.get_objects()) <= 2
         finally:
             gc.enable()
+
+
+@pytest.mark.parametrize(("key", "stale"), [("c", "#4"), ("b", "prompt - #4"), ("o", "Goodbye")])
+async def test_an_open_dialog_follows_the_file(tmp_path, key, stale):
+    entries = [entry(0, "bell", content="x" * 90)]
+    chat = user_folder(tmp_path, entries, [*exchanges("On."), user("A bell."), reply("Goodbye")], {"budget_cap": 9})
+    async with inspector(chat, (80, 24)) as ui:
+        await ui.press(key)
+        assert stale in ui.text
+        write_chat(chat, exchanges("On."), world_info="Harbor")
+        await ui.wait_for(stale, is_there=False)
+
+
+async def test_a_long_file_name_leaves_room_for_the_reason(tmp_path):
+    chat = user_folder(tmp_path, [], exchanges("On."))
+    chat = chat.rename(chat.with_stem("Mira - " + "long " * 16))
+    async with inspector(chat, (80, 24)) as ui:
+        chat.unlink()
+        await ui.wait_for("no such file")
+        assert "F5" in ui.lines[1]

@@ -1,5 +1,3 @@
-"""What real user folders hold: backups, damaged parts, and findings spread over many chats."""
-
 import pytest
 from builders import (
     CASES,
@@ -18,6 +16,8 @@ from builders import (
 
 from lorebook_tui.analysis.across.survey import survey_of
 from lorebook_tui.loading.opening import Request, open_book
+
+_PIECE = b"\x0a\x0e\x0a\x05<unk>\x15\0\0\0\0\x18\x02"
 
 
 def problems(result):
@@ -88,9 +88,6 @@ def test_an_entry_over_a_macro_limit_spoils_nothing_else(cli):
 def test_a_script_may_name_a_group_with_a_lone_surrogate(cli):
     replay = cli("replay", CASES / "surrogate-script" / "chats" / "Mira" / "c.jsonl", "--json").json
     assert replay["generations"][-1]["active"] == []
-
-
-_PIECE = b"\x0a\x0e\x0a\x05<unk>\x15\0\0\0\0\x18\x02"
 
 
 @pytest.mark.parametrize(

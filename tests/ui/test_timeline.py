@@ -1,4 +1,4 @@
-"""Timeline, playback, what-if and findings."""
+"""The timeline, and stepping through a chat's replies."""
 
 import pytest
 from builders import DEMO, entry, exchanges, recording, user_folder
@@ -9,59 +9,6 @@ from lorebook_tui.analysis.views.cells import CELL_GLYPHS
 
 def cells(ui, name):
     return "".join(ui.row(name).split(name)[1].strip("┃│▐ ").split())
-
-
-@pytest.mark.parametrize("size", [(120, 40), (80, 24)])
-async def test_from_a_stale_record_to_a_longer_sticky(size):
-    async with inspector(DEMO, size) as ui:
-        assert ". Step" in ui.text
-        await ui.press("c", "enter")
-        assert "The Drowned Lantern is on Auto-Recap's list at #8, #10, #30 and #32 but left the prompt" in ui.prose(
-            "#finding"
-        )
-        await ui.press("enter")
-        assert "Message #8" in ui.text
-        assert " 6 " in ui.row('"He does')
-        assert "Not sent, by the rules." in ui.prose("#entry")
-        await ui.press("tab", "enter")
-        assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
-        await ui.press("escape")
-        assert "e Export" in ui.text
-        await ui.press("w")
-        assert "What if" in ui.text
-        await ui.enter("8")
-        assert "4 of 16 replies change, tokens a reply 134 to 164 (+23%)" in ui.prose("#outcome")
-        assert "Replies that change: #8, #10, #30 and #32" in ui.prose("#outcome")
-        await ui.press("escape")
-        assert "WHAT IF" in ui.lines[1]
-        assert "+2" in ui.row(" 10 " + ("Mira" if size[0] > 80 else "The shop"))
-        assert "what-if adds" in ui.text
-        await ui.press("t")
-        assert "+ adds" in ui.text
-        await ui.press("escape", "u")
-        assert "WHAT IF" not in ui.text
-
-
-async def test_changes_stack_are_checked_and_can_be_copied():
-    async with inspector(DEMO, changes=("depth=3",)) as ui:
-        await ui.press("w")
-        await ui.enter("depth=1")
-        assert ui.prose("#outcome").endswith(" Scan Depth 1")
-        await ui.press("ctrl+z")
-        await ui.enter("stiky=4")
-        assert "the nearest is sticky" in ui.prose("#outcome")
-        await ui.press("ctrl+u")
-        await ui.enter("Pip.key=boat,old man")
-        await ui.press("ctrl+f", "escape")
-        assert ui.app.clipboard.replace('"', "'") == "--set depth=3 --set 'Townsfolk/20.key=boat,old man'"
-        await ui.press("ctrl+z", "ctrl+f")
-        assert ui.app.clipboard == "--set depth=3"
-
-
-async def test_a_findings_fix_can_be_tried():
-    async with inspector(DEMO) as ui:
-        await ui.press("c", "down", "a")
-        assert "The Gull and Kettle: Sticky 5 → 2 of 16 replies change" in ui.lines[1]
 
 
 async def test_the_timeline():

@@ -1,3 +1,5 @@
+"""What `check` finds in one chat."""
+
 import shutil
 
 import pytest

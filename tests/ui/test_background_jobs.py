@@ -1,11 +1,22 @@
+"""Slow work runs behind the screen, and can be cancelled."""
+
 import asyncio
 import threading
 import time
 
-from builders import DEMO_BOOK
+import pytest
+from builders import (
+    DEMO_BOOK,
+    entry,
+    exchanges,
+    story_of,
+    user_folder,
+)
 from driving import inspector
 
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.progress import CHECKPOINT
+from lorebook_tui.replay.engine import Replay
 
 
 async def test_the_book_screen_is_usable_while_chats_are_counted_and_the_count_can_be_cancelled(monkeypatch):
@@ -40,14 +51,13 @@ async def test_typing_is_replayed_on_another_thread_and_a_refusal_is_shown(monke
         assert "on the main thread: False" in ui.text
 
 
-async def test_the_mouse_picks_a_row_opens_it_and_presses_a_key():
-    async with inspector(DEMO_BOOK) as ui:
+async def test_cancelling_stops_the_work_inside_a_generation(tmp_path):
+    story = story_of(user_folder(tmp_path, [entry(0, "bell")], exchanges("A bell.")))
 
-        def place_of(words):
-            return ui.row(words).index(words) + 1, ui.lines.index(ui.row(words))
+    def cancel():
+        raise TimeoutError
 
-        await ui.pilot.click(offset=place_of("🟢 The Teeth"), times=2)
-        await ui.settle()
-        assert ("▸" in ui.row("🟢 The Teeth"), ui.app.focused.id) == (True, "details")
-        await ui.pilot.click(offset=place_of("? Help"))
-        await ui.wait_for("Symbols")
+    token = CHECKPOINT.set(cancel)
+    with pytest.raises(TimeoutError):
+        Replay(story)
+    CHECKPOINT.reset(token)

@@ -1,5 +1,3 @@
-"""Situations that people reported, each rebuilt as a small user folder."""
-
 import pytest
 from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write, write_book
 

@@ -1,0 +1,70 @@
+"""The plan as a checklist on the book's screen."""
+
+import pytest
+from builders import DEMO, DEMO_BOOK, entry, exchanges, user_folder
+from driving import SIZES, inspector
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_three_keys_go_from_the_demo_to_a_script_for_the_whole_book(cli, size):
+    script = cli("tune", DEMO_BOOK, "--script").out.strip()
+    async with inspector(DEMO, size) as ui:
+        await ui.press("B", "T", "y")
+        assert ui.app.clipboard == script
+        assert "uid=9 field=matchWholeWords true" in ui.app.clipboard
+
+
+async def test_the_totals_follow_the_ticks():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T")
+        assert "(-38%) · cache breaks 19 to 13" in ui.text
+        await ui.press("end", "space")
+        assert "2 of 3 steps ticked" in ui.text
+        assert "cache breaks 19 to 0" in ui.row("replies change")
+        await ui.press("home", "space", "a")
+        assert "2 changes → in 3 chats, cache breaks 19 to 0" in ui.lines[2]
+
+
+async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
+    async with inspector(DEMO_BOOK, (80, 24)) as ui:
+        await ui.press("T", "end", "space")
+        assert "cache breaks 19 to 0" in ui.row("(-38%)")
+        await ui.press("a")
+        assert "cache breaks 19 to 0" in ui.lines[2]
+
+
+async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):
+    keys = ["zither", "lute", "viol", "fife", "tabor"]
+    entries = [entry(uid, key, matchWholeWords=True) for uid, key in enumerate(keys)]
+    user_folder(tmp_path, entries, exchanges(*["A zither.", "Zithers, lutes, viols, fifes and tabors."] * 5))
+    async with inspector(tmp_path / "worlds" / "Harbor.json", (80, 24)) as ui:
+        await ui.press("T")
+        assert "cache breaks 9 to 0" in " ".join(ui.text.replace("┃", "").split()).partition("Further down")[2][:120]
+
+
+async def test_a_name_starts_an_entry_or_joins_one(tmp_path):
+    said = ["We met Morgan and Dunnock there.", "Ask Morgan, or ask Dunnock."] * 3
+    user_folder(tmp_path, [entry(0, "crew", comment="The crew")], exchanges(*said))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "space", "down", "enter")
+        await ui.enter("crew")
+        await ui.press("y")
+        assert '/createentry file="Harbor" key="Dunnock"' in ui.app.clipboard
+        assert 'uid=0 field=key ["crew","Morgan"]' in ui.app.clipboard
+
+
+async def test_suggest_works_on_the_book_screen_and_the_cursor_stays_at_the_top_after_a_fix():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("s")
+        assert "1 of 1 step ticked" in ui.text
+        await ui.press("a")
+        assert "2 changes → in 3 chats, 6 of 36 replies change" in ui.lines[2]
+        assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row("caused")) + 1
+
+
+async def test_a_longer_word_can_be_ticked_in_the_plan(tmp_path, clipboard):
+    told = ["宝玉来了，带着玉佩。", "宝玉笑了，那块玉很好。", "这玉佩好，那玉佩也好。"]
+    user_folder(tmp_path, [entry(0, "玉"), entry(1, "宝玉")], exchanges(*told))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "down", "down", "space")
+        assert "/(?<!宝)玉(?!佩)/" in ui.text
