@@ -61,13 +61,13 @@ class BookCost:
 
     @cached_property
     def first_reply(self) -> Cost | None:
-        """It is None if the book has no card."""
+        """The cost of the reply after the card's greeting. It is None if the book has no card."""
         greeting = self._story.greeting if isinstance(self._story, BookStory) else None
         return None if greeting is None else self._after("", greeting)
 
     @cached_property
     def costliest_key(self) -> Cost | None:
-        """It is None if the book has no plain key."""
+        """The cost of the key that brings in most. It is None if the book has no plain key."""
         context, by_term = self._context, self._context.entries_by_key()
         own = (entry for entry in self._story.books[self._story.title].entries if not entry.disabled)
         fired: dict[str, list[Entry]] = {}

@@ -103,7 +103,7 @@ class Inspection:
         return any(today.get(entry_id) is not entry for entries in versions for entry_id, entry in entries.items())
 
     def kept(self, key: Hashable, work_out: Callable[[], _Kept]) -> _Kept:
-        """For what a view or an extension works out from the whole replay. It is done once."""
+        """Remembers what a view or an extension works out from the whole replay, so that it is done once."""
         if key not in self._kept:
             self._kept[key] = work_out()
         return cast(_Kept, self._kept[key])

@@ -168,7 +168,7 @@ def _walk(top: Path, levels: int, loose: bool = False) -> Iterator[ChatFile]:
 
 
 def is_chat_file(path: Path) -> bool:
-    """As against a book. What cannot be read counts as a chat, whose reader will say why."""
+    """Whether a file is a chat and not a book. What cannot be read counts as a chat, whose reader will say why."""
     if path.suffix.lower() == ".jsonl":
         return True
     if path.absolute().parent.name == "worlds" and not exists(path):

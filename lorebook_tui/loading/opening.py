@@ -168,7 +168,7 @@ def open_anything(request: Request, earlier: Opened | None = None, progress: Pro
 
 
 def in_place_of(old: Request, new: Path) -> Request:
-    """If only `new` is a book that chats use, `old` is read as its earlier version."""
+    """The request for `old`. If only `new` is a book that chats use, `old` is read as its earlier version."""
     own, other = install_for(old), install_for(old._replace(path=new))
     is_used = own.folder is not None and (old.lorebooks or own.links.to(old.path.stem))
     if is_used or not other.holds_book(new):
@@ -213,7 +213,7 @@ def given_books(request: Request, install: Install) -> dict[str, Book]:
 
 
 def name_and_file(given: Path) -> tuple[str, Path]:
-    """Of `FILE` or `NAME=FILE`. Either part may hold an equals sign, so the files that exist decide."""
+    """Splits `FILE` or `NAME=FILE`. Either part may hold an equals sign, so the files that exist decide."""
     text = str(given)
     splits = [(text[:at], Path(text[at + 1 :])) for at, sign in enumerate(text) if sign == "=" and at]
     if exists(given) or not splits:
@@ -229,7 +229,7 @@ def build_story(
     progress: Progress,
     shape: type[Story] = Story,
 ) -> tuple[Story, dict[str, Reach]]:
-    """As the files are today, and what extensions that are not modelled can have done to it."""
+    """The story as the files are today, and what extensions that are not modelled can have done to it."""
     chat = with_attached_files(chat, install)
     planner = Planner(chat, group, install)
     branch = find_branch(chat, install.sources, progress)

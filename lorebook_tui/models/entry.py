@@ -201,7 +201,7 @@ class Entry:
         return f"<Entry {self.address}>"
 
     def has_words(self, words: list[str]) -> bool:
-        """For filters. The words are case-folded."""
+        """Whether the entry has all the words of a filter, which are case-folded."""
         text = " ".join([self.name, self.address, *self.keys, self.content]).casefold()
         return all(word in text for word in words)
 

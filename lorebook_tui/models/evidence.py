@@ -11,7 +11,7 @@ COMPANION, SUITE = "the companion", "World Info Suite"
 
 
 class SavedTimer(NamedTuple):
-    """As SillyTavern saved it."""
+    """A timer as SillyTavern saved it."""
 
     # Its place in TABLES, and its book and uid.
     table: int
@@ -64,7 +64,7 @@ class Record(NamedTuple):
 
 
 def timers_in(metadata: dict[str, Any]) -> SavedTimers | None:
-    """Those in a chat's header. None if it has no place for any."""
+    """The timers in a chat's header. It gives None if the header has no place for any."""
     stored = metadata.get("timedWorldInfo")
     if not isinstance(stored, dict):
         return None
@@ -80,7 +80,7 @@ def timers_in(metadata: dict[str, Any]) -> SavedTimers | None:
 
 
 def checksum(text: str) -> str:
-    """As the companion works it out."""
+    """A text's CRC-32, as the companion works it out."""
     try:
         return f"{zlib.crc32(text.encode()):08x}"
     except UnicodeEncodeError:

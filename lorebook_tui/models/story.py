@@ -292,7 +292,7 @@ class Story:
 
     @property
     def now(self) -> "Story":
-        """With today's books and messages throughout."""
+        """The story with today's books and messages throughout."""
         return self if self.is_now else self._now
 
     @cached_property
@@ -303,7 +303,7 @@ class Story:
         )  # fmt: skip
 
     def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
-        """With the one that only a record's fingerprint shows."""
+        """What is not known of a scan, with the gap that only a record's fingerprint shows."""
         gaps = (*(book.sentence for book in self.unknown_books.get(scan.turn, ())), *self.gaps.get(scan.turn, ()))
         if scan.evidence and scan.evidence.is_edited:
             return (*gaps, "A message that it scanned has been edited or deleted since.")

@@ -58,7 +58,7 @@ def print_findings(
 
 
 def _in_one_paragraph(alike: list[Finding], names: dict[EntryId, str]) -> str:
-    """Of problems, the first is given in full. Of notes, only the names and the advice."""
+    """Folds findings of one kind. The first problem is given in full, and notes only by their names and advice."""
     every = (one_line(names.get(each.entry, "") if each.entry else each.book or "", 30) for each in alike)
     first, who = alike[0], list(filter(None, dict.fromkeys(every)))
     if first.is_problem:

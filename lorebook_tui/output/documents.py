@@ -114,7 +114,7 @@ def replay_document(
 
 
 def _retell(generations: list[Document], inspection: Inspection, rules_name: str, only: Entry | None) -> None:
-    """By other rules, or of one entry."""
+    """Rewrites the generations as other rules tell them, or for one entry alone."""
     rules = rules_called(rules_name)
     if rules != SILLYTAVERN:
         names = {entry: {"world": entry.book, "uid": entry.uid} for entry in inspection.story.entries.values()}

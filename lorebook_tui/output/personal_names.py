@@ -21,7 +21,7 @@ _FLEETING_VOWEL = re.compile("(?<=[^aeiouаеиоу])(?:[ео][влкцн]|e[klc
 
 
 def _folded(text: str) -> str:
-    """In lower case and without accents, with one character for each of the text's."""
+    """The text in lower case and without accents, with one character for each of its own."""
     if text.isascii():
         return text.lower()
     bare = (sign if "\u3040" <= sign <= "\ud7af" else unicodedata.normalize("NFKD", sign.lower())[0] for sign in text)
@@ -29,7 +29,7 @@ def _folded(text: str) -> str:
 
 
 def _letters(text: str) -> str:
-    """Each letter may stand in a class, as it does in a regex key such as Ал[её]на."""
+    """A pattern for the text, in which each letter may stand in a class, as in the regex key Ал[её]на."""
     return "".join(rf"(?:{re.escape(sign)}|\[[^][]{{0,3}}{re.escape(sign)}[^][]{{0,3}}\])" for sign in text)
 
 
@@ -67,7 +67,7 @@ class PersonalNames:
 
     @classmethod
     def of_personas(cls, story: Story, others: Iterable[str] = ()) -> "PersonalNames":
-        """Those of every persona that the settings or the chat know."""
+        """The names of every persona that the settings or the chat know."""
         signed = {message.name for message in story.chat.messages if message.is_user}
         return cls({*story.personas, *others, *signed, *(setup.persona.name for setup in story.setups)})
 

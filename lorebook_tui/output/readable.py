@@ -146,7 +146,7 @@ def print_why(chat: Chat, turn: Turn, explanation: Explanation) -> None:
 
 
 def print_sections(sections: Iterable[tuple[str, str]]) -> None:
-    """Each a heading and a text."""
+    """Prints sections, each of which is a heading and a text."""
     page = Page()
     for number, (heading, text) in enumerate(sections):
         if number:

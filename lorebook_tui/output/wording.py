@@ -74,7 +74,7 @@ def settings_line(setup: Setup) -> str:
 
 
 def timers_headline(check: TimerCheck) -> str:
-    """Empty unless the saved timers are evidence."""
+    """The header's words on the saved timers. They are empty unless the timers are evidence."""
     if check.verdict == MATCH and check.saved:
         return "saved timers match the replay"
     return "saved timers differ" if check.verdict == DIFFER else ""
@@ -199,7 +199,7 @@ def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = 
 
 
 def sent_tokens(inspection: Inspection, generation: Generation) -> str:
-    """As in `Probably sent: 490 of 1,000 tokens`."""
+    """A reply's tokens in words, as in `Probably sent: 490 of 1,000 tokens`."""
     context, is_now = generation.context, inspection.story.is_now
     cost, budget = context.tokens(inspection.probably_sent(generation)), context.settings.token_budget
     is_a_guess = generation.uncertain or inspection.outline(generation).doubts

@@ -87,7 +87,7 @@ class ScanContext:
 
     @property
     def searched(self) -> list[Entry]:
-        """Those that similarity can add."""
+        """The entries that a search by similarity can add."""
         return [item.entry for item in self.prepared.searched]
 
     @property
@@ -138,7 +138,7 @@ class ScanContext:
         return self.settings.max_recursion_steps != 1 and (len(self.levels) > 1 or can_feed)
 
     def why_it_feeds_nothing(self, entry: Entry) -> str:
-        """Empty if recursion reads the entry's text once it is active."""
+        """The reason why recursion does not read the entry's text once it is active. It is empty if it does."""
         if not self.settings.recursive or self.settings.max_recursion_steps == 1:
             return "Max Recursion Steps is 1" if self.settings.recursive else "Recursive Scan is off"
         if gate := self.outlook(entry).always_shut:
@@ -236,7 +236,7 @@ class Contexts:
         self._inherited, self._earlier_histories = [], {}
 
     def forget_messages(self) -> None:
-        """Before going on to another chat. The entries stay indexed."""
+        """Frees a chat's messages before going on to another chat. The entries stay indexed."""
         for base in self._setups.values():
             base.prepared.hits.clear()
         self.index.keep_only(text.part.segment for base in self._setups.values() for text in base.prepared.expanded)
@@ -315,5 +315,5 @@ class Contexts:
         return _PreparedSetup(setup, macros, scripts, entries, prepared, always, TimerTable(prepared))
 
     def at_the_end(self, story: Story, setup: Setup) -> ScanContext:
-        """For questions that are about no generation in particular."""
+        """The context after the last message, for questions that are about no generation in particular."""
         return self.of(story.chat, PlannedScan(Turn(len(story.chat.messages), 0), setup, Occasion(), setup), setup)

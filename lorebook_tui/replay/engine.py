@@ -95,7 +95,7 @@ class Replay:
         return generations
 
     def counted_replies(self, with_shared: bool = False) -> tuple[Generation | None, list[Generation]]:
-        """Each reply's chosen swipe, less those that a branch shares with its parent; and the last of those."""
+        """The last reply that a branch shares with its parent, and the chosen swipe of each reply after it."""
         messages, branch = self.story.chat.messages, self.story.branch
         chosen = [g for g in self.generations if g.turn.swipe == messages[g.turn.message].chosen]
         if with_shared or branch is None or branch.parent is None:
@@ -120,7 +120,7 @@ class Replay:
 
 
 def token_warnings(replay: Replay, *, are_shown: bool = False) -> list[str]:
-    """Of tokenizers that could not be read, if that mattered: near the budget, or because counts `are_shown`."""
+    """Warnings of tokenizers that could not be read, if that mattered near the budget or counts `are_shown`."""
     return counter_warnings({g.context.counter for g in replay.generations if are_shown or is_near_budget(g)})
 
 

@@ -201,7 +201,7 @@ class PreparedEntries:
         return sure, hinted, [item.free for item in sure + hinted]
 
     def expanded_with(self, macros: Macros) -> list[ExpandedEntry]:
-        """For macros that know the moment."""
+        """The entries with their texts expanded by macros that know the moment."""
         expanded, card_parts = list(self.expanded), self._card_parts(macros)
         for item in self.momentary:
             expanded[item.rank] = ExpandedEntry(item, macros, self.index, card_parts)

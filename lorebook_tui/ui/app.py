@@ -186,7 +186,7 @@ class LorebookApp(App[InputError | None]):
         self.push_screen(HelpReader("Help", page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        """Not Textual's own list, which would offer to write screenshots."""
+        """The palette's commands. Textual's own list would offer to write screenshots."""
         for meaning, (binding, *_) in described_bindings(screen).items():
             node = screen.active_bindings[binding.key].node
             if node in (screen, self) and binding.action != "command_palette":

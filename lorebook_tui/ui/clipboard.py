@@ -38,7 +38,7 @@ def _to_the_systems_clipboard(text: str, progress: Progress) -> bool:
 
 
 class Copier(Job[bool]):
-    """It copies in the background, since a clipboard program can hang."""
+    """Copies text in the background, since a clipboard program can hang."""
 
     def __init__(self, when_ended: Callable[[bool], None]) -> None:
         super().__init__(self._ended, lambda: None)

@@ -44,7 +44,7 @@ class _Version(NamedTuple):
 
 
 class LiveStory(Widget):
-    """It draws nothing. Screens read its attributes and subscribe to its signals."""
+    """The open story and its replay. It draws nothing: screens read its attributes and subscribe to its signals."""
 
     DEFAULT_CSS = "LiveStory { display: none; }"
 
@@ -151,7 +151,7 @@ class LiveStory(Widget):
         self._start()
 
     def catch_up(self) -> None:
-        """With changes that were made on another screen."""
+        """Replays with the changes that were made on another screen."""
         if self.opened and self.pending.for_story(self.opened.story) != self.changes:
             self._start()
 

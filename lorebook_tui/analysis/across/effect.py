@@ -16,7 +16,7 @@ from lorebook_tui.replay.generation import Generation
 
 
 class Shift(NamedTuple):
-    """One generation's difference."""
+    """How one generation differs before and after a change."""
 
     gained: frozenset[EntryId]
     lost: frozenset[EntryId]
@@ -116,7 +116,7 @@ class Effect:
 
     @property
     def cache_figure(self) -> str:
-        """Empty if the number of cache breaks stays the same."""
+        """The old and the new number of cache breaks, in words. It is empty if they are the same."""
         old, new = self.old_breaks[EVERY_BOOK], self.new_breaks[EVERY_BOOK]
         return f"cache breaks {old:,} to {new:,}" if old != new else ""
 

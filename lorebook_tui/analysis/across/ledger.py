@@ -79,7 +79,7 @@ class Ledger:
 
     @property
     def breaks_by_book(self) -> Counter[str]:
-        """Those of any book are under EVERY_BOOK."""
+        """The cache breaks that each book causes. Those of all books together are under EVERY_BOOK."""
         return Counter(
             book for blamed in self.breaks.values() for book in {EVERY_BOOK, *(each.book for each in blamed)}
         )

@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 
 
 def in_child_processes(jobs: Sequence[Callable[[], Iterator[Item]]], tick: Callable[[], None]) -> Iterator[Item]:
-    """All that the jobs yield, as it comes. `tick` cancels them by raising."""
+    """Yields the jobs' results as they come. `tick` cancels the jobs by raising."""
     results: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen(child: subprocess.Popen[bytes]) -> None:

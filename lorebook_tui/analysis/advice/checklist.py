@@ -24,7 +24,7 @@ def key_of(step: Step) -> StepKey:
 
 
 class Checklist:
-    """One book's. What the user chose outlives the dialog, and every new draft and figure."""
+    """The ticks of one book's plan. They outlive the dialog, and every new draft and figure."""
 
     def __init__(self, book: str) -> None:
         self.book = book
@@ -38,7 +38,7 @@ class Checklist:
 
     @property
     def plan(self) -> Plan | None:
-        """As it is shown. Its `effect` is that of the ticked steps, and is None while that is not known."""
+        """The plan as it is shown. Its `effect` is that of the ticked steps, and is None while that is not known."""
         if self._plan is None:
             return None
         steps = [self._as_chosen(step) for step in self._plan.steps]
@@ -65,7 +65,7 @@ class Checklist:
         ]
 
     def start_again(self) -> None:
-        """For a new plan, which has an order of its own."""
+        """Forgets the shown plan, so that the next one comes in an order of its own."""
         self._plan, self._totals = None, {}
 
     def take(self, plan: Plan, story: Story) -> None:

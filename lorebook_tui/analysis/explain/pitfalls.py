@@ -47,7 +47,7 @@ def room_for(context: ScanContext, entries: Collection[Entry]) -> int:
 
 
 def raising_the_budget(settings: ScanSettings, needed: int) -> list[Change]:
-    """Each limit that is below so many tokens, raised to them. Context % can go no higher than 100."""
+    """The changes that raise each limit to so many tokens. Context % can go no higher than 100."""
     changes = []
     if 0 < settings.budget_cap < needed:
         changes.append(make_change(None, "budget_cap", needed))

@@ -24,7 +24,7 @@ from lorebook_tui.replay.truth import NO
 
 
 def case_of(inspection: Inspection, generation: Generation, entry: Entry) -> Case | None:
-    """None if the entry was not in this generation's list."""
+    """What an explanation of the entry rests on. It is None if the generation did not list the entry."""
     trace = inspection.trace(generation)
     item = trace.context.listed.get(entry)
     return Case(inspection, generation, trace, item, trace.decisions[entry]) if item else None

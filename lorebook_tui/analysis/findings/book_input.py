@@ -74,7 +74,7 @@ class BookCheckInput:
 
     @cached_property
     def cost(self) -> BookCost:
-        """It is of use only for a book on its own."""
+        """The book's three costs. They are of use only for a book on its own."""
         return BookCost(self.story, self.contexts, self.graph)
 
     def is_installed(self, book: Book) -> bool:

@@ -39,7 +39,7 @@ class Finding(NamedTuple):
 
     @property
     def text_without_name(self) -> str:
-        """For a reader who knows which entry is meant."""
+        """The finding's text, for a reader who knows which entry is meant."""
         if not self.name:
             return self.says
         clause = self.says.removeprefix(": ")

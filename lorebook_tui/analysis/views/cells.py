@@ -10,7 +10,7 @@ from lorebook_tui.replay.generation import Generation
 
 
 class Cell(IntEnum):
-    """In rising order of interest: a cell that stands for many generations shows the highest."""
+    """An entry's state in the timeline, in rising order of interest. A cell of many generations shows the highest."""
 
     IDLE = 0
     # By a rule that goes by the moment, other than Delay.
@@ -32,7 +32,7 @@ class Cell(IntEnum):
 
     @property
     def state(self) -> str:
-        """For JSON, which tells these apart by other fields."""
+        """The cell's name in JSON, which tells similar cells apart by other fields."""
         return {Cell.PULLED_IN: Cell.TRIGGERED, Cell.SHUT_OUT: Cell.IDLE}.get(self, self).name.lower()
 
 

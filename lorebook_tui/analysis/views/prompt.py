@@ -47,7 +47,7 @@ def role_label(entry: Entry) -> str:
 
 
 def budget_rows(inspection: Inspection, generation: Generation) -> list[BudgetRow]:
-    """Each entry once, where it was first a candidate."""
+    """The budget's running total. Each entry has one row, where it was first a candidate."""
     lines: dict[Entry, BudgetLine] = {}
     for line in inspection.trace(generation).budget:
         lines.setdefault(line.entry, line)

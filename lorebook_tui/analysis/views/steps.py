@@ -114,5 +114,5 @@ SILLYTAVERN = RuleSet("SillyTavern", "SillyTavern's rules", sent_cells, sent_det
 
 
 def rules_called(name: str) -> RuleSet:
-    """As --rules names them."""
+    """The rule set that --rules gives this name."""
     return SILLYTAVERN if name == "sillytavern" else COUNTDOWN

@@ -146,7 +146,7 @@ def as_flags(changes: Sequence[Change], story: Story | None = None) -> str:
 
 
 def assignments_of(changes: Sequence[Change], story: Story | None = None) -> list[str]:
-    """As --set takes them. With the story, one change to every entry of a book is written once."""
+    """The changes as --set takes them. With the story, one change to every entry of a book is written once."""
     alike = Counter(
         (change.entry[0], change.name, change.value) for change in set(changes) if change.entry and change.base is None
     )

@@ -43,13 +43,13 @@ class Change(NamedTuple):
 
     @property
     def added_keys(self) -> list[str]:
-        """Empty unless adding Primary Keywords is all that it does."""
+        """The Primary Keywords that the change adds. The list is empty if it does anything else."""
         is_addition = self.name == "key" and self.base is not None and tuple(self.parsed[: len(self.base)]) == self.base
         return self.parsed[len(self.base or ()) :] if is_addition else []
 
     @property
     def stackable(self) -> list[str]:
-        """As --set takes it, so that it spares the keys that other changes add or remove."""
+        """The change as --set takes it, written so that it spares the keys that other changes add or remove."""
         if self.entry is None or self.base is None:
             return [str(self)]
         new = self.parsed

@@ -36,7 +36,7 @@ def with_new_entries(slots: dict[str, Any], keys: Sequence[str]) -> dict[str, An
 
 
 def _fingerprints(name: str, value: Any) -> list[str]:
-    """Of a value, and of those that mean the same: the editor fills in absent fields as it shows an entry."""
+    """The checksums of a value and of those that mean the same, since the editor fills in absent fields."""
     row = ENTRY_FIELDS[name]
     blanks = (None, row.default, 0, False, "")
     alike = [

@@ -13,7 +13,7 @@ MOST_TOLD_APART = 3
 
 
 def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: bool = False) -> str:
-    """As in `add "lamp", remove "ore"`, with at most so many keys of each. `with_noun` gives `add key "lamp"`."""
+    """The keys that came and went, as in `add "lamp", remove "ore"`. `with_noun` gives `add key "lamp"`."""
     added, removed = [key for key in new if key not in old], [key for key in old if key not in new]
     phrases: list[str] = []
     for verb, keys in (("add", added), ("remove", removed)):
@@ -26,7 +26,7 @@ def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: b
 
 
 def describe(change: Change, story: Story, about: Entry | None = None) -> str:
-    """In SillyTavern's labels: `Scan Depth 3`. The entry is named unless the talk is `about` it already."""
+    """A change in SillyTavern's labels, as in `Scan Depth 3`. It names the entry unless the talk is `about` it."""
     entry, value = story.entries.get(change.entry) if change.entry else None, change.parsed
     words = f"{change.field.label} {one_line(change.field.type.label_of(value), 80) or 'empty'}"
     if change.name == "disable":

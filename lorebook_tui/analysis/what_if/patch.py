@@ -176,5 +176,5 @@ def by_uid(slots: dict[str, Any]) -> dict[str, Any]:
 
 
 def patched_copy(book: Book, edits: Sequence[Edit]) -> bytes:
-    """As SillyTavern writes a book."""
+    """The changed book's file, as SillyTavern would write it."""
     return stringify({**book.document, "entries": by_uid(patched_slots(book, edits))}, 4).encode("utf-8")

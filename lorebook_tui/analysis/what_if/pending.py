@@ -75,7 +75,7 @@ class Arrival(NamedTuple):
 
 
 class PendingChanges:
-    """Those of one user folder. They outlive the chat or the book in which they were made."""
+    """The changes that wait in one user folder. They outlive the chat or the book in which they were made."""
 
     def __init__(self) -> None:
         # The what-ifs. Each step is undone as one.
@@ -130,7 +130,7 @@ class PendingChanges:
         self._await(step, story)
 
     def expect(self, changes: Iterable[Change], new_entries: Iterable[NewEntry], story: Story) -> None:
-        """These take the place of all that was expected of the story's books."""
+        """Waits for these changes to arrive, in place of all that was expected of the story's books."""
         self._is_arriving = False
         others = [each for each in self._expected if each.entry and each.entry[0] not in story.books]
         self._expected = (*others, *(own := tuple(changes)))
@@ -216,7 +216,7 @@ class PendingChanges:
         self._taken_out -= {*self.for_story(story), *new_entries}
 
     def arrival_in(self, story: Story) -> Arrival | None:
-        """None unless something has arrived in the story's files, and is still there."""
+        """What has arrived in the story's files and is still there, or None."""
         own = tuple(step for step in self._arrived.values() if _book_of(step) in (None, *story.books))
         return Arrival(own, len(self._stragglers)) if own else None
 

@@ -138,7 +138,7 @@ def _value_for_command(edit: Edit) -> str | None:
 
 
 def quoted_for_script(text: str) -> str | None:
-    """None if no command can keep it."""
+    """The text as an argument of a slash command. It is None if no command can keep it."""
     if _UNKEEPABLE.search(text) or printable(text.replace("\t", " ")) != text.replace("\t", " "):
         return None
     text = re.sub(r'(\\*)("|\Z)', lambda found: found[1] * 2 + "\\" * len(found[2]) + found[2], text)

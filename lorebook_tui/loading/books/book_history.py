@@ -95,7 +95,7 @@ def _checksum(data: bytes) -> str:
 
 
 def _versions_in(folder: Path | None) -> list[Version]:
-    """In the order in which we saw them. Spans from before that order was noted come first, by their times."""
+    """A folder's versions in the order that we saw them. Those from before that was noted come first, by time."""
     if folder is None:
         return []
     found = ((path, _NAME.fullmatch(path.name), stamp(path)) for path in children(folder))
@@ -126,7 +126,7 @@ def _copies_in(folder: Path | None) -> list[Version]:
 
 
 def versions_of(book: Path) -> list[Version]:
-    """In the order in which we saw them, with the spans in which the book was gone."""
+    """A book's versions in the order that we saw them, with the spans in which it was gone."""
     return _versions_in(_folder_of(book))
 
 
@@ -147,7 +147,7 @@ def _write_note(folder: Path, note: dict[str, Any]) -> None:
 
 
 def _state_of(book: Path) -> list[str]:
-    """It changes whenever the file is saved or replaced, even by one of the same time. Empty if there is no file."""
+    """A file's state, which changes whenever it is saved or replaced, even by one of the same time."""
     try:
         status = book.stat()
     except OSError:
@@ -163,7 +163,7 @@ def _span_of_the_file(folder: Path, book: Path) -> Path | None:
 
 
 def known_since(book: Path) -> float | None:
-    """From when the present file, or its absence, is known to have held. None if we have not noted it."""
+    """The time from which the present file, or its absence, is known to have held. It is None if not noted."""
     folder = _folder_of(book)
     span = folder and _span_of_the_file(folder, book)
     return int(span.name.partition("-")[0]) / 1000 if span else None
@@ -214,7 +214,7 @@ def _remember_in(folder: Path, book: Path, data: bytes | None, has_moved: bool) 
 def _start_of_span(
     folder: Path, checksum: str, state: list[str], last: Version | None, note: dict[str, Any], *, has_moved: bool
 ) -> float:
-    """From when the content that the file has now is known to have held. `last` is the version that was seen last."""
+    """The time from which the file's present content is known to have held. `last` is the version seen last."""
     now = time.time()
     saved_at = int(state[_SAVED]) / 1e9 if state else now
     if last is None:
@@ -387,7 +387,7 @@ def _is_much_like(copy: Version, data: bytes) -> bool:
 
 
 def deleted_books(worlds: Path) -> list[Path]:
-    """Those of which a copy is kept."""
+    """The deleted books of which a copy is kept."""
     root, here = history_folder(), Path(os.path.realpath(worlds))
     gather_history(worlds)
     places = (
@@ -397,7 +397,7 @@ def deleted_books(worlds: Path) -> list[Path]:
 
 
 def _trim(root: Path) -> None:
-    """Those that were seen longest ago go first, but each book's last copy only after all the others."""
+    """Drops the copies that were seen longest ago, but each book's last copy only after all the others."""
     copies = []
     for folder in children(root):
         remove_stale_temporaries(folder)

@@ -85,7 +85,7 @@ def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple
 
 
 def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str], *others: Book | None) -> Book:
-    """It shares with `others`, which are versions of the same book, the entries that they have in common."""
+    """The book in a document. It shares the entries that it has in common with `others`, its other versions."""
     twins, entries = Twins(*others), []
     for key, fields in _stored_entries(document.get("entries"), path, warnings):
         uid = to_uid(fields.get("uid"), to_uid(to_number(key), key))

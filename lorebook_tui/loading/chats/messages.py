@@ -186,7 +186,7 @@ def _text(value: Any) -> str:
 
 
 def continued(chat: Chat, records: Iterable[dict[str, Any]]) -> Chat:
-    """With more messages, given as SillyTavern would save them."""
+    """The chat with more messages, which are given as SillyTavern would save them."""
     builder = MessageBuilder(chat.path, chat.is_group)
     builder.messages += chat.messages
     for record in records:

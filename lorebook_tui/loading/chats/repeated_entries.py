@@ -53,7 +53,7 @@ class RepeatedEntrySkipper:
         return line[:start] + line[position:] if starts_with(b"{", position) else line
 
     def _entry_at(self, line: bytes, position: int) -> _Known | None:
-        """None if it is the last in the list, or damaged."""
+        """The entry that starts at this place in the line. It is None if it is the last in the list, or damaged."""
         prefix = line[position : position + _PREFIX]
         entry = self._by_prefix.get(prefix)
         if entry and line.startswith(entry.text, position):

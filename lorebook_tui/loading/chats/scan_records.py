@@ -72,7 +72,7 @@ def _read(reader: Callable[..., _Row], flat: list[Any], width: int) -> Iterator[
 
 @lru_cache(maxsize=64)
 def _readers(*books: str) -> tuple[Callable[..., EntryId], Callable[..., SavedTimer], Callable[..., SavedTimer]]:
-    """Of an entry's row, and of those of each table of timers. Thousands of records repeat the same few rows."""
+    """Cached readers of an entry's row and of each table's timers, since thousands of records repeat a few rows."""
 
     def entry(place: int, uid: Any) -> EntryId:
         if place < 0 or type(uid) not in (int, float, str):

@@ -102,7 +102,7 @@ def _has_lost_replies(save: Save, newer: Save, older: list[Save]) -> bool:
 
 
 def _read_save(file: BinaryIO, chat: Chat, newer: Save, install: Install) -> Save | None:
-    """None if it is of another chat. What it shares with the newer save is not read again."""
+    """Reads one backup, but not what it shares with the newer save. It gives None for another chat's."""
     if file.seek(0, 2) > _LARGEST_CHAT + limits.MEGABYTE or file.seek(0):
         return None
     header = as_object(parse(file.readline()))
@@ -152,7 +152,7 @@ def _earlier_place(turn: Turn, swipe: Swipe, older: Save) -> Turn | None:
 
 
 def _first_save_with(turn: Turn, saves: list[Save]) -> tuple[int, Turn] | None:
-    """And where the reply then stood. None if even the oldest save has it."""
+    """The first save that has a reply, and where the reply then stood. It is None if even the oldest has it."""
     for at in range(len(saves) - 1, 0, -1):
         earlier = _earlier_place(turn, saves[at].messages[turn.message].swipes[turn.swipe], saves[at - 1])
         if earlier is None:

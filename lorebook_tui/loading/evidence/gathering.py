@@ -163,7 +163,7 @@ class _EvidenceGatherer:
 
 
 def _shown_before(messages: list[Message], number: int, hidden: tuple[int, ...]) -> tuple[Message, ...]:
-    """As deep as any scan reads, less a record's hidden runs. Those take in tool calls, which can still be scanned."""
+    """The messages that a scan could read, less a record's hidden runs. Tool calls in those can still be scanned."""
     older = messages[max(number - max(hidden, default=0) - MAX_DEPTH, 0) : number]
     is_shown = [True] * len(older)
     for first, last in zip(hidden[::2], hidden[1::2], strict=True):

@@ -88,7 +88,7 @@ class AutoRecap(Extension):
             yield Assumption(text, "Its list on a reply shows whether it was running then.")
 
     def stand_in_books(self, chat: Chat, names: list[str], progress: Progress) -> dict[str, Book]:
-        """Each entry as it was last listed. Absence from a later list does not prove removal."""
+        """Books made of each entry as it was last listed. Absence from a later list does not prove removal."""
         scans = [message.scene.scan for message in chat.messages if message.scene and message.scene.scan]
         snapshots = [*scans, *chat.snapshots.values()]
         latest: dict[EntryId, Recorded] = {}

@@ -29,7 +29,7 @@ def what_it_can_do(name: str) -> str:
 
 
 def reaches_in(story: Story, settings: StoredSettings, books: list[Book]) -> dict[str, Reach]:
-    """By name, the extensions that are not modelled and can have done something to this chat."""
+    """What each extension that is not modelled can have done to this chat, by the extension's name."""
     traces = {name: message.number for message in reversed(story.chat.messages) for name in message.extras.traces}
     clues = Clues(story.chat, settings, books, traces)
     found = {extension.name: extension.reach(clues) for extension in EXTENSIONS}

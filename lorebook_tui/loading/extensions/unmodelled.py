@@ -123,7 +123,7 @@ def _locks(clues: Clues) -> Reach:
 
 
 def _adds_text(name: str, what: str, trace: str, switches: tuple[str, ...] = ()) -> Unmodelled:
-    """One that adds text to every scan from the first message that it has marked, if one of its switches is on."""
+    """An extension that adds text to every scan from the first message that it has marked, if a switch is on."""
 
     def reach(clues: Clues) -> Reach:
         is_on = not switches or any(map(clues.settings.extension(trace).get, switches))

@@ -68,7 +68,7 @@ class Install:
         return not (for_all and exists(for_all)) and any(map(self.settings.has_section_of, settings_keys))
 
     def copy(self) -> "Install":
-        """It starts from what this one has read, and what it reads next is its own."""
+        """A copy that starts from what this install has read. What it reads next is its own."""
         twin = Install(self.folder, self.sources.copy(), self._named_program)
         if "links" in vars(self):
             twin.links = self.links
@@ -76,7 +76,7 @@ class Install:
 
     @cached_property
     def settings_history(self) -> SettingsHistory | None:
-        """None if there are no earlier copies."""
+        """The earlier copies of the settings, or None if there are none."""
         history = SettingsHistory(self.folder, self.settings) if self.folder and self.settings.exists else None
         return history if history and history.copies else None
 
@@ -114,7 +114,7 @@ class Install:
         return links
 
     def card(self, stem: str) -> Card | None:
-        """None, with a warning, if it cannot be read."""
+        """The card of this name. It is None, with a warning, if the card cannot be read."""
         if self.folder is None or not stem:
             return None
         path = self.card_path(stem)
@@ -150,7 +150,7 @@ class Install:
         return file_in((self.folder or Path()) / "worlds", name, ".json")
 
     def offer_of(self, name: str) -> str:
-        """For a book that is gone or damaged: how to get it back. Empty if we have no copy."""
+        """A sentence on how to get back a book that is gone or damaged. It is empty if we have no copy."""
         path = self.book_path(name)
         copy = self.folder and last_copy_of(path)
         if not copy:

@@ -94,7 +94,7 @@ class InstallLinks:
         return self.every_chat if None in reached else sorted({path for chats in reached for path in chats or ()})
 
     def by_their_books(self, chats: Iterable[Path]) -> list[Path]:
-        """Those with the same books side by side, so that a book is prepared once for all of them."""
+        """Sorts chats with the same books side by side, so that a book is prepared once for all of them."""
         books: dict[Path, list[str]] = {}
         for link in self.every_link:
             for chat in link.chats or ():
@@ -103,7 +103,7 @@ class InstallLinks:
 
 
 def _metadata_of(chat: Path) -> dict[str, Any]:
-    """From the first line alone. A chat that cannot be read is reported when it is replayed."""
+    """A chat's metadata, from its first line alone. A chat that cannot be read is reported when it is replayed."""
     try:
         with open_file(chat) as file:
             return as_object(

@@ -108,7 +108,7 @@ class SettingsFile:
         )
 
     def connection(self, api: str = "", model: str = "") -> Connection:
-        """For a reply that names its API and model, or else as the settings stand."""
+        """The connection of a reply that names its API and model, or else that of the settings."""
         if api:
             # OpenRouter serves both kinds.
             is_chat = api in CHAT_SOURCES and (api != "openrouter" or self.api != "textgenerationwebui")
@@ -223,7 +223,7 @@ class SettingsFile:
 
     @cached_property
     def tag_names(self) -> dict[str, str]:
-        """By id."""
+        """Each tag's name, by its id."""
         if isinstance(self._top.get("tags"), list):
             return {to_text(tag.get("id")): to_text(tag.get("name")) for tag in objects(self._top["tags"])}
         return {tag: tag for tags in as_object(self._top.get("tag_map")).values() for tag in texts(tags)}
@@ -244,7 +244,7 @@ class SettingsFile:
         return self.persona_in(file or to_text(self._top.get("user_avatar")))
 
     def persona_in(self, file: str) -> Persona:
-        """Its name is empty if the persona is gone."""
+        """The persona with this avatar file. Its name is empty if the persona is gone."""
         name = dig(self._power_user, "personas", file)
         details = as_object(dig(self._power_user, "persona_descriptions", file))
         description, book, position = details.get("description"), details.get("lorebook"), details.get("position")

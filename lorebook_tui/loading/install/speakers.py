@@ -33,7 +33,7 @@ class _Member(NamedTuple):
         return self.card.texts[source] if self.card else ""
 
     def own(self, text: str) -> str:
-        """In a member's text, {{char}} is that member, whoever is speaking."""
+        """A member's text, in which {{char}} is that member, whoever is speaking."""
         return _OWN_NAME.sub(lambda _: self.name, text)
 
 

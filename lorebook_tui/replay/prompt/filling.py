@@ -101,7 +101,7 @@ class Filling:
         return self._framing or self._count(self._preset.frames[not is_user])
 
     def _history_blocks(self) -> Iterator[Block]:
-        """In the order in which SillyTavern tries them. On text completion it makes room for all injections first."""
+        """The history's blocks in the order that SillyTavern tries them. Text completion puts injections first."""
         waiting, messages = deque(self._injected()), self._context.history.chat.messages
         if not self._preset.is_chat_completion:
             yield from waiting

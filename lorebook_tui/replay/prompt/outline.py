@@ -242,7 +242,7 @@ class Outline:
 
     @property
     def oldest_message(self) -> int | None:
-        """By the record, or else by our best count. None if no message was sent."""
+        """The oldest message that was sent, by the record or else by our best count. It is None if none was."""
         if self._request:
             return max(self.generation.turn.message - self._request.reach, 0) if self._request.reach else None
         return min(self.filling.messages, default=None)
@@ -271,7 +271,7 @@ class Outline:
         return self.doubts.get(entry, "")
 
     def place_of(self, entry: Entry) -> str:
-        """In SillyTavern's labels, as in "@D 4, as System, before #17"."""
+        """An entry's place in SillyTavern's labels, as in "@D 4, as System, before #17"."""
         section, label = self.section_of(entry), position_label(entry)
         if section is None:
             return BY_AN_EXTENSION if entry in self.added else label

@@ -56,7 +56,7 @@ class Room(NamedTuple):
         return Room(self.least - seams * _TOKENS_A_SEAM, self.likely, self.most + seams * _TOKENS_A_SEAM)
 
     def held_to(self, least: float, most: float) -> "Room":
-        """With what SillyTavern noted of the request. Where our count is against that note, either may be right."""
+        """The room within what SillyTavern noted of the request. Where our count disagrees, either may be right."""
         likely = min(max(self.likely, least), most)
         if least > self.most or most < self.least:
             return Room(min(self.least, least), likely, max(self.most, most))

@@ -205,7 +205,7 @@ _AT_THE_START = Situation(0, "", 0, False)
 
 
 def first_gate(timed: TimedEntry, now: Situation) -> Gate | None:
-    """None if its keys decide."""
+    """The first gate that decides for the entry, or None if its keys decide."""
     gates: list[Gate] | None = timed.gates
     if gates is None:
         gates = timed.gates = [gate for gate in GATES if can_apply(gate, timed)]
@@ -226,6 +226,6 @@ def needs_no_key(item: PreparedEntry) -> bool:
 
 
 def ways_to_lift(reason: str, now: Situation) -> list[tuple[str, Any]]:
-    """Each a field's name and its new value."""
+    """The changes that lift a gate, each as a field's name and its new value."""
     lifts = (lift for gate in GATES if gate.reason == reason for lift in gate.lifts.items())
     return [(name, value(now) if callable(value) else value) for name, value in lifts]

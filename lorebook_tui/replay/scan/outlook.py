@@ -58,7 +58,7 @@ class Outlook:
 
     @cached_property
     def always_shut(self) -> Gate | None:
-        """If no pass of any reply takes the entry: the gate that it gets furthest to."""
+        """The furthest gate that the entry gets to, if no pass of any reply takes it."""
         found = [*self._in_first_pass, *self._in_recursion]
         shut = [gate for gate in found if gate and gate.truth == NO]
         return max(shut, key=lambda gate: STAGE[gate.reason]) if len(shut) == len(found) else None

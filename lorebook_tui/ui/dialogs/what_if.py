@@ -51,7 +51,7 @@ class FieldList(RowList, can_focus=False):
 
     @property
     def entries(self) -> list[Entry]:
-        """Those of the selected entries that are still in their books."""
+        """The selected entries that are still in their books."""
         story, opened = self._live.story, self._live.opened
         if story is None or opened is None:
             return []

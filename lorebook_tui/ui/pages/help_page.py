@@ -27,7 +27,7 @@ CHAT_SYMBOLS = (
 
 
 def described_bindings(screen: Screen[Any]) -> dict[str, list[Binding]]:
-    """Each action once with all of its keys."""
+    """A screen's actions, each once with all of its keys."""
     by_meaning: dict[str, list[Binding]] = {}
     for active in keys_of(screen):
         by_meaning.setdefault(active.binding.tooltip, []).append(active.binding)

@@ -49,7 +49,7 @@ _HABIT, _MOST_RIVALS = 3, 2
 
 
 def _is_one_slip_from(word: str, other: str) -> bool:
-    """One letter is missing, added, wrong, or swapped with the next."""
+    """Whether the words differ by one letter that is missing, added, wrong, or swapped with the next."""
     same = len(common_start([word, other]))
     one, two = word[same:], other[same:]
     return word != other and (
@@ -255,7 +255,7 @@ class EnglishForms:
             yield Form(self._needing_its_capital(spelled), part.relation, named, is_sure)
 
     def _the_thing(self, noun: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
-        """As "the lens" stands for the Echo Lens, once that has been named."""
+        """A name's noun by itself, as "the lens" stands for the Echo Lens once that has been named."""
         after_the = [each for each in mentions if each.is_lower_case and re.search(r"(?i)\bthe $", each.before)]
         is_the_subject = any(noun in words_in(each.lower()) for each in self._subject or self._keys[:1])
         has_been_named = self._sources.usage.of(self._entry.id)[BY, reasons.KEY]
@@ -274,7 +274,7 @@ class EnglishForms:
             yield Form(key, "a name that its text gives", mentions, is_clear)
 
     def _short_names(self, key: str) -> Iterator[Form]:
-        """As "Perc" is short for Percival."""
+        """The starts of a name that are used for it, as "Perc" is for Percival."""
         if not is_name_like(re.sub("['’-]", "", key)):
             return
         for end in range(_SHORTEST_WORD, len(key) - 1):

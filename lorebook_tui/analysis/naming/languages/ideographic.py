@@ -59,7 +59,7 @@ class _OtherName(NamedTuple):
 
 
 def _shortest_of(names: list[str]) -> list[str]:
-    """Without the names that hold another: of "林黛玉" and "黛玉", the shorter stands for both."""
+    """The names that hold no other. Of "林黛玉" and "黛玉", the shorter stands for both."""
     return [name for name in names if not any(other in name and other != name for other in names)]
 
 

@@ -89,7 +89,7 @@ class Inflected(Language):
 
     @cached_property
     def _spellings(self) -> dict[str, Counter[str]]:
-        """By folded word, how the model wrote it."""
+        """How the model wrote each word, by its folded spelling."""
         found: dict[str, Counter[str]] = {}
         for word in self.sources.text.words.typed:
             found.setdefault(self.fold(word), Counter())
