@@ -145,6 +145,7 @@ def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
         ("dormant entries", "`replay dice`", replay("dice")),
         ("widening skips", "`replay minact`", replay("minact")),
         ("regex shortcuts", "`replay regex`", replay("regex")),
+        ("preloading", "Opening `heavy`", first_paint("snapshot", heavy)),
         ("skipping repeats", "`export heavy`", switchable("export", heavy, "-m", -1)),
     ):
         on, off = in_turns(work, partial(without, name, work), runs=3 if name == "regex shortcuts" else 11)

@@ -15,6 +15,7 @@ BOUNDARIES: dict[str, tuple[str, object]] = {
     "dormant entries": ("replay.scan.one_pass.PassRunner.can_lie_dormant", lambda *_: False),
     "widening skips": ("replay.scan.passes.Scan.can_skip_idle_passes", lambda *_: False),
     "regex shortcuts": ("replay.regex.pattern.shape_of", lambda *_: Shape()),
+    "preloading": ("cli.launch.LARGE_CHAT_BYTES", 2**60),
     "skipping repeats": ("loading.chats.repeated_entries.RepeatedEntrySkipper.shorten", lambda _, line: line),
 }
 

@@ -13,6 +13,7 @@ from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.library import list_files
 from lorebook_tui.loading.opening import Opened, open_either
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.ui.launch_plan import DEMO_START, LaunchPlan
 
@@ -60,7 +61,7 @@ def launch(flags: SharedFlags, path: Path | None, *, is_demo: bool, ascii_only: 
     plan.sillytavern = flags.sillytavern
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
         is_large = has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES and path.suffix == ".jsonl"
-        plan.chat, plan.opened = path, None if is_large else _open_now(plan, path)
+        plan.chat, plan.opened = path, Preloader(plan.request(path)) if is_large else _open_now(plan, path)
         if is_demo:
             plan.start = DEMO_START
             _find_chats(plan, path.parents[3])

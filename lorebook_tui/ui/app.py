@@ -21,6 +21,7 @@ from lorebook_tui.analysis.what_if.pending import PendingChanges
 from lorebook_tui.loading.files.user_folder import user_folder_of
 from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -126,7 +127,9 @@ class LorebookApp(App[InputError | None]):
         else:
             self._open(request, None, turn, entry)
 
-    def _open(self, request: Request, opened: Opened | None, turn: Turn | None, entry: EntryId | None) -> None:
+    def _open(
+        self, request: Request, opened: Opened | Preloader | None, turn: Turn | None, entry: EntryId | None
+    ) -> None:
         can_go_back = len(self.screen_stack) > 1
 
         def closed(error: InputError | None) -> None:

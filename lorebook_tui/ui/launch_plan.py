@@ -4,6 +4,7 @@ from pathlib import Path
 from lorebook_tui.loading.files.preferences import Preferences
 from lorebook_tui.loading.library import ChatFile
 from lorebook_tui.loading.opening import Opened, Request
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 
@@ -25,7 +26,7 @@ class LaunchPlan:
     sillytavern: Path | None = None
     # A chat or a book, opened already or on its way,
     chat: Path | None = None
-    opened: Opened | None = None
+    opened: Opened | Preloader | None = None
     # perhaps with the reply and the entry to start at,
     start: tuple[Turn, EntryId] | None = None
     # and a folder to browse. There is at least one of the two.

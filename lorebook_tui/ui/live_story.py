@@ -20,6 +20,7 @@ from lorebook_tui.analysis.what_if.pending import Arrival, PendingChanges
 from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
@@ -57,12 +58,13 @@ class LiveStory(Widget):
     def __init__(
         self,
         request: Request,
-        opened: Opened | None,
+        opened: Opened | Preloader | None,
         changes: tuple[str, ...],
         remembered: tuple[Change, ...],
     ) -> None:
         super().__init__()
         self.request = request
+        self._preloader = opened if isinstance(opened, Preloader) else None
         self.opened = opened if isinstance(opened, Opened) else None
         self.inspection: Inspection | None = None
         self.changes: tuple[Change, ...] = ()
@@ -193,7 +195,8 @@ class LiveStory(Widget):
         """With an `opener`, the files are read again."""
         self.was_cancelled, self._started = False, time.monotonic()
         if self.opened is None:
-            self._job.start(partial(_open, self.request))
+            preloader, self._preloader = self._preloader, None
+            self._job.start(partial(_open, self.request, preloader))
             return
         self.changes = self.pending.for_story(self.opened.story)
         self._stamps_at_start = self.opened.sources.current_stamps() if opener else None
@@ -237,8 +240,8 @@ class LiveStory(Widget):
         self.updated.publish(None)
 
 
-def _open(request: Request, progress: Progress) -> _Version:
-    return _Version(open_either(request, progress=progress))
+def _open(request: Request, preloader: Preloader | None, progress: Progress) -> _Version:
+    return _Version((preloader and preloader.result(progress)) or open_either(request, progress=progress))
 
 
 def _replay(

@@ -19,7 +19,8 @@ from driving import SIZES, inspector
 from textual.events import Key
 
 from lorebook_tui.cli.launch import demo_chat
-from lorebook_tui.loading.opening import Request, open_either
+from lorebook_tui.loading.opening import Request
+from lorebook_tui.loading.preloading import Preloader
 from lorebook_tui.ui.dialogs.reader import EntryReader
 from lorebook_tui.ui.launch_plan import DEMO_START
 from lorebook_tui.ui.live_story import LiveStory
@@ -240,16 +241,17 @@ async def test_a_replay_can_be_cancelled_and_started_again(monkeypatch):
             assert not ui.app.screen.query_one(LiveStory).is_working
 
 
-async def test_a_chat_that_is_read_behind_the_screen_looks_the_same():
-    async with inspector(DEMO, opened=open_either(Request(DEMO))) as ui:
-        expected = ui.text
+async def test_a_chat_opened_in_a_child_process_looks_the_same(monkeypatch):
     async with inspector(DEMO) as ui:
+        expected = ui.text
+    monkeypatch.delattr("lorebook_tui.ui.live_story.open_either")
+    async with inspector(DEMO, opened=Preloader(Request(DEMO))) as ui:
         assert ui.text == expected
 
 
 async def test_a_chat_that_cannot_be_opened_ends_the_app_with_the_error(tmp_path):
     chat = write(tmp_path / "empty.jsonl", b"")
-    async with inspector(chat) as ui:
+    async with inspector(chat, opened=Preloader(Request(chat))) as ui:
         pass
     assert "the file is empty" in str(ui.app.return_value)
 
