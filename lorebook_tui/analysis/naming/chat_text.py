@@ -132,7 +132,7 @@ class ChatText:
     @cached_property
     def words(self) -> Words:
         told = (text for is_typed, text in self.messages if not is_typed)
-        return Words.of_texts(told, typed=(text for is_typed, text in self.messages if is_typed))
+        return Words(told, typed=(text for is_typed, text in self.messages if is_typed))
 
     def mentions(self, pattern: str, start: str) -> Iterator[Mention]:
         """Every match of a pattern. Each begins with `start` in some letter case, which is far quicker to look for."""

@@ -88,20 +88,11 @@ class Capitals:
         return next(iter(self.before.most_common(1)), ("", 0))
 
 
-@dataclass
 class Words:
-    # People type names in lower case, so only what the model wrote says anything about case.
-    told: Counter[str] = field(default_factory=Counter)
-    typed: Counter[str] = field(default_factory=Counter)
-    runs: Counter[tuple[str, str]] = field(default_factory=Counter)
-
-    @classmethod
-    def of_texts(cls, told: Iterable[str], typed: Iterable[str] = ()) -> "Words":
-        texts = "\n".join(told), "\n".join(typed)
-        words = cls(Counter(words_in(texts[0])), Counter(words_in(texts[1])))
-        for text in texts:
-            words.runs.update((_what_precedes(text, found.start()), found[0]) for found in _RUN.finditer(text))
-        return words
+    def __init__(self, told: Iterable[str], typed: Iterable[str] = ()) -> None:
+        self._texts = "\n".join(told), "\n".join(typed)
+        # People type names in lower case, so only what the model wrote says anything about case.
+        self.told, self.typed = (Counter(words_in(text)) for text in self._texts)
 
     @cached_property
     def in_order(self) -> list[str]:
@@ -118,10 +109,13 @@ class Words:
     @cached_property
     def _capitals(self) -> dict[str, Capitals]:
         found: defaultdict[str, Capitals] = defaultdict(Capitals)
-        for (precedes, run), times in self.runs.items():
+        runs = Counter(
+            (_what_precedes(text, run.start()), run[0]) for text in self._texts for run in _RUN.finditer(text)
+        )
+        for (precedes, run), times in runs.items():
             names = run.replace(".", "").split()
             # A first word owes its capital to its place, unless the same words also stand together elsewhere.
-            only_starts = precedes == _START and not self.runs[_BARE, run] + self.runs[_THE, run]
+            only_starts = precedes == _START and not runs[_BARE, run] + runs[_THE, run]
             is_a_word = names[0].lower() in _ARTICLES or self.told[names[0].lower()] > self.told[names[0]]
             if only_starts and len(names) > 1 and is_a_word:
                 precedes, names = _ARTICLES.get(names[0].lower(), _BARE), names[1:]

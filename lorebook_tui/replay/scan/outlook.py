@@ -140,9 +140,11 @@ class Outlook:
             return Obstacle("its Scan Depth is 0, so no text is searched. Raise it", "scanDepth", settings.depth or 2)
         if self.needs_its_filter and not any(entry.secondary_keys):
             return Obstacle("its Optional Filter holds only an empty key. Clear it", "keysecondary", [])
+        if not (entry.selective and entry.logic == Logic.NONE):
+            return None
         as_matched = trim if item.case_sensitive else lambda key: trim(key).lower()
         own = {as_matched(key) for key in entry.keys if key}
-        if entry.selective and entry.logic == Logic.NONE and own <= set(map(as_matched, entry.secondary_keys)):
+        if own <= set(map(as_matched, entry.secondary_keys)):
             cause = "each of its Primary Keywords is in its Optional Filter too, with Logic NOT ANY. Take them out"
             return Obstacle(cause, "keysecondary", [key for key in entry.secondary_keys if as_matched(key) not in own])
         return None

@@ -78,6 +78,6 @@ class EnglishBook:
         if words.capitals(key).is_name:
             return True
         # A ship's or an inn's name takes an article, so its entry and the chats must agree on the capital.
-        own = Words.of_texts([entry.content])
+        own = Words([entry.content])
         is_often_capitalised = words.capitals(key).total >= max(_OFTEN * words.told[key.lower()], 1)
         return is_often_capitalised and own.capitals(key).total > 0 and not own.told[key.lower()]

@@ -277,9 +277,9 @@ class EnglishForms:
         """The starts of a name that are used for it, as "Perc" is for Percival."""
         if not is_name_like(re.sub("['’-]", "", key)):
             return
-        for end in range(_SHORTEST_WORD, len(key) - 1):
-            short = key[:end]
-            is_in_its_text = short in words_in(self._entry.content) or key[end] in "'’"
+        starts = (key[:end] for end in range(_SHORTEST_WORD, len(key) - 1))
+        for short in (start for start in starts if self._words.uses[start.lower()]):
+            is_in_its_text = short in words_in(self._entry.content) or key[len(short)] in "'’"
             least = 1 if is_in_its_text or not zipf(short) else _HABIT
             is_used_as_a_name = self._words.capitals(short).bare >= least >= self._words.told[short.lower()]
             if is_used_as_a_name and self._is_free(short):
