@@ -109,8 +109,8 @@ if __name__ == "__main__":
     else:
         # Start up as the command does, and take over only where it would open the terminal.
         from benchmarks.switches import apply_switch
+        from lorebook_tui.__main__ import main
         from lorebook_tui.cli import launch
-        from lorebook_tui.cli.main import main
 
         apply_switch()
 

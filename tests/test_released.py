@@ -79,3 +79,26 @@ def test_a_released_copy_of_a_book_is_found_in_the_history(cli, tmp_path, monkey
     write(tmp_path / "history" / "1" / name / copy.name, copy.read_bytes())
     os.utime(write_book(book, [entry(0, "nothing")]), (4e9, 4e9))
     assert [each["active"] for each in cli("replay", chat, "--json").json["generations"]] == then != [[]] * len(then)
+
+
+def test_the_records_of_0_2_0_are_the_answer_and_the_outline_tells_what_was_sent(cli):
+    folder = RELEASED / "0.2.0" / "record"
+    truth = json.loads((folder / "truth.json").read_bytes())
+    result = cli("replay", folder / truth["chat"], "--prompt", "--json")
+    generations = result.json["generations"]
+    assert (result.err, {each["basis"] for each in generations}) == ("", {"recorded"})
+    for ours, real in zip(generations, truth["generations"], strict=True):
+        assert [[each["world"], each["uid"]] for each in ours["active"]] == real["active"]
+        assert sorted([each["world"], each["uid"]] for each in ours["prompt"]) == sorted(real["active"])
+
+
+def test_the_history_of_0_2_0_opens_whole_after_its_user_folder_has_moved(cli, tmp_path, history):
+    """That release saw the keys bell, then bell and gong, no book, bell again, and at last bell and chime."""
+    shutil.copytree(RELEASED / "0.2.0" / "history", history, dirs_exist_ok=True)
+    for name, seen_at in json.loads((RELEASED / "0.2.0" / "history-times.json").read_bytes()).items():
+        os.utime(next(history.rglob(name)), (seen_at, seen_at))
+    user_folder(tmp_path / "user", [entry(0, "bell", "chime")], [])
+    book, copy = tmp_path / "user" / "worlds" / "Harbor.json", tmp_path / "copy.json"
+    for number, keys in enumerate((["bell"], ["bell", "gong"], ["bell"]), start=1):
+        assert cli("patch", book, "--restore", number, "-o", copy, "--force").status == 0
+        assert json.loads(copy.read_bytes())["entries"]["0"]["key"] == keys
