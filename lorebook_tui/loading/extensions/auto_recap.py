@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from typing_extensions import override
+
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, Entry, EntryId, split_directives, to_uid
 from lorebook_tui.models.extension import Extension, StoredSettings
@@ -68,6 +70,7 @@ class AutoRecap(Extension):
     name = "Auto-Recap"
     settings_keys = ("auto_recap_memory",)
 
+    @override
     def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> tuple[Setup, dict[str, str]]:
         if not _has_traces(chat):
             return setup, {}
@@ -80,6 +83,7 @@ class AutoRecap(Extension):
         speaker, persona = replace(setup.speaker, books=()), setup.persona._replace(book="")
         return replace(setup, global_books=(), persona=persona, speaker=speaker), suppressed
 
+    @override
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:
         if _has_traces(chat):
             text = "Auto-Recap was running, so each entry's content is scanned and counted inside its tag."
@@ -87,6 +91,7 @@ class AutoRecap(Extension):
                 text += f" It suppressed {listed(map(quoted, suppressed))}."
             yield Assumption(text, "Its list on a reply shows whether it was running then.")
 
+    @override
     def stand_in_books(self, chat: Chat, names: list[str], progress: Progress) -> dict[str, Book]:
         """Books made of each entry as it was last listed. Absence from a later list does not prove removal."""
         scans = [message.scene.scan for message in chat.messages if message.scene and message.scene.scan]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from typing_extensions import override
+
 from lorebook_tui.loading.files.user_folder import is_chat_of
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, EntryId
@@ -12,6 +14,7 @@ from lorebook_tui.models.javascript import is_set, to_number, to_text
 class MemoryBooks(Extension):
     name = "MemoryBooks"
 
+    @override
     def written_during(self, chat: Chat, chat_book: str, books: Iterable[Book]) -> dict[EntryId, int]:
         found = {}
         for entry in (entry for book in books for entry in book.entries if "stmemorybooks" in entry.fields):

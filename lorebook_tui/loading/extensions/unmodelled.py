@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from typing_extensions import override
+
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
@@ -37,16 +39,20 @@ class Unmodelled(Extension):
     find_remark: Callable[[Entry], str] = lambda entry: ""
     folders: tuple[str, ...] = ()
 
+    @override
     def is_needed_by(self, entry: Entry) -> bool:
         has_a_macro = "{{" in entry.content and any("{{" + name in entry.content for name in self.macros)
         return bool(self.folders) and (has_a_macro or self.owns(entry))
 
+    @override
     def reach(self, clues: Clues) -> Reach:
         return self.find_reach(clues)
 
+    @override
     def owns(self, entry: Entry) -> bool:
         return bool(self.is_own_entry(entry))
 
+    @override
     def remark_on(self, entry: Entry) -> str:
         return self.find_remark(entry)
 
@@ -145,6 +151,7 @@ class GuidedGenerations(Extension):
     name = "Guided Generations"
     settings_keys = ("GuidedGenerations-Extension",)
 
+    @override
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterator[Assumption]:
         (key,) = self.settings_keys
         if settings.extension(key) and f"third-party/{key}" not in settings.disabled_extensions:

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from typing_extensions import override
+
 from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig, objects
 from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.extension import Extension, StoredSettings
@@ -110,6 +112,7 @@ class ZTracker(Extension):
     name = "zTracker"
     settings_keys = ("zTracker",)
 
+    @override
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:
         return tracker_assumptions(settings, chat)
 
