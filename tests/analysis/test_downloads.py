@@ -110,3 +110,16 @@ def test_usage_on_a_folder_leads_with_its_books(cli, tmp_path):
 def test_why_quotes_a_sentence_once(cli, tmp_path):
     chat = user_folder(tmp_path, [entry(0, "brass bell", "bell")], exchanges("Ring the brass bell."))
     assert cli("why", chat, "Harbor/0", "-m", 2).out.count("Ring the") == 1
+
+
+def test_keys_that_need_a_filter_do_not_hide_the_costliest(cli, tmp_path):
+    heavy = [
+        entry(uid, f"key{uid}", selective=True, keysecondary=["fog"], content="Long. " * 99) for uid in range(1, 9)
+    ]
+    book = write_book(tmp_path / "Book.json", [*heavy, entry(9, "bell")])
+    assert cli("check", book, "--json").json["cost"]["costliest_key"]["key"] == "bell"
+
+
+def test_a_books_cost_leaves_out_the_other_books(cli, tmp_path):
+    book, other = (write_book(tmp_path / f"{name}.json", [entry(0, constant=True)]) for name in ("Book", "Other"))
+    assert cli("check", book, "--lorebook", other, "--json").json["cost"]["every_reply"]["entries"] == 1

@@ -66,6 +66,10 @@ class Tavern:
     def edit(self):
         self.rng.choice(list(self.entries.values()))["content"] += " More."
 
+    def take_back(self):
+        """The user empties a field again in SillyTavern's editor."""
+        self.rng.choice(list(self.entries.values())).pop(self.rng.choice(["sticky", "delay"]), None)
+
     def read(self):
         stored = {"entries": {str(uid): dict(fields) for uid, fields in self.entries.items()}}
         return book_story(Install(None, Sources()), book_in(stored, "Harbor", Path("Harbor.json"), []), {})
@@ -86,7 +90,9 @@ def test_a_change_goes_only_to_its_own_entry_and_applied_is_said_only_of_what_is
     # By an entry's birth and a field: the value that the user wants, and whether it has been copied.
     wanted, copied = {}, set()
     for number in range(1, 40):
-        action = rng.choice(["try", "try", "copy", "paste", "paste one", "replace", "delete", "create", "edit"])
+        action = rng.choice(
+            ["try", "try", "copy", "paste", "paste one", "replace", "delete", "create", "edit", "take_back"]
+        )
         edits = pending.outgoing(story)[0]
         if action == "try":
             uid = rng.choice(list(tavern.entries))

@@ -1,17 +1,9 @@
 // The companion, run against a small fake of SillyTavern's events.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import vm from 'node:vm';
 
-/** Each test gets modules of its own, since they keep state. */
-async function load(page) {
-    const modules = {};
-    const moduleOf = (name) => modules[name] ??= new vm.SourceTextModule(
-        readFileSync(new URL(`../../lorebook_tui/companion/${name}`, import.meta.url), 'utf8'), { context: page });
-    await moduleOf('./index.js').link(moduleOf);
-    await moduleOf('./index.js').evaluate();
-}
+import { load } from './load.mjs';
 
 const EVENTS = [
     'GENERATION_STARTED', 'WORLDINFO_ENTRIES_LOADED', 'WORLDINFO_SCAN_DONE', 'WORLD_INFO_ACTIVATED',
@@ -50,7 +42,7 @@ async function tavern({ events = EVENTS, isUploadBroken = false, contents = [] }
             return { ok: !isUploadBroken, json };
         },
     });
-    await load(page);
+    await load('./index.js', page);
     const emit = (name, ...given) => listeners[name]?.forEach((listener) => listener(...given));
 
     function pass(active, lost = []) {

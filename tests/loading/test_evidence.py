@@ -303,9 +303,10 @@ def test_the_companion_is_installed_updated_and_removed_and_nothing_else_is_touc
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="the companion's own tests need Node")
-def test_the_companion_against_a_fake_of_the_events():
+@pytest.mark.parametrize("tests", ["index.test.mjs", "apply.test.mjs"])
+def test_the_companion_against_a_fake_of_sillytavern(tests):
     done = subprocess.run(
-        ["node", "--experimental-vm-modules", Path(__file__).parents[1] / "companion" / "index.test.mjs"],
+        ["node", "--experimental-vm-modules", Path(__file__).parents[1] / "companion" / tests],
         capture_output=True,
         encoding="utf-8",
         check=False,

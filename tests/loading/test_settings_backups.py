@@ -65,3 +65,21 @@ def test_backups_are_named_in_the_servers_time_zone(tmp_path, hours):
     copy = write(tmp_path / "backups" / f"settings_me_{made + timedelta(hours=hours):%Y%m%d-%H%M%S}.json", {})
     os.utime(copy, (made.timestamp(),) * 2)
     assert Install(tmp_path, Sources()).settings_history.copies == [(made.timestamp(), copy)]
+
+
+@pytest.mark.parametrize(
+    ("minutes", "is_sent", "is_doubted"), [(30, False, False), (115, None, True), (150, True, False)]
+)
+def test_a_change_of_the_prompt_near_a_reply_leaves_open_what_was_sent(cli, tmp_path, minutes, is_sent, is_doubted):
+    chat = with_backups(tmp_path, minutes, {}, 300)
+    settings = json.loads((tmp_path / "settings.json").read_bytes())
+    for minute, story_string in {
+        0: "{{description}}",
+        60: "{{description}}",
+        120: "{{wiBefore}}",
+        180: "{{wiBefore}}",
+    }.items():
+        settings["power_user"]["context"] = {"story_string": story_string}
+        write(tmp_path / "backups" / f"settings_me_{at(minute):%Y%m%d-%H%M%S}.json", settings)
+    answer = cli("why", chat, "Harbor/1", "-m", 3, "--json").json
+    assert ("doubt" in answer, None if is_doubted else answer["inserted"]) == (is_doubted, is_sent)

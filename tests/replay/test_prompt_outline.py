@@ -218,3 +218,18 @@ def test_the_budgets_total_is_accounted_for():
     generation = inspection.generation((8, 0))
     account = budget_account(inspection, generation, budget_rows(inspection, generation))
     assert account.startswith("The total ends at 333, where 321 were sent: +12 for the line break")
+
+
+def test_an_entry_that_the_companion_could_not_look_for_is_left_to_the_outline(cli, tmp_path):
+    chat = as_saved("recorded-meddled", tmp_path / "user")
+    chat.write_bytes(chat.read_bytes().replace(b'"unknown":[]', b'"unknown":[0,9]'))
+    assert cli("why", chat, "Harbor/9", "-m", 4, "--json").json["inserted"]
+
+
+def test_an_entry_just_before_the_oldest_message_that_fits_is_sent(cli, tmp_path):
+    entries = [entry(depth, constant=True, position=4, depth=depth) for depth in (3, 4)]
+    chat = user_folder(tmp_path, entries, exchanges("word " * 9000, "On.", "On."), settings=chat_completion())
+    assert [arrivals(each) for each in generations(cli, chat)[1:]] == [
+        {3: (False, False), 4: (False, False)},
+        {3: (True, False), 4: (True, False)},
+    ]
