@@ -227,9 +227,9 @@ def test_an_entry_that_the_companion_could_not_look_for_is_left_to_the_outline(c
 
 
 def test_an_entry_just_before_the_oldest_message_that_fits_is_sent(cli, tmp_path):
-    entries = [entry(depth, constant=True, position=4, depth=depth) for depth in (3, 4)]
+    entries = [entry(depth, constant=True, position=4, depth=depth) for depth in (2, 3)]
     chat = user_folder(tmp_path, entries, exchanges("word " * 9000, "On.", "On."), settings=chat_completion())
     assert [arrivals(each) for each in generations(cli, chat)[1:]] == [
-        {3: (False, False), 4: (False, False)},
-        {3: (True, False), 4: (True, False)},
+        {2: (True, False), 3: (False, False)},
+        {2: (True, False), 3: (True, False)},
     ]
