@@ -6,19 +6,7 @@ import re
 from collections import Counter
 
 import pytest
-from builders import (
-    DEMO,
-    DEMO_BOOK,
-    entry,
-    exchanges,
-    recording,
-    reply,
-    story_of,
-    user,
-    user_folder,
-    write,
-    write_book,
-)
+from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, story_of, user, user_folder, write, write_book
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step

@@ -5,13 +5,7 @@ import threading
 import time
 
 import pytest
-from builders import (
-    DEMO_BOOK,
-    entry,
-    exchanges,
-    story_of,
-    user_folder,
-)
+from builders import DEMO_BOOK, entry, exchanges, story_of, user_folder
 from driving import inspector
 
 from lorebook_tui.models.errors import InputError

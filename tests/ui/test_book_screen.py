@@ -1,13 +1,7 @@
 """The book's screen, and trying sentences on it."""
 
 import pytest
-from builders import (
-    DEMO,
-    DEMO_BOOK,
-    entry,
-    write,
-    write_book,
-)
+from builders import DEMO, DEMO_BOOK, entry, write, write_book
 from driving import SIZES, inspector
 
 

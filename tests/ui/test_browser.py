@@ -5,18 +5,7 @@ import os
 import shutil
 
 import pytest
-from builders import (
-    DEMO_FOLDER,
-    entry,
-    exchanges,
-    recording,
-    reply,
-    user,
-    user_folder,
-    write,
-    write_book,
-    write_chat,
-)
+from builders import DEMO_FOLDER, entry, exchanges, recording, reply, user, user_folder, write, write_book, write_chat
 from driving import inspector
 
 from lorebook_tui.cli import launch

@@ -4,16 +4,7 @@ import gc
 import json
 
 import pytest
-from builders import (
-    entry,
-    exchanges,
-    reply,
-    user,
-    user_folder,
-    write,
-    write_book,
-    write_chat,
-)
+from builders import entry, exchanges, reply, user, user_folder, write, write_book, write_chat
 from driving import inspector
 
 from lorebook_tui.analysis.inspection import Inspection

@@ -2,19 +2,7 @@ import json
 import re
 
 import pytest
-from builders import (
-    CASES,
-    DEMO,
-    DEMO_BOOK,
-    WRECK,
-    entry,
-    exchanges,
-    recording,
-    reply,
-    user,
-    user_folder,
-    write,
-)
+from builders import CASES, DEMO, DEMO_BOOK, WRECK, entry, exchanges, recording, reply, user, user_folder, write
 from driving import SIZES, inspector
 from textual.events import Key
 

@@ -6,15 +6,7 @@ import sys
 import threading
 
 import pytest
-from builders import (
-    DEMO_BOOK,
-    WRECK,
-    entry,
-    exchanges,
-    user_folder,
-    write,
-    write_book,
-)
+from builders import DEMO_BOOK, WRECK, entry, exchanges, user_folder, write, write_book
 from driving import inspector
 
 from lorebook_tui.ui.job import Job

@@ -3,12 +3,7 @@
 import re
 
 import pytest
-from builders import (
-    DEMO,
-    DEMO_BOOK,
-    DEMO_FOLDER,
-    WRECK,
-)
+from builders import DEMO, DEMO_BOOK, DEMO_FOLDER, WRECK
 from driving import SIZES, inspector
 
 
