@@ -50,10 +50,12 @@ class Details(NamedTuple):
 class BookSummary(NamedTuple):
     """What tells which book to mend first."""
 
-    # The mean over its chats. A download has its first reply's, and a book that no chat has used has None.
-    tokens_a_reply: int | None
+    # It is None for a book of a user folder that no chat has used.
+    tokens: int | None
     is_exact: bool
     problems: int
+    # What the tokens are of, in words that follow them. With chats, they are the mean over the replies.
+    basis: str = "a reply"
 
 
 @dataclass(eq=False)

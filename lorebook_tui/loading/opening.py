@@ -139,7 +139,9 @@ def open_folder(request: Request, earlier: Opened | None = None, progress: Progr
     """The story has no messages, and every book of the user folder that can be read."""
     if not user_folders_in(request.path):
         raise InputError(
-            "this is not a SillyTavern user folder: it has no settings.json, worlds or characters", request.path
+            "this is not a SillyTavern user folder: it has no settings.json, worlds or characters; name one file, "
+            "or open the folder with no command to see all its cards and books",
+            request.path,
         )
     if request.data_dir and request.data_dir.resolve() != request.path.resolve():
         raise InputError("give either a FOLDER or --data-dir, not both")

@@ -175,3 +175,9 @@ def test_recursion_that_brings_less_than_the_keys_do_is_no_flood(cli, tmp_path):
 
 def test_never_fired_is_not_said_of_an_entry_that_cannot(cli, tmp_path):
     assert codes_of(cli, user_folder(tmp_path, [entry(0, "zither", scanDepth=0)], exchanges("On."))) == ["cannot_fire"]
+
+
+@pytest.mark.parametrize(("key", "severity"), [("Salt & Pepper inn", "note"), ("ship & storm", "problem")])
+def test_an_ampersand_between_names_is_only_a_note(cli, tmp_path, key, severity):
+    findings = cli("check", write_book(tmp_path / "Book.json", [entry(0, key)]), "--json").json["findings"]
+    assert [each["severity"] for each in findings if each["code"] == "operator_in_key"] == [severity]

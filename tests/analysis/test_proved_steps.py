@@ -210,3 +210,46 @@ def test_after_the_ticks_every_entry_fires_on_its_title_and_its_keys_forms(cli, 
     before, after = (played.fired([text for _, text in own], changes) for changes in ([], played.ticked))
     assert any(before)
     assert [pair for pair, old, new in zip(own, before, after, strict=True) if pair[0] in old - new] == []
+
+
+@pytest.mark.parametrize(("typed", "is_ticked"), [("i ask rose for tea", False), ("I ask Rose for tea.", True)])
+def test_no_tick_needs_a_capital_that_the_user_never_types(cli, tmp_path, typed, is_ticked):
+    messages = [each for text in NAMES for each in (user(typed), reply(text))]
+    user_folder(tmp_path, [entry(0, "Rose", content="She keeps the inn.")], [*messages, user("on"), reply()])
+    step = cli("tune", tmp_path / "worlds" / "Harbor.json", "--json").json["steps"][0]
+    assert step["set"] == ["Harbor/0.caseSensitive=true"]
+    assert (step["recommended"], 'you type "rose"' in step["text"]) == (is_ticked, not is_ticked)
+
+
+@pytest.mark.parametrize("include_names", [True, False])
+def test_a_speakers_name_is_no_new_key_while_names_are_scanned(cli, tmp_path, include_names):
+    messages = [reply("We wake Mira."), user("On."), reply("So says Mira."), user("On."), reply()]
+    user_folder(tmp_path, [entry(0, "Mira Zorvath")], messages, scan={"include_names": include_names})
+    assert ("key+=Mira" in cli("tune", tmp_path / "worlds" / "Harbor.json", "--json").out) != include_names
+
+
+@pytest.mark.parametrize(("content", "is_ticked"), [("Вера — дочь старосты.", False), ("Это вера в богов.", True)])
+def test_forms_that_are_only_said_in_lower_case_are_not_ticked_for_a_name(cli, tmp_path, content, is_ticked):
+    played = Played(cli, tmp_path, [entry(0, "Вера", content=content)], ["Он потерял веру.", "Без веры нельзя."])
+    assert (len(played.offered), bool(played.ticked)) == (1, is_ticked)
+    assert 'add key "Вер(а|ы|е|у|ой)" (as a regex)' in played.steps[0]["text"]
+
+
+def test_whole_words_keeps_every_compound_that_the_chats_have(cli, tmp_path):
+    told = ["A dragonfly.", "One more dragonfly.", "The dragonlord and a dragonrider."]
+    played = Played(cli, tmp_path, [loose(0, "dragon")], told)
+    assert played.fired(["dragonlord", "dragonrider", "dragonfly"], played.ticked) == [{0}, {0}, set()]
+
+
+def test_a_key_that_begins_its_title_is_meant_to_hit_longer_words(cli, tmp_path):
+    told = ["The necromancer waits.", "A necromancer comes."]
+    assert Played(cli, tmp_path, [loose(0, "necro", comment="Necromancy")], told).offered == []
+
+
+def test_a_floods_cure_spares_the_way_to_an_entry_whose_key_is_a_code(cli, tmp_path):
+    towns = [f"town{letter}" for letter in "abcdefgh"]
+    entries = [entry(uid, town, content=" ".join(towns)) for uid, town in enumerate(towns)]
+    entries += [entry(8, "realm", content="See RULES_REALM."), entry(9, "RULES_REALM")]
+    played = Played(cli, tmp_path, entries, ["In towna.", "In townb.", "In townc."])
+    assert "Harbor/0.preventRecursion=true" in played.ticked
+    assert "Harbor/8.preventRecursion=true" not in played.ticked

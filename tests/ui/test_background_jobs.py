@@ -55,3 +55,14 @@ async def test_cancelling_stops_the_work_inside_a_generation(tmp_path):
     with pytest.raises(TimeoutError):
         Replay(story)
     CHECKPOINT.reset(token)
+
+
+async def test_a_book_is_not_called_clean_before_its_chats_are_counted(tmp_path, monkeypatch):
+    def fail(*_):
+        raise InputError("no chats today")
+
+    user_folder(tmp_path, [entry(0, "zither")], exchanges("On."))
+    monkeypatch.setattr("lorebook_tui.ui.screens.book.run_survey", fail)
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("c")
+        assert ("Findings so far" in ui.text, "Nothing to report" in ui.text) == (True, False)

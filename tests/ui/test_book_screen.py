@@ -10,7 +10,7 @@ async def test_the_demo_goes_from_the_costliest_entry_to_a_script(size):
     async with inspector(DEMO, size) as ui:
         await ui.press("B")
         assert "▸" in ui.row("🟢 The Brewers' Guild")
-        assert '6 of the 7 hits of "ale" were inside' in ui.prose("#details")
+        assert "in 6 of the 7 replies that it fired" in ui.prose("#details")
         await ui.press("tab", *["down"] * 4, "enter")
         assert "against the gale" in ui.row("storm")
         await ui.press("enter", "s")

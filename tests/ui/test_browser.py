@@ -22,6 +22,10 @@ from lorebook_tui.models.progress import no_progress
         ("Η ΟΔΟΣ μας.", "οδος", "ΟΔΟΣ"),
         ("Bu İstanbul.", "istanbul", "İstanbul"),
         ("Un cafe\u0301 noir.", "CAFÉ", "café"),
+        ("Un café noir.", "cafe", "café"),
+        ("Ёлочный шар.", "елочный", "Ёлочный"),
+        ("Please don’t go.", "don't go", "don’t go"),
+        ("かき", "がき", None),
         ("A sweet of pink marzipan.", "marzipan sweet", "marzipan"),
         ("A sweet.", "marzipan sweet", None),
     ],
@@ -63,8 +67,10 @@ async def test_a_folder_of_downloads_opens(tmp_path):
     card = {"spec": "chara_card_v2", "data": {"name": "Mira", "first_mes": "A bell.", "character_book": book}}
     (tmp_path / "mira.json").write_text(json.dumps(card), "utf-8")
     (tmp_path / "torn.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0")
+    write_book(tmp_path / "keyed.json", [entry(0, "gull")])
     async with inspector(tmp_path) as ui:
-        await ui.wait_for("~4 tokens a reply")
+        await ui.wait_for("tokens by one key")
+        await ui.wait_for("~4 tokens at first")
         assert "cut short" in ui.row(" torn ")
         await ui.press(*"mira", "enter")
         await ui.wait_for("first reply ~4 (1 entry)")

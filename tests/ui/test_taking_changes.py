@@ -206,3 +206,13 @@ async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path)
         await ui.wait_for('["ale","stout","beer"]')
         write_book(book, [])
         await ui.wait_for("is gone from the book")
+
+
+async def test_a_copy_that_an_edit_has_outdated_is_called_so(book):
+    async with inspector(book, changes=("Viol.sticky=6",)) as ui:
+        await ui.press("y")
+        assert "has changed since" not in ui.text
+        write_book(book, [*ENTRIES[:2], ENTRIES[2] | {"key": ["viol", "fiddle"]}])
+        await ui.wait_for("The book has changed since you copied this.")
+        await ui.press("y")
+        assert ("has changed since" in ui.text, "fiddle" in ui.app.clipboard) == (False, True)

@@ -1,5 +1,6 @@
 """The kinds of step that a plan can have. Each is one function here, with its policy in its decorator."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -38,6 +39,7 @@ _BREAKS_LEFT = 0.8
 # Fewer cache breaks than this, or than this share of the replies, are not worth moving the lore for.
 _FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS = 5, 0.1
 _ON_THEIR_OWN = "Entries would then come only by their own keys."
+_CODE = re.compile(r"\w+_\w+|[@#$%\[<]\S+")
 
 
 class Step(NamedTuple):
@@ -191,7 +193,11 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
                 evidence = f"Its text pulls in {names} where the chats do not name them. {_ON_THEIR_OWN}"
                 yield given.step(entry, _feeding_nothing([entry]), evidence)
         return
-    reached = [entry for entry in subject.entries if subject.context.outlook(entry).needs_recursion]
+    reached = [
+        entry
+        for entry in subject.entries
+        if subject.context.outlook(entry).needs_recursion or _has_codes_for_keys(entry)
+    ]
     spared = {pull.entry for entry in reached for pull in subject.graph.pullers_of(entry) if not pull.hindrance}
     greatest = (entry for entry in hubs if through[entry] >= _SHARE_OF_THE_GREATEST * through[hubs[0]])
     few = [entry for entry in flood.constants or islice(greatest, _FEW_HUBS) if entry not in spared]
@@ -200,12 +206,18 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
         title = f"Prevent further recursion in {listed((one_line(entry.name, 30) for entry in few), _FEW_HUBS)}"
         evidence = f"{flood.text} Most of that starts from the text of what this step changes."
         yield Step(None, _feeding_nothing(few), title, evidence, flood.is_problem)
-    elif everything:
-        title, evidence = "Prevent further recursion in every entry", f"{flood.text} {_ON_THEIR_OWN}"
-        if spared:
-            title += f" but {len(spared):,}"
-            evidence += " It spares those that lead to entries with Delay until recursion."
+    elif not spared:
+        title = "Prevent further recursion in every entry"
+        yield Step(None, everything, title, f"{flood.text} {_ON_THEIR_OWN}", flood.is_problem)
+    elif everything and (not usage.replies_with[book.name] or given.try_out([everything])[0].lost):
+        title = f"Prevent further recursion in {len(everything):,} of {len(book.entries):,} entries"
+        evidence = f"{flood.text} The step spares the entries that lead to one which only recursion can bring in."
         yield Step(None, everything, title, evidence, flood.is_problem)
+
+
+def _has_codes_for_keys(entry: Entry) -> bool:
+    """Whether each key is one that nobody says, such as RULES_OF_MAGIC, and that another entry's text has to hold."""
+    return bool(entry.keys) and all(_CODE.fullmatch(key.strip()) for key in entry.keys)
 
 
 def _saves_nearly_as_much(of_a_few: Effect, of_all: Effect) -> bool:

@@ -120,7 +120,12 @@ def _operators(subject: BookCheckInput) -> Iterator[Finding]:
             if cure := _cure_for_an_operator(entry, key):
                 advice, changes = cure
                 text = f": the key {quoted(key)} is looked for just as it is written. {advice}"
-                yield of_entry(entry, text, *changes, is_problem=not key.istitle())
+                yield of_entry(entry, text, *changes, is_problem=not _is_a_name(key))
+
+
+def _is_a_name(key: str) -> bool:
+    """Whether the words on both sides of its sign have capitals, as in "Portsmouth & Southsea station"."""
+    return key.istitle() or (" & " in key and all(part[:1].isupper() for part in key.split(" & ")))
 
 
 def _cure_for_an_operator(entry: Entry, key: str) -> tuple[str, list[Change]] | None:

@@ -148,6 +148,15 @@ class ChatText:
         """The mentions of a word or a phrase as a whole, in any letter case."""
         return list(self.mentions(rf"(?i)(?<!\w){re.escape(word)}(?!\w)", word))
 
+    @cached_property
+    def _user_types_no_capitals(self) -> bool:
+        typed = [text.islower() for is_typed, text in self.messages if is_typed and text.swapcase() != text]
+        return 2 * sum(typed) > len(typed)
+
+    def is_typed_in_lower_case(self, name: str) -> bool:
+        """Whether the user has typed a name in lower case, and mostly types without any capitals."""
+        return self._user_types_no_capitals and any(each.is_typed and each.is_lower_case for each in self.of_word(name))
+
     def in_lower_case(self, word: str) -> list[Mention]:
         """Where the model wrote a word with no capital, and so did not mean a name."""
         return [each for each in self.of_word(word) if each.is_lower_case and not each.is_typed]

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lorebook_tui.analysis.naming.chat_text import MOST_QUOTES, Mention, Quote, spread
-from lorebook_tui.analysis.naming.language import Language, has_a_key, plain_keys
+from lorebook_tui.analysis.naming.language import Language, NamingInput, has_a_key, plain_keys
 from lorebook_tui.analysis.naming.words import words_in
 from lorebook_tui.analysis.what_if.changes import Change, edited_entry
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.replay.context import ScanContext
 
 # A change is tried on this many of its mentions, spread over the chats.
 _SAMPLE = 12
@@ -17,11 +16,13 @@ class KeyTrial:
     """One entry, before and after some changes."""
 
     def __init__(
-        self, context: ScanContext, entry: Entry, changes: Sequence[Change], language_of: Callable[[str], Language]
+        self, sources: NamingInput, entry: Entry, changes: Sequence[Change], language_of: Callable[[str], Language]
     ) -> None:
+        context, self._text = sources.context, sources.text
         self._entry, self._changed, self._language_of = entry, edited_entry(entry, tuple(changes)), language_of
         self._before, self._after = (context.terms_if_listed(each) for each in (entry, self._changed))
         self._is_case_sensitive = context.listed[entry].case_sensitive
+        self._scanned_names = self._text.speakers if context.settings.include_names else set()
 
     def _gains(self, text: str) -> bool:
         return has_a_key(text, self._after) and not has_a_key(text, self._before)
@@ -31,6 +32,9 @@ class KeyTrial:
 
     def quotes(self, mentions: Sequence[Mention], *, are_misses: bool) -> tuple[Quote, ...] | None:
         """The sentences that the change puts right. It gives None if the change does not do what it says."""
+        # Include Names puts a speaker's name before each message, so a key for it would fire in every reply.
+        if are_misses and any(map(self._gains, self._scanned_names)):
+            return None
         is_mended = self._gains if are_misses else self._loses
         sample = spread(mentions, _SAMPLE)
         quotes = [quote for quote in dict.fromkeys(map(Mention.quote, sample)) if is_mended("".join(quote))]
@@ -43,10 +47,16 @@ class KeyTrial:
         """Whether the change may be ticked. It is about `named_keys`, or about words that the chats have `said`."""
         in_lower_case = (text.lower() for text in (*plain_keys(self._entry), *said) if not text.islower())
         ignores_the_case = self._is_case_sensitive and any(map(self._gains, in_lower_case))
-        return self.keeps_its_own(named_keys) and not (ignores_the_case or any(self._new_everyday_words()))
+        does_harm = ignores_the_case or self.lost_as_typed(named_keys) or any(self._new_everyday_words())
+        return self.keeps_its_own(named_keys) and not does_harm
 
     def keeps_its_own(self, named_keys: Sequence[str] = ()) -> bool:
         return not any(map(self._loses, self._own_texts(named_keys)))
+
+    def lost_as_typed(self, named_keys: Sequence[str]) -> list[str]:
+        """The keys that would still fire with a capital, but no longer as this user types them."""
+        need_a_capital = (key for key in named_keys if self._loses(key.lower()) and not self._loses(key))
+        return [key.lower() for key in need_a_capital if self._text.is_typed_in_lower_case(key)]
 
     def _own_texts(self, named_keys: Sequence[str]) -> Iterator[str]:
         """What is plainly the entry's own: its title, its keys, and the usual forms of both."""

@@ -152,7 +152,7 @@ class Reading:
         return [(self._language(script), keys) for script, keys in by_script.items() if script]
 
     def trial(self, entry: Entry, changes: Sequence[Change]) -> KeyTrial:
-        return KeyTrial(self.sources.context, entry, changes, lambda word: self._language(_script_of(word)))
+        return KeyTrial(self.sources, entry, changes, lambda word: self._language(_script_of(word)))
 
     def forms(self, entry: Entry) -> list[Form]:
         """The words by which the chats name the entry and that its keys miss, the sure ones first."""
@@ -196,7 +196,10 @@ class Reading:
         trial = self.trial(advice.entry, advice.changes)
         quotes = trial.quotes(advice.mentions, are_misses=advice.kind == MISSED_FORM)
         is_sure = advice.is_sure and trial.is_harmless(advice.keys)
-        return None if quotes is None else replace(advice, quotes=quotes, is_sure=is_sure)
+        evidence = advice.evidence
+        if lost := trial.lost_as_typed(advice.keys):
+            evidence += f" But you type {listed(map(quoted, lost))} in lower case too, which would no longer fire it."
+        return None if quotes is None else replace(advice, evidence=evidence, quotes=quotes, is_sure=is_sure)
 
     def names(self, new_keys: Sequence[str]) -> list[Name]:
         """People and places that keep coming up and that no key covers, the most mentioned first."""

@@ -28,6 +28,9 @@ def of_a_download(request: Request, progress: Progress) -> dict[Path, BookSummar
     opened = open_book(request, progress=progress)
     book = lone_book(opened.story, opened.install, None)
     problems = sum(finding.is_problem for finding in check_book(book, None, progress))
-    return {
-        request.path: BookSummary((book.cost.first_reply or book.cost.every_reply).tokens, book.cost.is_exact, problems)
-    }
+    cost, basis = book.cost.every_reply, "a reply"
+    if book.cost.first_reply:
+        cost, basis = book.cost.first_reply, "at first"
+    if not cost.tokens and book.cost.costliest_key:
+        cost, basis = book.cost.costliest_key, "by one key"
+    return {request.path: BookSummary(cost.tokens, book.cost.is_exact, problems, basis)}

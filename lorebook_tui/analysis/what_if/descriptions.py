@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from lorebook_tui.analysis.what_if.changes import Change, edited_entry
+from lorebook_tui.analysis.what_if.key_changes import without_bounds
 from lorebook_tui.models.entry import Entry, EntryId, address
 from lorebook_tui.models.field_types import spell_value, texts
 from lorebook_tui.models.story import Story
@@ -13,15 +14,23 @@ MOST_TOLD_APART = 3
 
 
 def key_edits(old: Sequence[str], new: Sequence[str], most: int, *, with_noun: bool = False) -> str:
-    """The keys that came and went, as in `add "lamp", remove "ore"`. `with_noun` gives `add key "lamp"`."""
+    """The keys that came and went, as in `add "lamp", remove "ore"`.
+
+    `with_noun` is for a title. It gives `add key "lamp"`, and leaves out the bounds of a regex that we wrote.
+    """
     added, removed = [key for key in new if key not in old], [key for key in old if key not in new]
     phrases: list[str] = []
+
+    def spelled(key: str) -> str:
+        pattern = without_bounds(key) if with_noun else None
+        return f"{quoted(pattern, 10 * most)} (as a regex)" if pattern else quoted(key, 10 * most)
+
     for verb, keys in (("add", added), ("remove", removed)):
         if not keys:
             continue
         if with_noun and not phrases:
             verb += " key" if len(keys) == 1 else " keys"
-        phrases.append(f"{verb} {listed((quoted(key, 10 * most) for key in keys), most)}")
+        phrases.append(f"{verb} {listed(map(spelled, keys), most)}")
     return ", ".join(phrases)
 
 

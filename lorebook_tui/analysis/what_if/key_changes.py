@@ -31,6 +31,13 @@ def bounded_key(pattern: str, *, ignores_case: bool = False, is_open_ended: bool
     return regex_key(as_a_word(pattern, is_open_ended=is_open_ended), ignores_case=ignores_case)
 
 
+def without_bounds(key: str) -> str | None:
+    """The pattern of a bounded key, which a person can read. It gives None for any other key."""
+    start, end = map(re.escape, as_a_word("\0").split("\0"))
+    found = re.fullmatch(f"/{start}(.+?)(?:{end})?/i?u", key)
+    return found[1] if found else None
+
+
 def with_key(entry: Entry, key: str) -> Change:
     return make_change(entry, "key", [*entry.keys, key])
 

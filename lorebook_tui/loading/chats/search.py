@@ -1,5 +1,6 @@
 """Finds where some words were said in a chat, in any letter case and any script."""
 
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
 
 _BEFORE, _AFTER = 60, 240
+# Those of Latin, Greek and Cyrillic letters. In other scripts a mark makes another word.
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 class Found(NamedTuple):
@@ -28,10 +31,13 @@ class Found(NamedTuple):
 
 
 def fold_case(text: str) -> str:
-    """The spelling under which texts are compared. Turkish pairs its dotted and dotless i otherwise than Unicode."""
+    """The spelling under which texts are compared. It has no capitals, accents or curly quotes, which people skip."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFC", text).casefold().replace("i\u0307", "i").replace("\u0131", "i")
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    # Turkish pairs its dotless i with our capital I.
+    plain = bare.replace("\u0131", "i").replace("’", "'").replace("“", '"').replace("”", '"')
+    return unicodedata.normalize("NFC", plain)
 
 
 def search_chat(path: Path, words: Sequence[str], progress: Progress) -> Found | None:

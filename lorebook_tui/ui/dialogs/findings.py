@@ -33,12 +33,19 @@ class FindingsDialog(Dialog[Finding]):
         key("q,c", "close", "Close", "Close"),
     ]
 
-    def __init__(self, live: LiveStory, changed: Signal[None], finder: Callable[[], _Work]) -> None:
-        """`finder` gives the work for the files as they are just then."""
+    def __init__(
+        self,
+        live: LiveStory,
+        changed: Signal[None],
+        finder: Callable[[], _Work],
+        is_partial: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`finder` gives the work for the files as they are just then. `is_partial` means that chats are unread."""
         super().__init__("Findings")
         self._live = live
         self._changed = changed
         self._finder = finder
+        self._is_partial = is_partial
         self._findings: list[Finding] = []
         self._unfolded: set[_Kind] = set()
         # A row stands for one finding, or for all of a kind.
@@ -66,7 +73,7 @@ class FindingsDialog(Dialog[Finding]):
 
     def _take(self, findings: list[Finding]) -> None:
         self._findings = findings
-        set_title(self.box, f"Findings: {totals(findings)}")
+        set_title(self.box, f"Findings{' so far' if self._is_partial() else ''}: {totals(findings)}")
         rows: list[Choice[list[Finding]]] = []
         for own in folded(findings):
             first = own[0]
@@ -89,7 +96,10 @@ class FindingsDialog(Dialog[Finding]):
 
     def _show_selected(self) -> None:
         own, story = self._list.selected, self._live.story
-        page = [self._job.status or [("Nothing to report.", "good")]]
+        nothing = (
+            ("The book's chats are not counted yet.", "dim") if self._is_partial() else ("Nothing to report.", "good")
+        )
+        page = [self._job.status or [nothing]]
         if own and story and not self._job.error:
             page = [[(own[0].text, "")]]
             if len(own) > 1:

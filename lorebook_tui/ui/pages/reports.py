@@ -66,7 +66,8 @@ def prompt_page(inspection: Inspection, generation: Generation, width: int) -> l
     """The budget comes first only if it cut something."""
     lines = outline_lines(outline_rows(inspection, generation), width)
     prompt = section(
-        "The prompt, in the order that the model read it", [[(sent_tokens(inspection, generation), "bold")], *lines]
+        "The prompt, in the order that the model read it",
+        [[(sent_tokens(inspection, generation), "bold"), (" of lore", "")], *lines],
     )
     budget = _budget_section(inspection, generation)
     return ([*budget, *prompt] if is_near_budget(generation) else [*prompt, *budget])[:-1]

@@ -307,7 +307,7 @@ class BookScreen(WorkScreen):
             return lambda _: findings
 
         if self._table.view:
-            dialog = FindingsDialog(self.live, self.redrawn, find)
+            dialog = FindingsDialog(self.live, self.redrawn, find, is_partial=lambda: self._counted is None)
             self.app.push_screen(dialog, lambda finding: self.select(finding.entry) if finding else None)
 
     def action_tune(self, only: Entry | None = None) -> None:

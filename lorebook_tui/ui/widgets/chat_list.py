@@ -24,10 +24,10 @@ def found_line(found: Found, lead_in: int = 60) -> Line:
 
 
 def summary_pieces(summary: BookSummary) -> Line:
-    tokens = summary.tokens_a_reply
+    tokens = summary.tokens
     return [
         (
-            "not played" if tokens is None else f"{about(tokens, summary.is_exact)} tokens a reply",
+            "not played" if tokens is None else f"{about(tokens, summary.is_exact)} tokens {summary.basis}",
             "dim" if tokens is None else "",
         ),
         (count(summary.problems, "problem"), "bold bad" if summary.problems else "good"),
@@ -73,9 +73,11 @@ class ChatList(RowList, can_focus=False):
         details = chat.details
         unit = ("entry", "entries") if chat.is_book else ("msg", "msg")
         length = "…" if details is None else "" if details.problem else count(details.messages, *unit)
+        # A book's summary needs more of a narrow screen than a chat's length does.
+        name_width = max(20, width * 3 // 10 if width >= _WIDE or not chat.is_book else 0)
         line: Line = [
             (f" {date_text(chat.date):<16} ", "dim"),
-            (fit(chat.path.stem.removeprefix(f"{chat.path.parent.name} - "), max(20, width * 3 // 10)), "bold"),
+            (fit(chat.path.stem.removeprefix(f"{chat.path.parent.name} - "), name_width), "bold"),
             (f"{length:>13} ", ""),
             ("list " if details and details.has_snapshots else "     ", "pin"),
         ]
@@ -84,7 +86,7 @@ class ChatList(RowList, can_focus=False):
             return [*line[:2], (" ", ""), *found_line(found, (width - width_of(line[:2])) // 4)]
         if chat.summary:
             (tokens, style), (problems, alarm) = summary_pieces(chat.summary)
-            line = [*line[: 3 if width >= _WIDE else 2], (f"{tokens:>23}  ", style), (f"{problems:<13}", alarm)]
+            line = [*line[: 3 if width >= _WIDE else 2], (f"{tokens:>25}  ", style), (f"{problems:<13}", alarm)]
         if details and details.parent:
             line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))
         last = (

@@ -91,7 +91,7 @@ class EnglishFalseHits:
         if any(key not in keys and key.swapcase() != key for key in plain_keys(entry)):
             # Case-Sensitive covers all of an entry's keys.
             change = replacing_keys(entry, keys, *map(self._with_its_capital, keys))
-        seen = f"which the chats use {count(len(mentions), 'time')}" if mentions else "which is everyday English"
+        seen = f"which the replies use {count(len(mentions), 'time')}" if mentions else "which is everyday English"
         evidence = f"{listed(map(quoted, keys))} also fires on {listed(quoted(key.lower()) for key in keys)}, {seen}."
         if not are_names:
             evidence += f" Take this only if {quoted(keys[0])} is a name."
@@ -184,10 +184,12 @@ class EnglishFalseHits:
         for key in keys:
             word, hits = trim(key).lower(), self._usage.of(entry.id)[HIT, key]
             wrong = [pair for pair in self._usage.detail(entry.id, INSIDE, key) if not _is_meant(word, pair[0].lower())]
+            if self._is_cut_short(word):
+                wrong = [pair for pair in wrong if not pair[0].lower().startswith(word)]
             times = sum(times for _, times in wrong)
             if misfires(times, hits):
                 inside = listed((quoted(other) for other, _ in wrong), _MOST_EXAMPLES)
-                evidence = f"{times:,} of the {count(hits, 'hit')} of {quoted(key)} were inside {inside}."
+                evidence = f"{quoted(key)} was inside {inside} in {times:,} of the {hits:,} replies that it fired."
             elif not self._sources.has_long_chats(entry) and (holders := _everyday_holders(word)[:_MOST_EXAMPLES]):
                 evidence = f"{quoted(key)} also fires inside everyday words, such as {listed(map(quoted, holders))}."
             else:
@@ -199,10 +201,19 @@ class EnglishFalseHits:
             return KeyAdvice(entry, changes, evidence, is_sure=not has_stem, mentions=mentions, finding=KEY_INSIDE_WORD)
         return None
 
+    def _is_cut_short(self, key: str) -> bool:
+        """Whether a key is no word itself, and only begins one of the entry's title, as "necro" does."""
+        title = words_in(self._entry.comment.lower())
+        return is_rare(key) and key not in title and any(word.startswith(key) for word in title)
+
     def _rightly_caught(self, keys: list[str]) -> list[str]:
         """The longer words that these keys are meant to match. With Whole Words on, they need keys of their own."""
-        inside = ((key, longer) for key in keys for longer, _ in self._usage.detail(self._entry.id, INSIDE, key))
-        seen = [longer for key, longer in inside if _is_meant(trim(key).lower(), longer.lower())]
+        words = (self._words.told + self._words.typed).most_common()
+        inside = (
+            (key, word) for key in (trim(key).lower() for key in keys) for word, _ in words if key in word.lower()
+        )
+        meant = (word for key, word in inside if word.lower() != key and _is_meant(key, word.lower()))
+        seen = [word for word in meant if self._sources.is_matched(self._entry, word)]
         usual = (form for key in map(trim, keys) for form in self._book.plurals_of(key) if key in form)
         return list({form.lower(): form for form in (*seen, *usual)}.values())
 

@@ -233,8 +233,17 @@ class Inflected(Language):
             for each in spread(missed, _MENTIONS_READ)
             for other in self.sources.rivals(each.found[0], entry)
         )
-        is_sure = not is_anothers_key and (key[0].isupper() or " " in key or len(missed) >= BORNE_OUT)
+        is_borne_out = key[0].isupper() or " " in key or len(missed) >= BORNE_OUT
+        is_sure = is_borne_out and not (is_anothers_key or self._may_be_another_word(entry, key, missed))
         return Form(regex, f"forms of {briefly(key)}", missed, is_sure)
+
+    def _may_be_another_word(self, entry: Entry, key: str, mentions: list[Mention]) -> bool:
+        """Whether the entry has the key only as a name, as Вера, while the model writes it as a plain word."""
+        if not (self._capitals_show_names and key.isalpha() and key[0].isupper()):
+            return False
+        in_its_text = {self.fold(word) for word in words_in(entry.content) if word.islower()}
+        is_plain = any(each.is_lower_case and not each.is_typed for each in mentions)
+        return is_plain and in_its_text.isdisjoint(self._forms_of(key))
 
     def _is_a_free_name(self, word: str, entry: Entry) -> bool:
         """Whether the chats use the word as a name, and no other entry has it in a key or its title."""

@@ -70,7 +70,10 @@ class _DeliveryDialog(Reader[None]):
 
     def show(self, delivery: Delivery) -> None:
         self.delivery = delivery
-        self.pane.show(self.page(self._copier.outcome if delivery.text == self._copied.text else []))
+        about_the_copy = self._copier.outcome if delivery.text == self._copied.text else []
+        if self._copied.text not in ("", delivery.text):
+            about_the_copy = [("The book has changed since you copied this. Press y to copy it again. ", "bold warn")]
+        self.pane.show(self.page(about_the_copy))
         self.refresh_bindings()
         if self._copies_at_once and delivery.text:
             self._copies_at_once = False
