@@ -69,3 +69,8 @@ _SENTENCE = re.compile(r"[.!?。！？]\s*$|(\S+\s+){7}")
 def is_sentence(key: str) -> bool:
     """Scripts inject whole sentences to call up an entry."""
     return _SENTENCE.search(key[:300]) is not None
+
+
+def last_words(text: str, most: int) -> str:
+    """The end of a text that leads up to something, cut at a space if it has more than so many characters."""
+    return text if len(text) <= most else "…" + text[-most:].split(" ", 1)[-1]

@@ -235,9 +235,9 @@ def outline_lines(rows: list[OutlineRow], width: int) -> list[Line]:
 
 def cost_phrases(costs: Costs, *, is_brief: bool) -> list[str]:
     """The three costs of a book, as in "every reply 1,185 tokens (16 entries)"."""
-    key = costs.costliest_key
     named = {"every reply": costs.every_reply, "first reply": costs.first_reply}
-    named[f"{'key' if is_brief else 'costliest key'} {quoted(key.said, 16 if is_brief else 40)}" if key else ""] = key
+    if key := costs.costliest_key:
+        named[f"key {quoted(key.said, 16)}" if is_brief else f"costliest key {quoted(key.said, 40)}"] = key
     return [
         f"{name} {about(cost.tokens, costs.is_exact)}"
         + ("" if is_brief else f" ({count(len(cost.entries), 'entry', 'entries')})")

@@ -9,7 +9,7 @@ from builders import DEMO_FOLDER, entry, exchanges, recording, reply, user, user
 from driving import inspector
 
 from lorebook_tui.cli import launch
-from lorebook_tui.loading.chats.search import fold_case, search_chat
+from lorebook_tui.loading.chats.search import search_chat, search_spelling
 from lorebook_tui.models.progress import no_progress
 
 
@@ -32,7 +32,7 @@ from lorebook_tui.models.progress import no_progress
 )
 def test_a_search_ignores_case_in_any_script(tmp_path, said, typed, marked):
     chat = write_chat(tmp_path / "a.jsonl", [reply(), user(said), reply()])
-    found = search_chat(chat, fold_case(typed).split(), no_progress)
+    found = search_chat(chat, search_spelling(typed).split(), no_progress)
     assert (found and (found.turn.message, found.words)) == (marked and (1, marked))
 
 

@@ -75,8 +75,8 @@ def _proposed(given: PlanInput) -> list[Step]:
     for code, kind in STEP_KINDS.items():
         own = [step._replace(kind=code) for step in kind.propose(given) if given.only in (None, step.entry)]
         own = [step for step in own if ambiguous.isdisjoint(change.entry for change in step.changes)]
-        steps += [step for step in own if step.is_recommended or step.is_reported]
-        steps += [step for step in own if not (step.is_recommended or step.is_reported)][: kind.most_offered]
+        steps += [step for step in own if step.is_always_shown]
+        steps += [step for step in own if not step.is_always_shown][: kind.most_offered]
     return steps
 
 
@@ -90,8 +90,8 @@ def measured(plan: Plan, survey: Survey, progress: Progress) -> Plan:
         cured = iter(_effects(survey._replace(changes=(*survey.changes, *cure)), progress, of_entries))
         steps = [step._replace(once_cured=next(cured)) if step.entry else step for step in steps]
     # A ticked step stays, since the whole has been measured with it.
-    kept = [step for step in steps if step.is_recommended or step.is_reported]
-    optional = [step for step in steps if not (step.is_recommended or step.is_reported)]
+    kept = [step for step in steps if step.is_always_shown]
+    optional = [step for step in steps if not step.is_always_shown]
     for code, kind in STEP_KINDS.items():
         offered = kind.keep([step for step in optional if step.kind == code], plan.book)
         unseen = [step for step in offered if step.entry and step.changes_nothing]

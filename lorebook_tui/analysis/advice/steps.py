@@ -61,6 +61,10 @@ class Step(NamedTuple):
     once_cured: Effect | None = None
 
     @property
+    def is_always_shown(self) -> bool:
+        return self.is_recommended or self.is_reported
+
+    @property
     def moved(self) -> tuple[int, int]:
         """How many times an entry comes into a reply, and how many times one goes, with any flood cured."""
         effect = self.once_cured or self.effect
@@ -202,14 +206,16 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
     greatest = (entry for entry in hubs if through[entry] >= _SHARE_OF_THE_GREATEST * through[hubs[0]])
     few = [entry for entry in flood.constants or islice(greatest, _FEW_HUBS) if entry not in spared]
     everything = _feeding_nothing(entry for entry in book.entries if entry not in spared)
-    if few and (flood.constants or _saves_nearly_as_much(*given.try_out([_feeding_nothing(few), everything]))):
+    # Each trial replays all the chats, so the whole book's is made once at most.
+    effects = given.try_out([_feeding_nothing(few), everything]) if few and not flood.constants else []
+    if few and (flood.constants or _saves_nearly_as_much(*effects)):
         title = f"Prevent further recursion in {listed((one_line(entry.name, 30) for entry in few), _FEW_HUBS)}"
         evidence = f"{flood.text} Most of that starts from the text of what this step changes."
         yield Step(None, _feeding_nothing(few), title, evidence, flood.is_problem)
     elif not spared:
         title = "Prevent further recursion in every entry"
         yield Step(None, everything, title, f"{flood.text} {_ON_THEIR_OWN}", flood.is_problem)
-    elif everything and (not usage.replies_with[book.name] or given.try_out([everything])[0].lost):
+    elif everything and (not usage.replies_with[book.name] or (effects or given.try_out([everything]))[-1].lost):
         title = f"Prevent further recursion in {len(everything):,} of {len(book.entries):,} entries"
         evidence = f"{flood.text} The step spares the entries that lead to one which only recursion can bring in."
         yield Step(None, everything, title, evidence, flood.is_problem)

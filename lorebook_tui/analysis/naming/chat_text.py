@@ -13,6 +13,7 @@ from lorebook_tui.analysis.naming.words import Words
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.chat import Message
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import last_words
 
 # A year of chats says little that its newest two million characters do not.
 MOST_CHARACTERS = 2_000_000
@@ -52,9 +53,7 @@ class Mention(NamedTuple):
         return self.found.string[self.found.end() : self.found.end() + _AROUND].partition("\0")[0]
 
     def quote(self) -> Quote:
-        start, rest = _SENTENCE_END.split(self.before)[-1], self.after
-        if len(start) > _LEAD_IN:
-            start = "…" + start[-_LEAD_IN:].split(" ", 1)[-1]
+        start, rest = last_words(_SENTENCE_END.split(self.before)[-1], _LEAD_IN), self.after
         if end := _SENTENCE_END.search(rest):
             rest = rest[: end.end()]
         elif len(rest) == _AROUND:

@@ -82,6 +82,11 @@ class NewEntry(NamedTuple):
     book: str
     key: str
 
+    @property
+    def target(self) -> "NewEntry":
+        """What the step is of, as for an edit. An entry that does not exist yet is known only by its book and key."""
+        return self
+
     def step(self) -> str:
         return f"In {quoted(self.book)}: add a new entry with the Primary Keyword {quoted(self.key)}."
 

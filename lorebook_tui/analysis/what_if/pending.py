@@ -153,7 +153,7 @@ class PendingChanges:
 
     def take_out(self, steps: Iterable[Edit | NewEntry]) -> None:
         """The user now has these in some form."""
-        taken = {step.target if isinstance(step, Edit) else step for step in steps}
+        taken = {step.target for step in steps}
         self._taken_out |= {each for each in (*self.tried, *self._expected) if (each.entry, each.name) in taken}
         self._taken_out |= {each for each in self._new_entries if each in taken}
 

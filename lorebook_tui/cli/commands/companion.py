@@ -6,9 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lorebook_tui.cli.options import (
-    SharedFlags,
-)
+from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.loading.evidence.companion_files import install_companion, remove_companion
 from lorebook_tui.loading.files.user_folder import user_folders_in
 from lorebook_tui.models.errors import InputError

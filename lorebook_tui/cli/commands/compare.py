@@ -11,18 +11,13 @@ from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import apply_changes
 from lorebook_tui.analysis.what_if.descriptions import describe_all
 from lorebook_tui.analysis.what_if.difference import book_difference
-from lorebook_tui.cli.options import (
-    AsJson,
-    SharedFlags,
-)
+from lorebook_tui.cli.options import AsJson, SharedFlags
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import request_for, session
 from lorebook_tui.loading.opening import in_place_of, open_book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.output.book_documents import compare_document
-from lorebook_tui.output.book_reports import (
-    print_comparison,
-)
+from lorebook_tui.output.book_reports import print_comparison
 
 
 def run(

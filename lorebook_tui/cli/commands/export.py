@@ -5,13 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lorebook_tui.cli.options import (
-    ChatPath,
-    Force,
-    MessageNumber,
-    SharedFlags,
-    SwipeNumber,
-)
+from lorebook_tui.cli.options import ChatPath, Force, MessageNumber, SharedFlags, SwipeNumber
 from lorebook_tui.cli.output import complain, print_json
 from lorebook_tui.cli.session import session
 from lorebook_tui.output.export import choose_view, export_document, write_export

@@ -9,22 +9,14 @@ from lorebook_tui.analysis.views.versions import KeptBook, in_a_few_words
 from lorebook_tui.analysis.what_if.delivery import NEEDS_MORE, deliver, deliver_version
 from lorebook_tui.analysis.what_if.difference import book_difference
 from lorebook_tui.analysis.what_if.patch import HOW_TO_SWAP, edits_of, patched_copy, unpatchable
-from lorebook_tui.cli.options import (
-    AsScript,
-    BookPath,
-    Force,
-    SharedFlags,
-    at_most_one,
-)
+from lorebook_tui.cli.options import AsScript, BookPath, Force, SharedFlags, at_most_one
 from lorebook_tui.cli.output import complain
 from lorebook_tui.cli.scripts import print_script, say_what_is_left
 from lorebook_tui.cli.session import reporting, request_for, session
 from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.opening import install_for, open_book
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.output.book_reports import (
-    print_steps,
-)
+from lorebook_tui.output.book_reports import print_steps
 from lorebook_tui.output.readable import print_sections
 
 

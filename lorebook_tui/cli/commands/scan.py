@@ -7,10 +7,7 @@ import typer
 
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.what_if.typed import with_typed_messages
-from lorebook_tui.cli.options import (
-    AsJson,
-    SharedFlags,
-)
+from lorebook_tui.cli.options import AsJson, SharedFlags
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import session
 from lorebook_tui.loading.opening import open_either

@@ -9,22 +9,11 @@ from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.advice.suggest import suggest as find
 from lorebook_tui.analysis.explain.unlinked import explain_elsewhere
 from lorebook_tui.analysis.selection import NoSuchEntryError, require_entry, require_turn
-from lorebook_tui.cli.options import (
-    AsJson,
-    ChatPath,
-    EntryName,
-    MessageNumber,
-    SharedFlags,
-    SwipeNumber,
-)
+from lorebook_tui.cli.options import AsJson, ChatPath, EntryName, MessageNumber, SharedFlags, SwipeNumber
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import session
-from lorebook_tui.output.book_documents import (
-    suggest_document,
-)
-from lorebook_tui.output.book_reports import (
-    print_advice,
-)
+from lorebook_tui.output.book_documents import suggest_document
+from lorebook_tui.output.book_reports import print_advice
 
 
 class Want(StrEnum):

@@ -6,16 +6,11 @@ from typing import Annotated
 import typer
 
 from lorebook_tui.analysis.expectations import run_expectations
-from lorebook_tui.cli.options import (
-    AsJson,
-    SharedFlags,
-)
+from lorebook_tui.cli.options import AsJson, SharedFlags
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import reporting, request_for
 from lorebook_tui.output.book_documents import expectations_document
-from lorebook_tui.output.book_reports import (
-    print_outcomes,
-)
+from lorebook_tui.output.book_reports import print_outcomes
 
 
 def run(

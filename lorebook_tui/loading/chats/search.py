@@ -12,6 +12,7 @@ from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.text import last_words
 
 _BEFORE, _AFTER = 60, 240
 # Those of Latin, Greek and Cyrillic letters. In other scripts a mark makes another word.
@@ -30,7 +31,7 @@ class Found(NamedTuple):
     messages: int
 
 
-def fold_case(text: str) -> str:
+def search_spelling(text: str) -> str:
     """The spelling under which texts are compared. It has no capitals, accents or curly quotes, which people skip."""
     if text.isascii():
         return text.lower()
@@ -52,7 +53,7 @@ def search_chat(path: Path, words: Sequence[str], progress: Progress) -> Found |
         ((phrase not in text, index != message.chosen), Turn(message.number, index))
         for message in chat.messages
         for index, swipe in enumerate(message.swipes)
-        if (text := fold_case(swipe.text if index != message.chosen else message.text))
+        if (text := search_spelling(swipe.text if index != message.chosen else message.text))
         and all(word in text for word in words)
     ]
     if not matches:
@@ -66,8 +67,7 @@ def search_chat(path: Path, words: Sequence[str], progress: Progress) -> Found |
 def _line_with(text: str, words: str) -> tuple[str, str, str]:
     text = unicodedata.normalize("NFC", text)
     # Folding can change a length, as it does from ß to ss.
-    ends, at = list(accumulate(len(fold_case(sign)) for sign in text)), fold_case(text).find(words)
+    ends, at = list(accumulate(len(search_spelling(sign)) for sign in text)), search_spelling(text).find(words)
     start, end = bisect_right(ends, at), bisect_left(ends, at + len(words)) + 1
-    before = text[:start].rpartition("\n")[2]
-    before = "…" + before[-_BEFORE:].split(" ", 1)[-1] if len(before) > _BEFORE else before
+    before = last_words(text[:start].rpartition("\n")[2], _BEFORE)
     return before, text[start:end], text[end : end + _AFTER].partition("\n")[0]

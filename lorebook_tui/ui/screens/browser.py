@@ -13,7 +13,7 @@ from textual.timer import Timer
 
 from lorebook_tui.analysis.views.book_summaries import of_a_download, of_a_user_folder
 from lorebook_tui.analysis.views.versions import KeptBook
-from lorebook_tui.loading.chats.search import Found, fold_case, search_chat
+from lorebook_tui.loading.chats.search import Found, search_chat, search_spelling
 from lorebook_tui.loading.library import BookSummary, ChatFile, Details, list_files, read_file_details
 from lorebook_tui.loading.opening import Request, install_for
 from lorebook_tui.models.errors import InputError
@@ -49,7 +49,7 @@ def _one_batch(
 
 def _words_to_find(file: ChatFile, words: list[str]) -> list[str]:
     """The words that the file's owner and name do not have. So "mira marzipan" looks in Mira's chats."""
-    names = fold_case(f"{file.owner} {file.path.stem}")
+    names = search_spelling(f"{file.owner} {file.path.stem}")
     return [word for word in words if word not in names]
 
 
@@ -171,12 +171,12 @@ class BrowserScreen(Screen[None]):
 
     @property
     def _unsearched(self) -> list[ChatFile]:
-        words = fold_case(self._filter).split()
+        words = search_spelling(self._filter).split()
         chats = (chat for chat in self._chats if not chat.is_book and chat not in self._found)
         return [chat for chat in chats if _words_to_find(chat, words)] if words else []
 
     def _search_more(self) -> None:
-        words = fold_case(self._filter).split()
+        words = search_spelling(self._filter).split()
 
         def search(chat: ChatFile, progress: Progress) -> Found | None:
             return search_chat(chat.path, _words_to_find(chat, words), progress)
@@ -198,10 +198,10 @@ class BrowserScreen(Screen[None]):
         self._read_more()
 
     def _arrange(self) -> None:
-        words = fold_case(self._filter).split()
+        words = search_spelling(self._filter).split()
 
         def matches(chat: ChatFile) -> bool:
-            preview = fold_case(chat.details.last_line) if chat.details else ""
+            preview = search_spelling(chat.details.last_line) if chat.details else ""
             return bool(self._found.get(chat)) or all(word in preview for word in _words_to_find(chat, words))
 
         chats = list(filter(matches, self._chats)) if words else self._chats

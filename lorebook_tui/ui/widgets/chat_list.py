@@ -3,7 +3,7 @@ from collections.abc import Mapping
 
 from lorebook_tui.loading.chats.search import Found
 from lorebook_tui.loading.library import BookSummary, ChatFile
-from lorebook_tui.models.text import Line, about, count
+from lorebook_tui.models.text import Line, about, count, last_words
 from lorebook_tui.ui.look import clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -19,7 +19,7 @@ def date_text(moment: float) -> str:
 
 
 def found_line(found: Found, lead_in: int = 60) -> Line:
-    before = found.before if len(found.before) <= lead_in else "…" + found.before[-lead_in:].split(" ", 1)[-1]
+    before = last_words(found.before, lead_in)
     return [(f"#{found.turn.message} ", "key"), (before, ""), (found.words, "mark"), (found.after, "")]
 
 

@@ -85,10 +85,8 @@ class _DeliveryDialog(Reader[None]):
         return bool(needs.get(action, True))
 
     def _script_is_taken(self, delivery: Delivery) -> None:
-        by_hand = {step.target if isinstance(step, Edit) else step for step in delivery.by_hand}
-        self.when_taken(
-            step for step in delivery.steps if (step.target if isinstance(step, Edit) else step) not in by_hand
-        )
+        by_hand = {step.target for step in delivery.by_hand}
+        self.when_taken(step for step in delivery.steps if step.target not in by_hand)
 
     def action_copy_script(self) -> None:
         self._copied = self.delivery
