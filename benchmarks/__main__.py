@@ -74,6 +74,15 @@ def commands(long: Path, heavy: Path, longer: Path) -> None:
     memory("`export heavy`", 100, *export)
 
 
+def full_context(folder: Path) -> None:
+    small, large = (workloads.write_full_context(folder / f"full {size}", size) for size in (16_000, 200_000))
+    for flags in (["--json"], ["--prompt", "--json"]):
+        ours, usual = in_turns(command("replay", large, *flags), command("replay", small, *flags), runs=5)
+        ratio(f"`replay full {' '.join(flags)}` at 200,000 tokens", ours, "at 16,000", usual, 1.5)
+    memory("`replay full --prompt --json`", 200, "replay", large, "--prompt", "--json")
+    memory("`replay full --prompt`", 200, "replay", large, "--prompt")
+
+
 def install(folder: Path, long: Path) -> None:
     once, tenfold = (played_workloads.write_install(folder / f"install {scale}", scale) for scale in (1, 10))
     usage = command("usage", once / "Book0.json", "--json")
@@ -155,7 +164,17 @@ def speed_ups(folder: Path, long: Path, heavy: Path) -> None:
 def main() -> None:
     # An installed package has its bytecode; a clone may not.
     compileall.compile_dir(ROOT / "lorebook_tui", quiet=1)
-    parts = sys.argv[1:] or ["commands", "hard", "books", "install", "evidence", "screens", "incremental", "speed-ups"]
+    parts = sys.argv[1:] or [
+        "commands",
+        "context",
+        "hard",
+        "books",
+        "install",
+        "evidence",
+        "screens",
+        "incremental",
+        "speed-ups",
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ |= {"LOREBOOK_TUI_CONFIG": scratch, "LOREBOOK_TUI_HISTORY": str(folder / "history")}
@@ -164,6 +183,8 @@ def main() -> None:
         print("| Work | Measured | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|")
         if "commands" in parts:
             commands(long, heavy, workloads.write_workload("long", folder / "longer", scale=10))
+        if "context" in parts:
+            full_context(folder)
         if "hard" in parts:
             hard_books(folder)
         if "books" in parts:

@@ -99,6 +99,21 @@ def usual_settings() -> dict[str, Any]:
     }  # fmt: skip
 
 
+def write_full_context(folder: Path, context: int) -> Path:
+    """`long` on chat completion, with examples that the history pushes out. Its lore has one budget at any size."""
+    chat = write_workload("long", folder)
+    book = json.loads((folder / "worlds" / "Atlas.json").read_text(encoding="utf-8"))
+    for entry in book["entries"].values():
+        if entry["uid"] % 20 == 19:
+            entry |= {"position": 5, "content": "{{char}}: " + entry["content"]}
+    write_json(folder / "worlds" / "Atlas.json", book)
+    settings = usual_settings()
+    settings["world_info_settings"] |= {"world_info_budget": 100, "world_info_budget_cap": 8000}
+    preset = {"openai_max_context": context, "openai_max_tokens": 300, "openai_model": "gpt-4o"}
+    write_json(folder / "settings.json", settings | {"main_api": "openai", "oai_settings": preset})
+    return chat
+
+
 def write_workload(shape: str, folder: Path, scale: float = 1) -> Path:
     """Returns the path of the chat. `scale` multiplies the number of messages."""
     turns, size = SHAPES[shape]

@@ -5,7 +5,8 @@ from itertools import pairwise
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.settings import SCAN_SETTINGS
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import listed, quoted
 
 
@@ -18,6 +19,8 @@ def setup_differences(old: Setup, new: Setup) -> list[str]:
     ]
     if old.global_books != new.global_books:
         found.append(f"global books now {listed(map(quoted, new.global_books)) or 'none'}")
+    if old.chat_book != new.chat_book:
+        found.append(f"the chat's book now {quoted(new.chat_book) if new.chat_book else 'none'}")
     is_same_cast = old.speaker.card_stem == new.speaker.card_stem and old.persona.name == new.persona.name
     others = {
         "the persona's details": is_same_cast and old.persona != new.persona,

@@ -11,7 +11,8 @@ from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Assumption, Story
 from lorebook_tui.models.text import listed, quoted
 
 # The share of a new book's contents that another must have too, for it to look like a version of that one.
@@ -70,13 +71,14 @@ class BookLinker:
         self._progress = progress
         self._linked: list[str] = []
         self._guessed: list[str] = []
-        self.suppressed: dict[str, str] = {}
+        self._suppressed: list[str] = []
 
     def survey(self, setups: list[Setup], links_are_complete: bool) -> None:
         """Takes in every setup of the chat, before any is linked."""
         kinds = [[setup.chat_book, setup.persona.book] for setup in setups]
         kinds += [list(setup.speaker.books) for setup in setups] + [list(setup.global_books) for setup in setups]
-        self._linked = list(dict.fromkeys(filter(None, chain(*kinds))))
+        self._suppressed = list(dict.fromkeys(name for setup in setups for name in setup.suppressed_books))
+        self._linked = list(dict.fromkeys(filter(None, chain(*kinds, self._suppressed))))
         unlinked = [name for name in self._chat.books_in_snapshots if name not in self._linked]
         if not links_are_complete:
             self._guessed = unlinked
@@ -92,18 +94,14 @@ class BookLinker:
         return [name for name in self._given if name not in self._linked]
 
     def link(self, setup: Setup) -> Setup:
-        setup = replace(setup, global_books=(*setup.global_books, *self._guessed))
-        for extension in EXTENSIONS:
-            setup, suppressed = extension.adjust(setup, self._chat, self._install.settings)
-            self.suppressed |= suppressed
-        return replace(setup, global_books=(*setup.global_books, *self._added))
+        return replace(setup, global_books=(*setup.global_books, *self._guessed, *self._added))
 
     def assumptions(self) -> Iterator[Assumption]:
         if self._guessed:
             text = f"Snapshots name {listed(map(quoted, self._guessed))}; scanned as a global book."
             yield Assumption(text, "The chat's user folder, given with --data-dir, would show how it is linked.")
         for extension in EXTENSIONS:
-            yield from extension.assumptions(self._chat, self._install.settings, list(self.suppressed))
+            yield from extension.assumptions(self._chat, self._install.settings, self._suppressed)
 
     def books(self) -> dict[str, Book]:
         books, failures = dict(self._given), {}

@@ -12,7 +12,7 @@ from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.evidence.companion_files import update_warnings
 from lorebook_tui.loading.evidence.gathering import with_evidence
-from lorebook_tui.loading.extensions.registry import EXTENSIONS, effects_of, reaches_in
+from lorebook_tui.loading.extensions.registry import EXTENSIONS, Reaches
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
@@ -31,7 +31,6 @@ from lorebook_tui.loading.planning import Planner
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, EntryId, with_old_entries
 from lorebook_tui.models.errors import InputError
-from lorebook_tui.models.extension import Reach
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.story import BookStory, FolderStory, Story
 from lorebook_tui.models.text import quoted
@@ -230,7 +229,7 @@ def build_story(
     given: dict[str, Book],
     progress: Progress,
     shape: type[Story] = Story,
-) -> tuple[Story, dict[str, Reach]]:
+) -> tuple[Story, Reaches]:
     """The story as the files are today, and what extensions that are not modelled can have done to it."""
     chat = with_attached_files(chat, install)
     planner = Planner(chat, group, install)
@@ -252,18 +251,15 @@ def build_story(
     for extension in EXTENSIONS:
         written |= extension.written_during(chat, story.setup.chat_book, books.values())
     of_backups = install.settings_history.warnings if install.settings_history else []
-    reaches = reaches_in(story, install.settings, list(books.values()))
-    extension_effects = effects_of(reaches)
+    reaches = Reaches(chat, list(books.values()), install.settings)
+    story = story.with_setups(lambda setup: replace(linker.link(setup), written_after=written))
     story = replace(
-        story.with_setups(
-            lambda setup: replace(linker.link(setup), written_after=written, extension_effects=extension_effects)
-        ),
+        reaches.with_effects(story),
         books=books,
         personas=tuple(persona.name for persona in install.settings.personas()),
         other_copies=OtherCopies(install.folder, story.setup.speaker.card_stem, tuple(books)),
         model=install.settings.connection().model,
-        not_modelled=tuple(reaches),
-        suppressed_books=linker.suppressed,
+        not_modelled=reaches.names_in(story.scans),
         warnings=tuple(
             dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups, *update_warnings(install)))
         ),

@@ -9,7 +9,9 @@ from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.setups import SetupMaker
 from lorebook_tui.models.chat import REPLY, TOOL_CALL, USER, Chat, Message, Swipe, Turn, speaker_key
-from lorebook_tui.models.story import Assumption, Occasion, PlannedScan, Setup
+from lorebook_tui.models.planned_scan import Occasion, PlannedScan
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import quoted
 
 _PAUSE_SECONDS = 3600
@@ -69,10 +71,10 @@ class Planner:
         summaries: tuple[str, ...], previous: Any,
     ) -> PlannedScan:  # fmt: skip
         setup = today = self.setups.setup(self._settings, speaker, sent, swipe)
-        other = None
+        settings, other = self._settings, None
         if self._history:
             then = self._history.at(parse_date(swipe and swipe.date))
-            setup = self.setups.setup(then.likely, speaker, sent, swipe)
+            settings, setup = then.likely, self.setups.setup(then.likely, speaker, sent, swipe)
             other = self.setups.setup(then.other, speaker, sent, swipe) if then.other else None
             if then.is_before_every_copy:
                 text = "The oldest copy of the settings in backups stands in where no copy is old enough."
@@ -85,7 +87,7 @@ class Planner:
         if turn.swipe < 0 and not (swipe and swipe.api):
             model = self._settings.connection().model
         occasion = Occasion(trigger, model, summaries, "", is_after_pause)
-        return PlannedScan(turn, setup, occasion, today, None if other is setup else other)
+        return PlannedScan(turn, setup, occasion, today, None if other is setup else other, settings=settings)
 
     def _note(self, turn: Turn, text: str, remedy: str) -> None:
         if turn.swipe >= 0:

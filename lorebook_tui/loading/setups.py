@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from lorebook_tui.loading.extensions.ztracker import tracker_settings
+from lorebook_tui.loading.extensions.registry import EXTENSIONS
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.loading.files.user_folder import Group
 from lorebook_tui.loading.install.install import Install
@@ -13,7 +13,7 @@ from lorebook_tui.loading.install.tokenizers import with_file
 from lorebook_tui.models.chat import Chat, Message, Swipe
 from lorebook_tui.models.javascript import is_set, stringify, to_text
 from lorebook_tui.models.preset import Injection
-from lorebook_tui.models.story import Persona, Setup
+from lorebook_tui.models.setup import Persona, Setup
 
 _PLACE_FIELDS = ("position", "depth", "role")
 
@@ -60,7 +60,7 @@ class SetupMaker:
         persona = settings.persona_in(named[0]) if named else self.usual_persona(settings)
         # The message has the name of that time, which outlives a persona that is renamed or deleted.
         name = (named and named[1]) or persona.name or self.signed or "User"
-        return Setup(
+        setup = Setup(
             scan=settings.scan(api),
             tokenizer=with_file(settings.tokenizer(connection), install.program, install.folder),
             persona=persona._replace(name=name),
@@ -82,5 +82,10 @@ class SetupMaker:
             summary_place=settings.summary_place(),
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
-            inserter=tracker_settings(settings, self._chat),
         )
+        for extension in EXTENSIONS:
+            adjusted = extension.adjust(setup, self._chat, settings)
+            # Settings outlive an uninstalled extension, and one that leaves no trace in a chat has only those.
+            is_gone = adjusted.scan != setup.scan and install.lacks_interceptor(extension.interceptor)
+            setup = setup if is_gone else adjusted
+        return setup

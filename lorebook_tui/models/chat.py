@@ -81,6 +81,8 @@ class Extras(NamedTuple):
     captions: tuple[str, ...] = ()
     reasoning: str = ""
     summary: str = ""
+    # How many pictures, videos and sounds it has.
+    media: int = 0
     # What the user sees in its place, such as a translation.
     shown: str = ""
     # SillyTavern's editor has saved it, at some time.
@@ -159,6 +161,20 @@ class Chat:
     @cached_property
     def has_states(self) -> bool:
         return any(message.states for message in self.messages)
+
+    @cached_property
+    def first_traces(self) -> dict[str, int]:
+        """For each field in which an extension has left its data, the first message that has it."""
+        return {name: message.number for message in reversed(self.messages) for name in message.extras.traces}
+
+    @cached_property
+    def hidden_messages(self) -> list[int]:
+        """Those that a scan read until they were hidden."""
+        return [message.number for message in self.messages if message.hidden and message.scanned]
+
+    @cached_property
+    def messages_with_media(self) -> list[int]:
+        return [message.number for message in self.messages for _ in range(message.extras.media)]
 
     def label(self, turn: Turn) -> str:
         """`#8`, or `#8 swipe 2/3` where there is more than one."""

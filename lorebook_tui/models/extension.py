@@ -1,30 +1,19 @@
 """The hooks through which an extension of SillyTavern can change a scan. `loading/extensions` has the extensions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
-from lorebook_tui.models.chat import Chat
+from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, PlannedScan, Setup
+from lorebook_tui.models.settings import StoredSettings
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Assumption
 
 _VARIABLE_SCOPES = ("message", "chat", "character", "preset", "global")
 # Their values are not in the files, but they are no mistake.
 TAVERN_HELPER_MACROS = tuple(f"{verb}_{scope}_variable" for verb in ("get", "format") for scope in _VARIABLE_SCOPES)
-
-
-class StoredSettings(Protocol):
-    """What an extension may ask of settings.json."""
-
-    def extension(self, name: str) -> dict[str, Any]: ...
-
-    def running(self, name: str) -> dict[str, Any]: ...
-
-    @property
-    def api(self) -> str: ...
-
-    @property
-    def disabled_extensions(self) -> Sequence[str]: ...
 
 
 class Clues(NamedTuple):
@@ -33,8 +22,10 @@ class Clues(NamedTuple):
     chat: Chat
     settings: StoredSettings
     books: list[Book]
-    # For each of the extensions' `trace_fields`, the first message that has it.
-    traces: dict[str, int]
+
+    @property
+    def traces(self) -> dict[str, int]:
+        return self.chat.first_traces
 
     @property
     def entries(self) -> Iterator[Entry]:
@@ -50,6 +41,15 @@ class Reach(NamedTuple):
     touches: Callable[[PlannedScan], object] | None = None
 
 
+class DatedHide(NamedTuple):
+    """An extension's own note of messages that it hid."""
+
+    first: int
+    last: int
+    # When it began to hide them, in seconds since the epoch.
+    moment: float
+
+
 class Extension:
     name = ""
     # Its keys in `extension_settings`. What others keep there is let go as the file is read.
@@ -58,6 +58,8 @@ class Extension:
     trace_fields: tuple[str, ...] = ()
     # The names that its folder gets when it is installed, if a book can need it.
     folders: tuple[str, ...] = ()
+    # The `generate_interceptor` of its manifest, if it has one that we allow for.
+    interceptor = ""
     # For one that is not modelled: what it can do, in words that follow "NAME can".
     can = ""
 
@@ -76,9 +78,16 @@ class Extension:
         """A sentence for the explanation of an entry that was sent, if the extension changes what that means."""
         return ""
 
-    def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> tuple[Setup, dict[str, str]]:
-        """The setup as the extension runs it, and each book that it keeps out of the scan, with the cause."""
-        return setup, {}
+    def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> Setup:
+        """The setup as the extension runs it. `settings` are those of the setup's own time."""
+        return setup
+
+    def dated_hides(self, chat: Chat, warnings: list[str]) -> list[DatedHide]:
+        """The hides that it has noted in the chat, the oldest first."""
+        return []
+
+    def has_hidden(self, message: Message) -> bool:
+        return False
 
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:
         return ()

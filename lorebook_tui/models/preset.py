@@ -66,6 +66,20 @@ class Examples(Enum):
     PUSHED_OUT, PINNED, NEVER = range(3)
 
 
+class Names(Enum):
+    """Which messages start with their speaker's name in the prompt."""
+
+    NONE, OF_A_GROUPS_MEMBERS, ALL = range(3)
+
+
+class Reshaper(NamedTuple):
+    """An extension that changes the history in the request, after the scan."""
+
+    name: str
+    # Otherwise it only merges messages, and nothing is lost.
+    leaves_messages_out: bool
+
+
 @dataclass(frozen=True)
 class Preset:
     is_chat_completion: bool
@@ -78,9 +92,17 @@ class Preset:
     # What opens the history, and what opens each example.
     history_heading: str = ""
     example_heading: str = ""
-    # On text completion: what stands around a user's message and around any other, and whether the speaker is named.
-    frames: tuple[str, str] = ("\n", "\n")
-    names_speakers: bool = False
+    # What opens the history and what follows it, in a group.
+    group_heading: str = ""
+    group_nudge: str = ""
+    # On text completion: what stands around a user's message, and around any other.
+    user_frame: str = "\n"
+    reply_frame: str = "\n"
+    names: Names = Names.NONE
+    # These take room that no file shows.
+    sends_media: bool = False
+    sends_tools: bool = False
+    reshaper: Reshaper | None = None
     # Tokens of the context that are left unused.
     padding: int = 0
     # False where the settings have no prompts, so that those of a fresh install stand in.

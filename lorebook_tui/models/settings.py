@@ -1,6 +1,6 @@
 """The parts of SillyTavern's settings that decide a scan. Nothing else is kept, so no secret can be shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
@@ -39,6 +39,7 @@ class ScanSettings:
     context: int | None = _row(whole(1), None, "Context Size", "in tokens")
     response_length: int = _row(COUNT, 0, "Max Response Length", "tokens kept for the reply")
     scan_note: bool = _row(SWITCH, False, "Scan the Author's Note", "its box Include in World Info Scanning")
+    message_limit: int = _row(COUNT, 0, "Message Limit", "messages that this extension leaves; 0 is off")
     # "count" takes hidden messages to have been hidden later; "skip" leaves them out of every scan.
     hidden: str = _row(one_of("count", "skip"), "count", "Hidden messages", "count or skip: whether they were scanned")
 
@@ -120,3 +121,23 @@ class AuthorsNote:
         if own is None:
             return self.text
         return {1: f"{own.text}\n{self.text}", 2: f"{self.text}\n{own.text}"}.get(own.position, own.text)
+
+
+class StoredSettings(Hashable, Protocol):
+    """What is asked of a settings.json once its setups have been made, above all by the extensions' hooks."""
+
+    def extension(self, name: str) -> dict[str, Any]: ...
+
+    def running(self, name: str) -> dict[str, Any]: ...
+
+    def names_another_model(self, api: str, model: str) -> bool: ...
+
+    @property
+    def api(self) -> str: ...
+
+    @property
+    def disabled_extensions(self) -> Sequence[str]: ...
+
+    @property
+    def about_extensions(self) -> Hashable:
+        """A value that is equal for two copies of the settings if they tell the extensions the same."""

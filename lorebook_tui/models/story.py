@@ -1,217 +1,18 @@
 """A chat together with everything that decided its prompts."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from lorebook_tui.models.chat import Chat, Message, Turn
+from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
-from lorebook_tui.models.evidence import Record, SavedTimers, checksum, timers_in
-from lorebook_tui.models.insertion import Inserter
-from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.preset import InChat, Injection, Marker, Preset
-from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
+from lorebook_tui.models.evidence import SavedTimers, timers_in
+from lorebook_tui.models.planned_scan import PlannedScan
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.models.text import spans
-
-
-class Wrapper(NamedTuple):
-    """An extension's rewriting of each entry's content, before it is hashed, counted and scanned."""
-
-    owner: str
-    wrap: Callable[[Entry], str]
-
-
-class Persona(NamedTuple):
-    name: str
-    description: str = ""
-    book: str = ""
-    # Its description goes into the chat, where it is scanned for every entry.
-    is_at_depth: bool = False
-
-
-@dataclass(frozen=True)
-class Speaker:
-    """A character who replies, with what their card brings to the scan."""
-
-    name: str
-    card_stem: str
-    books: tuple[str, ...] = ()
-    # Keyed by the names in EXTRA_SOURCES, and by those of the card's other fields.
-    texts: dict[str, str] = field(default_factory=dict)
-    # None when the settings list no tags for this card; tag filters then do not apply.
-    tags: tuple[str, ...] | None = None
-    scripts: tuple[RegexScript, ...] = ()
-    # Character's notes that are scanned with the Author's Note: the speaker's, or those of a group that joins cards.
-    notes: tuple[str, ...] = ()
-    # The names of a group's members who are not muted.
-    company: tuple[str, ...] = ()
-    note_place: InChat = InChat(4)  # noqa: RUF009 - a tuple cannot change
-
-
-class ExtensionEffect(NamedTuple):
-    """What an extension that is not modelled may have done to an entry."""
-
-    extension: str
-    # It may have sent it though the rules do not. Otherwise it may have taken it out.
-    adds: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Setup:
-    """Everything that one scan reads, apart from messages and entries.
-
-    Setups are large and few, and equal ones are one object. So they are told apart by identity.
-    """
-
-    scan: ScanSettings
-    tokenizer: Tokenizer
-    persona: Persona
-    speaker: Speaker
-    global_books: tuple[str, ...]
-    chat_book: str
-    note: AuthorsNote
-    group_members: tuple[str, ...]
-    # As they stand now; what they held earlier is not saved. A name starts with a dot, or a dollar if it is global.
-    variables: dict[str, str]
-    preset: Preset
-    # The outlets whose macro stands in some extension's settings, from where it may reach a prompt.
-    extensions_outlets: frozenset[str]
-    has_macro_blocks: bool
-    scans_tool_calls: bool
-    reasoning: ReasoningRules | None
-    # What stands around the latest summary, if that is scanned.
-    summary_template: str | None
-    # The scanned texts of `/inject`.
-    injects: tuple[str, ...]
-    # Which entries similarity can add: "", "vectorized" or "all".
-    vector_search: str
-    # Entries that an extension wrote during the chat, with the last message that they are missing at.
-    written_after: dict[EntryId, int] = field(default_factory=dict)
-    extension_effects: dict[EntryId, ExtensionEffect] = field(default_factory=dict)
-    # All texts of `/inject` as they go into the prompt, and where the summary goes.
-    injections: tuple[Injection, ...] = ()
-    summary_place: InChat | Marker | None = None
-    # These two are only for explanations. Tags go by id.
-    unscanned_injects: tuple[str, ...] = ()
-    tag_names: dict[str, str] = field(default_factory=dict)
-    # True for the next reply alone.
-    variables_are_current: bool = False
-    inserter: Inserter | None = None
-    wrapper: Wrapper | None = None
-
-    @property
-    def book_names(self) -> list[str]:
-        return list(filter(None, [self.chat_book, self.persona.book, *self.speaker.books, *self.global_books]))
-
-    def equals(self, other: "Setup") -> bool:
-        return self is other or vars(self) == vars(other)
-
-    def scans_as(self, other: "Setup") -> bool:
-        """Whether the two differ in nothing but how the prompt is laid out."""
-        return self is other or vars(self) == vars(other) | {"preset": self.preset}
-
-    def content_of(self, entry: Entry) -> str:
-        return self.wrapper.wrap(entry) if self.wrapper else entry.content
-
-    @property
-    def texts(self) -> dict[str, str]:
-        """The card's fields and the persona's description."""
-        return {"persona description": trim(self.persona.description), **self.speaker.texts}
-
-
-class InjectedText(NamedTuple):
-    text: str
-    source: str
-    # If it may not have been there: whether it probably was.
-    is_sure: bool = True
-    is_likely: bool = True
-
-
-AUTHORS_NOTE, CARD_NOTE, PERSONA = "Author's Note", "character's note", "persona description"
-SUMMARY, INJECT, QUIET_PROMPT = "summary", "text of /inject", "summary prompt"
-
-
-class Occasion(NamedTuple):
-    """What sets a scan apart from others of its setup, besides its history."""
-
-    trigger: str = "normal"
-    model: str = ""
-    # The latest summary. With two it may have been either, and the first is the best guess.
-    summaries: tuple[str, ...] = ()
-    # The instruction of a quiet generation.
-    prompt: str = ""
-    # The page may just have been loaded.
-    is_after_pause: bool = False
-    # If it was recorded: all the text that was scanned besides the history.
-    injected: tuple[InjectedText, ...] | None = None
-
-
-class Evidence(NamedTuple):
-    """What a record or the chat's backups show of a scan. What they do not show is None."""
-
-    record: Record | None = None
-    # The length of its history; and its newest messages, oldest first, if they are not as the file has them now.
-    length: int | None = None
-    messages: tuple[Message, ...] | None = None
-    timers_before: SavedTimers | None = None
-    timers_after: SavedTimers | None = None
-    # The messages that stand where the record's fingerprint was taken, newest first.
-    fingerprinted: Sequence[Message] | None = None
-    # The chat's variables, in the backups on both sides of the scan.
-    variables: tuple[dict[str, Any], ...] = ()
-
-    @property
-    def is_edited(self) -> bool:
-        """Worked out when asked: it matters only where the record and the rules differ, or a backup has the text."""
-        if self.record is None or self.fingerprinted is None:
-            return False
-        return checksum("\x01".join([message.text for message in self.fingerprinted])) != self.record.read[1]
-
-
-class PlannedScan(NamedTuple):
-    # A scan that leaves no reply has the swipe -1, and the number of the first message that it does not read.
-    turn: Turn
-    setup: Setup
-    occasion: Occasion
-    # Under today's settings; and under those that may have applied instead, if a change was made about then.
-    today: Setup
-    other: Setup | None = None
-    # The books of its time, if they are not today's.
-    shelf: Shelf | None = None
-    evidence: Evidence | None = None
-    # Its swipe came of the same request as the one before, and so of the same scan.
-    is_repeat: bool = False
-
-    @property
-    def is_reply(self) -> bool:
-        return self.turn.swipe >= 0
-
-
-class UnknownBook(NamedTuple):
-    """A book whose version at the time of a reply is not known."""
-
-    name: str
-    sentence: str
-    is_gone: bool
-    # Its present text stands in. Otherwise the likeliest of its kept versions does.
-    is_as_today: bool
-
-
-class Interlude(NamedTuple):
-    """Two or more messages with no reply between them.
-
-    SillyTavern drops the timers of a deleted reply only if the chat is no longer at the next scan. Here it is longer.
-    """
-
-    # The generation that follows.
-    turn: Turn
-    # The user's messages among them, but for the last.
-    unanswered: tuple[int, ...]
-    # The message that came after time enough for another exchange, if one did.
-    long_pause_before: int | None
 
 
 class Assumption(NamedTuple):
@@ -258,13 +59,13 @@ class Story:
     title: str
     branch: Branch | None = None
     settings_path: Path | None = None
-    # Linked books that an extension keeps out of the scan, each with a sentence that says so.
-    suppressed_books: dict[str, str] = field(default_factory=dict)
     # Problems with the files, and guesses that the replay rests on.
     warnings: tuple[str, ...] = ()
     assumptions: tuple[Assumption, ...] = ()
     # Extensions that change the scan in ways that the replay does not follow.
     not_modelled: tuple[str, ...] = ()
+    # Installed extensions that can change the history before the scan, and that we know nothing else of.
+    unknown_interceptors: tuple[str, ...] = ()
     # How settings or entries differ from the files, spelled as for --set.
     alterations: tuple[str, ...] = ()
     # The name of every persona that the settings have, for leaving out of what is shared.
@@ -274,21 +75,9 @@ class Story:
     # The model that the settings name today.
     model: str = ""
     # `scans` tells what each reply did get, by the evidence of its time. These are the scans for what it would get now,
-    # if they are others; `is_now` is true of the story that is made from it.
+    # once evidence has been gathered; `is_now` is true of the story that is made from them.
     scans_now: tuple[PlannedScan, ...] | None = None
     is_now: bool = False
-    # For a generation: each thing that it rests on and that the files show to have changed, or to be missing.
-    gaps: dict[Turn, tuple[str, ...]] = field(default_factory=dict)
-    # These are kept apart from the gaps, since most replies of most chats have them.
-    unknown_books: dict[Turn, tuple[UnknownBook, ...]] = field(default_factory=dict)
-    # Replies whose time shows that they were regenerated or continued, if nothing tells which.
-    redone: tuple[Turn, ...] = ()
-    # The runs of messages without a reply that no record or backup covers.
-    interludes: tuple[Interlude, ...] = ()
-    # By SillyTavern's own note in the chat or a backup: how many messages a reply's request held.
-    messages_in_context: dict[Turn, int] = field(default_factory=dict)
-    # The replies whose Author's Note no backup shows, each with whether the note was seen to change in this chat.
-    unknown_notes: dict[Turn, bool] = field(default_factory=dict)
 
     @property
     def now(self) -> "Story":
@@ -297,17 +86,16 @@ class Story:
 
     @cached_property
     def _now(self) -> "Story":
-        return replace(
-            self, scans=self.scans_now or self.scans, scans_now=None, is_now=True, gaps={}, unknown_books={},
-            redone=(), interludes=(), messages_in_context={}, unknown_notes={},
-        )  # fmt: skip
+        return replace(self, scans=self.scans_now or self.scans, scans_now=None, is_now=True)
 
-    def gaps_of(self, scan: PlannedScan) -> tuple[str, ...]:
-        """What is not known of a scan, with the gap that only a record's fingerprint shows."""
-        gaps = (*(book.sentence for book in self.unknown_books.get(scan.turn, ())), *self.gaps.get(scan.turn, ()))
-        if scan.evidence and scan.evidence.is_edited:
-            return (*gaps, "A message that it scanned has been edited or deleted since.")
-        return gaps
+    @property
+    def scanned_otherwise_than_now(self) -> bool:
+        """Whether the evidence gives some scan other inputs than it would have today."""
+        return any(then.inputs != now.inputs for then, now in zip(self.scans, self.scans_now or (), strict=False))
+
+    @cached_property
+    def suppressed_books(self) -> dict[str, str]:
+        return {name: cause for setup in self.setups for name, cause in setup.suppressed_books.items()}
 
     @property
     def timers_at_the_start(self) -> SavedTimers | None:
@@ -355,8 +143,7 @@ class Story:
             return self
 
         def of_scan(scan: PlannedScan) -> PlannedScan:
-            turn, setup, occasion, today, other, *rest = scan
-            return PlannedScan._make((turn, once(setup), occasion, once(today), other and once(other), *rest))
+            return scan._replace(setup=once(scan.setup), today=once(scan.today), other=scan.other and once(scan.other))
 
         return self.with_scans(of_scan, once(self.setup))
 

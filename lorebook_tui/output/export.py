@@ -20,8 +20,9 @@ from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.opening import Opened
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.models.snapshot import ACTIVE_LIST, INACTIVE_LIST, SNAPSHOT_FIELDS, Recorded
-from lorebook_tui.models.story import PlannedScan, Story
+from lorebook_tui.models.story import Story
 from lorebook_tui.output import json_output
 from lorebook_tui.output.documents import arrival_of
 from lorebook_tui.output.personal_names import PersonalNames

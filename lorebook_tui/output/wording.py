@@ -11,7 +11,8 @@ from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import OutlineRow, Shown
 from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position, position_label
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, about, count, listed, one_line, printable, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.basis import ESTIMATED, REPLAYED

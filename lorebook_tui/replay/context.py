@@ -11,8 +11,10 @@ from typing import NamedTuple
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.entry import FIELD_OF, Book, Entry, Position, Shelf
 from lorebook_tui.models.javascript import trim
+from lorebook_tui.models.planned_scan import Occasion, PlannedScan
 from lorebook_tui.models.settings import Placement, ScanSettings, Tokenizer
-from lorebook_tui.models.story import Occasion, PlannedScan, Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.history import History, HistoryRules
 from lorebook_tui.replay.injected import injected_part, injected_texts, moment_of
@@ -33,6 +35,7 @@ from lorebook_tui.replay.text.scripts import Script, run_scripts
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.timers.table import KnownSlot, TimerTable
 from lorebook_tui.replay.tokens import TokenCounter
+from lorebook_tui.replay.window import Window
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -93,6 +96,9 @@ class ScanContext:
     @property
     def levels(self) -> list[float]:
         return self.prepared.levels
+
+    def window(self, scan: PlannedScan) -> Window:
+        return Window(self.history, self.scripts, scan, self.setup)
 
     def text_of(self, entry: Entry) -> ExpandedEntry:
         return self.expanded[self.listed[entry].rank]

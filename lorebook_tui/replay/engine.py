@@ -8,13 +8,15 @@ from itertools import pairwise
 from operator import attrgetter
 
 from lorebook_tui.models.chat import Chat, Turn
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import PlannedScan, Story
+from lorebook_tui.models.story import Story
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.prompt.outline import Outline
+from lorebook_tui.replay.prompt.request_signs import RequestSigns
 from lorebook_tui.replay.reuse import Reuse
 from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers, any_of
@@ -57,9 +59,13 @@ class Replay:
             previous = self._scan_before.get(generation.turn) if generation.context.has_outlets else None
             if scan.other:
                 otherwise = generation.under(scan, self.contexts.of(self.story.chat, scan, scan.other))
-                other = Outline(otherwise, previous, self.story)
-            found = self._outlines[generation] = Outline(generation, previous, self.story, other)
+                other = Outline(otherwise, previous, self.request_signs.at(generation))
+            found = self._outlines[generation] = Outline(generation, previous, self.request_signs.at(generation), other)
         return found
+
+    @cached_property
+    def request_signs(self) -> RequestSigns:
+        return RequestSigns(self.generations)
 
     @cached_property
     def _scan_before(self) -> dict[Turn, Generation]:

@@ -7,7 +7,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.insertion import Insertion
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.scan.dice import Dice
@@ -15,6 +15,7 @@ from lorebook_tui.replay.scan.gates import Gate
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.running import COOLDOWN_TIMER, IDLE_SLOT, Slot, holds
 from lorebook_tui.replay.timers.table import Timers, any_of
+from lorebook_tui.replay.window import Window
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -43,6 +44,9 @@ class Generation:
     @property
     def record(self) -> Record | None:
         return self.scan.evidence.record if self.scan.evidence else None
+
+    def window(self) -> Window:
+        return self.context.window(self.scan)
 
     def under(self, scan: PlannedScan, context: ScanContext) -> "Generation":
         """The same result, for a replay in which it still holds."""

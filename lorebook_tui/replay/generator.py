@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.evidence import SUITE
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.prepared import TimedEntry
 from lorebook_tui.replay.scan.dice import Dice, RecordedDice
 from lorebook_tui.replay.scan.gates import first_gate
@@ -99,7 +98,7 @@ def trace_of(generation: Generation) -> Trace:
 
 
 def _prepare(scan: PlannedScan, context: ScanContext, before: Timers, dice: Dice) -> tuple[PassRunner, Timers]:
-    window = Window(context.history, context.scripts, scan.turn.message, scan.evidence)
+    window = context.window(scan)
     running = context.timer_table.advance(before, window.clock)
     return PassRunner(Matcher(context, window), running, scan, dice), running
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lorebook_tui.models.chat import Chat, Kind
 from lorebook_tui.models.javascript import trim
-from lorebook_tui.models.story import (
+from lorebook_tui.models.planned_scan import (
     AUTHORS_NOTE,
     CARD_NOTE,
     INJECT,
@@ -16,8 +16,8 @@ from lorebook_tui.models.story import (
     InjectedText,
     Occasion,
     PlannedScan,
-    Setup,
 )
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macros import Macros

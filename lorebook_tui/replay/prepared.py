@@ -8,7 +8,7 @@ from typing import Any
 from lorebook_tui.models.entry import ACTIVATE, DONT_ACTIVATE, EXTRA_SOURCES, Book, Entry, Position
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.settings import MAX_DEPTH
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.replay.text.index import KeyIndex
 from lorebook_tui.replay.text.macro_syntax import has_macros
 from lorebook_tui.replay.text.macros import Expansion, Macros

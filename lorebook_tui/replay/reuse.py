@@ -3,10 +3,10 @@
 from functools import cache
 
 from lorebook_tui.models.chat import Chat, Turn
-from lorebook_tui.models.story import PlannedScan, Setup
+from lorebook_tui.models.planned_scan import PlannedScan
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
-from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.prepared import PreparedEntries
 from lorebook_tui.replay.text.terms import Term
 from lorebook_tui.replay.timers.table import Timers
@@ -38,7 +38,7 @@ class Reuse:
             or (scan.evidence and old.context.prepared is not context.prepared)
         ):
             return None
-        if old.scan is not scan and not all(map(self._are_equal, old.scan, scan)):
+        if old.scan is not scan and not all(map(self._are_equal, old.scan.inputs, scan.inputs)):
             return None
         pair = (old.context.prepared, context.prepared)
         if pair not in self._edited_keys:
@@ -49,7 +49,7 @@ class Reuse:
             return None
         generation = old.under(scan, context)
         if (deepest := context.prepared.deepest) > max(old.context.prepared.deepest, context.settings.depth):
-            deeper = Window(context.history, context.scripts, scan.turn.message, scan.evidence).reach(deepest)
+            deeper = context.window(scan).reach(deepest)
             generation.parts_read = list(dict.fromkeys([*old.parts_read, *deeper]))
         if keys:
             if any(part.openings and any(map(part.may_hold, keys)) for part in generation.parts_read):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import SURROGATE, utf8, utf16
@@ -35,6 +36,13 @@ def _count_with_table(table: str, text: str) -> int:
 
     tokens: int = toktok.batch_count([text], table, 1)[0]
     return tokens
+
+
+class Spread(NamedTuple):
+    """The least and the most that a true count can be, as multiples of ours."""
+
+    least: float = 1
+    most: float = 1
 
 
 class TokenCounter:
@@ -83,12 +91,12 @@ class TokenCounter:
         weight = self._weight(text)
         return weight if self._exact_count else round(weight * self._ratios(text)[1])
 
-    def spread(self, sample: str) -> tuple[float, float]:
-        """The least and the most that the true count of such a text can be, as multiples of `count`."""
+    def spread(self, sample: str) -> Spread:
+        """For a text such as this one."""
         if self.is_exact:
-            return 1, 1
+            return Spread()
         least, likely, most = self._ratios(sample)
-        return (least - _SPARE_SHARE) / likely, (most + _SPARE_SHARE) / likely
+        return Spread((least - _SPARE_SHARE) / likely, (most + _SPARE_SHARE) / likely)
 
     def count_for_budget(self, text: str) -> int:
         return self.count(text) + self._overhead if text else 0

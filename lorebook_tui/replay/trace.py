@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry

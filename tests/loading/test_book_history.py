@@ -140,7 +140,7 @@ def test_a_newer_book_is_said_once_and_marks_no_row(tmp_path):
     bases = inspect(life.opened.story).bases
     assert (bases.places["estimated"], bases.about_the_books) == (
         [],
-        '"Harbor" was saved after these replies, so its present text stands in.',
+        '"Harbor" was saved after these replies, so today\'s text is used.',
     )
 
 

@@ -432,7 +432,12 @@ def test_backups_show_what_a_variable_held(cli, tmp_path, then, basis):
         tmp_path, [entry(0, constant=True, content="At {{.place}}")], said, metadata={"variables": {"place": "tower"}}
     )
     os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
-    write_chat(tmp_path / "backups" / "chat_mira_20230101-120000.jsonl", said[:2], variables={"place": then})
+    write_chat(
+        tmp_path / "backups" / "chat_mira_20230101-120000.jsonl",
+        said[:2],
+        world_info="Harbor",
+        variables={"place": then},
+    )
     assert cli("replay", chat, "--json").json["generations"][0]["basis"] == basis
 
 

@@ -17,7 +17,7 @@ from lorebook_tui.analysis.inspection import inspect
 from lorebook_tui.analysis.what_if.changes import apply_changes, make_change
 from lorebook_tui.loading.opening import Request, open_story
 from lorebook_tui.models.entry import ENTRY_FIELDS
-from lorebook_tui.models.story import Occasion
+from lorebook_tui.models.planned_scan import Occasion
 from lorebook_tui.replay.answers.guess import Guesses
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generator import trace_of

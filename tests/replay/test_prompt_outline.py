@@ -11,8 +11,10 @@ from builders import (
     entry,
     exchanges,
     recording,
+    reply,
     story_of,
     truth_of,
+    user,
     user_folder,
     write,
 )
@@ -161,10 +163,84 @@ def test_an_entry_that_is_usually_cut_is_a_finding_whose_fix_mends_it(cli, tmp_p
     )  # "Note 0." has four tokens.
 
 
-def test_sillytaverns_own_note_of_the_oldest_message_outranks_our_count(cli, tmp_path):
+def test_a_note_a_little_short_of_our_count_shows_added_text_in_the_other_replies_too(cli, tmp_path):
+    entries = [entry(0, constant=True, position=4, depth=15)]
+    as_counted = generations(cli, long_chat(tmp_path / "a", entries, 2000))
+    noted = generations(cli, long_chat(tmp_path / "b", entries, 2000, metadata={"lastInContextMessageId": 16}))
+    assert [arrivals(each) for each in as_counted[-2:]] == [{0: (True, False)}] * 2
+    assert [arrivals(each) for each in noted[-2:]] == [{0: (False, True)}] * 2
+
+
+def test_a_short_note_with_ample_room_is_no_full_context(cli, tmp_path):
     entries = [entry(0, constant=True, position=4, depth=6)]
-    last = generations(cli, long_chat(tmp_path, entries, 8192, metadata={"lastInContextMessageId": 25}))[-1]
-    assert arrivals(last) == {0: (False, True)}
+    chat = long_chat(tmp_path, entries, 32_000, metadata={"lastInContextMessageId": 25})
+    last = generations(cli, chat)[-1]
+    assert arrivals(last) == {0: (True, False)}
+    assert "oldest_message" not in last
+    assert "the context was not full" in cli("replay", chat, "--prompt").out
+
+
+def test_pinned_examples_take_room_from_the_history(cli, tmp_path):
+    def oldest(folder, is_pinned):
+        settings = chat_completion(context=1500) | {"power_user": {"pin_examples": is_pinned}}
+        card = {"mes_example": "<START>\n{{char}}: " + "word " * 600}
+        said = exchanges(*["word " * 200] * 14)
+        return generations(cli, user_folder(tmp_path / folder, [], said, (), settings, card))[-1]["oldest_message"]
+
+    assert (oldest("loose", False), oldest("pinned", True)) == (16, 22)
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_sent"), [({"system_prompt": False}, True), ({"system_prompt": True}, False), ({}, False)]
+)
+def test_a_custom_prompt_is_sent_only_if_its_system_prompt_is_false(cli, tmp_path, fields, is_sent):
+    custom = {"identifier": "own", "content": "{{outlet::sea}}", **fields}
+    settings = chat_completion("main own chatHistory", (MAIN, custom))
+    chat = user_folder(
+        tmp_path, [entry(0, constant=True, position=7, outletName="sea")], exchanges("On."), (), settings
+    )
+    assert arrivals(generations(cli, chat)[0]) == {0: (is_sent, False)}
+
+
+@pytest.mark.parametrize("switch", ["media_inlining", "function_calling"])
+def test_pictures_and_tools_give_a_doubt_where_they_could_fill_the_context(cli, tmp_path, switch):
+    said = [*exchanges("On.", "On."), user("Look.", extra={"media": [{"url": "a.png"}]}), reply()]
+    entries, settings = [entry(0, constant=True, position=4, depth=4)], chat_completion(context=1500)
+    assert arrivals(generations(cli, user_folder(tmp_path, entries, said, (), settings))[-1]) == {0: (True, False)}
+    settings["oai_settings"][switch] = True
+    assert arrivals(generations(cli, user_folder(tmp_path, entries, said, (), settings))[-1]) == {0: (True, True)}
+
+
+def test_names_in_the_messages_take_room(cli, tmp_path):
+    def oldest(names_behavior):
+        settings = chat_completion(context=600)
+        settings["oai_settings"]["names_behavior"] = names_behavior
+        chat = user_folder(tmp_path, [], exchanges(*["On."] * 60), (), settings)
+        return len(inspect(story_of(chat)).replay.outline(inspect(story_of(chat)).generations[-1]).messages())
+
+    assert oldest(2) < 0.8 * oldest(0)
+
+
+def test_a_run_of_prompts_is_one_line(cli, tmp_path):
+    own = [
+        {"identifier": f"p{n}", "name": f"Rule {n}", "content": "Be brief.", "system_prompt": False} for n in range(40)
+    ]
+    settings = chat_completion(" ".join([*(each["identifier"] for each in own), "worldInfoBefore chatHistory"]), own)
+    out = cli(
+        "replay", user_folder(tmp_path, [entry(0, constant=True)], exchanges("On."), (), settings), "--prompt"
+    ).out
+    assert [line.split()[:3] for line in out.splitlines() if "Rule" in line] == [["40", "prompts", "120"]]
+
+
+@pytest.mark.parametrize(("model", "has_doubt"), [("gpt-4o", False), ("gpt-4.1", True)])
+def test_a_reply_of_another_model_may_have_had_another_preset(cli, tmp_path, model, has_doubt):
+    settings = chat_completion()
+    settings["oai_settings"] |= {"openai_model": "gpt-4o"}
+    settings["oai_settings"]["prompt_order"][0]["order"][1]["enabled"] = False
+    said = [reply(), user("On."), reply(extra={"api": "openai", "model": model})]
+    entries = [entry(0, constant=True), entry(1, constant=True, position=4, depth=0)]
+    chat = user_folder(tmp_path, entries, said, (), settings)
+    assert arrivals(generations(cli, chat)[0]) == {0: (False, has_doubt), 1: (True, False)}
 
 
 def cache_steps(cli, chat):

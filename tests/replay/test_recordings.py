@@ -27,7 +27,7 @@ def kept_generations(truth):
 
 
 def test_all_recordings_are_here():
-    assert len(EVERY_NAME) == 137
+    assert len(EVERY_NAME) == 148
 
 
 @pytest.mark.parametrize("name", NEED_TOKENIZERS)

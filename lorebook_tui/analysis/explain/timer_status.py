@@ -1,8 +1,5 @@
 """When an entry's sticky period or cooldown began, and the reply at which it ends."""
 
-import math
-from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
@@ -62,18 +59,3 @@ def began_at(inspection: Inspection, generation: Generation, timer: Timer) -> Ge
             found = inspection.generations[position]
             return found if found.clock == timer.start else None
     return None
-
-
-def usual_step(inspection: Inspection) -> int:
-    """By how much the clock most often moves from one reply to the next."""
-    steps = Counter(later.clock - earlier.clock for earlier, later in pairwise(inspection.generations[-200:]))
-    return next((step for step, _ in steps.most_common() if step > 0), 2)
-
-
-def reply_reaching(inspection: Inspection, generation: Generation, clock: float) -> str:
-    """Names the first reply from this one on whose clock is at least `clock`."""
-    for position in range(inspection.positions[generation.turn], len(inspection.generations)):
-        if inspection.generations[position].clock >= clock:
-            return f"#{inspection.generations[position].turn.message}"
-    last, step = inspection.generations[-1], usual_step(inspection)
-    return f"about #{last.turn.message + math.ceil((clock - last.clock) / step) * step} (not yet written)"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.chat import Message
 from lorebook_tui.models.entry import EXTRA_SOURCES, Entry
+from lorebook_tui.models.planned_scan import AUTHORS_NOTE, INJECT, SUMMARY
 from lorebook_tui.models.settings import Placement
-from lorebook_tui.models.story import AUTHORS_NOTE, INJECT, SUMMARY
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.prepared import PreparedEntry

@@ -189,7 +189,7 @@ def _by_the_record(inspection: Inspection, generation: Generation, out: Explanat
     if doubt != reasons.OUTSIDE:
         out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
         return
-    gaps = inspection.story.gaps_of(generation.scan)
+    gaps = generation.scan.gaps
     cause = " ".join(gaps) or (
         "Something outside the rules did that, such as an extension, unless a card or a regex script was edited since."
     )
@@ -200,6 +200,13 @@ def _why_unscanned(story: Story, generation: Generation, book: str) -> str:
     setup = generation.context.setup
     if book in story.suppressed_books:
         return story.suppressed_books[book]
+    # The companion sees only the books that have entries.
+    then = "had no entries, or was not linked" if generation.record else "was not linked"
+    if any(book == other.chat_book for other in story.setups):
+        return f"it {then} to this chat at that time"
+    own_card = (other.speaker for other in story.setups if other.speaker.card_stem == setup.speaker.card_stem)
+    if any(book in speaker.books for speaker in own_card):
+        return f"it {then} to the card {quoted(setup.speaker.card_stem)} at that time"
     if owner := next((other.persona.name for other in story.setups if other.persona.book == book), None):
         return f"it belongs to the persona {quoted(owner)}, and this reply went to {quoted(setup.persona.name)}"
     if any(book in other.global_books for other in story.setups):

@@ -1,12 +1,13 @@
 """Sentences for entries that were active, or may have been."""
 
+from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.evidence import Hit, find_hits, locate
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
-from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.explain.timer_status import began_at, pin_of, timers_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Entry, Logic
-from lorebook_tui.models.story import INJECT, PERSONA, SUMMARY
+from lorebook_tui.models.planned_scan import INJECT, PERSONA, SUMMARY
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
@@ -138,8 +139,8 @@ def _sticky_ahead(case: Case, out: Explanation) -> None:
         out.say("It may also have been held by sticky; either way it is in.")
         return
     for timer in timers_of(generation, entry, STICKY_TIMER):
-        ending = reply_reaching(case.inspection, generation, timer.end)
-        out.say(f"That starts sticky {entry.sticky}, counted in messages, which runs out at {ending}.")
+        ending = clock_of(case.inspection).end_of(timer, generation)
+        out.say(f"That starts sticky {entry.sticky}, counted in messages, which {ending.words}.")
 
 
 def _held(case: Case, out: Explanation) -> None:
@@ -152,8 +153,8 @@ def _held(case: Case, out: Explanation) -> None:
         return
     began = began_at(inspection, generation, timers[0])
     since = f"#{began.turn.message}" if began else inspection.story.time_before_its_scans
-    ending = reply_reaching(inspection, generation, timers[0].end)
-    out.countdown = f"It is held by sticky since {since}, with {left}; that runs out at {ending}."
+    ending = clock_of(inspection).end_of(timers[0], generation)
+    out.countdown = f"It is held by sticky since {since}, with {left}; that {ending.words}."
     out.say(out.countdown)
     is_keyed = began and began.active.get(entry) in (reasons.KEY, reasons.RECURSION)
     if began and is_keyed and (hit := deciding_hit(inspection, began, entry)):

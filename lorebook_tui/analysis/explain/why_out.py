@@ -2,11 +2,12 @@
 
 from itertools import islice
 
+from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
 from lorebook_tui.analysis.explain.named_words import with_named_words
 from lorebook_tui.analysis.explain.near_misses import NearMiss, near_misses
-from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, reply_reaching, timers_of
+from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, timers_of
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import Logic
 from lorebook_tui.models.text import count, listed, quoted
@@ -27,11 +28,36 @@ def explain_inactive(case: Case, out: Explanation) -> None:
         for hit in out.hits:
             out.say(f"{hit.sentence()}, to no effect.")
     if out.reason in (reasons.NO_MATCH, reasons.NO_KEYS, reasons.SECONDARY):
+        if _lost_its_timer(case, out):
+            out.near_misses = [miss for miss in out.near_misses if not (miss.fix and miss.fix.name == "scanDepth")]
+            return
         _last_seen(case, out)
         if out.reason != reasons.SECONDARY:
             out.near_misses = with_named_words(case, out.near_misses)
         if case.entry.vectorized and not case.trace.context.setup.vector_search:
             out.say("It is vectorized, but similarity adds nothing while Vector Storage is off for World Info.")
+
+
+def _lost_its_timer(case: Case, out: Explanation) -> bool:
+    """Says so if Sticky would still hold the entry, had the clock not gone back or stood still."""
+    inspection, entry = case.inspection, case.entry
+    position = inspection.positions[case.generation.turn]
+    for place in range(position - 1, -1, -1):
+        earlier, following = inspection.generations[place : place + 2]
+        passed = case.generation.turn.message - earlier.turn.message
+        if passed >= entry.sticky:
+            break
+        for timer in timers_of(earlier, entry, STICKY_TIMER):
+            loss = clock_of(inspection).loss_of(timer, earlier, following)
+            if loss and earlier.clock + passed < timer.end:
+                sentence = (
+                    f"Its sticky {entry.sticky} was ended early: at #{following.turn.message}, {loss}, "
+                    "and SillyTavern then drops the timer."
+                )
+                out.sentences.insert(0, sentence)
+                return True
+            return False
+    return False
 
 
 def _last_seen(case: Case, out: Explanation) -> None:
@@ -74,7 +100,9 @@ def _character(case: Case, out: Explanation) -> None:
 
 def _delay(case: Case, out: Explanation) -> None:
     generation, delay = case.generation, case.entry.delay
-    out.say(f"It is delayed until the chat has {count(delay, 'message')}, and this reply saw {generation.clock}.")
+    behind = clock_of(case.inspection).why_it_is_behind(generation)
+    saw = f"this reply saw {generation.clock}{f', as {behind}' if behind else ''}"
+    out.say(f"It is delayed until the chat has {count(delay, 'message')}, and {saw}.")
     _next_chance(case, out, "first activate", delay)
 
 
@@ -82,12 +110,15 @@ def _next_chance(case: Case, out: Explanation, verb: str, earliest: float) -> No
     inspection, outlook = case.inspection, case.trace.context.outlook(case.entry)
     later = islice(inspection.generations, inspection.positions[case.generation.turn] + 1, None)
     chances = (each for each in later if each.clock >= earliest and outlook.is_open_at(each.turn.message, each.clock))
+    clock = clock_of(inspection)
     if gate := outlook.always_shut:
         out.say(f"It cannot activate after that either ({reasons.REASONS[gate.reason].label}).")
     elif first := next(chances, None):
         out.say(f"It can {verb} at #{first.turn.message}.")
-    elif (clock := outlook.next_opening(max(earliest, inspection.generations[-1].clock))) is not None:
-        out.say(f"It can {verb} at {reply_reaching(inspection, case.generation, clock)}.")
+    elif never := clock.why_never(earliest):
+        out.say(f"It can never {verb}, since {never}.")
+    elif (opening := outlook.next_opening(max(earliest, clock.at_the_next_reply))) is not None:
+        out.say(f"It can {verb} at {clock.future_reply_at(opening)}.")
     else:
         out.say(f"No later reply of this chat lets it {verb}, and it is unknown when one will.")
 
@@ -96,11 +127,18 @@ def _cooldown(case: Case, out: Explanation) -> None:
     inspection, generation, entry = case.inspection, case.generation, case.entry
     timers = timers_of(generation, entry, COOLDOWN_TIMER)
     out.say(f"It is cooling down, with {pin_of(generation, entry, COOLDOWN_TIMER).sentence()}.")
+    if timers and timers[0].start > generation.clock:
+        behind = clock_of(inspection).why_it_is_behind(generation) or "the count of messages went back"
+        out.say(f"That is more than its Cooldown, because {behind}, and the cooldown waits for the count to catch up.")
     if timers and not generation.slot(entry).doubt:
         if began := began_at(inspection, generation, timers[0]):
             cause = "its sticky ran out" if timers[0].protected else "it was activated"
             out.say(f"The cooldown began when {cause} at #{began.turn.message}.")
-        _next_chance(case, out, "activate again", timers[0].end)
+        ending = clock_of(inspection).end_of(timers[0], generation)
+        if ending.is_early:
+            out.say(f"The cooldown {ending.words}.")
+        else:
+            _next_chance(case, out, "activate again", timers[0].end)
 
 
 def _recursion_only(case: Case, out: Explanation) -> None:

@@ -3,12 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 
+from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, to_the_newest_messages
-from lorebook_tui.analysis.explain.timer_status import is_held, timers_of, usual_step
+from lorebook_tui.analysis.explain.timer_status import is_held, timers_of
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.book_input import is_heading
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import BUDGET_CUT, NEVER_FIRED, NOT_INSERTED, Finding, of_entry, replies
+from lorebook_tui.analysis.findings.finding import (
+    BUDGET_CUT,
+    CANNOT_FIRE,
+    NEVER_FIRED,
+    NOT_INSERTED,
+    Finding,
+    of_entry,
+    replies,
+)
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.loading.extensions.registry import what_it_can_do
 from lorebook_tui.models.entry import Entry, EntryId
@@ -101,7 +110,7 @@ def _sticky_dropped_by_group(subject: ChatCheckInput) -> Iterator[Finding]:
 
 @in_chat("sticky_no_effect", 230, "Sticky too short to matter", "Sticky counts messages; raise it.", is_fix_clear=False)
 def _sticky_without_effect(subject: ChatCheckInput) -> Iterator[Finding]:
-    step = usual_step(subject.inspection)
+    step = clock_of(subject.inspection).usual_step
     for entry_id, generations in subject.active.items():
         entry = subject.story.entries[entry_id]
         if entry.sticky <= 0 or entry.constant or any(is_held(generation, entry) for generation in generations):
@@ -121,9 +130,21 @@ def _sticky_without_effect(subject: ChatCheckInput) -> Iterator[Finding]:
 def _ends_before_next_reply(subject: ChatCheckInput, generation: Generation, entry: Entry) -> bool:
     position = subject.inspection.positions[generation.turn] + 1
     is_last = position == len(subject.generations)
-    clock = generation.clock + usual_step(subject.inspection) if is_last else subject.generations[position].clock
+    clock = clock_of(subject.inspection).at_the_next_reply if is_last else subject.generations[position].clock
     timers = timers_of(generation, entry, STICKY_TIMER)
     return bool(timers) and all(timer.end + timer.spread <= clock for timer in timers)
+
+
+@in_chat(CANNOT_FIRE)
+def _delay_out_of_reach(subject: ChatCheckInput) -> Iterator[Finding]:
+    """The book's own check knows of Message Limit. This is for a clock that only play shows to stop."""
+    ceiling = clock_of(subject.inspection).ceiling
+    if ceiling is None or subject.story.setup.scan.message_limit:
+        return
+    for entry in subject.story.shelf.entries.values():
+        if entry.delay > ceiling.clock and not entry.disabled:
+            says = f" can never fire: its Delay is {entry.delay}, but {ceiling.cause}. Lower its Delay."
+            yield of_entry(entry, says, make_change(entry, "delay", ceiling.clock))
 
 
 @in_chat("key_is_name", 240, "Key is a speaker's name", "Change the key, or turn off Include Names.")
@@ -196,7 +217,7 @@ _WHY_DIFFERENT = "An extension may have changed the scan, or a card or a regex s
 def _record_differs(subject: ChatCheckInput) -> Iterator[Finding]:
     def outside(generation: Generation) -> list[EntryId]:
         differing = [entry.id for entry, why in generation.overruled.items() if why == reasons.OUTSIDE]
-        return [] if differing and subject.story.gaps_of(generation.scan) else differing
+        return [] if differing and generation.scan.gaps else differing
 
     for entry_id, generations in subject.grouped(outside).items():
         turns = turns_of(generations)

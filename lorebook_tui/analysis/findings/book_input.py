@@ -16,7 +16,8 @@ from lorebook_tui.loading.books.foreign_books import uses_card_fields
 from lorebook_tui.loading.extensions.registry import is_for_an_extension
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.replay.context import Contexts
 
 _DECORATED = re.compile(r"^\W*[-=#*_~\u2500-\u25ff]{2}|^_")

@@ -10,7 +10,15 @@ from lorebook_tui.analysis.explain.pitfalls import room_for
 from lorebook_tui.analysis.findings import auto_recap, behaviour, entries, importing, keys, links, saved_timers
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
-from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, NEVER_FIRED, Finding, FindingKind, ranked
+from lorebook_tui.analysis.findings.finding import (
+    BUDGET_CUT,
+    CANNOT_FIRE,
+    KINDS,
+    NEVER_FIRED,
+    Finding,
+    FindingKind,
+    ranked,
+)
 from lorebook_tui.analysis.findings.links import LinkedNames, in_links
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.naming.chat_text import MOST_CHARACTERS, ChatText
@@ -19,7 +27,8 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import book_story
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
@@ -32,7 +41,7 @@ _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
 def check(inspection: Inspection, install: Install, progress: Progress = no_progress) -> list[Finding]:
     """The findings about one chat, its books and their links."""
-    now = inspection.as_of_now(progress) if inspection.story.scans_now else inspection
+    now = inspection.as_of_now(progress) if inspection.story.scanned_otherwise_than_now else inspection
     story, chat_now, usage = now.story, ChatCheckInput(now, progress), Usage()
     usage.count(now.replay, install, progress, with_shared=True)
     found = _of_its_books(chat_now, install, usage, ChatText.of(story, story.chat.messages), bool)
@@ -45,10 +54,11 @@ def check(inspection: Inspection, install: Install, progress: Progress = no_prog
     )
     found += in_chat.run(chat_now, progress, lambda kind: not kind.is_of_the_past)
     if past is not now and not inspection.changes:
-        # A cut that took place is worth knowing of, even if today's settings would not make it.
-        known = {each.entry for each in found if each.code == BUDGET_CUT}
-        cuts = in_chat.run(chat_then, progress, lambda kind: kind.code == BUDGET_CUT)
-        found += (each for each in cuts if each.entry not in known)
+        # A cut that took place is worth knowing of, even if today's settings would not make it. And only the past
+        # shows how far hides let the clock get.
+        known = {_topic(each) for each in found}
+        of_the_past = in_chat.run(chat_then, progress, lambda kind: kind.code in (BUDGET_CUT, CANNOT_FIRE))
+        found += (each for each in of_the_past if _topic(each) not in known)
     absent = [name for setup in _todays_setups(story) for name in setup.book_names if name not in story.books]
     cards = [setup.speaker.card_stem for setup in _todays_setups(story)]
     return ranked([*found, *in_links.run(LinkedNames(install, absent, cards))])

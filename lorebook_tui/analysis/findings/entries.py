@@ -13,7 +13,7 @@ from lorebook_tui.analysis.explain.pitfalls import (
     to_the_newest_messages,
 )
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
-from lorebook_tui.analysis.findings.finding import NOT_INSERTED, Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.finding import CANNOT_FIRE, NOT_INSERTED, Finding, of_book, of_entry
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, Position, address
@@ -50,7 +50,7 @@ def _empty_content(subject: BookCheckInput) -> Iterator[Finding]:
 
 
 @in_book(
-    "cannot_fire", 50, "Cannot fire", "Each has a setting that rules it out.", explains_silence=True, is_fix_clear=False
+    CANNOT_FIRE, 50, "Cannot fire", "Each has a setting that rules it out.", explains_silence=True, is_fix_clear=False
 )
 def _cannot_fire(subject: BookCheckInput) -> Iterator[Finding]:
     can_recur = subject.context.can_recur(with_other_books=subject.may_have_other_books)

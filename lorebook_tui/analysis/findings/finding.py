@@ -85,7 +85,7 @@ KINDS: dict[str, FindingKind] = {}
 NOT_CHECKED = "not_checked"
 # Only the count of these is shown to a reader.
 NEVER_FIRED = "never_fired"
-BUDGET_CUT, NOT_INSERTED = "budget_cut", "not_inserted"
+BUDGET_CUT, NOT_INSERTED, CANNOT_FIRE = "budget_cut", "not_inserted", "cannot_fire"
 Subject = TypeVar("Subject")
 
 

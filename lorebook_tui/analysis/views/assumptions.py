@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from lorebook_tui.analysis.inspection import Inspection
-from lorebook_tui.models.story import Assumption, TypedStory
+from lorebook_tui.models.planned_scan import Unknown
+from lorebook_tui.models.story import Assumption, Story, TypedStory
 from lorebook_tui.models.text import count, listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.engine import is_near_budget
@@ -25,17 +26,17 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
     if story.not_modelled:
         text = f"{listed(story.not_modelled)} can change the scan, which the replay does not model."
         yield Assumption(text, "The companion records what each reply is sent.")
+    if story.unknown_interceptors:
+        names = listed(map(quoted, story.unknown_interceptors))
+        text = f"{names} can change the history before the scan, in ways that we do not know."
+        yield Assumption(text, "The companion records what each reply is sent.")
     if isinstance(story, TypedStory):
         return
     generations = [generation for generation in generations if not generation.scan.evidence]
     text = "No message is taken to have been edited or deleted since, and no Impersonate to have run."
     yield Assumption(text, "The companion records what each reply is sent.", _replies(generations))
-    if hidden := [message.number for message in story.chat.messages if message.hidden and message.scanned]:
-        skips = story.setup.scan.hidden == "skip"
-        treatment = "left out of every scan" if skips else "taken to have been hidden later"
-        remedy = f"If not, use --set hidden={'count' if skips else 'skip'}."
-        later = _replies(generation for generation in generations if generation.turn.message > hidden[0])
-        yield Assumption(f"{count(len(hidden), 'hidden message')}: {treatment}.", remedy, later)
+    if hidden := story.chat.hidden_messages:
+        yield _about_hidden_messages(story, [each for each in generations if each.turn.message > hidden[0]])
     if branch := story.branch:
         parent = quoted(branch.parent_name)
         if branch.parent is None:
@@ -45,6 +46,17 @@ def _about_the_chat(inspection: Inspection) -> Iterator[Assumption]:
             text = f"From #{first.message} on, this branch runs on timers copied from {parent}."
             own = _replies(generation for generation in generations if generation.turn >= first)
             yield Assumption(text, "Saved timers that match support it.", own)
+
+
+def _about_hidden_messages(story: Story, later: list[Generation]) -> Assumption:
+    hidden = count(len(story.chat.hidden_messages), "hidden message")
+    if story.setup.scan.hidden == "skip":
+        return Assumption(f"{hidden}: left out of every scan.", "If not, use --set hidden=count.", _replies(later))
+    if not story.is_now:
+        later = [each for each in later if each.scan.standing_in_for(Unknown.HIDES)]
+    guessed = next((each for each in later if each.scan.hidden_before), None)
+    when = f"left out from about #{guessed.turn.message} on" if guessed else "taken to have been hidden later"
+    return Assumption(f"{hidden}: {when}.", "If not, use --set hidden=skip.", _replies(later))
 
 
 def _about_the_scans(inspection: Inspection) -> Iterator[Assumption]:

@@ -4,13 +4,13 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from enum import Enum
-from itertools import pairwise
-from operator import itemgetter
+from itertools import groupby, pairwise
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.models.entry import FIELD_OF, Entry
-from lorebook_tui.models.text import about
+from lorebook_tui.models.text import about, count
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prompt.layout import Zone
 from lorebook_tui.replay.prompt.outline import Outline
@@ -31,6 +31,10 @@ class Shown(Enum):
     """What a row of the outline stands for."""
 
     TEXT, MESSAGES, CUT, LORE, DROPPED = range(5)
+
+
+# A run of more prompts than this, with no lore among them, is shown as one line.
+_MOST_UNFOLDED = 3
 
 
 class OutlineRow(NamedTuple):
@@ -106,23 +110,47 @@ def outline_rows(inspection: Inspection, generation: Generation) -> list[Outline
             tokens = context.tokens([entry])
             rows.append(OutlineRow(Shown.LORE, entry.name, outline.place_of(entry), tokens, outline.doubt_about(entry)))
         rows += [row] if row else []
-    return rows + [
+    return _folded(rows) + [
         OutlineRow(Shown.DROPPED, entry.name, f"{drop.cause}. {drop.cure}".strip(), None, outline.doubt_about(entry))
         for entry, drop in outline.dropped.items()
         if entry in generation.active
     ]
 
 
+def _folded(rows: list[OutlineRow]) -> list[OutlineRow]:
+    found = []
+    for kind, own in groupby(rows, attrgetter("kind")):
+        run = list(own)
+        if kind == Shown.TEXT and len(run) > _MOST_UNFOLDED:
+            titles = ", ".join(dict.fromkeys(row.title for row in run))
+            run = [OutlineRow(Shown.TEXT, count(len(run), "prompt"), titles, sum(row.tokens or 0 for row in run))]
+        found += run
+    return found
+
+
+def _start_of_the_history(outline: Outline, numbers: list[int]) -> OutlineRow | None:
+    """A line on why the history does not go further back."""
+    generation, reshaper = outline.generation, outline.layout.preset.reshaper
+    doubt = "" if outline.is_oldest_sure else "That is by a count that is not exact."
+    if outline.is_history_cut:
+        words = f"the history is cut before #{numbers[-1]}" if numbers else "no message fits"
+        return OutlineRow(Shown.CUT, words, doubt=doubt)
+    if outline.sign.is_reshaped:
+        what = f"{reshaper.name} left older messages out" if reshaper else "an extension cut or merged the history"
+        return OutlineRow(Shown.CUT, f"{what}; the context was not full")
+    if generation.window().is_limited:
+        return OutlineRow(Shown.CUT, f"Message Limit keeps only the last {count(generation.clock, 'message')}")
+    return None
+
+
 def _around_the_lore(outline: Outline, lore: Iterable[Entry]) -> list[tuple[tuple[float, ...], OutlineRow]]:
     """The rows for the preset, the card and the messages, each with its rank among the sections."""
-    sections = [each for each in outline.layout.sections if each.text.strip() and outline.holds(each)[0]]
+    sections = [each for each in outline.layout.sections if each.text.strip() and outline.holds(each).is_sent]
     tokens = outline.generation.context.counter.count
     rows = [(each.rank, OutlineRow(Shown.TEXT, each.title, each.text[:200], tokens(each.text))) for each in sections]
     numbers, chat = outline.messages(), outline.generation.context.history.chat
-    if outline.is_history_cut:
-        words = f"the history is cut before #{numbers[-1]}" if numbers else "no message fits"
-        doubt = "" if outline.is_oldest_sure else "That is by a count that is not exact."
-        rows.append(((Zone.IN_CHAT, -math.inf), OutlineRow(Shown.CUT, words, doubt=doubt)))
+    if start := _start_of_the_history(outline, numbers):
+        rows.append(((Zone.IN_CHAT, -math.inf), start))
     places = (section.in_chat for section in (*sections, *filter(None, map(outline.section_of, lore))))
     depths = sorted({0, len(numbers), *(min(place.depth, len(numbers)) for place in places if place)})
     for newest, end in pairwise(depths):

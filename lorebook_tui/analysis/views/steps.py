@@ -1,5 +1,6 @@
 """What SillyTavern did with entries in each generation, and from one to the next."""
 
+from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.timer_status import pin_of, timers_of
 from lorebook_tui.analysis.explain.why import case_of, label
 from lorebook_tui.analysis.explain.why_in import mentioned_again
@@ -53,8 +54,12 @@ def _while_out(
 ) -> str:
     words = []
     if last_in:
-        expired = any(timer.end <= generation.clock for timer in timers_of(last_in, entry, STICKY_TIMER))
-        words.append("sticky expired" if expired else "left")
+        timers = timers_of(last_in, entry, STICKY_TIMER)
+        losses = (clock_of(inspection).loss_of(timer, last_in, generation) for timer in timers)
+        if loss := next(filter(None, losses), ""):
+            words.append(f"sticky lost, as {loss}")
+        else:
+            words.append("sticky expired" if any(timer.end <= generation.clock for timer in timers) else "left")
     if entry in generation.cut:
         words.append(f"cut by {generation.cut[entry]}")
     elif generation.is_cooling(entry):

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, address
 from lorebook_tui.models.field_types import COUNT, TEXT, Field, one_of, spell_value, texts
 from lorebook_tui.models.settings import SCAN_SETTINGS
-from lorebook_tui.models.story import Setup, Story
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 
 INSERTED = Field("trackers", COUNT, 1, "Trackers", "zTracker snapshots injected")
 # What --set takes besides the scan settings.

@@ -6,8 +6,9 @@ from dataclasses import fields, replace
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.loading.chats.messages import continued
 from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.planned_scan import Occasion, PlannedScan
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import Assumption, BookStory, Occasion, PlannedScan, Story, TypedStory
+from lorebook_tui.models.story import Assumption, BookStory, Story, TypedStory
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.text.macros import Macros

@@ -85,9 +85,13 @@ def history_folder() -> Path | None:
     return Path(get_app_dir("lorebook-tui", roaming=False)) / "history"
 
 
+def key_of_place(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(os.path.realpath(path)))).hexdigest()[:20]
+
+
 def _folder_of(book: Path) -> Path | None:
-    root, place = history_folder(), os.fsencode(os.path.normcase(os.path.realpath(book)))
-    return root and root / _FORMAT / hashlib.sha256(place).hexdigest()[:20]
+    root = history_folder()
+    return root and root / _FORMAT / key_of_place(book)
 
 
 def _checksum(data: bytes) -> str:

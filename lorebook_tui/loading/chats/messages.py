@@ -165,6 +165,7 @@ def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
         # A zero-width space stands for reasoning that the provider keeps hidden.
         reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
         summary=to_text(extra.get("memory")),
+        media=len(objects(extra.get("media"))) or int(bool(extra.get("image"))),
         shown=to_text(extra.get("display_text")),
         is_edited=_has_the_editors_mark(record, extra),
         traces=tuple([name for name in TRACE_FIELDS if record.get(name) or extra.get(name)]),

@@ -19,7 +19,8 @@ from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import TOOL_CALL, Chat, Message, Swipe, Turn
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.evidence import timers_in
-from lorebook_tui.models.story import Evidence, Story
+from lorebook_tui.models.planned_scan import Evidence, StandIn, Unknown
+from lorebook_tui.models.story import Story
 
 # Each backup is the whole chat again.
 _LARGEST_CHAT = 32 * limits.MEGABYTE
@@ -29,6 +30,9 @@ _LINES_COMPARED_AT_ONCE = 64
 _FURTHEST_SHIFT = 10
 # A backup is written up to ten seconds after the save that it is of.
 _SAVING_SECONDS = 15
+_CHANGED_MEANWHILE = (
+    "A message was edited or hidden within moments of it, and the backups do not show which came first."
+)
 
 
 class Save(NamedTuple):
@@ -48,11 +52,13 @@ class BackupEvidence(NamedTuple):
     evidence: Evidence
     # Empty if they leave open whether it was regenerated.
     trigger: str
-    gaps: tuple[str, ...]
+    stand_ins: tuple[StandIn, ...]
     # The chat's metadata in the saves on both sides of the scan, the likelier one first.
     metadata: tuple[dict[str, Any], dict[str, Any]]
     # How many messages its request held, if the later save tells.
-    messages_in_context: int | None
+    messages_in_request: int | None
+    # The messages that were hidden when it ran.
+    hidden: tuple[int, ...]
 
 
 def saves_of(chat: Chat, owner: str, folder: Path, install: Install) -> list[Save]:
@@ -192,13 +198,20 @@ def _evidence_between(
     chat: Chat, turn: Turn, then: Turn, before: Save, after: Save, is_first: bool, is_last: bool
 ) -> BackupEvidence:
     """`is_first` and `is_last`: among the generations between the two saves."""
-    history, gaps = after.messages[: then.message], []
+    history = after.messages[: then.message]
+    in_request = messages_in_request(after.metadata, after.messages, then) if is_last else None
     pairs = [(old, new) for old, new in zip(before.messages, history, strict=False) if old is not new]
     alike = [(old, new) for old, new in pairs if old.swipes[old.chosen].date == new.swipes[new.chosen].date]
-    if any((old.text, old.hidden) != (new.text, new.hidden) for old, new in alike):
-        gaps.append(
-            "A message was edited or hidden within moments of it, and the backups do not show which came first."
-        )
+    is_settled = all(old.text == new.text for old, new in alike)
+    if toggled := {old.number: old for old, new in alike if old.hidden != new.hidden}:
+        # The number of messages in the request can show whether the hide or the scan came first.
+        unhidden = [toggled.get(each.number, each) for each in history]
+        if is_settled and in_request == len(_shown(unhidden)) != len(_shown(history)):
+            history = unhidden
+        else:
+            is_settled = is_settled and in_request == len(_shown(history))
+    stand_ins = () if is_settled else (StandIn(Unknown.MESSAGES, _CHANGED_MEANWHILE),)
+    hidden = tuple([each.number for each in history if each.hidden and each.scanned])
     # Choosing another swipe is no scan, but anything else that gives a message a new time is.
     has_other_scan = any(
         {swipe.date for swipe in new.swipes} - {swipe.date for swipe in old.swipes} for old, new in pairs
@@ -206,12 +219,8 @@ def _evidence_between(
     has_other_scan |= any(
         each.kind is TOOL_CALL or each.extras.summary for each in history[max(len(before.messages) - 2, 0) :]
     )
-    is_as_now = (
-        then == turn
-        and history == chat.messages[: turn.message]
-        and not any(each.hidden and each.scanned for each in history)
-    )
-    shown = None if is_as_now else tuple([each for each in history if each.scanned and not each.hidden])
+    is_as_now = then == turn and not hidden and history == chat.messages[: turn.message]
+    shown = None if is_as_now else _shown(history)
     timers = timers_in(before.metadata) if is_first and not has_other_scan else None
     if after.is_restored and len(before.messages) > then.message + then.swipe:
         # It was restored to an older state than this save's.
@@ -224,12 +233,18 @@ def _evidence_between(
     # The user's message is saved just before the scan. Any other save may be from well before it.
     is_from_just_before = is_first and not then.swipe and len(before.messages) == then.message
     metadata = (before.metadata, after.metadata) if is_from_just_before else (after.metadata, before.metadata)
-    in_context = messages_in_context(after.metadata, after.messages, then) if is_last else None
-    return BackupEvidence(evidence._replace(variables=variables), trigger, tuple(gaps), metadata, in_context)
+    return BackupEvidence(evidence._replace(variables=variables), trigger, stand_ins, metadata, in_request, hidden)
 
 
-def messages_in_context(metadata: dict[str, Any], messages: list[Message], turn: Turn) -> int | None:
-    """SillyTavern notes how far back its newest request reached. None unless that was this one, and fell short."""
+def _shown(messages: list[Message]) -> tuple[Message, ...]:
+    return tuple([each for each in messages if each.scanned and not each.hidden])
+
+
+def messages_in_request(metadata: dict[str, Any], messages: list[Message], turn: Turn) -> int | None:
+    """SillyTavern notes the chat's length less the number of messages in its newest request, and at least 0.
+
+    It gives None unless that request was this one's.
+    """
     first = metadata.get("lastInContextMessageId")
     is_newest = turn == (len(messages) - 1, len(messages[-1].swipes) - 1) and not was_redone(messages, turn)
-    return turn.message - first if is_newest and type(first) is int and 0 < first <= turn.message else None
+    return turn.message - first if is_newest and type(first) is int and 0 <= first <= turn.message else None

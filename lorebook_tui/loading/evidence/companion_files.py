@@ -11,20 +11,23 @@ from typing import Any, NamedTuple
 from lorebook_tui.loading.book_linker import without_books
 from lorebook_tui.loading.books.book_history import Version
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object, to_utf8
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import modified_at
 from lorebook_tui.loading.files.user_folder import children, exists
 from lorebook_tui.loading.files.writing import write_atomically
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.loading.install.manifests import extension_folders
 from lorebook_tui.loading.install.settings_file import scan_settings_in
 from lorebook_tui.loading.install.tokenizers import program_folder
 from lorebook_tui.models.errors import InputError, describe_os_error
 from lorebook_tui.models.evidence import checksum
 from lorebook_tui.models.javascript import to_number, to_text
-from lorebook_tui.models.story import AUTHORS_NOTE, CARD_NOTE, INJECT, PERSONA, SUMMARY, InjectedText, Setup
+from lorebook_tui.models.planned_scan import AUTHORS_NOTE, CARD_NOTE, INJECT, PERSONA, SUMMARY, InjectedText
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.models.text import listed, quoted
 
 _OURS = Path(__file__).parents[2] / "companion"
 _OWN_NAME = "lorebook-tui"
+COMPANIONS_INTERCEPTOR = "lorebookTuiBeforeScan"
 _STORED = re.compile(r"(?:scan|book-[0-9a-f]{8})-([0-9a-f]{8})")
 # By how SillyTavern's key for an injected text starts.
 _SOURCES = {
@@ -61,9 +64,8 @@ def _companion_in(folder: Path) -> Companion | None:
 
 def installed_companion(user_folder: Path, program: Path | None = None) -> Companion | None:
     """The one that SillyTavern loads: the user's own, or else one that is installed for all users."""
-    program = program_folder(user_folder, program)
-    for_all = program and program / "public" / "scripts" / "extensions" / "third-party" / _OWN_NAME
-    return _companion_in(folder_in(user_folder)) or (_companion_in(for_all) if for_all else None)
+    places = extension_folders(user_folder, program_folder(user_folder, program))
+    return next(filter(None, (_companion_in(place / _OWN_NAME) for place in places)), None)
 
 
 def update_warnings(install: Install) -> list[str]:
@@ -135,8 +137,8 @@ def stored_file(install: Install, name: Any) -> tuple[Path, dict[str, Any]]:
 def companions_versions(user_folder: Path, book: str) -> list[Version]:
     """The companion writes a file again after each load of the page, so its time is when it was last seen."""
     start = f"{_OWN_NAME}-book-{checksum(book)}-"
-    files = ((path, stamp(path)) for path in children(user_folder / "user" / "files") if path.name.startswith(start))
-    return [Version(path, status[2] / 1e9, status[2] / 1e9, is_companions=True) for path, status in files if status]
+    files = ((path, modified_at(path)) for path in children(user_folder / "user/files") if path.name.startswith(start))
+    return [Version(path, seen_at, seen_at, is_companions=True) for path, seen_at in files if seen_at]
 
 
 def injected_in(inputs: dict[str, Any]) -> tuple[InjectedText, ...]:

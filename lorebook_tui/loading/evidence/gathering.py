@@ -1,176 +1,150 @@
-"""Gives each scan of a chat the best evidence from its time, and notes what is missing."""
+"""Gives each scan of a chat the best evidence from its time, and notes what stands in where there is none."""
 
-import operator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import compress, islice
+from functools import cache
 
-from lorebook_tui.loading.evidence.chat_backups import backup_evidence_in, messages_in_context
-from lorebook_tui.loading.evidence.companion_files import as_recorded_in, injected_in, stored_file
-from lorebook_tui.loading.evidence.message_times import interludes_in, was_redone
+from lorebook_tui.loading.evidence.chat_backups import BackupEvidence, backup_evidence_in, messages_in_request
+from lorebook_tui.loading.evidence.earlier_setups import EarlierSetups
+from lorebook_tui.loading.evidence.hides import Hides
+from lorebook_tui.loading.evidence.interceptors import unknown_interceptors
+from lorebook_tui.loading.evidence.links import CardLink, card_links_of
+from lorebook_tui.loading.evidence.message_times import lost_scans_in, was_redone
+from lorebook_tui.loading.evidence.recorded_scans import Records
 from lorebook_tui.loading.evidence.shelves import Shelves
-from lorebook_tui.loading.extensions.registry import what_it_can_do
+from lorebook_tui.loading.extensions.registry import Reaches, what_it_can_do
+from lorebook_tui.loading.files.dates import parse_date
+from lorebook_tui.loading.files.sources import modified_at
 from lorebook_tui.loading.install.install import Install
-from lorebook_tui.models.chat import TOOL_CALL, Message, Turn
-from lorebook_tui.models.entry import Shelf
-from lorebook_tui.models.errors import InputError, located
-from lorebook_tui.models.evidence import Record
-from lorebook_tui.models.extension import Reach
-from lorebook_tui.models.settings import MAX_DEPTH, AuthorsNote
-from lorebook_tui.models.story import Evidence, InjectedText, PlannedScan, Setup, Story, UnknownBook
-from lorebook_tui.models.text import spans
+from lorebook_tui.models.chat import Swipe, Turn
+from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.planned_scan import Evidence, PlannedScan, StandIn, Unknown
+from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import quoted
+
+_NOTE, _CHANGED_NOTE = StandIn(Unknown.NOTE), StandIn(Unknown.CHANGED_NOTE)
+_PRESET, _TRIGGER, _HIDES = StandIn(Unknown.PRESET), StandIn(Unknown.TRIGGER), StandIn(Unknown.HIDES)
+_NO_INPUTS = StandIn(Unknown.RECORDED_INPUTS, "The books and settings that were recorded for it are missing.")
 
 
-def with_evidence(story: Story, install: Install, reaches: dict[str, Reach]) -> Story:
-    gatherer = _EvidenceGatherer(story, install, reaches)
-    plan = tuple(map(gatherer.of, story.scans))
-    return replace(
-        story,
-        scans=plan,
-        scans_now=story.scans if any(map(operator.is_not, plan, story.scans)) else None,
-        gaps=gatherer.gaps,
-        unknown_books=gatherer.unknown_books,
-        redone=tuple(gatherer.redone),
-        interludes=tuple(interludes_in(story.chat, plan)),
-        messages_in_context=gatherer.messages_in_context,
-        unknown_notes=gatherer.unknown_notes,
-        warnings=(*story.warnings, *gatherer.warnings()),
-    )
+def with_evidence(story: Story, install: Install, reaches: Reaches) -> Story:
+    known_warnings = len(install.sources.warnings)
+    backups, links = backup_evidence_in(story, install), card_links_of(story, install)
+    story = _with_books_linked_earlier(story, install, backups, links)
+    gatherer = _EvidenceGatherer(story, install, reaches, backups, links)
+    scans, interceptors = gatherer.gather(), unknown_interceptors(story, install)
+    warnings = (*story.warnings, *install.sources.warnings[known_warnings:], *gatherer.warnings())
+    return replace(story, scans=scans, scans_now=story.scans, unknown_interceptors=interceptors, warnings=warnings)
+
+
+def _with_books_linked_earlier(
+    story: Story, install: Install, backups: Mapping[Turn, BackupEvidence], links: Mapping[str, CardLink]
+) -> Story:
+    of_the_chat = (to_text(metadata.get("world_info")) for each in backups.values() for metadata in each.metadata)
+    books = dict(story.books)
+    for name in dict.fromkeys([*of_the_chat, *(name for link in links.values() for name in link.earlier_books)]):
+        if name in install.book_names and name not in books:
+            try:
+                books[name] = install.book(name)
+            except InputError as error:
+                install.sources.warnings.append(f"{error}; going on without the lorebook {quoted(name)}")
+    return story if len(books) == len(story.books) else replace(story, books=books)
 
 
 class _EvidenceGatherer:
-    def __init__(self, story: Story, install: Install, reaches: dict[str, Reach]) -> None:
-        self._story, self._chat, self._install = story, story.chat, install
-        self._touching = {name: reach.touches for name, reach in reaches.items() if reach.touches}
+    def __init__(
+        self, story: Story, install: Install, reaches: Reaches, backups: dict[Turn, BackupEvidence],
+        links: dict[str, CardLink],
+    ) -> None:  # fmt: skip
+        self._story, self._chat, self._reaches, self._backups, self._links = story, story.chat, reaches, backups, links
         self._shelves = Shelves(story, install)
-        self._from_backups = backup_evidence_in(story, install)
-        self._recorded: dict[tuple[str, Setup], tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None] = {}
-        self._unreadable: dict[str, list[int]] = {}
-        self.gaps: dict[Turn, tuple[str, ...]] = {}
-        self.unknown_books: dict[Turn, tuple[UnknownBook, ...]] = {}
-        self.redone: list[Turn] = []
-        self.messages_in_context = {
-            turn: each.messages_in_context
-            for turn, each in self._from_backups.items()
-            if each.messages_in_context is not None
-        }
-        for last in story.chat.turns[-1:]:
-            if (held := messages_in_context(story.chat.metadata, story.chat.messages, last)) is not None:
-                self.messages_in_context[last] = held
-        self.unknown_notes: dict[Turn, bool] = {}
-        self._notes = {
-            turn: [install.settings.authors_note(metadata) for metadata in each.metadata]
-            for turn, each in sorted(self._from_backups.items())
-        }
-        self._has_note_changed = any(note != story.setup.note for notes in self._notes.values() for note in notes)
-        self._with_other_notes: list[Setup] = []
+        self._records = Records(story.chat, install, self._shelves)
+        self._earlier_setups = EarlierSetups(story, install, backups)
+        self._saved_at = modified_at(story.chat.path) or 0
+        self._of_hides: list[str] = []
+        self._is_of_another_model = cache(lambda settings, api, model: settings.names_another_model(api, model))
 
     def warnings(self) -> list[str]:
-        found = [located(f"{what} ({spans(numbers)})", self._chat.path) for what, numbers in self._unreadable.items()]
-        return [*found[:5], *self._shelves.warnings[:5]]
+        return [*self._records.warnings()[:5], *self._shelves.warnings[:5], *self._of_hides]
 
-    def of(self, scan: PlannedScan) -> PlannedScan:
+    def gather(self) -> tuple[PlannedScan, ...]:
+        scans = self._earlier_setups.without_refuted_limits(list(map(self._of, self._story.scans)))
+        if self._chat.hidden_messages or any(each.hidden for each in self._backups.values()):
+            hides = Hides(self._chat, scans, self._backups, self._of_hides)
+            scans = [scan if scan.is_witnessed else self._with_hides(scan, hides) for scan in scans]
+        lost: dict[Turn, list[StandIn]] = {}
+        for turn, stand_in in lost_scans_in(self._chat, scans):
+            lost.setdefault(turn, []).append(stand_in)
+        return tuple(
+            scan._replace(stand_ins=(*scan.stand_ins, *lost[scan.turn])) if scan.turn in lost else scan
+            for scan in scans
+        )
+
+    def _moment_of(self, scan: PlannedScan) -> float:
+        swipe = self._chat.swipe(scan.turn) if scan.is_reply else self._chat.messages[scan.turn.message - 1].swipes[0]
+        return parse_date(swipe.date) or self._saved_at
+
+    def _with_hides(self, scan: PlannedScan, hides: Hides) -> PlannedScan:
+        hidden = hides.at(scan, self._moment_of(scan))
+        stand_ins = scan.stand_ins if hidden.is_known else (*scan.stand_ins, _HIDES)
+        return scan._replace(hidden_before=hidden.before, stand_ins=stand_ins)
+
+    def _of(self, scan: PlannedScan) -> PlannedScan:
+        moment = self._moment_of(scan)
+        link = self._links.get(scan.setup.speaker.card_stem)
+        link_then = link.at(moment) if link else None
+        if link and link_then and link_then.book != link.today:
+            scan = self._earlier_setups.with_card_link(scan, link.today, link_then.book)
+        scan = self._earlier_setups.with_chat_metadata(scan)
         if not scan.is_reply:
-            shelf, _ = self._shelves.at(self._chat.messages[scan.turn.message - 1].swipes[0].date, scan.setup)
-            return scan._replace(shelf=shelf) if shelf else scan
-        scan = self._with_the_note_of_its_time(scan)
-        swipe, gaps = self._chat.swipe(scan.turn), list[str]()
-        if isinstance(swipe.record, str):
-            self._unreadable.setdefault(f"replayed in place of its record, as {swipe.record}", []).append(
-                scan.turn.message
-            )
-        record = swipe.record if isinstance(swipe.record, Record) else None
-        backed_up = self._from_backups.get(scan.turn)
-        evidence = backed_up and backed_up.evidence
-        inputs = self._inputs(record, scan) if record and record.inputs else None
-        if inputs:
-            setup, injected, shelf = inputs
-            scan = scan._replace(setup=setup, other=None, occasion=scan.occasion._replace(injected=injected))
+            return scan._replace(shelf=self._shelves.at(moment, scan.setup)[0])
+        swipe, backup = self._chat.swipe(scan.turn), self._backups.get(scan.turn)
+        record = self._records.of(scan.turn)
+        stand_ins = list(self._for_the_prompt(scan, swipe, backup))
+        if inputs := self._records.inputs(record, scan) if record and record.inputs else None:
+            occasion = scan.occasion._replace(injected=inputs.injected)
+            scan, shelf = scan._replace(setup=inputs.setup, other=None, occasion=occasion), inputs.shelf
         else:
-            shelf, unknown = self._shelves.at(swipe.date, scan.setup)
-            if unknown:
-                self.unknown_books[scan.turn] = unknown
+            shelf, of_books = self._shelves.at(moment, scan.setup)
+            stand_ins += (*of_books, link_then.stand_in) if link_then and link_then.stand_in else of_books
+        evidence = backup and backup.evidence
         if record and record.length is not None:
-            evidence = self._as_recorded(record, scan.turn.message, evidence)
-            if not inputs:
-                gaps.append("The books and settings that were recorded for it are missing.")
+            evidence = self._records.evidence(record, scan.turn.message, evidence)
+            stand_ins += () if inputs else (_NO_INPUTS,)
             trigger = record.trigger if record.trigger in ("swipe", "regenerate") else "normal"
         else:
-            trigger = backed_up.trigger if backed_up and backed_up.trigger else scan.occasion.trigger
-            gaps += backed_up.gaps if backed_up else ()
-            gaps += [what_it_can_do(name) for name, touches in self._touching.items() if touches(scan)]
             evidence = (evidence or Evidence())._replace(record=record) if record else evidence
-            if swipe.has_start and not (backed_up and backed_up.trigger) and was_redone(self._chat.messages, scan.turn):
-                self.redone.append(scan.turn)
+            stand_ins += self._for_the_scan(scan, swipe, backup)
+            trigger = backup.trigger if backup and backup.trigger else scan.occasion.trigger
         if record:
             shelf = self._shelves.with_all(shelf, record.active + (record.request.sent if record.request else ()))
-        if gaps:
-            self.gaps[scan.turn] = tuple(gaps)
-        if trigger != scan.occasion.trigger:
-            scan = scan._replace(occasion=scan.occasion._replace(trigger=trigger))
-        return scan._replace(shelf=shelf, evidence=evidence) if shelf or evidence else scan
+        return scan._replace(
+            occasion=scan.occasion if trigger == scan.occasion.trigger else scan.occasion._replace(trigger=trigger),
+            shelf=shelf,
+            evidence=evidence,
+            stand_ins=tuple(stand_ins),
+            messages_in_request=self._messages_in_request(scan.turn, backup),
+        )
 
-    def _with_the_note_of_its_time(self, scan: PlannedScan) -> PlannedScan:
-        """A reply that no backup covers takes the note of the next reply that one does, or else today's."""
-        notes = self._notes.get(scan.turn)
-        if notes is None:
-            self.unknown_notes[scan.turn] = self._has_note_changed
-        if not self._has_note_changed:
-            return scan
-        notes = notes or next((own[:1] for turn, own in self._notes.items() if turn > scan.turn), [scan.setup.note])
-        setup, *others = (self._with_note(scan.setup, note) for note in notes)
-        other = scan.other and self._with_note(scan.other, notes[0])
-        return scan._replace(setup=setup, other=next((each for each in others if each is not setup), other))
+    def _messages_in_request(self, turn: Turn, backup: BackupEvidence | None) -> int | None:
+        if turn == self._chat.turns[-1]:
+            held = messages_in_request(self._chat.metadata, self._chat.messages, turn)
+            if held is not None:
+                return held
+        return backup.messages_in_request if backup else None
 
-    def _with_note(self, setup: Setup, note: AuthorsNote) -> Setup:
-        # A card's own note is kept in the settings, which have their own copies.
-        made = replace(setup, note=replace(note, by_card=setup.note.by_card))
-        known = next(filter(made.equals, (setup, *self._with_other_notes)), None)
-        if known is None:
-            self._with_other_notes.append(made)
-        return known or made
+    def _for_the_prompt(self, scan: PlannedScan, swipe: Swipe, backup: BackupEvidence | None) -> Iterator[StandIn]:
+        if backup is None:
+            yield _CHANGED_NOTE if self._earlier_setups.has_note_changed else _NOTE
+        if swipe.api and scan.settings and self._is_of_another_model(scan.settings, swipe.api, swipe.model):
+            yield _PRESET
 
-    def _inputs(self, record: Record, scan: PlannedScan) -> tuple[Setup, tuple[InjectedText, ...], Shelf | None] | None:
-        key = record.inputs, scan.setup
-        if key not in self._recorded:
-            try:
-                inputs = stored_file(self._install, record.inputs)[1]
-                setup = as_recorded_in(inputs, scan.setup)
-                known = (scan.setup, *(each[0] for each in self._recorded.values() if each))
-                setup = next(filter(setup.equals, known), setup)
-                self._recorded[key] = setup, injected_in(inputs), self._shelves.recorded_in(inputs)
-            except InputError:
-                self._recorded[key] = None
-        if self._recorded[key] is None:
-            what = "the companion's files in user/files are missing or damaged, so records are explained without them"
-            self._unreadable.setdefault(what, []).append(scan.turn.message)
-        return self._recorded[key]
-
-    def _as_recorded(self, record: Record, number: int, backed_up: Evidence | None) -> Evidence:
-        """The fingerprint tells whether the messages are still those that were scanned, here or else in a backup."""
-        messages, count = self._chat.messages, record.read[0]
-        shown = _shown_before(messages, number, record.hidden) if record.hidden else None
-        newest = messages[max(number - count, 0) : number][::-1] if shown is None else _newest(shown, count)
-        evidence = Evidence(record, record.length, shown, record.timers, None, newest)
-        if backed_up and backed_up.messages and evidence.is_edited:
-            then = evidence._replace(messages=backed_up.messages, fingerprinted=_newest(backed_up.messages, count))
-            return evidence if then.is_edited else then
-        # A hidden picture or comment is taken never to have been scanned, but the fingerprint can show that it was.
-        if (since := {each.number for each in newest if not each.scanned}) and not evidence.is_edited:
-            older = shown or _shown_before(messages, number, ())
-            shown = tuple([replace(each, scanned=True) if each.number in since else each for each in older])
-            return evidence._replace(messages=shown)
-        return evidence
-
-
-def _shown_before(messages: list[Message], number: int, hidden: tuple[int, ...]) -> tuple[Message, ...]:
-    """The messages that a scan could read, less a record's hidden runs. Tool calls in those can still be scanned."""
-    older = messages[max(number - max(hidden, default=0) - MAX_DEPTH, 0) : number]
-    is_shown = [True] * len(older)
-    for first, last in zip(hidden[::2], hidden[1::2], strict=True):
-        run = slice(max(len(older) - last, 0), max(len(older) - first + 1, 0))
-        is_shown[run] = [each.kind is TOOL_CALL for each in older[run]]
-    return tuple(compress(older, is_shown))
-
-
-def _newest(shown: tuple[Message, ...], count: int) -> list[Message]:
-    return list(islice((each for each in reversed(shown) if each.kind is not TOOL_CALL), count))
+    def _for_the_scan(self, scan: PlannedScan, swipe: Swipe, backup: BackupEvidence | None) -> Iterator[StandIn]:
+        """What only the companion's record would settle."""
+        if backup:
+            yield from backup.stand_ins
+        for name in self._reaches.touching(scan) if self._story.not_modelled else ():
+            yield StandIn(Unknown.EXTENSION, what_it_can_do(name), name)
+        if swipe.has_start and not (backup and backup.trigger) and was_redone(self._chat.messages, scan.turn):
+            yield _TRIGGER

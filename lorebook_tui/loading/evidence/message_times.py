@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.models.chat import GREETING, REPLY, USER, Chat, Message, Turn
-from lorebook_tui.models.story import Interlude, PlannedScan
+from lorebook_tui.models.planned_scan import PlannedScan, StandIn, Unknown
 
 # Writing a message, deleting it with its reply, and writing another takes at least this many of the user's turns.
 _TURNS_TO_START_OVER = 2
@@ -26,8 +26,12 @@ def was_redone(messages: list[Message], turn: Turn) -> bool:
     )
 
 
-def interludes_in(chat: Chat, scans: Sequence[PlannedScan]) -> Iterator[Interlude]:
-    """Where a record or a backup covers the scan that follows, nothing is left open, and there is none."""
+def lost_scans_in(chat: Chat, scans: Sequence[PlannedScan]) -> Iterator[tuple[Turn, StandIn]]:
+    """Finds two or more messages with no reply between them, each time with the generation that follows.
+
+    SillyTavern drops the timers of a deleted reply only if the chat is no longer at the next scan, and here it is
+    longer. Where a record or a backup covers the scan that follows, nothing is left open.
+    """
     messages, usual_pause = chat.messages, cache(lambda: _usual_pause(chat))
     after_last_scan = 0
     for scan in scans:
@@ -38,10 +42,11 @@ def interludes_in(chat: Chat, scans: Sequence[PlannedScan]) -> Iterator[Interlud
         between = [each for each in messages[start:end] if each.scanned and each.kind not in (GREETING, REPLY)]
         if len(between) < 2:
             continue
-        unanswered = tuple(each.number for each in between[:-1] if each.is_user)
+        if unanswered := tuple(each.number for each in between[:-1] if each.is_user):
+            yield scan.turn, StandIn(Unknown.LOST_REQUEST, messages=unanswered)
         pauses = {each.number: _pause_before(messages, each.number) for each in between[:-1]}
-        long_ones = (number for number, pause in pauses.items() if pause > _TURNS_TO_START_OVER * usual_pause())
-        yield Interlude(scan.turn, unanswered, next(long_ones, None))
+        if late := tuple(number for number, pause in pauses.items() if pause > _TURNS_TO_START_OVER * usual_pause()):
+            yield scan.turn, StandIn(Unknown.DELETED_EXCHANGE, messages=late)
 
 
 def _pause_before(messages: list[Message], number: int) -> float:

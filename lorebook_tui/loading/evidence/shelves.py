@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 from lorebook_tui.loading.books.book_history import Version, known_since, versions_of
 from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.evidence.companion_files import stored_file
-from lorebook_tui.loading.files.dates import day_of, parse_date
+from lorebook_tui.loading.files.dates import day_of
 from lorebook_tui.loading.files.json_text import objects
-from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry, EntryId, Shelf
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
-from lorebook_tui.models.story import Setup, Story, UnknownBook
+from lorebook_tui.models.planned_scan import StandIn, Unknown
+from lorebook_tui.models.setup import Setup
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import quoted
 
 
@@ -35,15 +36,14 @@ class Shelves:
     def __init__(self, story: Story, install: Install) -> None:
         self._story = story
         self._install = install
-        linked = dict.fromkeys(name for setup in story.setups for name in setup.book_names)
+        linked = dict.fromkeys([*(name for setup in story.setups for name in setup.book_names), *story.books])
         lives = {name: self._life_of(name) for name in linked if install.folder and not install.settings.is_sample}
         self._lives = {name: life for name, life in lives.items() if life}
         self._newest = max((life.since for life in self._lives.values()), default=0)
-        self._chat_saved_at = (stamp(story.chat.path) or (0, 0, 0))[2] / 1e9
         self._books: dict[Path, Book | None] = {}
         self._latest: dict[str, Book] = {}
         self._shelves: dict[Hashable, Shelf] = {}
-        self._found: dict[Hashable, tuple[Shelf | None, tuple[UnknownBook, ...]]] = {}
+        self._found: dict[Hashable, tuple[Shelf | None, tuple[StandIn, ...]]] = {}
         spans = (span for life in self._lives.values() for span in life.earlier)
         self._moments = sorted(
             {
@@ -64,9 +64,8 @@ class Shelves:
             since = max([today.saved_at or 0, *(each.seen_at for each in versions)]) if today else math.inf
         return _Life(versions, since)
 
-    def at(self, date: Any, setup: Setup) -> tuple[Shelf | None, tuple[UnknownBook, ...]]:
-        """With the books whose version at that time is not known."""
-        moment = (parse_date(date) or self._chat_saved_at) if self._lives else math.inf
+    def at(self, moment: float, setup: Setup) -> tuple[Shelf | None, tuple[StandIn, ...]]:
+        """With a stand-in for each book whose version at that time is not known."""
         if moment >= self._newest:
             return None, ()
         key = bisect_right(self._moments, moment), *setup.book_names
@@ -75,7 +74,7 @@ class Shelves:
             self._found[key] = self._shelf([book for book, _ in found if book]), tuple(gap for _, gap in found if gap)
         return self._found[key]
 
-    def _version_at(self, name: str, moment: float) -> tuple[Book | None, UnknownBook | None]:
+    def _version_at(self, name: str, moment: float) -> tuple[Book | None, StandIn | None]:
         today, (versions, since) = self._story.books.get(name), self._lives[name]
         if moment >= since:
             return today, None
@@ -87,7 +86,9 @@ class Shelves:
         changed = min((other.since for other in versions if other.since > moment), default=since)
         fate = f"was changed on {day_of(changed)}" if today or changed < since else "is gone or cannot be read"
         sentence = f"{quoted(name)} {fate}, and what it held at this reply is not known."
-        return then or today, UnknownBook(name, sentence, today is None, then is None or then is today)
+        if today is None:
+            return then, StandIn(Unknown.LOST_BOOK, sentence, name)
+        return then or today, StandIn(Unknown.BOOK if then in (None, today) else Unknown.BOOK_VERSION, sentence, name)
 
     def _read(self, version: Version, name: str) -> Book | None:
         if version.path not in self._books:

@@ -8,11 +8,13 @@ from typing_extensions import override
 
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Book, Entry, EntryId, split_directives, to_uid
-from lorebook_tui.models.extension import Extension, StoredSettings
+from lorebook_tui.models.extension import Extension
 from lorebook_tui.models.javascript import is_set, key_order, to_text, trim
 from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.settings import StoredSettings
+from lorebook_tui.models.setup import Setup, Wrapper
 from lorebook_tui.models.snapshot import Recorded, recorded_id
-from lorebook_tui.models.story import Assumption, Setup, Wrapper
+from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import listed, quoted
 
 _OPENING, _CLOSING = "<setting_lore", "</setting_lore>"
@@ -71,17 +73,17 @@ class AutoRecap(Extension):
     settings_keys = ("auto_recap_memory",)
 
     @override
-    def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> tuple[Setup, dict[str, str]]:
+    def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> Setup:
         if not _has_traces(chat):
-            return setup, {}
+            return setup
         setup = replace(setup, wrapper=WRAPPER)
         suppresses = is_set(settings.extension("auto_recap_memory").get("suppress_other_lorebooks", True))
         if not suppresses or not set(chat.books_in_snapshots) <= {setup.chat_book}:
-            return setup, {}
+            return setup
         cause = "Auto-Recap suppresses every book but the chat's own"
         suppressed = {name: cause for name in setup.book_names if name != setup.chat_book}
         speaker, persona = replace(setup.speaker, books=()), setup.persona._replace(book="")
-        return replace(setup, global_books=(), persona=persona, speaker=speaker), suppressed
+        return replace(setup, global_books=(), persona=persona, speaker=speaker, suppressed_books=suppressed)
 
     @override
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:

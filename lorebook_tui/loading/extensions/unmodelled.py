@@ -11,9 +11,10 @@ from typing_extensions import override
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import TAVERN_HELPER_MACROS, Clues, Extension, Reach, StoredSettings
+from lorebook_tui.models.extension import TAVERN_HELPER_MACROS, Clues, Extension, Reach
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.settings import StoredSettings
 from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import is_sentence
 
@@ -128,15 +129,14 @@ def _locks(clues: Clues) -> Reach:
     return Reach(touches=(lambda scan: locked != set(scan.setup.global_books)) if lock else None)
 
 
-def _adds_text(name: str, what: str, trace: str, switches: tuple[str, ...] = ()) -> Unmodelled:
-    """An extension that adds text to every scan from the first message that it has marked, if a switch is on."""
+def _adds_trackers(name: str, trace: str) -> Unmodelled:
+    """An extension that adds text to every scan from the first message that it has marked."""
 
     def reach(clues: Clues) -> Reach:
-        is_on = not switches or any(map(clues.settings.extension(trace).get, switches))
-        first = clues.traces.get(trace) if is_on else None
+        first = clues.traces.get(trace)
         return Reach(touches=None if first is None else lambda scan: scan.turn.message > first)
 
-    return Unmodelled(name, f"add its {what}", reach, trace_fields=(trace,), settings_keys=(trace,) if switches else ())
+    return Unmodelled(name, "add its trackers to the scanned messages", reach, trace_fields=(trace,))
 
 
 def _stepped_thinking(clues: Clues) -> Reach:
@@ -199,13 +199,12 @@ UNMODELLED = (
     ),
     Unmodelled("Presence", "hide a message from a speaker who was absent", _presence, ("present",), ("Presence",)),
     Unmodelled("WorldInfoLocks", "switch the global books for this chat", _locks, settings_keys=("worldInfoPresets",)),
-    _adds_text("Qvink", "summaries to the scanned text", "qvink_memory", ("short_term_scan", "long_term_scan")),
     Unmodelled(
         "Stepped Thinking", "add a character's thoughts to the scanned text", _stepped_thinking, ("character_thoughts",)
     ),
     GuidedGenerations(),
-    _adds_text("WTracker", "trackers to the scanned messages", "WTracker"),
-    _adds_text("Tracker", "trackers to the scanned messages", "tracker"),
+    _adds_trackers("WTracker", "WTracker"),
+    _adds_trackers("Tracker", "tracker"),
     Unmodelled(
         "Vector Storage for chats",
         "move older messages out of the history",

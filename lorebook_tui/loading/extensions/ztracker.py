@@ -2,15 +2,18 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from typing_extensions import override
 
 from lorebook_tui.loading.files.json_text import as_object, check_nesting, dig, objects
 from lorebook_tui.models.chat import Chat, Message
-from lorebook_tui.models.extension import Extension, StoredSettings
+from lorebook_tui.models.extension import Extension
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.models.javascript import is_set, number_or, stringify, to_text
+from lorebook_tui.models.settings import StoredSettings
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.models.story import Assumption
 from lorebook_tui.models.text import listed, quoted
 
@@ -111,6 +114,12 @@ class _ByModule(dict[str, Any]):
 class ZTracker(Extension):
     name = "zTracker"
     settings_keys = ("zTracker",)
+    interceptor = "ztrackerGenerateInterceptor"
+
+    @override
+    def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> Setup:
+        inserter = tracker_settings(settings, chat)
+        return replace(setup, inserter=inserter) if inserter else setup
 
     @override
     def assumptions(self, chat: Chat, settings: StoredSettings, suppressed: Sequence[str]) -> Iterable[Assumption]:

@@ -20,6 +20,14 @@ def stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def modified_at(path: Path) -> float | None:
+    """In seconds since the epoch. It is None if there is no such file."""
+    try:
+        return path.stat().st_mtime_ns / 1e9
+    except (OSError, ValueError):
+        return None
+
+
 class Sources:
     """Every file that was read or looked for. What an earlier opening read is kept if its file is unchanged."""
 

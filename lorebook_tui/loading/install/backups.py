@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorebook_tui.loading.files.json_text import read_object
-from lorebook_tui.loading.files.sources import Stamp, stamp
+from lorebook_tui.loading.files.sources import Stamp, modified_at, stamp
 from lorebook_tui.loading.install.settings_file import SettingsFile, settings_of
 from lorebook_tui.models.errors import InputError
 
@@ -52,14 +52,14 @@ def _named_time(path: Path) -> datetime | None:
 
 def written_at(backup: Path) -> float | None:
     """The file's own time, if its name bears that out in some time zone."""
-    time, status = _named_time(backup), stamp(backup)
-    if time is None or status is None:
-        return None
-    ahead = time.timestamp() - status[2] / 1e9
-    is_own = (
-        abs(ahead) <= _WIDEST_ZONE + _WRITING_SECONDS and abs(math.remainder(ahead, _ZONE_STEP)) <= _WRITING_SECONDS
-    )
-    return status[2] / 1e9 if is_own else None
+    named, own = _named_time(backup), modified_at(backup)
+    return own if named and own and is_same_in_some_zone(named.timestamp(), own, _WRITING_SECONDS) else None
+
+
+def is_same_in_some_zone(local: float, moment: float, seconds: float) -> bool:
+    """Whether a local time that was read as UTC can be this moment, give or take so many seconds."""
+    ahead = local - moment
+    return abs(ahead) <= _WIDEST_ZONE + seconds and abs(math.remainder(ahead, _ZONE_STEP)) <= seconds
 
 
 def _zones_of(backups: Iterable[Path]) -> list[tuple[datetime, int]]:
@@ -96,8 +96,7 @@ def _read_copy(path: Path, version: Stamp) -> SettingsFile:
 class SettingsHistory:
     def __init__(self, folder: Path, today: SettingsFile) -> None:
         self._today = today
-        status = stamp(folder / "settings.json")
-        self._saved_at = status[2] / 1e9 if status else math.inf
+        self._saved_at = modified_at(folder / "settings.json") or math.inf
         self._read: dict[Path, SettingsFile] = {}
         self._damaged: list[str] = []
         self.copies = _with_times([path for path in backups_in(folder, "settings_") if path.suffix == ".json"], folder)

@@ -4,11 +4,12 @@ It reads lazily, so it belongs to one thread: see `Opened.install`.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
 from lorebook_tui.loading.books.book_history import last_copy_of, note_links, noted_links, remember
+from lorebook_tui.loading.books.card_links import remember_card_links
 from lorebook_tui.loading.books.cards import Card, read_card
 from lorebook_tui.loading.books.lorebooks import read_any_book, read_installed_book
 from lorebook_tui.loading.files.dates import day_of
@@ -17,6 +18,7 @@ from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.files.user_folder import Group, children, exists, file_in, read_groups
 from lorebook_tui.loading.install.backups import SettingsHistory
 from lorebook_tui.loading.install.install_links import InstallLinks
+from lorebook_tui.loading.install.manifests import Manifest, extension_folders, read_manifests
 from lorebook_tui.loading.install.settings_file import SettingsFile, outlets_in, settings_of
 from lorebook_tui.loading.install.tokenizers import program_folder
 from lorebook_tui.models.entry import Book
@@ -60,12 +62,24 @@ class Install:
         """Whether an extension is there and switched on. With no folder of extensions at hand, its settings decide."""
         if any(f"third-party/{name}" in self.settings.disabled_extensions for name in folders):
             return False
-        for_all = self.program and self.program / "public" / "scripts" / "extensions" / "third-party"
-        places = [place for place in (self.folder and self.folder / "extensions", for_all) if place]
-        if any(exists(place / name) for place in places for name in folders):
+        if any(exists(place / name) for place in extension_folders(self.folder, self.program) for name in folders):
             return True
         # Settings outlive an uninstalled extension.
-        return not (for_all and exists(for_all)) and any(map(self.settings.has_section_of, settings_keys))
+        return not self._shows_all_extensions and any(map(self.settings.has_section_of, settings_keys))
+
+    @property
+    def _shows_all_extensions(self) -> bool:
+        return any(map(exists, extension_folders(None, self.program)))
+
+    @cached_property
+    def manifests(self) -> list[Manifest]:
+        return read_manifests(extension_folders(self.folder, self.program), self.sources.warnings)
+
+    def lacks_interceptor(self, interceptor: str) -> bool:
+        """Whether the extension with this `generate_interceptor` is surely not installed."""
+        return self._shows_all_extensions and all(
+            each.interceptor not in (interceptor, None) for each in self.manifests
+        )
 
     def copy(self) -> "Install":
         """A copy that starts from what this install has read. What it reads next is its own."""
@@ -110,6 +124,7 @@ class Install:
         # With sources of its own: other cards' troubles are no warning of this one's, and are not followed.
         quiet = Install(self.folder, Sources(), self._named_program)
         links = InstallLinks(self.folder, self.settings, self.groups, self.card_stems, quiet.card)
+        self.note_card_links(links.cards)
         links.problems = [warning for warning in quiet.sources.warnings if warning.endswith(_WITHOUT_CARD)]
         return links
 
@@ -160,6 +175,11 @@ class Install:
     def note_links_to(self, name: str) -> None:
         if self.folder and name in self.book_names and not self.settings.is_sample and not self.links.problems:
             note_links(self.book_path(name), self.links.owners_of(name), are_all=True)
+
+    def note_card_links(self, cards: Mapping[str, Card]) -> None:
+        if self.folder and not self.settings.is_sample:
+            links = {stem: (self.card_path(stem), card.book) for stem, card in cards.items()}
+            remember_card_links(self.folder, links)
 
     def lost_links_to(self, name: str) -> list[str]:
         """What linked a book when we last saw it, and does so no longer."""

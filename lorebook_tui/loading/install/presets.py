@@ -7,7 +7,7 @@ from typing import Any
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import is_set, number_or, to_number, to_text
-from lorebook_tui.models.preset import USER_ROLE, USUAL_ORDER, Examples, InChat, Marker, Preset, Prompt, role_of
+from lorebook_tui.models.preset import USER_ROLE, USUAL_ORDER, Examples, InChat, Marker, Names, Preset, Prompt, role_of
 
 # The order that the Prompt Manager uses for every character.
 _GLOBAL_ORDER = 100001
@@ -36,6 +36,8 @@ _IN_A_STORY_STRING = {
     **dict.fromkeys(("wiAfter", "loreAfter"), _BUILT_IN["worldInfoAfter"]),
     **dict.fromkeys(("mesExamples", "mesExamplesRaw"), Prompt("Chat Examples", marker=Marker.EXAMPLES_IN_FULL)),
 }  # fmt: skip
+# Character Names Behavior. A name costs about as much in the completion object (1) as in the message's text (2).
+_NAMES_BEHAVIOR: dict[float, Names] = {0: Names.OF_A_GROUPS_MEMBERS, 1: Names.ALL, 2: Names.ALL}
 _USUAL_STORY = "{{system}}{{wiBefore}}{{description}}{{personality}}{{scenario}}{{wiAfter}}{{persona}}"
 _HANDLEBARS = re.compile(r"(\{\{\{?[\s~&]*(#if\s+\w+|/if|\w+)[\s~]*\}?\}\})")
 
@@ -84,7 +86,7 @@ def chat_preset(stored: dict[str, Any], power_user: dict[str, Any]) -> Preset:
             # What is injected beside the main prompt is sent even while that is off.
             before, after = (each._replace(in_chat=prompt.in_chat if is_on else None) for each in _ANCHORS)
             prompts += (before, prompt, after)
-        elif is_on or prompt.marker:
+        elif (is_on or prompt.marker) and _is_inserted(name, fields, prompt):
             prompts.append(prompt)
     prompts += (
         prompt._replace(is_appended=True)
@@ -98,9 +100,19 @@ def chat_preset(stored: dict[str, Any], power_user: dict[str, Any]) -> Preset:
         lore_format=to_text(stored.get("wi_format")),
         history_heading=to_text(stored.get("new_chat_prompt")),
         example_heading=to_text(stored.get("new_example_chat_prompt")),
+        group_heading=to_text(stored.get("new_group_chat_prompt")),
+        group_nudge=to_text(stored.get("group_nudge_prompt")),
+        names=_NAMES_BEHAVIOR.get(number_or(stored.get("names_behavior"), 0), Names.NONE),
+        sends_media=is_set(stored.get("media_inlining", stored.get("image_inlining"))),
+        sends_tools=is_set(stored.get("function_calling")),
         is_known=bool(own or orders),
         doubt=doubt,
     )
+
+
+def _is_inserted(name: str, fields: dict[str, Any], prompt: Prompt) -> bool:
+    """Outside the chat, SillyTavern skips a custom prompt unless its `system_prompt` is exactly false."""
+    return name in _BUILT_IN or prompt.in_chat is not None or fields.get("system_prompt") is False
 
 
 def _managed(name: str, fields: dict[str, Any], is_on: bool) -> Prompt:
@@ -144,11 +156,17 @@ def text_preset(power_user: dict[str, Any]) -> Preset:
         formats_examples=is_instruct and not is_set(instruct.get("skip_examples")),
         history_heading=to_text(context.get("chat_start")),
         example_heading=to_text(context.get("example_separator")),
-        frames=(user, other),
-        names_speakers=not is_instruct or instruct.get("names_behavior") == "always",
+        user_frame=user,
+        reply_frame=other,
+        names=_names_in_instruct_mode(instruct) if is_instruct else Names.ALL,
         padding=int(number_or(power_user.get("token_padding"), 64)),
         is_known=isinstance(story, str),
     )
+
+
+def _names_in_instruct_mode(instruct: dict[str, Any]) -> Names:
+    behaviors = {"always": Names.ALL, "force": Names.OF_A_GROUPS_MEMBERS}
+    return behaviors.get(to_text(instruct.get("names_behavior")), Names.NONE)
 
 
 def _story_pieces(story: str, system: dict[str, Any], power_user: dict[str, Any]) -> Iterator[Prompt]:

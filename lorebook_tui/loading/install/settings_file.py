@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -23,7 +24,7 @@ from lorebook_tui.models.settings import (
     ScanSettings,
     Tokenizer,
 )
-from lorebook_tui.models.story import Persona
+from lorebook_tui.models.setup import Persona
 
 _NOVELAI_CONTEXT = 8192
 
@@ -43,6 +44,7 @@ _KEPT = {
     "oai_settings": (
         "openai_max_context", "openai_max_tokens", "chat_completion_source", "function_calling", "prompt_order",
         "preset_settings_openai", "extensions", "prompts", "wi_format", "new_chat_prompt", "new_example_chat_prompt",
+        "new_group_chat_prompt", "group_nudge_prompt", "names_behavior", "media_inlining", "image_inlining",
     ),
     "textgenerationwebui_settings": ("type", "preset", "extensions"),
     "nai_settings": ("model_novel", "preset_settings_novel", "extensions"),
@@ -84,6 +86,10 @@ class SettingsFile:
         self.api = to_text(self._top.get("main_api"))
         self.disabled_extensions = texts(self._extensions.get("disabledExtensions"))
 
+    @cached_property
+    def about_extensions(self) -> Hashable:
+        return json.dumps({key: value for key, value in self._extensions.items() if key != "variables"})
+
     def has_section_of(self, extension: str) -> bool:
         return dig(self._top, "extension_settings", extension) is not None
 
@@ -124,6 +130,14 @@ class SettingsFile:
             )
         model = to_text(dig(self._top, "nai_settings", "model_novel")) if self.api == "novel" else ""
         return Connection(self.api, self.api, model)
+
+    def names_another_model(self, api: str, model: str) -> bool:
+        """Whether a reply that names this API and model was made with another connection than the settings have."""
+        own, replys = self.connection(), self.connection(api, model)
+        if not self.api or own.api != replys.api:
+            return bool(self.api)
+        # On text completion the server chooses the model, and the settings need not name it.
+        return own.api == "openai" and (own.source != api or bool(model and own.model and own.model != model))
 
     def _chat_connection(self) -> Connection:
         source = to_text(dig(self._top, "oai_settings", "chat_completion_source")) or "openai"

@@ -12,7 +12,7 @@ from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import GREETING, REPLY, Chat, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.preset import InChat
-from lorebook_tui.models.story import Speaker
+from lorebook_tui.models.setup import Speaker
 
 _GENERATED = attrgetter("generated")
 # What a group that joins cards joins, with what `<FIELDNAME>` gives for each.

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from lorebook_tui.models.chat import Turn
+from lorebook_tui.models.planned_scan import MARKING, SAID_ONCE, StandIn, Unknown
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.story import UnknownBook
 from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay.answers.doubts import doubts_about
 from lorebook_tui.replay.engine import Replay
@@ -19,13 +20,16 @@ class Bases:
 
     def __init__(self, replay: Replay, timer_check: TimerCheck, progress: Progress = no_progress) -> None:
         self._replay = replay
-        self._because = {turn: list(gaps) for turn, gaps in replay.story.gaps.items()}
+        self._because: dict[Turn, list[str]] = {}
         if not replay.story.is_now:
+            for scan in replay.story.scans:
+                if marking := scan.standing_in_for(*MARKING):
+                    self._because[scan.turn] = [each.sentence for each in marking]
             for turn, sentence in doubts_about(replay, timer_check, progress):
                 self._because.setdefault(turn, []).append(sentence)
 
     def of(self, generation: Generation) -> str:
-        return ESTIMATED if self.unknown_books(generation) else self.mark_of(generation)
+        return ESTIMATED if self.said_once(generation) else self.mark_of(generation)
 
     def mark_of(self, generation: Generation) -> str:
         """The basis by the reply's own causes alone. That a book is newer than the chat is said once, elsewhere."""
@@ -41,39 +45,49 @@ class Bases:
             found[self.mark_of(generation)].append(place)
         return found
 
-    def unknown_books(self, generation: Generation) -> tuple[UnknownBook, ...]:
-        return () if generation.record else self._replay.story.unknown_books.get(generation.turn, ())
+    def said_once(self, generation: Generation) -> list[StandIn]:
+        """The books and the links that are newer than the reply."""
+        return [] if generation.record else generation.scan.standing_in_for(*SAID_ONCE)
 
     def own_causes(self, generation: Generation) -> list[str]:
         return [] if generation.record else self._because.get(generation.turn, [])
 
     def because(self, generation: Generation) -> list[str]:
-        return [*(book.sentence for book in self.unknown_books(generation)), *self.own_causes(generation)]
+        return [*(each.sentence for each in self.said_once(generation)), *self.own_causes(generation)]
 
     def in_brief(self, generation: Generation) -> list[str]:
-        """The causes, with one sentence for all the books."""
-        books = self.unknown_books(generation)
-        causes = self.own_causes(generation)
-        return [_about_books(books, "this reply"), *causes] if books else causes
+        """The causes, with one sentence for all the books and links."""
+        newer, causes = self.said_once(generation), self.own_causes(generation)
+        return [_about_newer_files(newer, "this reply"), *causes] if newer else causes
 
     @cached_property
     def about_the_books(self) -> str:
-        """One sentence for the whole chat. Empty if the books of every reply are known."""
-        touched = [each for each in self._replay.generations if self.unknown_books(each)]
+        """One sentence for the whole chat. Empty if the books and the links of every reply are known."""
+        touched = [each for each in self._replay.generations if self.said_once(each)]
         if not touched:
             return ""
         first, last = touched[0].turn.message, touched[-1].turn.message
         replies = f"#{first}" if first == last else f"#{first} to #{last}"
-        books = dict.fromkeys(book for each in touched for book in self.unknown_books(each))
-        return _about_books(list(books), "these replies" if len(touched) == len(self._replay.generations) else replies)
+        newer = list(dict.fromkeys(stand_in for each in touched for stand_in in self.said_once(each)))
+        return _about_newer_files(newer, "these replies" if len(touched) == len(self._replay.generations) else replies)
 
 
-def _about_books(books: Sequence[UnknownBook], replies: str) -> str:
+def _about_newer_files(newer: Sequence[StandIn], replies: str) -> str:
+    books = [each for each in newer if each.unknown != Unknown.CARD_LINK]
+    if books:
+        return _about_books(books, replies)
+    cards = list(dict.fromkeys(quoted(each.name, 30) for each in newer))
+    who = f"The card {cards[0]} was" if len(cards) == 1 else f"The cards {listed(cards, 2)} were"
+    return f"{who} saved after {replies}, so another book, or none, may have been linked then."
+
+
+def _about_books(books: Sequence[StandIn], replies: str) -> str:
+    kinds = {book.unknown for book in books}
     names = list(dict.fromkeys(quoted(book.name, 30) for book in books))
     who = listed(names, 2)
     was, its = ("was", "its") if len(names) == 1 else ("were", "their")
-    if any(book.is_gone for book in books):
-        fate = "deleted or damaged" if all(book.is_gone for book in books) else "changed or deleted"
+    if Unknown.LOST_BOOK in kinds:
+        fate = "deleted or damaged" if len(kinds) == 1 else "changed or deleted"
         return f"{who} {was} {fate}, so {its} text at {replies} is not known."
-    text = "present text" if all(book.is_as_today for book in books) else "likeliest version"
-    return f"{who} {was} saved after {replies}, so {its} {text} stands in."
+    text = "today's text" if kinds == {Unknown.BOOK} else "the likeliest earlier version"
+    return f"{who} {was} saved after {replies}, so {text} is used."

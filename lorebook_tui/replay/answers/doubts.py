@@ -3,34 +3,46 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, takewhile
+from itertools import chain
 
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.javascript import to_text
+from lorebook_tui.models.planned_scan import PlannedScan, Unknown
 from lorebook_tui.models.progress import Progress
-from lorebook_tui.models.story import PlannedScan
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
+from lorebook_tui.replay.answers.hidden_messages import doubts_about_hides
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.generator import generate
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.timers.saved import MATCH, UNKNOWN, Mismatch, TimerCheck, mismatches_of
+from lorebook_tui.replay.timers.table import Timers
 
 # A generation, and a sentence that says why its replay may be wrong.
 Doubt = tuple[Turn, str]
 
 
 def doubts_about(replay: Replay, timer_check: TimerCheck, progress: Progress) -> list[Doubt]:
-    hidden = list(_hidden_messages(replay, timer_check, progress))
+    # Saved timers that match show that the clock ran as the replay has it.
+    has_right_timers = timer_check.verdict in (MATCH, UNKNOWN) and timer_check.saved and not timer_check.mismatches
+    was_never_set_back = has_right_timers and not any(
+        scan.hidden_before or scan.is_witnessed for scan in replay.story.scans
+    )
+    has_undated_hides = any(scan.standing_in_for(Unknown.HIDES) for scan in replay.story.scans)
+    hidden = list(doubts_about_hides(replay)) if has_undated_hides and not was_never_set_back else []
+    reshaped = list(_reshaped_histories(replay))
     return [
         *hidden,
+        *reshaped,
+        *_timers_from_before_a_link(replay),
         *_redone_replies(replay, progress),
         *_unanswered_messages(replay, progress),
         *_deleted_exchanges(replay),
-        *_saved_timers(replay, timer_check, is_explained=bool(hidden)),
+        *_saved_timers(replay, timer_check, is_explained=bool(hidden or reshaped)),
         *_variables(replay),
         *_edits(replay),
     ]
@@ -47,34 +59,48 @@ def _differing(replay: Replay, scans: Iterable[PlannedScan], progress: Progress)
     ]
 
 
-def _hidden_messages(replay: Replay, timer_check: TimerCheck, progress: Progress) -> Iterator[Doubt]:
-    """Nothing saves when a message was hidden. Hiding it shortens the history, and turns the timers' clock back."""
-    messages = replay.story.chat.messages
-    first = next((message.number for message in messages if message.hidden and message.scanned), None)
-    if first is None:
+def _reshaped_histories(replay: Replay) -> Iterator[Doubt]:
+    """A request that was short for no cause that we know, with an extension at hand that can have cut the history."""
+    suspects, signs = replay.story.unknown_interceptors, replay.request_signs
+    if not suspects or not signs.shows_reshaping:
         return
-    unseen = list(takewhile(lambda each: not _is_witnessed(each), replay.generations))
-    if len(unseen) < len(replay.generations):
-        seen = replay.generations[len(unseen)]
-        were_all_shown = seen.clock >= seen.context.history.length_before(seen.turn.message)
-        unseen = [] if were_all_shown else unseen
-        unseen += [each for each in replay.generations if each.turn > seen.turn and not _is_witnessed(each)]
-    elif timer_check.verdict in (MATCH, UNKNOWN) and timer_check.saved and not timer_check.mismatches:
-        return
-    # People hide what is behind them, so a reply that is hidden itself came before.
-    suspects = [each for each in unseen if each.turn.message > first and not messages[each.turn.message].hidden]
-    if not suspects:
-        return
-    skipping = replay.story.with_setups(lambda setup: replace(setup, scan=replace(setup.scan, hidden="skip")))
-    differing = set(_differing(replay, skipping.scans, progress))
-    for generation in suspects:
-        if reasons.STICKY in generation.active.values() or generation.cooling() or generation.turn in differing:
-            yield generation.turn, "Earlier messages are hidden, and the files do not show whether they already were."
+    sentence = (
+        f"A request held fewer messages than there was room for, so {listed(map(quoted, suspects), 3, last='or')} "
+        "may have changed the history before the scan."
+    )
+    # Once such an extension has cut the history, the timers stay astray even where a later request is whole.
+    first_whole = True
+    for generation in replay.generations:
+        first_whole = first_whole and not signs.at(generation).is_reshaped
+        if not first_whole and not generation.context.setup.preset.reshaper:
+            yield generation.turn, sentence
+
+
+def _timers_from_before_a_link(replay: Replay) -> Iterator[Doubt]:
+    """If the card's book was linked only when the card was saved, then no timer of it was running yet."""
+    rival: Timers | None = None
+    for generation in replay.generations:
+        if links := generation.scan.standing_in_for(Unknown.CARD_LINK):
+            card, books = links[0].name, generation.context.setup.speaker.books[:1]
+            others = (key for key in generation.timers.from_now if key.rpartition(".")[0] not in books)
+            rival = Timers({key: generation.timers.from_now[key] for key in others}, generation.timers.clock)
+        elif rival is not None and rival != generation.timers_before:
+            other = generate(generation.scan, generation.context, rival)
+            if other.active.keys() != generation.active.keys():
+                yield (
+                    generation.turn,
+                    f"Timers from before the card {quoted(card)} was saved may not have been running.",
+                )
+            rival = other.timers
+        else:
+            rival = None
 
 
 def _redone_replies(replay: Replay, progress: Progress) -> Iterator[Doubt]:
     """A reply's time shows that it was regenerated or continued, but not which."""
-    story, redone = replay.story, set(replay.story.redone)
+    story = replay.story
+    in_order = [scan.turn for scan in story.scans if scan.standing_in_for(Unknown.TRIGGER)]
+    redone = set(in_order)
     if not redone:
         return
 
@@ -92,11 +118,11 @@ def _redone_replies(replay: Replay, progress: Progress) -> Iterator[Doubt]:
 
     if any(entry.triggers for entry in story.entries.values()):
         for turn in _differing(replay, map(as_regenerated, story.scans), progress):
-            number = story.redone[max(bisect_right(story.redone, turn) - 1, 0)].message
+            number = in_order[max(bisect_right(in_order, turn) - 1, 0)].message
             yield turn, f"#{number} may have been regenerated, and some entries go by the kind of generation."
     if any(entry.is_timed for entry in story.entries.values()):
         for turn in _differing(replay, chain.from_iterable(map(with_continue, story.scans)), progress):
-            number = story.redone[max(bisect_left(story.redone, turn) - 1, 0)].message
+            number = in_order[max(bisect_left(in_order, turn) - 1, 0)].message
             yield turn, f"#{number} may have been continued, and the scan for that can start timers."
 
 
@@ -107,7 +133,9 @@ def _without_a_reply(scan: PlannedScan, first_unread: int, trigger: str) -> Plan
 def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[Doubt]:
     """A request that failed, or whose reply was deleted, has still scanned the user's message and started timers."""
     story = replay.story
-    unanswered = {each.turn: each.unanswered for each in story.interludes if each.unanswered}
+    unanswered = {
+        scan.turn: each.messages for scan in story.scans for each in scan.standing_in_for(Unknown.LOST_REQUEST)
+    }
     if not unanswered or not any(entry.is_timed for entry in story.entries.values()):
         return
 
@@ -123,14 +151,11 @@ def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[Doubt]:
 
 def _deleted_exchanges(replay: Replay) -> Iterator[Doubt]:
     """What a deleted exchange said is not known, so any timer may have been running for as long as one can."""
-    for interlude in replay.story.interludes:
-        if interlude.long_pause_before is None:
-            continue
-        first = replay.by_turn[interlude.turn]
+    pauses = ((own, each) for own in replay.generations for each in own.scan.standing_in_for(Unknown.DELETED_EXCHANGE))
+    for first, pause in pauses:
         longest = max((each.sticky + each.cooldown for each in first.context.listed if not each.disabled), default=0)
         sentence = (
-            f"There was a long pause before #{interlude.long_pause_before}. "
-            "If an exchange was deleted there, its timers ran on."
+            f"There was a long pause before #{pause.messages[0]}. If an exchange was deleted there, its timers ran on."
         )
         for generation in replay.generations[replay.generations.index(first) :]:
             evidence = generation.scan.evidence
@@ -202,7 +227,7 @@ def _edits(replay: Replay) -> Iterator[Doubt]:
     # The entries with a timer that a key in an edited message may have started, each with that message.
     carried: dict[Entry, int] = {}
     for generation in replay.generations:
-        if _is_witnessed(generation):
+        if generation.scan.is_witnessed:
             carried = {}
             continue
         carried = {entry: number for entry, number in carried.items() if _has_an_older_timer(generation, entry)}
@@ -230,11 +255,3 @@ def _started_by(generation: Generation, messages: set[int]) -> dict[Entry, int]:
         elif reason == reasons.RECURSION and (cause := causes.puller(entry)) and cause.source in found:
             found[entry] = found[cause.source]
     return {entry: number for entry, number in found.items() if entry.is_timed}
-
-
-def _is_witnessed(generation: Generation) -> bool:
-    """Whether a backup or the companion's record shows the chat as this scan found it."""
-    evidence = generation.scan.evidence
-    return evidence is not None and (
-        evidence.record is None or evidence.length is not None or evidence.timers_after is not None
-    )

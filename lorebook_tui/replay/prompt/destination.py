@@ -9,7 +9,7 @@ from lorebook_tui.models.javascript import to_number
 from lorebook_tui.models.preset import ROLE_LABELS, InChat
 from lorebook_tui.replay.prompt import drops
 from lorebook_tui.replay.prompt.drops import Drop
-from lorebook_tui.replay.prompt.layout import AMONG_THE_EXAMPLES, IN_THE_NOTE, Layout, Section, Slot
+from lorebook_tui.replay.prompt.layout import AMONG_THE_EXAMPLES, IN_THE_NOTE, Layout, LorePlace, Section
 from lorebook_tui.replay.tokens import byte_length
 
 # SillyTavern looks for injected text no deeper than this.
@@ -25,7 +25,7 @@ class Destination(NamedTuple):
     is_plain: bool = False
     # How many messages must fit for it to be sent. An example needs them all to.
     messages_first: float = 0
-    # The size    # The size of its text, with room for what stands around it.
+    # The size of its text, with room for what stands around it.
     most_bytes: int = 0
 
 
@@ -48,22 +48,30 @@ def destination_of(entry: Entry, layout: Layout, text: str, no_text: Drop | None
     """`text` is what the entry would send, and `no_text` says why that is nothing, if it is."""
     if no_text or entry.position is None:
         return Destination((), no_text or drops.NO_POSITION)
-    slot: Slot | None = Position(entry.position)
-    if slot == Position.AT_DEPTH:
-        slot = place_in_chat(entry)
-    elif slot == Position.OUTLET:
-        slot = entry.outlet or None
-    if slot is None:
+    lore_place: LorePlace | None = Position(entry.position)
+    if lore_place == Position.AT_DEPTH:
+        lore_place = place_in_chat(entry)
+    elif lore_place == Position.OUTLET:
+        lore_place = entry.outlet or None
+    if lore_place is None:
         return Destination((), drops.NO_DEPTH if entry.position == Position.AT_DEPTH else drops.NO_OUTLET_NAME)
-    sections = layout.sections_for(slot)
+    sections = layout.sections_for(lore_place)
     if not sections:
-        return Destination((), layout.why_no_section(slot))
-    if slot in AMONG_THE_EXAMPLES and layout.preset.is_chat_completion and not layout.dialogue_in(text):
+        return Destination((), layout.why_no_section(lore_place))
+    if lore_place in AMONG_THE_EXAMPLES and layout.preset.is_chat_completion and not layout.dialogue_in(text):
         return Destination((), drops.PROSE)
     first = sections[0]
-    is_plain = has_plain_depth(entry) if isinstance(slot, InChat) else slot not in IN_THE_NOTE
+    is_plain = has_plain_depth(entry) if isinstance(lore_place, InChat) else lore_place not in IN_THE_NOTE
     messages_first = first.in_chat.depth if first.in_chat else 0 if first.is_pinned else math.inf
     return Destination(sections, None, is_plain, messages_first, byte_length(text) + _AROUND_AN_ENTRY)
+
+
+class _DepthSlot(NamedTuple):
+    """The depth and the role are as they are stored, of any type."""
+
+    depth: Any
+    role: Any
+    entries: list[Entry]
 
 
 def depth_slots(entries: list[Entry]) -> dict[Entry, InChat | None]:
@@ -72,14 +80,14 @@ def depth_slots(entries: list[Entry]) -> dict[Entry, InChat | None]:
     An entry joins the first slot whose depth and role are of the same type and value as its own, taking 4 for a depth
     that it lacks. Otherwise it opens a slot, and overwrites any earlier one whose depth and role are spelled alike.
     """
-    slots: list[tuple[tuple[Any, Any], list[Entry]]] = []
+    slots: list[_DepthSlot] = []
     for entry in entries:
         depth, role = entry.fields.get("depth", "absent"), entry.fields.get("role") or 0
-        wanted = (4 if entry.fields.get("depth") is None else depth, role)
-        members = next((members for stored, members in slots if stored == wanted), None)
-        if members is None:
-            slots.append(((depth, role), members := []))
-        members.append(entry)
-    kept = {(str(depth), str(role)): members for (depth, role), members in slots}
+        wanted = 4 if entry.fields.get("depth") is None else depth
+        slot = next((each for each in slots if each.depth == wanted and each.role == role), None)
+        if slot is None:
+            slots.append(slot := _DepthSlot(depth, role, []))
+        slot.entries.append(entry)
+    kept = {(str(slot.depth), str(slot.role)): slot.entries for slot in slots}
     places = {entry: place_in_chat(members[0]) for members in kept.values() for entry in members}
     return {entry: places.get(entry) for entry in entries}

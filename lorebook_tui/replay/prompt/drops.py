@@ -86,3 +86,7 @@ TRIMMED = Drop(
     "Lower its Depth, or raise Context Size.",
 )  # fmt: skip
 NOTE_TRIMMED = TRIMMED._replace(cure="Lower the depth of the Author's Note, or change the entry's Position.")
+
+# No other preset would have let these through.
+WHATEVER_THE_PRESET = (EMPTY, NO_TEXT, NO_POSITION, NO_DEPTH, SLOT_TAKEN, NO_OUTLET_NAME, NOTE_OFF, NOTE_NOT_DUE)
+FOR_LACK_OF_ROOM = (PUSHED_OUT, TRIMMED, NOTE_TRIMMED)

@@ -9,9 +9,10 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
+from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Position
 from lorebook_tui.models.preset import OUTLET_MACRO, SYSTEM, Examples, InChat, Injection, Marker, Prompt
-from lorebook_tui.models.story import Setup
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.replay.prompt import drops
 from lorebook_tui.replay.prompt.drops import Drop
 from lorebook_tui.replay.text.macro_names import SILENT_MACROS
@@ -20,7 +21,7 @@ from lorebook_tui.replay.text.macros import Macros
 from lorebook_tui.replay.tokens import byte_length
 
 # Lore is filed under its Position, its place in the chat, or its outlet's name.
-Slot = Position | InChat | str
+LorePlace = Position | InChat | str
 AMONG_THE_EXAMPLES = (Position.BEFORE_EXAMPLES, Position.AFTER_EXAMPLES)
 IN_THE_NOTE = (Position.NOTE_TOP, Position.NOTE_BOTTOM)
 _AROUND_A_SECTION = 16
@@ -36,14 +37,14 @@ class Zone(IntEnum):
 
 @dataclass(slots=True, eq=False)
 class Section:
-    """A stretch of the prompt. It holds either a text of its own, or the lore of one slot."""
+    """A stretch of the prompt. It holds either a text of its own, or the lore of one place."""
 
     title: str
     zone: Zone
     # Sections are read in this order.
     rank: tuple[float, ...]
     text: str = ""
-    slot: Slot | None = None
+    lore_place: LorePlace | None = None
     in_chat: InChat | None = None
     # Its place in the preset. On chat completion, the sections of one prompt make one message.
     number: int = -1
@@ -66,6 +67,7 @@ class Layout:
         # Why a marker's contents are not sent.
         self._missing: dict[Marker, Drop] = {}
         self._zone = Zone.BEFORE_HISTORY
+        # Each with its source, which orders those at one depth.
         self._injections = [
             (_SUMMARY, Injection("Summary", summary, setup.summary_place)),
             (_NOTE, Injection(_NOTE_TITLE, setup.note.text_for(setup.speaker.card_stem), setup.note.place)),
@@ -82,10 +84,10 @@ class Layout:
         if not self.has_history:
             self.sections = [section for section in self.sections if not section.in_chat]
         self.sections.sort(key=attrgetter("rank"))
-        self._by_slot: dict[Slot, list[Section]] = {}
+        self._by_lore_place: dict[LorePlace, list[Section]] = {}
         for section in self.sections:
-            if section.slot is not None:
-                self._by_slot.setdefault(section.slot, []).append(section)
+            if section.lore_place is not None:
+                self._by_lore_place.setdefault(section.lore_place, []).append(section)
 
     def _prompts_in_use(self) -> list[Prompt]:
         """A marker for the card or the lore is not left out for its triggers: it goes at the very end."""
@@ -113,7 +115,7 @@ class Layout:
             self._zone = Zone.AFTER_HISTORY
         elif prompt.marker in _POSITION_AT:
             if not self.preset.lore_format.strip() or "{0}" in self.preset.lore_format:
-                new(slot=_POSITION_AT[prompt.marker])
+                new(lore_place=_POSITION_AT[prompt.marker])
             else:
                 self._missing[prompt.marker] = drops.NO_LORE_IN_FORMAT
         elif prompt.marker == Marker.EXAMPLES and self.preset.examples == Examples.NEVER:
@@ -121,9 +123,9 @@ class Layout:
         elif prompt.marker in (Marker.EXAMPLES, Marker.EXAMPLES_IN_FULL):
             is_pinned = prompt.marker == Marker.EXAMPLES_IN_FULL or self.preset.examples == Examples.PINNED
             new = partial(new, is_example=True, is_pinned=is_pinned)
-            new(slot=Position.BEFORE_EXAMPLES)
+            new(lore_place=Position.BEFORE_EXAMPLES)
             self._add_text(new, self._texts.get("example dialogue", ""), is_late=True)
-            new(slot=Position.AFTER_EXAMPLES)
+            new(lore_place=Position.AFTER_EXAMPLES)
         elif prompt.marker:
             self._add_injections(prompt.marker, prompt, number)
         elif own := self._texts.get(prompt.field):
@@ -150,10 +152,10 @@ class Layout:
                     number=number,
                 )
             if source == _NOTE:
-                new(slot=Position.NOTE_TOP)
+                new(lore_place=Position.NOTE_TOP)
             self._add_text(new, text, is_late=source == _CARD_NOTE)
             if source == _NOTE:
-                new(slot=Position.NOTE_BOTTOM)
+                new(lore_place=Position.NOTE_BOTTOM)
 
     def _add_text(self, new: Callable[..., None], text: str, *, is_late: bool = False) -> None:
         """Adds a text, and after it a section for each outlet that it names."""
@@ -161,32 +163,36 @@ class Layout:
             guessed = replace(self._macros, is_guessing=True).expand(text).text
             new(text=guessed)
             for name, is_conditional in outlets_named_in(text).items():
-                new(slot=name, is_late=is_late, is_conditional=is_conditional)
+                new(lore_place=name, is_late=is_late, is_conditional=is_conditional)
 
     def _add(self, title: str, in_chat: InChat | None, source: int, **fields: Any) -> None:
         rank = (*_rank_in_chat(in_chat), source) if in_chat else (self._zone,)
         zone = Zone.IN_CHAT if in_chat else self._zone
         self.sections.append(Section(title, zone, (*rank, len(self.sections)), in_chat=in_chat, **fields))
 
-    def sections_for(self, slot: Slot) -> Sequence[Section]:
-        """Where the lore of a slot goes. A story string or several prompts can hold the same lore twice."""
-        if isinstance(slot, InChat) and self.has_history and slot not in self._by_slot:
-            self._by_slot[slot] = [Section("", Zone.IN_CHAT, (*_rank_in_chat(slot), _LORE), slot=slot, in_chat=slot)]
-        return self._by_slot.get(slot, ())
+    def sections_for(self, lore_place: LorePlace) -> Sequence[Section]:
+        """Where the lore of a place goes. A story string or several prompts can hold the same lore twice."""
+        if isinstance(lore_place, InChat) and self.has_history and lore_place not in self._by_lore_place:
+            self._by_lore_place[lore_place] = [
+                Section(
+                    "", Zone.IN_CHAT, (*_rank_in_chat(lore_place), _LORE), lore_place=lore_place, in_chat=lore_place
+                )
+            ]
+        return self._by_lore_place.get(lore_place, ())
 
-    def why_no_section(self, slot: Slot) -> Drop:
-        if isinstance(slot, str):
-            return drops.outlet_unused(slot)
+    def why_no_section(self, lore_place: LorePlace) -> Drop:
+        if isinstance(lore_place, str):
+            return drops.outlet_unused(lore_place)
         note, is_chat = self._setup.note, self.preset.is_chat_completion
-        if slot in IN_THE_NOTE and not self._is_note_due:
+        if lore_place in IN_THE_NOTE and not self._is_note_due:
             return drops.NOTE_OFF if note.interval <= 0 else drops.NOTE_NOT_DUE
-        if slot in IN_THE_NOTE and not isinstance(note.place, InChat):
+        if lore_place in IN_THE_NOTE and not isinstance(note.place, InChat):
             anchor = "anchorBefore" if note.place == Marker.ANCHOR_BEFORE else "anchorAfter"
             return drops.NO_MAIN_PROMPT if is_chat else drops.not_in_the_story_string(anchor)
-        if slot in AMONG_THE_EXAMPLES:
+        if lore_place in AMONG_THE_EXAMPLES:
             return self._missing.get(Marker.EXAMPLES) or drops.switched_off("Chat Examples")
         for marker, position in _POSITION_AT.items():
-            if slot == position and (marker in self._missing or not is_chat):
+            if lore_place == position and (marker in self._missing or not is_chat):
                 macro = "wiBefore" if marker == Marker.LORE_BEFORE else "wiAfter"
                 return self._missing.get(marker) or drops.not_in_the_story_string(macro)
         return self._missing.get(Marker.HISTORY) or drops.switched_off("Chat History")
@@ -205,11 +211,19 @@ class Layout:
         """What each speaker says in an example, without the names."""
         return [turn.strip() for turn in self._speakers_line.split(dialogue)[2::2]]
 
+    def around_the_history(self, chat: Chat) -> tuple[str, ...]:
+        """What opens the history, and in a group also what follows it."""
+        preset = self.preset
+        if chat.is_group and preset.is_chat_completion:
+            return preset.group_heading, preset.group_nudge
+        return (preset.history_heading,)
+
     @cached_property
     def most_bytes(self) -> int:
         """The size of all but the lore and the messages, with room for what stands around each section."""
         preset = self.preset
-        around = preset.history_heading + preset.example_heading + 2 * preset.lore_format
+        headings = preset.history_heading + preset.group_heading + preset.group_nudge + preset.example_heading
+        around = headings + 2 * preset.lore_format
         return sum(byte_length(section.text) + _AROUND_A_SECTION for section in self.sections) + byte_length(around)
 
 

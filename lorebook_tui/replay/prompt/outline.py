@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, islice, pairwise, takewhile
+from functools import cached_property
+from itertools import chain, pairwise, takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
 from lorebook_tui.models.entry import Entry, Position, position_label
 from lorebook_tui.models.evidence import RecordedRequest
+from lorebook_tui.models.planned_scan import Unknown
 from lorebook_tui.models.preset import ROLE_LABELS, InChat
-from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import one_line, quoted
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prepared import highest_order_first
 from lorebook_tui.replay.prompt import drops
 from lorebook_tui.replay.prompt.destination import depth_slots, has_plain_depth
 from lorebook_tui.replay.prompt.drops import Drop
-from lorebook_tui.replay.prompt.filling import Filling, history_of, surely_fits
+from lorebook_tui.replay.prompt.filling import Filling
 from lorebook_tui.replay.prompt.layout import IN_THE_NOTE, Section, Zone, outlets_named_in
+from lorebook_tui.replay.prompt.room import SURELY_SENT, Unseen, Verdict
+from lorebook_tui.replay.prompt.sizes import surely_fits
 from lorebook_tui.replay.reasons import REASONS
 
 _CLOSE = "The context was full at about that point, and a count of the whole prompt is never exact."
@@ -27,22 +31,35 @@ _IN_AN_EXTENSION = "Its outlet's macro is in an extension's settings, so that ex
 _NO_PROMPTS = "The settings do not hold the prompts, so one of them may have had its outlet's macro."
 _NOTE_UNKNOWN = "The files do not show how the Author's Note was set at this reply."
 _SETTINGS_CHANGED = "The prompt's settings or the Author's Note changed at about that time, and that decides it."
+_OTHER_PRESET = "This reply came from another model than the settings name, so its preset may have been another too."
+_HIDES_UNKNOWN = "The files do not show which messages were hidden already, and that decides how full the context was."
+_RESHAPED = "An extension changed the history in the request, so our count does not show how full the context was."
 _MESSAGES_FIRST, _MOST_BYTES = attrgetter("messages_first"), attrgetter("most_bytes")
 BY_AN_EXTENSION = "outside the scan, by an extension"
+
+
+class RequestSign(NamedTuple):
+    """What SillyTavern's notes of this chat's requests say about one of them."""
+
+    unseen: Unseen = Unseen()
+    # How many messages it held, if it has a note of its own that can be taken at its word.
+    held: int | None = None
+    # It held fewer messages than there was ample room for, so the context was not full.
+    is_reshaped: bool = False
 
 
 class Outline:
     """An uncertain entry is laid out as if it were active. It counts as sent only where a caller says so."""
 
     def __init__(
-        self, generation: Generation, previous: Generation | None, story: Story, other: "Outline | None" = None
+        self, generation: Generation, previous: Generation | None, sign: RequestSign, other: "Outline | None" = None
     ) -> None:
         """`other` is the outline under the settings that may have applied instead."""
         self.generation, self._previous, self._other = generation, previous, other
         self._context = context = generation.context
         self.layout = context.layout()
-        self._in_context = story.messages_in_context.get(generation.turn)
-        self._has_note_changed = story.unknown_notes.get(generation.turn)
+        self.sign = sign
+        self._unknown = [each.unknown for each in generation.scan.stand_ins]
         self._request = generation.record.request if generation.record else None
         # The active and uncertain entries that did not reach the model, and the answers that are guesses.
         self.dropped: dict[Entry, Drop] = {}
@@ -52,7 +69,8 @@ class Outline:
         # The entries that are not in the first section of their destination. None is for a place outside the layout.
         self._moved: dict[Entry, Section | None] = {}
         self._filling: Filling | None = None
-        self._lore_bytes = 0
+        # The most that the lore and the text of extensions take.
+        self._other_bytes = 0.0
         self._entries = [*generation.active, *generation.uncertain] if generation.uncertain else generation.active
         self._by_the_rules()
         if other:
@@ -72,20 +90,25 @@ class Outline:
         for entry in unusual:
             if self.section_of(entry) is None:
                 self.dropped[entry] = context.destination(entry).drop or drops.SLOT_TAKEN
-        self._lore_bytes = sum(map(_MOST_BYTES, destinations))
-        is_roomy = not (deepest and self._in_context) and surely_fits(
-            self.generation, self.layout, self._lore_bytes, deepest
-        )
+        self._other_bytes = sum(map(_MOST_BYTES, destinations)) + context.counter.weight_of(int(self.sign.unseen.most))
+        is_cut_by_its_note = self._held is not None and self._held < self.generation.clock and self._held <= deepest
+        is_roomy = not is_cut_by_its_note and surely_fits(self.generation, self.layout, self._other_bytes, deepest)
         if not is_roomy or self.layout.preset.formats_examples:
             self._fit_into_the_context(is_roomy)
         if context.has_outlets:
             self._through_outlets()
-        if self._has_note_changed is not None:
+        if unusual and (Unknown.NOTE in self._unknown or Unknown.CHANGED_NOTE in self._unknown):
             self._doubt_the_note(entry for entry in unusual if entry.position in IN_THE_NOTE)
+        if self.dropped and Unknown.PRESET in self._unknown:
+            kept_out = (entry for entry, drop in self.dropped.items() if drop not in drops.WHATEVER_THE_PRESET)
+            self.doubts |= dict.fromkeys(kept_out, _OTHER_PRESET)
         if self.layout.preset.doubt:
             self.doubts |= dict.fromkeys(self._entries, self.layout.preset.doubt)
-        # It holds every message of the context, and few outlines are asked about those.
-        self._filling = None
+
+    @property
+    def _held(self) -> int | None:
+        """How many messages the request held, if the room in the context decided that."""
+        return None if self.sign.is_reshaped else self.sign.held
 
     def _share_depth_slots(self, entries: list[Entry]) -> None:
         with_text = [entry for entry in highest_order_first(entries) if self._context.sent_text(entry)]
@@ -97,7 +120,7 @@ class Outline:
         for entry in self._entries:
             if entry in self.dropped or (first := self.section_of(entry)) is None:
                 continue
-            if first.is_example and not any(tokens for _, own, tokens in filling.examples if own is entry):
+            if first.is_example and not any(each.tokens for each in filling.examples if each.entry is entry):
                 self.dropped[entry] = drops.PROSE._replace(is_lasting=False)
             elif not is_roomy:
                 self._find_room(entry, [first] if entry in self._moved else self._context.destination(entry).sections)
@@ -106,20 +129,31 @@ class Outline:
 
     def _find_room(self, entry: Entry, sections: Sequence[Section]) -> None:
         verdicts = {section: self.holds(section, entry) for section in sections}
-        kept = next((section for section, (is_sent, _) in verdicts.items() if is_sent), None)
+        kept = next((section for section, verdict in verdicts.items() if verdict.is_sent), None)
         if kept is None:
             trimmed = drops.NOTE_TRIMMED if entry.position in IN_THE_NOTE else drops.TRIMMED
             self.dropped[entry] = trimmed if sections[0].in_chat else drops.PUSHED_OUT
         elif kept is not sections[0]:
             self._moved[entry] = kept
-        if (True, True) not in verdicts.values() and not all(is_sure for _, is_sure in verdicts.values()):
-            self.doubts[entry] = _CLOSE
+        if SURELY_SENT not in verdicts.values() and not all(verdict.is_sure for verdict in verdicts.values()):
+            self.doubts[entry] = self._doubt_about_the_room
 
-    def holds(self, section: Section, entry: Entry | None = None) -> tuple[bool, bool]:
-        """Whether the context has room for a section, or for one entry of it, and whether that is sure."""
-        if section.in_chat:
-            return self.filling.holds(section.in_chat)
-        return (True, True) if section.is_pinned else self.filling.holds_example(section, entry)
+    @property
+    def _doubt_about_the_room(self) -> str:
+        if self.sign.is_reshaped:
+            return _RESHAPED
+        return _HIDES_UNKNOWN if Unknown.HIDES in self._unknown else _CLOSE
+
+    def holds(self, section: Section, entry: Entry | None = None) -> Verdict:
+        """Whether the context has room for a section, or for one entry of it."""
+        if not section.in_chat and section.is_pinned:
+            return SURELY_SENT
+        counted = self.filling.holds(section.in_chat) if section.in_chat else self.filling.holds_example(section, entry)
+        if self.sign.is_reshaped and counted != SURELY_SENT:
+            return Verdict(is_sent=True, is_sure=False)
+        # With more messages hidden there was more room, and with fewer there was less.
+        may_differ = not counted.is_sent or (section.is_example and self.generation.scan.hidden_before > 0)
+        return counted._replace(is_sure=False) if may_differ and Unknown.HIDES in self._unknown else counted
 
     def _through_outlets(self) -> None:
         """A macro in a card's field or an entry gives what the outlet held at the generation before."""
@@ -128,7 +162,8 @@ class Outline:
         own = {entry.id: entry for entry in self._entries if entry.position == Position.OUTLET}
         holders = [each for each in self.generation.active if each not in self.dropped and "{{" in each.content]
         for identity, entry in (held | own).items():
-            sections, drop, *_ = self._context.destination(entry)
+            destination = self._context.destination(entry)
+            sections, drop = destination.sections, destination.drop
             if drop and not drop.is_of_its_place:
                 continue
             if in_time := [section for section in sections if not section.is_late]:
@@ -154,7 +189,7 @@ class Outline:
         for entry in entries:
             drop = self.dropped.get(entry)
             is_as_ever = note.is_default_interval and drop in (drops.NOTE_OFF, drops.NOTE_NOT_DUE)
-            if self._has_note_changed or (drop and drop.is_of_its_place and not is_as_ever):
+            if Unknown.CHANGED_NOTE in self._unknown or (drop and drop.is_of_its_place and not is_as_ever):
                 self.doubts[entry] = _NOTE_UNKNOWN
 
     def _by_the_record(self, request: RecordedRequest) -> None:
@@ -173,7 +208,7 @@ class Outline:
         is_cut = self.is_history_cut
         if section and section.in_chat and is_cut and section.in_chat.depth >= request.reach:
             return drops.NOTE_TRIMMED if entry.position in IN_THE_NOTE else drops.TRIMMED
-        if section and not section.is_pinned and (is_cut or not self.holds(section, entry)[1]):
+        if section and not section.is_pinned and (is_cut or not self.holds(section, entry).is_sure):
             return drops.PUSHED_OUT
         return drops.TAKEN_OUT
 
@@ -195,7 +230,7 @@ class Outline:
                 own = found.setdefault(section, [])
                 own.insert(len(own) if is_highest_first else 0, entry)
         for section, own in found.items() if self._moved else ():
-            if isinstance(section.slot, InChat) and not section.slot.depth:
+            if isinstance(section.lore_place, InChat) and not section.lore_place.depth:
                 # A null Depth has a slot of its own, after that of Depth 0.
                 own.sort(key=lambda entry: entry.fields.get("depth") is None)
         return found
@@ -203,7 +238,8 @@ class Outline:
     @property
     def filling(self) -> Filling:
         if self._filling is None:
-            self._filling = Filling(self.generation, self.layout, self._by_section(self._entries), self._in_context)
+            lore = self._by_section(self._entries)
+            self._filling = Filling(self.generation, self.layout, lore, self.sign.unseen, self._held)
         return self._filling
 
     @property
@@ -240,29 +276,50 @@ class Outline:
         destinations = zip(sent, self._context.destinations(sent), strict=True)
         return [entry for entry, own in destinations if own.sections and own.sections[0].zone == before]
 
-    @property
+    @cached_property
     def oldest_message(self) -> int | None:
         """The oldest message that was sent, by the record or else by our best count. It is None if none was."""
         if self._request:
             return max(self.generation.turn.message - self._request.reach, 0) if self._request.reach else None
-        return min(self.filling.messages, default=None)
+        return min(self.messages(), default=None)
+
+    @property
+    def _holds_all_messages(self) -> bool:
+        """Whether they all fit, so that none need be counted."""
+        is_short = self._held is not None and self._held < self.generation.clock
+        return not is_short and surely_fits(self.generation, self.layout, self._other_bytes, math.inf)
 
     @property
     def is_history_cut(self) -> bool:
-        if self._request:
-            return len(self.messages()) < self._context.history.length_before(self.generation.turn.message)
-        return not surely_fits(self.generation, self.layout, self._lore_bytes, math.inf) and self.filling.is_history_cut
+        """Whether a full context cut the history. What an extension takes out of it is another matter."""
+        if self.sign.is_reshaped or self._holds_all_messages:
+            return False
+        return len(self.messages()) < self.generation.clock if self._request else self.filling.is_history_cut
 
     @property
     def is_oldest_sure(self) -> bool:
-        is_same = self._other is None or self._other.oldest_message == self.oldest_message
-        return bool(self._request) or (self.filling.is_oldest_sure and is_same and not self.layout.preset.doubt)
+        if self._request:
+            return True
+        if self.layout.preset.doubt or (self._other and self._other.oldest_message != self.oldest_message):
+            return False
+        if self.sign.is_reshaped:
+            return self._kept_by_its_reshaper is not None
+        fit = self.filling.messages
+        is_of_a_guess = Unknown.HIDES in self._unknown or (Unknown.PRESET in self._unknown and self.is_history_cut)
+        return fit.least == fit.most and not is_of_a_guess
+
+    @property
+    def _kept_by_its_reshaper(self) -> int | None:
+        """How many messages the request held, if an extension that we know kept just the newest ones."""
+        return self.sign.held if self.sign.is_reshaped and self.layout.preset.reshaper else None
 
     def messages(self) -> list[int]:
         """The numbers of the messages that were sent, the newest first."""
-        oldest = self.oldest_message
-        numbers = (part.message or 0 for part in history_of(self.generation))
-        return [] if oldest is None else list(takewhile(oldest.__le__, numbers))
+        window = self.generation.window()
+        if self._request:
+            oldest = self.oldest_message
+            return [] if oldest is None else list(takewhile(oldest.__le__, window.numbers()))
+        return window.numbers(self._kept_by_its_reshaper or self.filling.messages.likely)
 
     def doubt_about(self, entry: Entry) -> str:
         """Why it is a guess that an entry reached the model, or did not. Empty if it is no guess."""
@@ -278,13 +335,13 @@ class Outline:
         if entry.position == Position.OUTLET:
             label = f"Outlet {quoted(entry.outlet)}, in {one_line(section.title, 40) or 'an @D entry'}"
         if section.in_chat:
-            depth, role, _ = section.in_chat
+            depth, role = section.in_chat.depth, section.in_chat.role
             at_depth = f"@D {depth}, as {ROLE_LABELS[role]}, {self._beside_a_message(depth)}"
             return at_depth if entry.position == Position.AT_DEPTH else f"{label}, {at_depth}"
         return f"{label}, {'before' if section.zone == Zone.BEFORE_HISTORY else 'after'} the chat history"
 
     def _beside_a_message(self, depth: int) -> str:
-        numbers = [part.message or 0 for part in islice(history_of(self.generation), max(depth, 1))]
+        numbers = self.generation.window().numbers(max(depth, 1))
         if not numbers:
             return "in an empty chat"
         return f"before #{max(numbers[-1], self.oldest_message or 0)}" if depth else f"after #{numbers[0]}"

@@ -6,12 +6,12 @@ from lorebook_tui.models.entry import Logic
 from lorebook_tui.models.settings import MAX_DEPTH
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.context import ScanContext
-from lorebook_tui.replay.history import Window
 from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.text.parts import Part, joined
 from lorebook_tui.replay.text.pieces import find_in_pieces
 from lorebook_tui.replay.text.terms import FixedTerm, Segment, Term
 from lorebook_tui.replay.truth import MAYBE, NO, YES, Truth
+from lorebook_tui.replay.window import Window
 
 # A truth, and why it is MAYBE if it is.
 KeyResult = tuple[Truth, str | None]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.story import PlannedScan
+from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.prepared import PreparedEntry, TimedEntry
 from lorebook_tui.replay.scan.agenda import Agenda

@@ -129,6 +129,10 @@ class Outlook:
                 ENTRY_FIELDS[field].label for each in GATES if each.reason in shutting for field in list(each.lifts)[:1]
             )
             return Obstacle(f"it is shut out of every reply by its {labels}. Change that", name, value)
+        if 0 < settings.message_limit < (self.next_opening(0) or 0):
+            limit = settings.message_limit
+            cause = f"its Delay is {entry.delay}, but Message Limit keeps the count of messages at {limit}. Lower it"
+            return Obstacle(cause, "delay", limit)
         if self.needs_recursion and not can_recur:
             why = "no recursion pass ever comes" if settings.recursive else "Recursive Scan is off"
             return Obstacle(f"it has Delay until recursion, but {why}. Turn that off", "delayUntilRecursion", False)

@@ -3,7 +3,7 @@
 import re
 
 from lorebook_tui.models.extension import TAVERN_HELPER_MACROS
-from lorebook_tui.models.story import AUTHORS_NOTE
+from lorebook_tui.models.planned_scan import AUTHORS_NOTE
 
 CARD_MACROS = {
     "description": "card description", "chardescription": "card description",

@@ -10,7 +10,8 @@ from itertools import chain
 from typing import NamedTuple, cast
 
 from lorebook_tui.models.javascript import stringify, to_number, trim
-from lorebook_tui.models.story import AUTHORS_NOTE, Setup
+from lorebook_tui.models.planned_scan import AUTHORS_NOTE
+from lorebook_tui.models.setup import Setup
 from lorebook_tui.replay.text.macro_names import (
     CARD_MACROS,
     MOMENT_MACROS,

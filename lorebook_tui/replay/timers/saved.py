@@ -1,9 +1,11 @@
 """Compares the replay's last timers with those that SillyTavern saved in the chat."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from lorebook_tui.models.evidence import SavedTimer, SavedTimers, timers_in
+from lorebook_tui.models.planned_scan import PlannedScan, Unknown
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -42,6 +44,7 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
         return TimerCheck(UNKNOWN, why_unknown="this branch has no reply of its own, so its timers are its parent's")
     if tables is None:
         return TimerCheck(ABSENT)
+    replay = _without_guessed_hides(replay)
     ours = replay.scans[-1].timers if replay.scans else Timers()
     mismatches = mismatches_of(tables, replay.scans[-1] if replay.scans else None)
     total = len(tables.timers)
@@ -57,6 +60,19 @@ def check_saved_timers(replay: Replay) -> TimerCheck:
     if ours.has_doubt:
         return TimerCheck(UNKNOWN, total, why_unknown="they fit the replay, but hang on something uncertain")
     return TimerCheck(MATCH, total)
+
+
+def _without_guessed_hides(replay: Replay) -> Replay:
+    """The saved timers go into our guess of when messages were hidden, so they cannot also bear that guess out."""
+
+    def is_guessed(scan: PlannedScan) -> bool:
+        return scan.hidden_before > 0 and bool(scan.standing_in_for(Unknown.HIDES))
+
+    story = replay.story
+    if not story.scans or not is_guessed(story.scans[-1]):
+        return replay
+    scans = tuple(scan._replace(hidden_before=0) if is_guessed(scan) else scan for scan in story.scans)
+    return Replay(replace(story, scans=scans), replay)
 
 
 def mismatches_of(saved: SavedTimers, generation: Generation | None) -> list[Mismatch]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.evidence import SavedTimer, SavedTimers
 from lorebook_tui.models.javascript import stringify, utf16
-from lorebook_tui.models.story import Wrapper
+from lorebook_tui.models.setup import Wrapper
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.timers.running import IDLE_SLOT, STICKY_TIMER, Slot, Timer
 from lorebook_tui.replay.timers.table import KnownSlot, Timers
