@@ -4,6 +4,8 @@ import compileall
 import json
 import os
 import platform
+import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -114,6 +116,21 @@ def evidence(long: Path) -> None:
     ratio("Opening `long` with 50 chat backups", ours, "without", without, 1.5)
 
 
+def companion(folder: Path) -> None:
+    if not (node := shutil.which("node")):
+        return
+    # Node takes the companion's files for modules only beside such a note.
+    shutil.copytree(ROOT / "lorebook_tui" / "companion", folder / "companion")
+    workloads.write_json(folder / "companion" / "package.json", {"type": "module"})
+    probing = [node, str(ROOT / "benchmarks" / "companion_probe.mjs"), str(folder / "companion")]
+    times = json.loads(subprocess.run(probing, capture_output=True, check=True).stdout)
+    for work, taken in (
+        ("The companion's look at a request of 100 KB", times["english"]["looking"]),
+        ("A Chinese request of 190,000 characters is held back", times["chinese"]["heldBack"]),
+    ):
+        row(work, f"{taken:.1f} ms", "", "", "30 ms", taken <= 30)
+
+
 def screens(long: Path, heavy: Path) -> None:
     bare, on_heavy, on_long = in_turns(first_paint("bare"), first_paint("snapshot", heavy), first_paint("list", long))
     ratio("Opening `heavy`, to the last snapshot", on_heavy, "bare Textual app", bare, 3)
@@ -193,6 +210,7 @@ def main() -> None:
             install(folder, long)
         if "evidence" in parts:
             evidence(long)
+            companion(folder)
         if "screens" in parts:
             screens(long, heavy)
         if "speed-ups" in parts:

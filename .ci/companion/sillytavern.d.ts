@@ -2,10 +2,15 @@
 declare const SillyTavern: {
     getContext(): {
         chat: import('../../lorebook_tui/companion/record.js').Message[];
-        characters?: Record<string, string | undefined>[];
-        characterId: number;
-        powerUserSettings?: { persona_description?: string };
-        chatMetadata: { note_prompt?: string; timedWorldInfo?: Record<string, Record<string, import('../../lorebook_tui/companion/record.js').Timer>> };
+        characters?: { avatar: string }[];
+        characterId: string;
+        groups?: { id: string; members: string[] }[];
+        groupId: string | null;
+        powerUserSettings?: Record<string, any>;
+        chatCompletionSettings?: { prompts?: { content?: string }[] };
+        extensionSettings?: { note?: { chara?: { prompt?: string }[] } };
+        isToolCallingSupported?(): boolean;
+        chatMetadata: Record<string, any> & { timedWorldInfo?: Record<string, Record<string, import('../../lorebook_tui/companion/record.js').Timer>> };
         extensionPrompts: Record<string, { value: string; scan: boolean; filter: unknown } | null>;
         eventSource: Record<'makeFirst' | 'makeLast', (event: string, listener: (...given: any[]) => void) => void>;
         eventTypes: Record<string, string>;
@@ -13,7 +18,6 @@ declare const SillyTavern: {
         getCurrentChatId(): string;
         getRequestHeaders(): Record<string, string>;
         getWorldInfoNames(): string[];
-        loadWorldInfo(name: string): Promise<any>;
         saveWorldInfo(name: string, book: object, atOnce: boolean): Promise<void>;
         updateWorldInfoList(): Promise<void>;
         reloadWorldInfoEditor(name: string): void;

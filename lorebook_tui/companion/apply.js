@@ -8,7 +8,7 @@ import { post } from './server.js';
 
 const FORMAT = 1;
 const TITLE = 'lorebook-tui';
-// SillyTavern saves an edit a second late, and our own save would cancel that of another book.
+// SillyTavern saves an edit a second late. We must read that edit, and our own save would cancel that of another book.
 const SAVE_DELAY_MILLISECONDS = 1200;
 
 class AlreadyApplied extends Error {}
@@ -30,16 +30,17 @@ async function decode(argument) {
 }
 
 /**
- * The books as the page has them, which is what its next save would write. Throws if one is not as expected.
+ * The books as the server has them, since the page's own copy lacks what was edited in another tab or on a phone.
+ * Throws if one is not as expected.
  * @param {Request} request
  */
 async function checkedBooks({ books, labels }) {
-    const { getWorldInfoNames, loadWorldInfo, updateWorldInfoList } = SillyTavern.getContext();
-    if (books.some(({ isLost }) => isLost)) await updateWorldInfoList();
-    // For an unknown name SillyTavern gives an empty book. For a lost one, only the file counts.
+    const { getWorldInfoNames, updateWorldInfoList } = SillyTavern.getContext();
+    await updateWorldInfoList();
+    // For an unknown name SillyTavern gives an empty book. A lost one may be there, and damaged.
     const loaded = await Promise.all(books.map(({ name, isLost }) => {
         if (!getWorldInfoNames().includes(name)) return null;
-        return isLost ? saved(name).catch(() => null) : loadWorldInfo(name);
+        return isLost ? saved(name).catch(() => null) : saved(name);
     }));
     if (books.every((revision, at) => isApplied(revision, loaded[at]))) throw new AlreadyApplied('This is already applied, so nothing was changed.');
     const found = books.flatMap((revision, at) => conflicts(revision, loaded[at], labels));
@@ -73,13 +74,13 @@ async function apply(argument) {
     const context = SillyTavern.getContext();
     const settled = new Promise((resolve) => setTimeout(resolve, SAVE_DELAY_MILLISECONDS));
     const request = await decode(argument);
+    await settled;
     const shown = await checkedBooks(request);
     const question = page(request.books.map((revision, at) => [
         `${revision.isLost ? 'Bring back' : 'Change'} "${revision.name}"?`, describe(revision, shown[at], request.labels, request.words),
     ]));
     const options = { okButton: 'Apply', cancelButton: 'Cancel', wide: true, allowVerticalScrolling: true };
     if (!await context.callGenericPopup(question, context.POPUP_TYPE.CONFIRM, '', options)) return;
-    await settled;
 
     // The popup may have been open for long.
     const books = await checkedBooks(request);

@@ -51,13 +51,17 @@ export function conflicts({ name, isLost, changes }, book, labels) {
     });
 }
 
+/** @param {Book | null} book */
+const restOf = (book) => Object.fromEntries(Object.entries(book ?? {}).filter(([field]) => field !== 'entries'));
+
 /**
  * Whether the book is already as the changes would make it, as it is when a command is pasted twice.
  * @param {Revision} revision
  * @param {Book | null} book
  */
-export function isApplied({ changes }, book) {
-    return Boolean(book) && changes.every((change) => {
+export function isApplied({ changes, rest }, book) {
+    const hasItsRest = !rest || JSON.stringify(rest) === JSON.stringify(restOf(book));
+    return Boolean(book) && hasItsRest && changes.every((change) => {
         const entry = book?.entries[change.slot];
         if (change.delete || !entry) return Boolean(change.delete) && !entry;
         // The editor may since have filled in the fields that were unset.
@@ -106,7 +110,7 @@ function inWords(label, old, value, words) {
  * @param {Labels} labels
  * @param {Words} [words]
  */
-export function describe({ changes }, book, labels, words = {}) {
+export function describe({ changes, rest }, book, labels, words = {}) {
     /** @type {Map<string, [string, string][]>} For each change, its entries' names and old values. */
     const alike = new Map();
     for (const change of changes) {
@@ -120,6 +124,7 @@ export function describe({ changes }, book, labels, words = {}) {
             alike.get(what)?.push([nameOf(change, entry), old]);
         }
     }
+    if (rest && book) alike.set('put back its own fields, such as those of other extensions', [['The book', '']]);
     return [...alike].sort((a, b) => a[1].length - b[1].length).flatMap(([what, entries]) => {
         if (entries.length <= MOST_TOLD_APART) return entries.map(([name, old]) => `${name}: ${what}${old}`);
         const names = entries.slice(0, MOST_TOLD_APART).map(([name]) => name).join(', ');

@@ -1,7 +1,6 @@
 // The record of one scan, and its place in a reply.
 
 import { checksum } from './checksum.js';
-import { lookAt } from './request.js';
 import { FORMAT, flush, store } from './store.js';
 
 /**
@@ -10,7 +9,7 @@ import { FORMAT, flush, store } from './store.js';
  * @typedef {{ start: number, end: number, protected?: boolean, hash: number }} Timer
  * @typedef {{ sortedEntries: Entry[], budget?: { current: number }, new: { all: Entry[], successful: Entry[] },
  *     activated: { entries: Map<string, Entry> } }} Pass
- * @typedef {{ mes: string, is_system?: boolean, swipe_id?: number, gen_started?: Date | string,
+ * @typedef {{ mes: string, is_system?: boolean, index?: number, swipe_id?: number, gen_started?: Date | string,
  *     extra?: Record<string, any>, swipe_info?: { gen_started?: Date | string, extra?: Record<string, any> }[] }} Message
  *
  * @typedef {object} Scan One real scan, from its start until its reply has come.
@@ -26,7 +25,8 @@ import { FORMAT, flush, store } from './store.js';
  * @property {ReturnType<typeof readInputs>} [inputs] Once the books are loaded.
  * @property {Entry[]} [entries] Of all its books, before any other extension has changed them.
  * @property {boolean} [isOverlapped] Whether another prompt was being built at the same time.
- * @property {import('./request.js').Found} [request] Once its request has left.
+ * @property {import('./request.js').Said[]} [history] The messages as the scan was given them.
+ * @property {() => import('./request.js').Found | undefined} [look] Once its request has left: what that held.
  * @property {number} [place] Of a continue, among those of its reply.
  */
 
@@ -97,20 +97,6 @@ export function readInputs({ type }, lore) {
 }
 
 /**
- * @param {Scan} scan
- * @param {string | { content?: string | { text?: string }[] }[]} prompt A text, or the messages of a chat completion.
- */
-export function readRequest(scan, prompt) {
-    const { chat, chatMetadata, characters, characterId, powerUserSettings } = SillyTavern.getContext();
-    const contents = typeof prompt === 'string' ? [prompt] : prompt.flatMap(({ content }) =>
-        (Array.isArray(content) ? content.map((part) => part.text) : [content]));
-    const { description, personality, scenario, mes_example: examples } = characters?.[characterId] ?? {};
-    const others = [description, personality, scenario, examples, chatMetadata.note_prompt, powerUserSettings?.persona_description];
-    const history = scan.type === 'swipe' ? chat.slice(0, -1) : chat;
-    return lookAt(contents.join('\n'), scan.entries ?? [], scan.active ?? [], history, others.map((text) => String(text ?? '')));
-}
-
-/**
  * Of the scans that were running, the real one is that whose entries were reported, or that activated none.
  * @param {Scan} scan
  */
@@ -134,7 +120,8 @@ function recordOf(scan) {
     /** @type {string[]} */
     const books = [];
     const passes = ownPasses(scan);
-    const { active = [], context, request } = scan;
+    const { active = [], context } = scan;
+    const request = scan.look?.();
     const { history, ...inputs } = scan.inputs ?? {};
     // CFG and Horde lower the context after the interceptors have run, so only a pass knows the budget.
     const file = store('scan', { ...inputs, context, budget: passes[0]?.budget?.current });
@@ -160,6 +147,7 @@ function recordOf(scan) {
         lost: compact(books, lost), cut: compact(books, cut), sticky: timers('sticky'), cooldown: timers('cooldown'),
         inputs: file, ...history,
         ...request && { sent: compact(books, request.sent), unknown: compact(books, request.unknown), reach: request.reach },
+        ...request?.mayReachFurther && { further: true },
     };
 }
 

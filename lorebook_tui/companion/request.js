@@ -1,11 +1,12 @@
 // Finds which entries are in a request, in what order, and how far back its messages go. It keeps none of the text.
 //
 // Macros, regex scripts and templates change an entry on its way, so it is looked for by its stretches: the runs of a
-// few words that no other entry has, and that neither the chat nor the card has.
+// few words that no other entry has, and that no other source of the prompt has.
 
 /**
  * @typedef {import('./record.js').Entry} Entry
- * @typedef {{ sent: Entry[], unknown: Entry[], reach: number }} Found
+ * @typedef {{ text: string, index?: number }} Said A message, and its place among those of the chat that are not hidden.
+ * @typedef {{ sent: Entry[], unknown: Entry[], reach: number, mayReachFurther: boolean }} Found
  */
 
 const WORDS_IN_A_STRETCH = 4;
@@ -15,10 +16,14 @@ const FILLED_IN_LATER = /\{\{[^]*?\}\}|<%[^]*?%>|<(?:START|USER|BOT|CHAR)>/gi;
 // An entry was sent if this share of its stretches is there, or this many in a row, as with one branch of a template.
 const ENOUGH_SHARE = 0.5;
 const ENOUGH_IN_A_ROW = 12;
+// An inactive entry needs this share of all its text, and this many letters. A character of Chinese counts as two.
+const MOST_OF_IT = 0.7;
+const LETTERS_OF_NO_PHRASE = 36;
 // Fewer than this share can be there by chance.
 const CHANCE_SHARE = 0.1;
 // A shorter text can be in a prompt by chance.
 const TELLING_LENGTH = 24;
+const WORDS_OF_A_START = 8;
 const MOST_MISSED_MESSAGES = 8;
 const SHARED = -1;
 
@@ -65,32 +70,53 @@ function indexBooks(entries) {
 }
 
 /**
- * Follows the messages back through the request. Scripts can rewrite or empty some, so a line of one will do.
- * @param {string} request Its words, each between two spaces.
- * @param {import('./record.js').Message[]} history
- * @returns {{ reach: number, said: string[][] }} And the words of the messages that were looked for.
+ * Where a message last is in the request. Another extension can have shortened it, so a line or its start will do.
+ * @param {string} text
+ * @param {string[]} words
+ * @param {(words: string) => number} find
  */
-function followHistory(request, history) {
+function placeOfMessage(text, words, find) {
+    const whole = words.join(' ');
+    const at = find(whole);
+    if (at >= 0) return at;
+    const lines = text.split(/\n|\{\{[^]*?\}\}/).map((line) => wordsOf(line).join(' ')).sort((a, b) => b.length - a.length);
+    const parts = [...lines.slice(0, 3), words.slice(0, WORDS_OF_A_START).join(' ')];
+    return parts.filter((part) => part.length >= TELLING_LENGTH && part !== whole).map(find).find((place) => place >= 0) ?? -1;
+}
+
+/**
+ * Follows the messages back through the request.
+ * @param {string} request Its words, each between two spaces.
+ * @param {Said[]} history
+ * @param {number[]} distances For each `index`, how far back from the reply that message is.
+ * @returns {{ reach: number, mayReachFurther: boolean, said: string[][] }} And the words of those that were looked for.
+ */
+function followHistory(request, history, distances) {
     const said = [];
-    let [reach, missed, end] = [0, 0, request.length];
+    let [reach, missed, end, mayReachFurther] = [0, 0, request.length, false];
     /** @param {string} words */
     const before = (words) => (words.length + 2 > end ? -1 : request.lastIndexOf(` ${words} `, end - words.length - 2));
-    for (let back = 1; back <= history.length && missed < MOST_MISSED_MESSAGES; back++) {
-        const { mes, is_system: isHidden } = history[history.length - back];
-        const words = isHidden ? [] : wordsOf(String(mes));
+    for (let place = history.length - 1; place >= 0 && missed < MOST_MISSED_MESSAGES; place--) {
+        const { text, index = -1 } = history[place];
+        const words = wordsOf(text);
+        // A message that a script has emptied cannot be found, and was not necessarily cut.
+        mayReachFurther ||= !words.length && !missed;
         if (!words.length) continue;
         said.push(words);
-        const whole = words.join(' ');
-        let at = missed && whole.length < TELLING_LENGTH ? -1 : before(whole);
-        if (at < 0) {
-            const lines = String(mes).split(/\n|\{\{[^]*?\}\}/).map((line) => wordsOf(line).join(' '));
-            const longest = lines.filter((line) => line.length >= TELLING_LENGTH && line !== whole).sort((a, b) => b.length - a.length);
-            at = longest.slice(0, 3).map(before).find((place) => place >= 0) ?? -1;
-        }
+        const at = missed && words.join(' ').length < TELLING_LENGTH ? -1 : placeOfMessage(text, words, before);
         if (at < 0) missed++;
-        else [reach, missed, end] = [back, 0, at + 1];
+        else [reach, missed, end, mayReachFurther] = [distances[index] ?? reach, 0, at + 1, false];
     }
-    return { reach, said };
+    return { reach, mayReachFurther, said };
+}
+
+/** @type {Map<string, number[]>} The stretches of the card, the preset and the like, as of the last request. */
+let ofOtherTexts = new Map();
+
+/** @param {string} content */
+function isMoreThanAPhrase(content) {
+    const letters = wordsOf(content.replace(FILLED_IN_LATER, ' ')).join('');
+    return letters.length + letters.replace(/[^\u3400-\u9fff]/g, '').length >= LETTERS_OF_NO_PHRASE;
 }
 
 /**
@@ -114,16 +140,18 @@ function traceOf(own, places) {
  * @param {string} text Of the whole request.
  * @param {Entry[]} entries Of all the books, as their authors wrote them.
  * @param {Entry[]} active As the scan left them, with their macros expanded.
- * @param {import('./record.js').Message[]} history
+ * @param {Said[]} history
+ * @param {number[]} distances
  * @param {string[]} otherTexts What else is known to be in prompts, such as the card.
  * @returns {Found}
  */
-export function lookAt(text, entries, active, history, otherTexts) {
+export function lookAt(text, entries, active, history, distances, otherTexts) {
     indexBooks(entries);
     const words = wordsOf(text);
-    const { reach, said } = followHistory(` ${words.join(' ')} `, history);
+    const { said, ...oldest } = followHistory(` ${words.join(' ')} `, history, distances);
+    ofOtherTexts = new Map(otherTexts.map((other) => [other, ofOtherTexts.get(other) ?? stretchesOf(wordsOf(other))]));
     const quoted = new Set();
-    for (const other of [...said, ...otherTexts.map(wordsOf)]) for (const stretch of stretchesOf(other)) quoted.add(stretch);
+    for (const stretches of [...said.map(stretchesOf), ...ofOtherTexts.values()]) for (const stretch of stretches) quoted.add(stretch);
     /** @type {Map<number, number>} */
     const places = new Map();
     const glimpsed = new Set();
@@ -143,13 +171,18 @@ export function lookAt(text, entries, active, history, otherTexts) {
         const number = numbers.get(nameOf(entry));
         const isAsWritten = number !== undefined && entry.content === index.contents[number];
         const all = isAsWritten ? index.stretches[number] : stretchesInEntry(String(entry.content ?? ''));
-        const own = new Set([...all].filter((stretch) => (index.owners.get(stretch) ?? number) === number && !quoted.has(stretch)));
+        const unshared = [...all].filter((stretch) => (index.owners.get(stretch) ?? number) === number);
+        const own = new Set(unshared.filter((stretch) => !quoted.has(stretch)));
         const { share, inARow, start } = traceOf(own, places);
-        const isActive = activeNumbers.has(number);
-        // Text that no scan asked for needs more to show for it than a phrase.
-        const isTelling = isActive || own.size >= WORDS_IN_A_STRETCH - 1;
-        if ((share >= ENOUGH_SHARE && isTelling) || inARow >= ENOUGH_IN_A_ROW) sent.push([start, entry]);
-        else if (isActive && (!own.size || share >= CHANCE_SHARE || String(entry.content).includes('<%'))) unknown.push(entry);
+        const content = String(entry.content);
+        if (!active.includes(entry)) {
+            // Text that no scan asked for needs most of it to be there, with no other source. When in doubt, it was not sent.
+            if (share * own.size >= MOST_OF_IT * unshared.length && isMoreThanAPhrase(content)) sent.push([start, entry]);
+        } else if (share >= (content.includes('<%') ? CHANCE_SHARE : ENOUGH_SHARE) || inARow >= ENOUGH_IN_A_ROW) {
+            sent.push([start, entry]);
+        } else if (!own.size || share >= CHANCE_SHARE || content.includes('<%')) {
+            unknown.push(entry);
+        }
     }
-    return { sent: sent.sort((a, b) => a[0] - b[0]).map(([, entry]) => entry), unknown, reach };
+    return { sent: sent.sort((a, b) => a[0] - b[0]).map(([, entry]) => entry), unknown, ...oldest };
 }

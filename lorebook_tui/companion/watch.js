@@ -3,12 +3,15 @@
 // SillyTavern calls an interceptor just before each real scan, and never for a dry run. Ours is loaded last, so it
 // sees the history as the other extensions leave it. The events that follow do not say which scan they are of.
 
-import { attach, hasOwnRecord, readInputs, readRequest } from './record.js';
+import { attach, hasOwnRecord, readInputs } from './record.js';
+import { copyOfHistory, copyOfRequest } from './sources.js';
 
 /** @typedef {import('./record.js').Scan} Scan */
 
 // A quiet generation that has not built its prompt by then has failed.
 const LONGEST_SCAN_MILLISECONDS = 30000;
+// By then the request has left, and the page has nothing to do but wait for the model.
+const LOOK_AFTER_MILLISECONDS = 300;
 
 /** @type {Scan[]} Those whose prompt is still being built. */
 let preparing = [];
@@ -37,7 +40,7 @@ function harmless(work) {
 }
 
 /**
- * @param {unknown[]} history
+ * @param {import('./record.js').Message[]} history
  * @param {number} context
  * @param {unknown} _abort
  * @param {string} [type]
@@ -47,6 +50,7 @@ function beforeScan(history, context, _abort, type = 'normal') {
     const timers = structuredClone(chatMetadata.timedWorldInfo ?? {});
     /** @type {Scan} */
     const scan = { type, chatId: getCurrentChatId(), length: history.length, context, timers, passes: [], canContinue, began: Date.now() };
+    scan.history = copyOfHistory(history);
     preparing.push(scan);
     if (preparing.length > 1) preparing.forEach((each) => { each.isOverlapped = true; });
     (running ??= { scans: [], lists: [] }).scans.push(scan);
@@ -59,12 +63,14 @@ function beforeScan(history, context, _abort, type = 'normal') {
 }
 
 /**
- * A request that cannot be read costs the record only that part.
- * @param {Parameters<typeof readRequest>[1]} prompt
+ * Only a copy is taken here, so that the request is not held back. One that cannot be read costs the record that part.
+ * @param {import('./sources.js').Prompt} prompt
  */
 function noteRequest(prompt) {
+    if (!awaited?.active || awaited.type === 'continue' || awaited.look) return;
     try {
-        if (awaited?.active && awaited.type !== 'continue') awaited.request ??= readRequest(awaited, prompt);
+        awaited.look = copyOfRequest(awaited, prompt);
+        setTimeout(awaited.look, LOOK_AFTER_MILLISECONDS);
     } catch (error) {
         console.warn('lorebook-tui could not read this request', error);
     }
@@ -80,7 +86,7 @@ function onPromptBuilt(data, isDryRun) {
     if (!isDryRun && typeof prompt === 'string' && !awaited?.isOverlapped) noteRequest(prompt);
 }
 
-/** @param {{ type?: string, messages: Parameters<typeof readRequest>[1] }} request */
+/** @param {{ type?: string, messages: import('./sources.js').Prompt }} request */
 function onChatRequest(request) {
     if (request?.type !== 'quiet') noteRequest(request?.messages);
 }

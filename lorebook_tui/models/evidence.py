@@ -38,6 +38,8 @@ class RecordedRequest(NamedTuple):
     unknown: tuple[EntryId, ...]
     # How far back from the reply the oldest message was. It is 0 if no message was sent.
     reach: int
+    # Older messages may have been there too, in a form that could not be looked for.
+    may_reach_further: bool = False
 
 
 class Record(NamedTuple):

@@ -14,7 +14,7 @@ from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, folded, totals
 from lorebook_tui.analysis.what_if.assignments import as_flags, assignments_of
 from lorebook_tui.analysis.what_if.descriptions import key_edits
-from lorebook_tui.analysis.what_if.difference import BookDifference
+from lorebook_tui.analysis.what_if.difference import BookDifference, about_extensions_fields
 from lorebook_tui.analysis.what_if.patch import Edit, notes_on, steps_of
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address
 from lorebook_tui.models.field_types import texts
@@ -134,6 +134,7 @@ def difference_lines(difference: BookDifference) -> list[Line]:
         lines += [
             [(f"{sign} {one_line(entry.name)}", style), (f" ({one_line(entry.address)})", "dim")] for entry in entries
         ]
+    lines += [[(f"~ {phrase}", "")] for phrase in about_extensions_fields(difference)]
     alike: dict[str, list[str]] = {}
     for change in difference.fields:
         row = ENTRY_FIELDS[change.name]

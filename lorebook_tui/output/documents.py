@@ -1,6 +1,7 @@
 """The commands' JSON. Its fields are a contract: add to them, never change them. See docs/commands.md."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from lorebook_tui.analysis.book_cost import Costs
@@ -12,7 +13,7 @@ from lorebook_tui.analysis.views.auto_recap import countdown_json
 from lorebook_tui.analysis.views.steps import SILLYTAVERN, rules_called
 from lorebook_tui.analysis.views.timeline import life_of
 from lorebook_tui.models.chat import Turn
-from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.entry import Entry, Uid
 from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
 from lorebook_tui.replay.generation import Generation
@@ -52,11 +53,16 @@ def _with_arrivals(mentions: list[Document], entries: Iterable[Entry], outline: 
     ]
 
 
+@lru_cache(maxsize=4096)
+def _in_the_prompt(book: str, uid: Uid, place: str, doubt: str) -> Document:
+    """Most entries stand in the same place at every reply, so each such object is made once."""
+    return {"world": book, "uid": uid, "place": place} | ({"doubt": doubt} if doubt else {})
+
+
 def _prompt_of(inspection: Inspection, generation: Generation) -> Document:
     outline = inspection.outline(generation)
     prompt = [
-        {"world": entry.book, "uid": entry.uid, "place": outline.place_of(entry)}
-        | ({"doubt": doubt} if (doubt := outline.doubt_about(entry)) else {})
+        _in_the_prompt(entry.book, entry.uid, outline.place_of(entry), outline.doubt_about(entry))
         for entry in outline.in_order(inspection.probably_sent(generation))
     ]
     return {"prompt": prompt} | ({"oldest_message": outline.oldest_message} if outline.is_oldest_sure else {})

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise, product
+from operator import itemgetter
 
 from lorebook_tui.models.story import Story
 
@@ -18,6 +20,11 @@ _LAST_VOWELS = re.compile("(?<=..)(?:[аеиоуыэюяьі]{1,2}|[αεηιου
 _LATIN_ENDINGS = "(?:[aeiouy]|ie|ou|em|om|owi|ovi|ova|lle|lla|ssa)?"
 # A vowel that drops out before an ending, as in Павел and Павла, or Marek and Marka.
 _FLEETING_VOWEL = re.compile("(?<=[^aeiouаеиоу])(?:[ео][влкцн]|e[klc])$")
+
+
+# A part of a name with so many letters is hidden even inside a longer word, and a start of one where a text is cut.
+_TELLING_LETTERS, _TELLING_START = 4, 3
+_CUT = r"(?=\[?[^\W\d_]{0,2}(?:\.\.\.|…))"
 
 
 def _folded(text: str) -> str:
@@ -50,10 +57,22 @@ def _pattern_of(name: str) -> str:
     return rf"{start}(?:{_letters(name)}(?![a-z]{{2}})|{_letters(stem)}{ending}{_LATIN_ENDINGS}(?![a-z]))"
 
 
+def _pattern_anywhere(name: str) -> str:
+    """A long name wherever it stands, and its start where a title or a key was cut short in the middle of it."""
+    starts = [_letters(name[:end]) + _CUT for end in range(len(name) - 1, _TELLING_START - 1, -1)]
+    return "|".join([*([_letters(name)] if len(name) >= _TELLING_LETTERS else []), *starts]) or "(?!)"
+
+
+def _joints(text: str) -> list[int]:
+    """Where a capital starts a new word within one, as in JohnSmith."""
+    return [at for at in range(1, len(text)) if text[at].isupper() and text[at - 1].islower()]
+
+
 def _spellings(name: str) -> Iterator[str]:
     """A name, each of its words, and the given name within a name that has no spaces."""
     name = unicodedata.normalize("NFC", name).strip()
-    for part in (name, *re.findall(r"[^\W\d_]{2,}", name)):
+    spaced = " ".join(name[start:end] for start, end in pairwise([0, *_joints(name), len(name)]))
+    for part in (name, *re.findall(r"[^\W\d_]{2,}", f"{name} {spaced}")):
         yield _folded(part)
         yield _folded("".join(_SPELLED_OUT.get(sign, sign) for sign in part.lower()))
     for run in _WRITTEN_WITHOUT_SPACES.findall(name):
@@ -63,7 +82,10 @@ def _spellings(name: str) -> Iterator[str]:
 class PersonalNames:
     def __init__(self, names: Iterable[str]) -> None:
         spellings = {spelling for name in names for spelling in _spellings(name)} - {"", *_NO_NAMES}
-        self._pattern = re.compile("|".join(map(_pattern_of, sorted(spellings, key=len, reverse=True))) or "(?!)")
+        longest_first = sorted(spellings, key=len, reverse=True)
+        self._patterns = [
+            re.compile("|".join(map(pattern, longest_first)) or "(?!)") for pattern in (_pattern_of, _pattern_anywhere)
+        ]
 
     @classmethod
     def of_personas(cls, story: Story, others: Iterable[str] = ()) -> "PersonalNames":
@@ -76,6 +98,10 @@ class PersonalNames:
 
     def hidden_in(self, text: str) -> str:
         text = unicodedata.normalize("NFC", text)
-        for found in reversed(list(self._pattern.finditer(_folded(text)))):
-            text = text[: found.start()] + "{{user}}" + text[found.end() :]
-        return text
+        folded, is_hidden = _folded(text), [False] * len(text)
+        pieces = dict.fromkeys([(0, len(text)), *pairwise([0, *_joints(text), len(text)])])
+        for (start, end), pattern in product(pieces, self._patterns):
+            for found in pattern.finditer(folded[start:end]):
+                is_hidden[start + found.start() : start + found.end()] = [True] * len(found[0])
+        runs = groupby(zip(is_hidden, text, strict=True), itemgetter(0))
+        return "".join("{{user}}" if hides else "".join(sign for _, sign in run) for hides, run in runs)

@@ -22,6 +22,7 @@ _FENCE = "```"
 
 
 def _block(lines: Iterable[str], story: Story, personas: Iterable[str] = ()) -> str:
+    """Names are hidden before a line is cut. Of one that was cut in a step's title, the start is hidden."""
     names, text = PersonalNames.of_personas(story, personas), ""
     for line in lines:
         line = one_line(names.hidden_in(line), 240).replace("`", "'")
@@ -37,7 +38,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
     entry, setup = why.entry, next((scan.setup for scan in story.scans if scan.turn == turn), story.setup)
     reason = REASONS[why.reason]
     lines = [
-        f"{one_line(entry.name, 80)} at reply #{turn.message}: {why.state} "
+        f"{one_line(PersonalNames.of_personas(story).hidden_in(entry.name), 80)} at reply #{turn.message}: {why.state} "
         f"({reason.doubt if why.state == UNCERTAIN else reason.label}), {why.basis}",
         f"Keys: {keys_in_words(entry)}",
         f"Entry: {', '.join(unusual_fields(entry))}",

@@ -16,7 +16,8 @@ from lorebook_tui.analysis.explain.auto_recap import rounds_of
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
-from lorebook_tui.analysis.what_if.pending import Arrival, PendingChanges
+from lorebook_tui.analysis.what_if.patch import Edit, NewEntry
+from lorebook_tui.analysis.what_if.pending import Arrival, ChangeState, PendingChanges
 from lorebook_tui.loading.evidence.companion_files import installed_companion
 from lorebook_tui.loading.files.sources import Stamp
 from lorebook_tui.loading.opening import Opened, Request, open_either, reopen
@@ -135,8 +136,12 @@ class LiveStory(Widget):
 
     def add_changes(self, changes: Iterable[Change]) -> None:
         if self.opened:
-            self.pending.add(changes, self.opened.story)
+            self.pending.try_out(changes, self.opened.story)
             self._start()
+
+    def note_copy(self, steps: Iterable[Edit | NewEntry | Change], *, has_the_plan: bool = False) -> None:
+        if self.opened:
+            self.pending.note_copy(steps, self.opened.story, has_the_plan=has_the_plan)
 
     def discard_changes(self, unwanted: Iterable[Change]) -> None:
         if self.opened:
@@ -174,7 +179,7 @@ class LiveStory(Widget):
         try:
             for flag in flags:
                 changed = apply_changes(story, self.pending.for_story(story))
-                self.pending.add(parse_changes([flag], changed), story, is_taken_out=True)
+                self.pending.try_out(parse_changes([flag], changed), story, ChangeState.COPIED)
             host_of(self).plan.changes = ()
         except InputError as error:
             self.post_message(self.Failed(error))

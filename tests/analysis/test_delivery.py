@@ -53,7 +53,7 @@ def through_the_companion(
 def test_a_script_checks_everything_before_it_changes_anything(cli, book):
     lines = cli("patch", book, "--set", "Bell.sticky=4", "--set", "Harbor/1.key+=boat", "--script").out.splitlines()
     kinds = [line.split()[0] for line in lines]
-    assert kinds == ["/parser-flag", *["/getentryfield"] * 8, "/setentryfield", "/setentryfield", "/echo"]
+    assert kinds == ["/parser-flag", *["/getentryfield"] * 6, "/setentryfield", "/setentryfield", "/echo"]
     assert lines[2].startswith(
         '/getentryfield file="Harbor" field=key 0 | /if left={{pipe}} rule=neq right="[\\"bell\\"]"'
     )
@@ -226,8 +226,16 @@ def test_no_script_restores_half_of_a_version(cli, tmp_path, history):
     )
 
 
-def test_a_rewritten_entry_that_keeps_a_key_is_the_same_entry():
+def test_a_long_entry_without_a_title_is_told_by_the_middle_of_its_text(cli, tmp_path):
+    entries = [entry(0, "bell", comment="", content="Bronze. " * 200), entry(1, comment="", content="{{roll:6}}")]
+    book = write_book(tmp_path / "Harbor.json", entries)
+    result = cli("patch", book, "--set", "Harbor/*.sticky=4", "--script")
+    assert ("field=content 0 | /if left={{pipe}} rule=nin" in result.out, len(result.out) < 1800) == (True, True)
+    assert ("uid=1" in result.out, "UID 1" in result.err) == (False, True)
+
+
+def test_a_rewritten_entry_that_keeps_only_a_key_is_another_entry():
     old, new = (
         Book("B", (Entry("B", 0, each),)) for each in (entry(0, "a"), entry(0, "a", "b", comment="X", content="Y"))
     )
-    assert book_difference(old, new).removed == []
+    assert book_difference(old, new).removed == list(old.entries)

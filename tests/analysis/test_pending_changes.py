@@ -1,180 +1,172 @@
-"""Our keys, mixed with saves from outside and jobs that end late, against a model that knows the truth."""
+"""The life of a pending change, in worked examples.
 
-import random
-from functools import partial
-from pathlib import Path
+A change is tried here, copied to SillyTavern, and has arrived once a file that was read without fault has all of its
+fields. It is dropped if it is undone, if a new copy replaces the plan that it came from, or if its entry is gone.
+"""
+
+import json
 
 import pytest
-from builders import entry
+from builders import entry, exchanges, story_of, user_folder, write, write_book
 
-from lorebook_tui.analysis.across.effect import Effect
-from lorebook_tui.analysis.advice.checklist import Checklist
-from lorebook_tui.analysis.advice.plan import Plan
-from lorebook_tui.analysis.advice.steps import Step
-from lorebook_tui.analysis.what_if.changes import make_change
+from lorebook_tui.analysis.what_if.assignments import parse_changes
+from lorebook_tui.analysis.what_if.identity import is_same_entry
+from lorebook_tui.analysis.what_if.patch import without_steps
 from lorebook_tui.analysis.what_if.pending import PendingChanges
-from lorebook_tui.loading.books.lorebooks import book_in
-from lorebook_tui.loading.files.sources import Sources
-from lorebook_tui.loading.install.install import Install
-from lorebook_tui.loading.opening import book_story
+from lorebook_tui.models.entry import Entry
 
-NAMES = [
-    "bell",
-    "gull",
-    "reef",
-    "lamp",
-    "mast",
-    "kelp",
-    "tide",
-    "cove",
-    "pier",
-    "hull",
-    "sail",
-    "keel",
-    "buoy",
-    "dune",
-    "rope",
-]
+VIOL = entry(0, "viol", "music", comment="Viol", content="A viol hangs over the fire, and nobody plays it.")
+HARP = entry(0, "harp", "music", comment="Harp", content="A harp hangs over the fire, and nobody plays it.")
+LUTE = entry(1, "lute", comment="Lute", content="The lute has lost a string.", useProbability=False)
 
 
-class Tavern:
-    """A book as SillyTavern keeps it. Each entry is born once, and its `born` is never shown to our code."""
+class Desk:
+    """A user folder, and the changes that are pending in it."""
 
-    def __init__(self, rng):
-        self.rng, self.entries, self.born, self.births = rng, {}, {}, 0
-        for _ in range(4):
-            self.create()
+    def __init__(self, folder):
+        self.folder, self.pending = folder, PendingChanges()
+        self.chat = user_folder(folder, [VIOL, LUTE], exchanges("Music."), {"depth": 5})
+        self.story = story_of(self.chat)
 
-    def create(self):
-        uid = min(set(range(99)) - self.entries.keys())
-        self.births += 1
-        word = f"{self.rng.choice(NAMES)}{self.births}"
-        self.entries[uid], self.born[uid] = (
-            entry(uid, word, comment=word.title(), content=f"About {word}."),
-            self.births,
-        )
+    def changes(self, *flags):
+        return parse_changes(flags, self.story)
 
-    def delete(self):
-        if len(self.entries) > 1:
-            uid = self.rng.choice(list(self.entries))
-            del self.entries[uid], self.born[uid]
+    def try_out(self, *flags):
+        self.pending.try_out(self.changes(*flags), self.story)
 
-    def replace(self):
-        self.delete()
-        self.create()
+    def copy(self):
+        self.pending.note_copy(self.pending.outgoing(self.story)[0], self.story)
 
-    def edit(self):
-        self.rng.choice(list(self.entries.values()))["content"] += " More."
+    def copy_a_plan(self, *flags):
+        self.pending.put_forward(self.changes(*flags), self.story)
+        self.pending.note_copy(self.pending.outgoing(self.story, with_the_plan=True)[0], self.story, has_the_plan=True)
 
-    def take_back(self):
-        """The user empties a field again in SillyTavern's editor."""
-        self.rng.choice(list(self.entries.values())).pop(self.rng.choice(["sticky", "delay"]), None)
+    def read_again(self):
+        """Gives what the user is told."""
+        self.story = story_of(self.chat)
+        return self.pending.see(self.story)
 
-    def read(self):
-        stored = {"entries": {str(uid): dict(fields) for uid, fields in self.entries.items()}}
-        return book_story(Install(None, Sources()), book_in(stored, "Harbor", Path("Harbor.json"), []), {})
+    def sillytavern_saves(self, *entries):
+        write_book(self.folder / "worlds" / "Harbor.json", entries)
+        return self.read_again()
 
-    def uid_of(self, birth):
-        return next((uid for uid, own in self.born.items() if own == birth), None)
+    @property
+    def to_go(self):
+        """The fields that the next copy would set."""
+        return [(edit.field.name, edit.new) for edit in self.pending.outgoing(self.story)[0]]
 
-
-def some_change(rng, story, uid, number):
-    return make_change(story.entries["Harbor", uid], rng.choice(["sticky", "delay"]), number)
+    @property
+    def news(self):
+        arrival = self.pending.arrival_in(self.story)
+        return arrival and arrival.sentence
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_a_change_goes_only_to_its_own_entry_and_applied_is_said_only_of_what_is_in_the_file(seed):
-    rng = random.Random(seed)
-    tavern, pending = Tavern(rng), PendingChanges()
-    story = tavern.read()
-    # By an entry's birth and a field: the value that the user wants, and whether it has been copied.
-    wanted, copied = {}, set()
-    for number in range(1, 40):
-        action = rng.choice(
-            ["try", "try", "copy", "paste", "paste one", "replace", "delete", "create", "edit", "take_back"]
-        )
-        edits = pending.outgoing(story)[0]
-        if action == "try":
-            uid = rng.choice(list(tavern.entries))
-            change = some_change(rng, story, uid, number)
-            pending.add([change], story)
-            wanted[tavern.born[uid], change.name] = number
-            copied.discard((tavern.born[uid], change.name))
-        elif action == "copy":
-            pending.take_out(edits)
-            copied = set(wanted)
-        else:
-            pasted = {"paste": edits, "paste one": edits[:1]}.get(action, [])
-            for edit in pasted:
-                tavern.entries[edit.entry.uid][edit.field.name] = edit.new
-                del wanted[tavern.born[edit.entry.uid], edit.field.name]
-            getattr(tavern, action, lambda: None)()
-            story = tavern.read()
-            lost = [key for key in wanted if tavern.uid_of(key[0]) is None]
-            assert bool(pending.see(story)) == bool(lost)
-            wanted = {key: value for key, value in wanted.items() if key not in lost}
-            if pasted:
-                arrival, copied = pending.arrival_in(story), set()
-                assert arrival.waiting == len(wanted)
-                assert {edit.target for edit in pasted} <= {edit.target for edit in arrival.arrived}
-        going = {(tavern.born[edit.entry.uid], edit.field.name): edit.new for edit in pending.outgoing(story)[0]}
-        assert going == wanted
-        assert {(tavern.born[each.entry[1]], each.name) for each in pending.not_taken_out} == wanted.keys() - copied
-        arrival = pending.arrival_in(story)
-        for edit in arrival.arrived if arrival else ():
-            assert tavern.entries[edit.entry.uid][edit.field.name] == edit.new
-            assert tavern.entries[edit.entry.uid]["comment"] == edit.entry.comment
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)
 
 
-def effect_of(changes, story):
-    """An effect that tells what it was measured on."""
-    return Effect(names={"changes": frozenset(changes), "story": story})
+def test_a_change_is_tried_then_copied_and_then_arrives(desk):
+    desk.try_out("Viol.sticky=4")
+    assert desk.pending.not_taken_out == list(desk.changes("Viol.sticky=4"))
+    desk.copy()
+    assert (desk.pending.not_taken_out, desk.news, desk.to_go) == ([], None, [("sticky", 4)])
+    desk.sillytavern_saves(VIOL | {"sticky": 4}, LUTE)
+    assert (desk.news, desk.to_go, desk.pending.tried) == ("1 change is in SillyTavern now.", [], ())
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_ticks_outlive_figures_and_no_stale_result_is_shown(seed):
-    rng = random.Random(seed)
-    tavern, checklist = Tavern(rng), Checklist("Harbor")
-    # The user's ticks by an entry's birth; the jobs that have not ended; and the births in their order on the screen.
-    ticks, jobs, shown = {}, [], []
+def test_a_change_has_not_arrived_until_its_side_switch_has(desk):
+    desk.try_out("Lute.probability=50")
+    assert desk.to_go == [("probability", 50), ("useProbability", True)]
+    desk.sillytavern_saves(VIOL, LUTE | {"probability": 50})
+    assert (desk.news, desk.to_go) == (None, [("useProbability", True)])
+    desk.sillytavern_saves(VIOL, LUTE | {"probability": 50, "useProbability": True})
+    assert desk.news == "1 change is in SillyTavern now."
+    way_back = without_steps(desk.story.books["Harbor"], desk.pending.arrival_in(desk.story).steps)
+    assert (way_back.entries[1].probability, way_back.entries[1].uses_probability) == (100, False)
 
-    def open_the_plan():
-        story = tavern.read()
-        steps = [
-            Step(("Harbor", uid), (make_change(story.entries["Harbor", uid], "sticky", 5),), "", "", birth % 2 == 0)
-            for uid, birth in tavern.born.items()
-        ]
-        draft = Plan(story, steps, [], [], set())
-        checklist.start_again()
-        checklist.take(draft, story)
-        ranked = [step._replace(effect=effect_of(step.changes, story)) for step in rng.sample(steps, len(steps))]
-        jobs.append(
-            partial(checklist.take_figures, draft._replace(steps=ranked, effect=effect_of(draft.changes, story)))
-        )
-        shown[:] = tavern.born.values()
 
-    open_the_plan()
-    for _ in range(40):
-        action, plan = rng.choice(["tick", "tick", "job ends", "job ends", "replace", "edit", "reopen"]), checklist.plan
-        if action == "tick" and plan.steps:
-            step = rng.choice(plan.steps)
-            checklist.switch(step)
-            ticks[tavern.born[step.entry[1]]] = not step.is_recommended
-            changes = checklist.plan.changes
-            jobs.append(partial(checklist.take_totals, plan.story, changes, effect_of(changes, plan.story)))
-        elif action == "job ends" and jobs:
-            jobs.pop(rng.randrange(len(jobs)))()
-        elif action == "reopen":
-            open_the_plan()
-        elif action in ("replace", "edit"):
-            getattr(tavern, action)()
-            left = [birth for birth in shown if tavern.uid_of(birth) is not None]
-            assert bool(checklist.see(tavern.read())) == (left != shown)
-            shown[:] = left
-        plan = checklist.plan
-        assert [(tavern.born[step.entry[1]], step.is_recommended) for step in plan.steps] == [
-            (birth, ticks.get(birth, birth % 2 == 0)) for birth in shown
-        ]
-        assert plan.effect is None or plan.effect.names == {"changes": frozenset(plan.changes), "story": plan.story}
-        assert all(step.effect is None or step.effect.names["story"] is plan.story for step in plan.steps)
-        assert all(step.effect for step in plan.steps) or jobs
+def test_what_stands_in_for_damaged_settings_is_no_arrival(desk):
+    settings = json.loads((desk.folder / "settings.json").read_bytes())
+    desk.try_out("depth=2")
+    write(desk.folder / "settings.json", b'{"username": "Wr')
+    desk.read_again()
+    assert (desk.story.setup.scan.depth, desk.news) == (2, None)
+    write(desk.folder / "settings.json", settings)
+    desk.read_again()
+    assert desk.to_go == [("depth", 2)]
+
+
+def test_a_damaged_book_drops_nothing(desk):
+    desk.try_out("Viol.sticky=4")
+    write(desk.folder / "worlds" / "Harbor.json", b"{")
+    assert desk.read_again() == ""
+    desk.sillytavern_saves(VIOL, LUTE)
+    assert desk.to_go == [("sticky", 4)]
+
+
+def test_a_change_is_dropped_when_another_entry_takes_the_uid_though_they_share_a_key(desk):
+    desk.try_out("Viol.disable=true")
+    assert desk.sillytavern_saves(HARP, LUTE) == '"Viol" is gone from the book, so what was pending for it is dropped.'
+    assert desk.to_go == []
+
+
+@pytest.mark.parametrize("edit", [{"comment": "Fiddle"}, {"content": "Burnt.", "key": ["ash"]}])
+def test_a_change_stays_with_an_entry_that_keeps_its_title_or_its_text(desk, edit):
+    desk.try_out("Viol.disable=true")
+    assert (desk.sillytavern_saves(VIOL | edit, LUTE), desk.to_go) == ("", [("disable", True)])
+
+
+def test_a_change_can_make_its_entry_unlike_itself(desk):
+    desk.try_out("Viol.comment=Ash", "Viol.content=Burnt.")
+    assert desk.sillytavern_saves(VIOL | {"comment": "Ash", "content": "Burnt."}, LUTE) == ""
+    assert desk.news == "2 changes are in SillyTavern now."
+
+
+@pytest.mark.parametrize("is_copied", [True, False])
+def test_a_plan_that_was_never_pasted_is_neither_counted_nor_sent_again(desk, is_copied):
+    desk.copy_a_plan("Viol.preventRecursion=true", "Lute.key+=lutes")
+    desk.try_out("Viol.preventRecursion=true")
+    if is_copied:
+        desk.copy()
+    desk.sillytavern_saves(VIOL | {"preventRecursion": True}, LUTE)
+    assert (desk.news, desk.to_go) == ("1 change is in SillyTavern now.", [])
+
+
+def test_the_rest_of_a_plan_that_arrived_in_part_becomes_a_what_if(desk):
+    desk.copy_a_plan("Viol.sticky=4", "Lute.sticky=6")
+    assert desk.pending.tried == ()
+    desk.sillytavern_saves(VIOL | {"sticky": 4}, LUTE)
+    assert (desk.news, desk.to_go) == ("1 of 2 changes arrived.", [("sticky", 6)])
+    desk.sillytavern_saves(VIOL | {"sticky": 4}, LUTE | {"sticky": 6})
+    assert desk.news == "2 changes are in SillyTavern now."
+
+
+def test_a_change_that_was_taken_back_in_sillytavern_is_no_longer_called_applied(desk):
+    desk.try_out("Viol.sticky=4")
+    desk.sillytavern_saves(VIOL | {"sticky": 4}, LUTE)
+    desk.sillytavern_saves(VIOL, LUTE)
+    assert (desk.news, desk.to_go) == (None, [])
+
+
+def test_a_later_change_to_a_field_takes_over_until_it_is_undone(desk):
+    desk.try_out("Viol.order=7")
+    desk.try_out("Viol.order=100")
+    desk.read_again()
+    assert (desk.news, desk.to_go, desk.pending.not_taken_out) == (None, [], [])
+    desk.pending.undo(desk.story)
+    assert desk.to_go == [("order", 7)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ({"content": "灯塔守护人每天黄昏点亮大灯"}, {"content": "灯塔守护人每天黄昏都点亮大灯"}, True),
+        ({"content": "灯塔守护人每天黄昏点亮大灯"}, {"content": "港口的钟声在清晨响起三次"}, False),
+        ({"key": ["music"], "content": "A viol."}, {"key": ["music"], "content": "Drums of war."}, False),
+        ({"key": ["viol"]}, {"key": ["viol"], "sticky": 4}, True),
+        ({"key": ["viol", "music"]}, {"key": ["harp", "music"]}, False),
+    ],
+)
+def test_an_entry_without_a_title_goes_by_its_text(old, new, is_same):
+    assert is_same_entry(Entry("Harbor", 0, old), Entry("Harbor", 0, new)) == is_same

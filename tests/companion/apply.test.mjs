@@ -9,13 +9,15 @@ import { load } from './load.mjs';
 const STICKY_4 = { slot: '0', title: 'Bell', set: { sticky: 4 } };
 
 /** Pastes the command. `whileAsked` is what happens while the popup is open, and gives the user's answer. */
-async function paste({ whileAsked = () => true, isSavingBroken = false, bell = { uid: 0 } } = {}) {
+async function paste({ whileAsked = () => true, isSavingBroken = false, bell = { uid: 0 }, changes = [STICKY_4], rest = null } = {}) {
     const book = { file: { entries: { 0: bell } } };
     const happened = [];
     let command;
     const element = () => ({ style: {}, appendChild: (child) => child });
     const context = {
-        getWorldInfoNames: () => ['Harbor'], loadWorldInfo: async () => structuredClone(book.file),
+        getWorldInfoNames: () => ['Harbor'], updateWorldInfoList() {},
+        // The page's own copy is from before every edit in these tests.
+        loadWorldInfo: async () => ({ entries: { 0: { uid: 0 } } }),
         getRequestHeaders: () => ({}), reloadWorldInfoEditor() {}, POPUP_TYPE: {},
         callGenericPopup: async () => whileAsked(book.file),
         saveWorldInfo: async (_name, saved) => {
@@ -29,14 +31,14 @@ async function paste({ whileAsked = () => true, isSavingBroken = false, bell = {
         SillyTavern: { getContext: () => context }, document: { createElement: element },
         atob, Blob, Response, DecompressionStream, TextEncoder, structuredClone,
         toastr: Object.fromEntries(['success', 'info', 'error'].map((kind) => [kind, () => happened.push(kind)])),
-        fetch: async () => ({ ok: true, json: async () => book.file }),
+        fetch: async () => ({ ok: true, json: async () => structuredClone(book.file) }),
         // SillyTavern saves an edit a second late. Here that second passes in a moment.
         setTimeout: (then, delay) => setTimeout(() => { happened.push(delay > 1000 ? 'waited' : 'too soon'); then(); }, 200),
     });
     (await load('./apply.js', page)).addCommand();
-    const request = { format: 1, labels: { sticky: 'Sticky' }, books: [{ name: 'Harbor', isLost: false, rest: null, changes: [STICKY_4] }] };
+    const request = { format: 1, labels: { sticky: 'Sticky' }, books: [{ name: 'Harbor', isLost: false, rest, changes }] };
     await command.callback({}, deflateSync(JSON.stringify(request)).toString('base64'));
-    return { happened, entries: book.file.entries };
+    return { happened, ...book.file };
 }
 
 test('a book is saved once, after any save that SillyTavern still has to make', async () => {
@@ -48,9 +50,19 @@ test('an edit that is made while the popup is open is kept', async () => {
     assert.deepEqual(entries, { 0: { uid: 0, order: 5, sticky: 4 } });
 });
 
+test('an edit that was made in another tab is kept', async () => {
+    assert.deepEqual((await paste({ bell: { uid: 0, order: 5 } })).entries, { 0: { uid: 0, order: 5, sticky: 4 } });
+});
+
+test("a version that differs only in the book's own fields is restored", async () => {
+    assert.deepEqual((await paste({ changes: [], rest: { stlo: { priority: 2 } } })).stlo, { priority: 2 });
+});
+
 for (const [when, options, last] of [
     ['the user cancels', { whileAsked: () => false }, undefined],
     ['the entry is deleted while the popup is open', { whileAsked: (book) => delete book.entries[0] }, 'error'],
+    ['another entry has taken the uid of a new one', { changes: [{ slot: '0', add: { uid: 0, key: ['Morgan'] } }] }, 'error'],
+    ['another tab has changed the field', { bell: { uid: 0, sticky: 9 }, changes: [{ ...STICKY_4, was: { sticky: ['25cbfc4f'] } }] }, 'error'],
     ['the change is there already', { bell: { uid: 0, sticky: 4 } }, 'info'],
 ]) {
     test(`nothing is saved if ${when}`, async () => {

@@ -25,7 +25,7 @@ async function tavern({ events = EVENTS, isUploadBroken = false, contents = [] }
         },
     };
     const page = vm.createContext({
-        SillyTavern: { getContext: () => context }, TextEncoder, Blob, structuredClone, console: { warn() {} },
+        SillyTavern: { getContext: () => context }, TextEncoder, Blob, structuredClone, setTimeout() {}, console: { warn() {} },
         document: { getElementById: (id) => (id === 'world_info_depth' ? { value: '2' } : null) },
         FileReader: class {
             async readAsDataURL(blob) {
@@ -53,9 +53,9 @@ async function tavern({ events = EVENTS, isUploadBroken = false, contents = [] }
         emit('WORLDINFO_SCAN_DONE', { sortedEntries, budget: { current: 77 }, new: { all: [...losers, ...successful], successful }, activated });
         return successful;
     }
-    function scan(type, active, { lost, meanwhile, prompt } = {}) {
+    function scan(type, active, { lost, meanwhile, prompt, history = chat.slice(0, 2) } = {}) {
         emit('GENERATION_STARTED', type, {}, false);
-        page.lorebookTuiBeforeScan(chat.slice(0, 2), 1000, null, type);
+        page.lorebookTuiBeforeScan(history, 1000, null, type);
         meanwhile?.();
         const entries = pass(active, lost);
         if (entries.length) emit('WORLD_INFO_ACTIVATED', entries);
@@ -234,4 +234,47 @@ test('text without spaces is found, and so is one branch of a template', async (
     const { scan, receive } = await tavern({ contents });
     scan('normal', [0, 1, 2], { prompt: `${branch}\n设定：${contents[0]}。` });
     assert.deepEqual(receive().sent, [0, 1, 0, 0]);
+});
+
+const RULE = 'Mira never leaves the lighthouse after dark, and she answers every knock with two of her own.';
+const withCard = (data) => ({ characterId: '0', characters: [{ data }] });
+for (const [source, settings, history] of [
+    ["the card's instructions", withCard({ post_history_instructions: RULE.replace('Mira', '{{char}}') })],
+    ["another member's card", { groupId: 'g', groups: [{ id: 'g', members: ['Pip.png'] }], characters: [{ avatar: 'Pip.png', description: RULE }] }],
+    ['the preset', { chatCompletionSettings: { prompts: [{ content: RULE }] } }],
+    ['a summary', { extensionPrompts: { '1_memory': { value: RULE } } }],
+    ['an attached file', {}, [{ mes: 'Hello.' }, { mes: `${RULE}\n\nA bell.` }]],
+    ['nothing else', {}],
+]) {
+    test(`an inactive entry whose words are in ${source}`, async () => {
+        const { context, scan, receive } = await tavern({ contents: [RULE, 'Bell.', 'Gull.'] });
+        Object.assign(context, settings);
+        scan('normal', [], { prompt: `Hello.\n${RULE}\n\nA bell.`, history });
+        assert.deepEqual(receive().sent, source === 'nothing else' ? [0, 0] : []);
+    });
+}
+
+test('neither a common Chinese phrase nor a part of an inactive entry counts as sending it', async () => {
+    const contents = ['你必须始终使用中文回答用户问题', `${RULE} ${FACTS.join(' and ')}`, 'Gull.'];
+    const { scan, receive } = await tavern({ contents });
+    scan('normal', [], { prompt: `${contents[0]}\n${RULE}` });
+    assert.deepEqual(receive().sent, []);
+});
+
+for (const [what, mes, expected] of [['shortens', 'Hel', { reach: 2, further: undefined }], ['empties', '', { reach: 1, further: true }]]) {
+    test(`a script that ${what} an old message does not make the history look cut`, async () => {
+        const { scan, receive } = await tavern();
+        scan('normal', [], { prompt: `${mes}\nA bell.`, history: [{ mes, index: 0 }, { mes: 'A bell.', index: 1 }] });
+        const { reach, further } = receive();
+        assert.deepEqual({ reach, further }, expected);
+    });
+}
+
+test('the request is copied as it leaves, and looked at afterwards', async () => {
+    const { scan, emit, receive } = await tavern({ contents: FROM_A_TEMPLATE });
+    const messages = [{ content: FROM_A_TEMPLATE[0] }];
+    scan('normal', [0], { prompt: [] });
+    emit('CHAT_COMPLETION_SETTINGS_READY', { type: 'normal', messages });
+    messages[0].content = '';
+    assert.deepEqual(receive().sent, [0, 0]);
 });

@@ -198,6 +198,20 @@ def test_the_history_follows_a_moved_folder_and_a_renamed_book(cli, tmp_path, hi
     assert [each.path.stem for each in list_books(moved)] == ["Port", "Gone"]
 
 
+@pytest.mark.parametrize(("shared", "is_adopted"), [(1, False), (4, True)])
+def test_a_new_book_takes_over_a_deleted_ones_history_only_if_most_entries_are_alike(
+    cli, tmp_path, history, shared, is_adopted
+):
+    entries = [entry(uid, content=f"Old {uid}.") for uid in range(5)]
+    old = write_book(worlds_of(tmp_path) / "Harbor.json", entries)
+    cli("check", old)
+    old.unlink()
+    others = [entry(uid, content=f"New {uid}.") for uid in range(shared, 5)]
+    new = write_book(old.with_name("Port.json"), [*entries[:shared], *others])
+    cli("check", new)
+    assert len(book_history.versions_of(new)) == 1 + is_adopted
+
+
 def test_a_damaged_copy_is_mended_while_the_book_is_there(tmp_path, history):
     life = Life(tmp_path)
     life.open()

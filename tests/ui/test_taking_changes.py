@@ -35,6 +35,31 @@ async def test_a_step_does_not_pass_to_a_new_entry_with_its_uid(book):
         assert ("uid=1" in ui.app.clipboard, "uid=2" in ui.app.clipboard) == (True, False)
 
 
+async def test_an_open_plan_is_worked_out_again_when_the_book_changes(book):
+    async with inspector(book) as ui:
+        await ui.press("T")
+        before = ui.row("tokens")
+        write_book(book, [each | {"content": "Long. " * 200} for each in ENTRIES])
+        await ui.wait_for(before, is_there=False)
+        await ui.settle()
+        assert ("3 of 3 steps ticked" in ui.text, ui.row("tokens") != before) == (True, True)
+
+
+async def test_a_version_that_differs_only_in_an_extensions_fields_is_listed_and_not_called_restored(
+    cli, book, history
+):
+    whole = [ENTRIES[0] | {"STMB_start": 4}, *ENTRIES[1:]]
+    for entries in (whole, ENTRIES):
+        cli("check", write_book(book, entries))
+    async with inspector(book) as ui:
+        await ui.press("V")
+        assert "lost other extensions' fields in 1 entry (STMB_start)" in ui.row("today's")
+        await ui.press("R")
+        assert ("Restored" in ui.text, "nothing to restore" in ui.text, "STMB_start" in ui.text) == (False, False, True)
+        write_book(book, whole)
+        await ui.wait_for("Restored")
+
+
 async def test_a_what_if_does_not_pass_to_a_new_entry_with_its_uid(book):
     async with inspector(book, changes=("Viol.sticky=6", "Lute.sticky=6")) as ui:
         write_book(book, [*ENTRIES[:2], NEW])

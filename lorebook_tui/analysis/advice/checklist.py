@@ -8,9 +8,9 @@ from lorebook_tui.analysis.advice.steps import Step
 from lorebook_tui.analysis.naming.language import MISSED_FORM, Name
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.descriptions import describe
+from lorebook_tui.analysis.what_if.identity import about_gone_entries, is_readable, same_entry_in
 from lorebook_tui.analysis.what_if.key_changes import with_key
 from lorebook_tui.analysis.what_if.patch import NewEntry, edits_of
-from lorebook_tui.analysis.what_if.pending import Owners, about_gone_entries
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import count, quoted
@@ -33,7 +33,8 @@ class Checklist:
         # The steps that the user has ticked, unticked, altered or added, as they now are.
         self._chosen: dict[StepKey, Step] = {}
         self._new_entries: list[NewEntry] = []
-        self._owners = Owners()
+        # The entries that the steps were made for, as they were last read.
+        self._entries: dict[EntryId, Entry] = {}
         self._totals: dict[frozenset[Change], Effect] = {}
 
     @property
@@ -68,6 +69,12 @@ class Checklist:
         """Forgets the shown plan, so that the next one comes in an order of its own."""
         self._plan, self._totals = None, {}
 
+    def forget_figures(self, story: Story) -> None:
+        """The files have changed. The steps stay in sight until the next plan comes, but their figures do not."""
+        if self._plan:
+            steps = [step._replace(effect=None, once_cured=None) for step in self._plan.steps]
+            self._plan, self._totals = self._plan._replace(story=story, steps=steps), {}
+
     def take(self, plan: Plan, story: Story) -> None:
         """Takes the first plan since `start_again`. `story` is its book as the files had it."""
         proposed = set(map(key_of, plan.steps))
@@ -75,7 +82,8 @@ class Checklist:
         # A step of the user's own, or one that is no longer proposed, stays for as long as it is ticked.
         own = [step for key, step in self._chosen.items() if key not in proposed and step.is_recommended]
         self._plan = plan._replace(steps=[*plan.steps, *(step._replace(effect=None) for step in own)])
-        self._owners.claim((change.entry for step in self._plan.steps for change in step.changes), story)
+        wanted = (change.entry for step in self._plan.steps for change in step.changes if change.entry)
+        self._entries |= {each: story.shelf.entries[each] for each in wanted if each in story.shelf.entries}
         self._totals = {frozenset(plan.changes): plan.effect} if plan.effect else {}
 
     def take_figures(self, measured: Plan) -> None:
@@ -95,7 +103,9 @@ class Checklist:
 
     def see(self, story: Story) -> str:
         """Takes in files that have just been read. Gives a sentence if some step had to be dropped."""
-        gone = self._owners.follow(story)
+        found = {key: same_entry_in(story, entry) for key, entry in self._entries.items()}
+        gone = {key: self._entries[key].name for key, now in found.items() if not now and is_readable(self.book, story)}
+        self._entries = {key: now or self._entries[key] for key, now in found.items() if key not in gone}
         steps = [*self._chosen.values(), *(self._plan.steps if self._plan else ())]
         names = [gone[change.entry] for step in steps for change in step.changes if change.entry in gone]
         chosen = (_without(gone, step) for step in self._chosen.values())
@@ -106,7 +116,7 @@ class Checklist:
         if self._plan and names:
             kept = (_without(gone, step) for step in self._plan.steps)
             self._plan = self._plan._replace(steps=list(filter(None, kept)))
-        return about_gone_entries(names, "its step is" if len(set(names)) == 1 else "their steps are")
+        return about_gone_entries(names, "its step is", "their steps are")
 
     def switch(self, step: Step) -> None:
         self._chosen[key_of(step)] = step._replace(is_recommended=not step.is_recommended)
@@ -135,7 +145,7 @@ class Checklist:
         self._new_entries = [each for each in self._new_entries if each.key != name.name]
         self._chosen[key_of(step)] = step
         self._plan = self._plan._replace(steps=[*self._plan.steps, step])
-        self._owners.claim([entry.id], story)
+        self._entries[entry.id] = story.shelf.entries[entry.id]
 
     def hand_over(self) -> None:
         """The ticked steps have become what-ifs. What the user unticked stays so."""

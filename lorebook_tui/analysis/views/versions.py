@@ -3,18 +3,27 @@
 import heapq
 import time
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.descriptions import MOST_TOLD_APART
-from lorebook_tui.analysis.what_if.difference import BookDifference, book_difference, meaning_of
+from lorebook_tui.analysis.what_if.difference import (
+    BookDifference,
+    about_extensions_fields,
+    book_difference,
+    differing_extensions_fields,
+    meaning_of,
+)
 from lorebook_tui.loading.books.book_history import Version, gather_history, versions_of
 from lorebook_tui.loading.evidence.companion_files import companions_versions
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
 from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import listed, one_line, quoted
 
@@ -50,7 +59,13 @@ class KeptBook(NamedTuple):
         return cls(name, install.book_path(name) if install.folder else None, install.folder, today)
 
     def read(self, version: Version | None) -> Book:
-        return version.read(self.name) if version else self.today or Book(self.name, ())
+        if version is None:
+            return self.today or Book(self.name, ())
+        book = version.read(self.name)
+        if version.is_companions and self.today:
+            # The companion keeps only the entries, so the rest is taken to be as it is today.
+            return replace(book, document=self.today.document | book.document)
+        return book
 
     def versions(self, progress: Progress) -> list[Listed]:
         """The newest first. Of several in a row that act alike, only the first is listed; damaged ones are not."""
@@ -91,7 +106,13 @@ class KeptBook(NamedTuple):
 
 
 def _hash_of_meaning(book: Book) -> int:
-    return hash(frozenset((entry.id, *(meaning_of(entry, name) for name in ENTRY_FIELDS)) for entry in book.entries))
+    def of_extensions(fields: dict[str, Any]) -> frozenset[tuple[str, str]]:
+        return frozenset((name, stringify(fields[name])) for name in differing_extensions_fields({}, fields))
+
+    entries = (
+        (each.id, of_extensions(each.fields), *map(partial(meaning_of, each), ENTRY_FIELDS)) for each in book.entries
+    )
+    return hash((frozenset(entries), of_extensions(book.document)))
 
 
 def _told_apart(versions: list[Listed], meanings: list[int]) -> list[Listed]:
@@ -119,4 +140,5 @@ def in_a_few_words(difference: BookDifference) -> str:
         "deleted": [one_line(entry.name, 30) for entry in difference.removed],
     }
     rare = [f"{verb} {listed(names, 2)}" for verb, names in kinds.items() if names]
-    return "; ".join([*rare, *(f"{ENTRY_FIELDS[name].label}: {times:,} entries" for name, times in shared.items())])
+    common = [f"{ENTRY_FIELDS[name].label}: {times:,} entries" for name, times in shared.items()]
+    return "; ".join([*rare, *common, *about_extensions_fields(difference)])

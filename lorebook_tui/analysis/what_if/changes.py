@@ -22,6 +22,14 @@ SETTINGS = SCAN_SETTINGS | {
 }
 
 
+class ChangedField(NamedTuple):
+    """The field that a change is of."""
+
+    # None for a setting.
+    entry: EntryId | None
+    name: str
+
+
 class Change(NamedTuple):
     # None for a setting.
     entry: EntryId | None
@@ -33,6 +41,10 @@ class Change(NamedTuple):
 
     def __str__(self) -> str:
         return f"{address(self.entry)}.{self.name}={self.value}" if self.entry else f"{self.name}={self.value}"
+
+    @property
+    def target(self) -> ChangedField:
+        return ChangedField(self.entry, self.name)
 
     @property
     def field(self) -> Field:

@@ -5,15 +5,15 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from lorebook_tui.analysis.what_if.difference import differing_extensions_fields
+from lorebook_tui.analysis.what_if.identity import telling_fields
 from lorebook_tui.analysis.what_if.patch import slots_of
 from lorebook_tui.loading.files.json_text import as_object
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book
+from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Book, Entry
 from lorebook_tui.models.evidence import checksum
 from lorebook_tui.models.javascript import stringify, to_text
 
 COMMAND, _FORMAT = "/lorebook-tui-apply", 1
-# Together these tell an entry from a new one that has been given its uid.
-_IDENTITY = ("comment", "key", "content")
 
 
 class Revision(NamedTuple):
@@ -61,7 +61,8 @@ def _changes(revision: Revision) -> Iterator[dict[str, Any]]:
                 if name not in old or stringify(old[name]) != stringify(value)
             }
             dropped = [name for name in old if name not in fields]
-            checked = dict.fromkeys(name for name in (*_IDENTITY, *changed, *dropped) if name in ENTRY_FIELDS)
+            telling = (FIELD_OF[name].name for name in telling_fields(Entry(revision.name, slot, old)))
+            checked = dict.fromkeys(name for name in (*telling, *changed, *dropped) if name in ENTRY_FIELDS)
             was = {
                 name: _fingerprints(name, old.get(name))
                 for name in checked
@@ -83,6 +84,9 @@ def command_of(revisions: Sequence[Revision]) -> str:
         for each in revisions
     ]
     labels = {row.name: row.label for row in ENTRY_FIELDS.values()}
+    for change in (change for book in books for change in book["changes"] if "set" in change):
+        touched = dict.fromkeys([*change["set"], *change["unset"]], True)
+        labels |= {name: name for name in differing_extensions_fields({}, touched)}
     # SillyTavern's words for the values of switches and menus, by the value as JSON.
     words = {
         row.name: {stringify(value): label for value, label in row.type.labels}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.command import COMMAND, Revision, command_of, with_new_entries
-from lorebook_tui.analysis.what_if.difference import book_difference, differing_fields, is_another_entry
+from lorebook_tui.analysis.what_if.difference import book_difference, differing_extensions_fields, differing_fields
+from lorebook_tui.analysis.what_if.identity import is_same_entry
 from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, by_uid, patched_slots, slots_of
 from lorebook_tui.analysis.what_if.script import script_of
 from lorebook_tui.loading.evidence.companion_files import installed_companion
@@ -86,11 +87,12 @@ def deliver_version(install: Install, today: Book | None, version: Book) -> Deli
     delivery = Delivery("", edits, [], (), () if today else install.lost_links_to(version.name))
     if _has_companion(install):
         rest = {name: value for name, value in version.document.items() if name != "entries"}
+        has_rest = today is None or any(each.entry is None for each in difference.of_extensions)
         entries = _without_filled_defaults(version, today)
         return delivery._replace(
-            text=command_of([Revision(version.name, today, entries, rest or None, delivery.about_links)])
+            text=command_of([Revision(version.name, today, entries, rest if has_rest else None, delivery.about_links)])
         )
-    if today is None or difference.added or difference.removed:
+    if today is None or difference.added or difference.removed or difference.of_extensions:
         return delivery
     script, by_hand = script_of({today.name: today}, edits)
     return delivery._replace(text="" if by_hand else script)
@@ -102,8 +104,8 @@ def _without_filled_defaults(version: Book, today: Book | None) -> dict[str, Any
     for slot, fields in entries.items():
         if isinstance(fields, dict) and isinstance(now := present.get(slot), dict) and fields != now:
             then_entry, now_entry = Entry(version.name, slot, fields), Entry(version.name, slot, now)
-            if not is_another_entry(then_entry, now_entry):
-                changed = differing_fields(then_entry, now_entry)
+            if is_same_entry(then_entry, now_entry):
+                changed = [*differing_fields(then_entry, now_entry), *differing_extensions_fields(fields, now)]
                 own = {name: value for name, value in fields.items() if name in changed or name not in ENTRY_FIELDS}
                 entries[slot] = {name: value for name, value in now.items() if name not in changed} | own
     return entries

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from lorebook_tui.analysis.what_if.identity import is_same_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, CharacterFilter, Entry, Position, Uid
+from lorebook_tui.models.text import count, listed, one_line
 
 # For some entries, a field that is absent acts otherwise than its default does.
 _COUNTS_WHEN_ABSENT: dict[str, Callable[[Entry], object]] = {
@@ -15,6 +17,10 @@ _COUNTS_WHEN_ABSENT: dict[str, Callable[[Entry], object]] = {
 }
 
 
+# SillyTavern writes these for its own ends, and they change nothing that an author made.
+_BOOKKEEPING = frozenset(("uid", "world", "displayIndex", "addMemo", "entries", "originalData"))
+
+
 class FieldChange(NamedTuple):
     entry: Entry
     name: str
@@ -22,10 +28,20 @@ class FieldChange(NamedTuple):
     new: Any
 
 
+class ExtensionsField(NamedTuple):
+    """A field that SillyTavern does not know, such as MemoryBooks' `STMB_start`, and that differs."""
+
+    # None for a field of the book itself.
+    entry: Entry | None
+    name: str
+    is_lost: bool
+
+
 class BookDifference(NamedTuple):
     added: list[Entry]
     removed: list[Entry]
     fields: list[FieldChange]
+    of_extensions: list[ExtensionsField]
 
 
 def _by_uid(book: Book) -> dict[tuple[Uid, int], Entry]:
@@ -38,13 +54,10 @@ def _by_uid(book: Book) -> dict[tuple[Uid, int], Entry]:
     return found
 
 
-def is_another_entry(old: Entry, new: Entry) -> bool:
-    """SillyTavern gives a deleted entry's uid to the next new one. That has nothing in common with it."""
-    words = [set(entry.content.casefold().split()) for entry in (old, new)]
-    is_reworded = len(words[0] & words[1]) > max(4, len(words[0] | words[1]) / 2)
-    aspects = ((old.comment, new.comment), (old.keys, new.keys), (old.content, new.content))
-    used = [one == other for one, other in aspects if one or other]
-    return len(used) > 1 and not any(used) and not is_reworded and not set(old.keys) & set(new.keys)
+def differing_extensions_fields(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """The names of the fields of an entry, or of a book, that only other extensions read and that differ."""
+    names = (name for name in old | new if name not in ENTRY_FIELDS and name not in _BOOKKEEPING)
+    return [name for name in names if old.get(name) != new.get(name)]
 
 
 def meaning_of(entry: Entry, name: str) -> Any:
@@ -64,7 +77,7 @@ def differing_fields(old: Entry, new: Entry) -> list[str]:
 
 def book_difference(old: Book, new: Book) -> BookDifference:
     before, after = _by_uid(old), _by_uid(new)
-    for key in [key for key in before if key in after and is_another_entry(before[key], after[key])]:
+    for key in [key for key in before if key in after and not is_same_entry(before[key], after[key])]:
         before[key[0], -key[1]] = before.pop(key)
     fields = [
         FieldChange(entry, name, before[uid].fields.get(name), entry.fields.get(name))
@@ -75,4 +88,23 @@ def book_difference(old: Book, new: Book) -> BookDifference:
     added, removed = (
         [entry for uid, entry in one.items() if uid not in other] for one, other in ((after, before), (before, after))
     )
-    return BookDifference(added, removed, fields)
+    holders = [(entry, before[uid].fields, entry.fields) for uid, entry in after.items() if uid in before]
+    of_extensions = [
+        ExtensionsField(entry, name, is_lost=name not in now)
+        for entry, then, now in [*holders, (None, old.document, new.document)]
+        if then != now
+        for name in differing_extensions_fields(then, now)
+    ]
+    return BookDifference(added, removed, fields, of_extensions)
+
+
+def about_extensions_fields(difference: BookDifference) -> list[str]:
+    """A phrase for those that were lost, and one for those that were set."""
+    phrases = []
+    for verb, is_lost in (("lost", True), ("set", False)):
+        if own := [each for each in difference.of_extensions if each.is_lost == is_lost]:
+            names = listed(dict.fromkeys(one_line(each.name, 30) for each in own), 3)
+            entries = {each.entry for each in own if each.entry}
+            where = f" in {count(len(entries), 'entry', 'entries')}" if entries else ""
+            phrases.append(f"{verb} other extensions' fields{where} ({names})")
+    return phrases

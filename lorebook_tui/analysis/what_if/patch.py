@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, apply_changes, current_value
+from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, ChangedField, apply_changes, current_value
 from lorebook_tui.analysis.what_if.descriptions import MOST_TOLD_APART, key_edits
+from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.files.json_text import as_object
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address, to_uid
 from lorebook_tui.models.field_types import TEXT, Field, texts
@@ -41,8 +43,8 @@ class Edit(NamedTuple):
         return is_odd_depth or self.field.type.read(self.old) != self.field.type.read(self.new)
 
     @property
-    def target(self) -> "Target":
-        return self.entry.id if self.entry else None, self.field.name
+    def target(self) -> ChangedField:
+        return ChangedField(self.entry.id if self.entry else None, self.field.name)
 
     def step(self) -> str:
         if self.entry is None:
@@ -70,10 +72,6 @@ class Edit(NamedTuple):
         return f"set {label} to {one_line(new)}" + (
             f" (now {one_line(old)})." if with_old_value and old != new else "."
         )
-
-
-# What an edit is of: an entry, or None for the settings, and the name of a field.
-Target = tuple[EntryId | None, str]
 
 
 class NewEntry(NamedTuple):
@@ -172,6 +170,22 @@ def patched_slots(book: Book, edits: Sequence[Edit]) -> dict[str, Any]:
             slot = slot_of_entry(edit.entry, slots)
             patched[slot] = {**patched[slot], edit.field.name: edit.new}
     return patched
+
+
+def without_steps(book: Book, steps: Sequence[Edit | NewEntry]) -> Book:
+    """A book as it was before these steps arrived in it. All other edits since stay as they are."""
+    slots, entries = slots_of(book), {entry.id: entry for entry in book.entries}
+    undone = dict(slots)
+    for step in steps:
+        if isinstance(step, NewEntry):
+            # One that has been written in since is the user's own work.
+            for entry in book.entries if step.book == book.name else ():
+                if entry.keys == (step.key,) and not entry.content:
+                    undone.pop(slot_of_entry(entry, slots), None)
+        elif step.entry and (entry_now := entries.get(step.entry.id)):
+            slot = slot_of_entry(entry_now, slots)
+            undone[slot] = {**undone[slot], step.field.name: step.field.default if step.old is None else step.old}
+    return book_in({**book.document, "entries": undone}, book.name, book.path or Path(), [])
 
 
 def by_uid(slots: dict[str, Any]) -> dict[str, Any]:

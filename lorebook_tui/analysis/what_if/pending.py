@@ -1,70 +1,73 @@
-"""Changes that are not in SillyTavern's files yet. Each belongs to its entry as that was, and not to its uid."""
+"""Follows each change from the moment that it is tried here until it is in SillyTavern's files."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, filterfalse
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
-from lorebook_tui.analysis.what_if.changes import Change, current_value, edited_entry
-from lorebook_tui.analysis.what_if.difference import is_another_entry
-from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, Target, edits_of, slot_of_entry, slots_of, unpatchable
-from lorebook_tui.loading.books.lorebooks import book_in
-from lorebook_tui.models.entry import Book, Entry, EntryId
+from lorebook_tui.analysis.what_if.changes import Change, ChangedField, current_value, edited_entry
+from lorebook_tui.analysis.what_if.identity import about_gone_entries, is_readable, same_entry_in
+from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, edits_of, unpatchable
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count, listed, quoted
+from lorebook_tui.models.text import count
 
 
-class Owners:
-    """The entries that changes were made for. SillyTavern gives a deleted entry's uid to the next new one."""
-
-    def __init__(self) -> None:
-        self._entries: dict[EntryId, Entry] = {}
-
-    def claim(self, entry_ids: Iterable[EntryId | None], story: Story) -> None:
-        for entry_id in entry_ids:
-            if entry_id and (entry := story.shelf.entries.get(entry_id)):
-                self._entries[entry_id] = entry
-
-    def holds(self, entry_id: EntryId, story: Story) -> bool:
-        """Whether the entry with this uid in the story is the one that was meant, if perhaps edited."""
-        owner, now = self._entries.get(entry_id), story.shelf.entries.get(entry_id)
-        return owner is not None and now is not None and (owner is now or not is_another_entry(owner, now))
-
-    def follow(self, story: Story, changes: Sequence[Change] = ()) -> dict[EntryId, str]:
-        """Takes in newly read files, and gives the names of the entries that are gone.
-
-        `changes` may have arrived meanwhile, and can have made an entry unlike itself.
-        """
-        gone = {}
-        for entry_id, owner in list(self._entries.items()):
-            book = story.books.get(entry_id[0])
-            if book is None or book.stand_in:
-                continue
-            now = story.shelf.entries.get(entry_id)
-            if now and (
-                self.holds(entry_id, story)
-                or not is_another_entry(
-                    edited_entry(owner, tuple(each for each in changes if each.entry == entry_id)), now
-                )
-            ):
-                self._entries[entry_id] = now
-            else:
-                gone[entry_id] = self._entries.pop(entry_id).name
-        return gone
+class ChangeState(Enum):
+    # It has been made here, and quitting would lose it.
+    TRIED = auto()
+    # The user has it in some other form: copied, saved, or given as a flag.
+    COPIED = auto()
+    # A file that was read without fault has all of its fields.
+    ARRIVED = auto()
+    # It was undone or replaced, or its entry is gone. Such a record is let go.
+    DROPPED = auto()
 
 
-def about_gone_entries(names: Iterable[str], what: str) -> str:
-    told = list(dict.fromkeys(quoted(name, 40) for name in names))
-    return (
-        f"{listed(told, 3)} {'is' if len(told) == 1 else 'are'} gone from the book, so {what} dropped." if told else ""
-    )
+@dataclass(eq=False)
+class PendingChange:
+    change: Change | NewEntry
+    # The entry that it is for, as that was last read. It is None for a setting or a new entry.
+    entry: Entry | None
+    state: ChangeState
+    # Changes that were made together have one number, and are undone together.
+    step: int
+    # A what-if is replayed on the screens. A plan's step that goes straight to SillyTavern is not.
+    is_what_if: bool
+    # Every field that must change, side switches too, with its value before. A later change to the field takes them.
+    edits: dict[str, Edit] = field(default_factory=dict)
+    # It belongs to the latest arrival, among those that came or those that are still missing.
+    is_in_the_arrival: bool = False
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state in (ChangeState.TRIED, ChangeState.COPIED)
+
+    @property
+    def changes_something(self) -> bool:
+        return bool(self.edits) or isinstance(self.change, NewEntry)
+
+    @property
+    def book(self) -> str | None:
+        """It is None for a setting."""
+        if isinstance(self.change, NewEntry):
+            return self.change.book
+        return self.entry.book if self.entry else None
+
+    def applies_to(self, story: Story) -> bool:
+        if self.entry:
+            return same_entry_in(story, self.entry) is not None
+        return self.book is None or self.book in story.books
+
+    def can_be_judged_by(self, story: Story) -> bool:
+        """Whether its file was read without fault. What stands in for a damaged one shows nothing."""
+        return story.settings_path is not None if self.book is None else is_readable(self.book, story)
 
 
 class Arrival(NamedTuple):
-    """What has reached SillyTavern's files of the changes that were pending together."""
+    """What has reached SillyTavern's files of the changes that were on their way together."""
 
-    # Each with the value that it replaced, for the way back.
-    arrived: tuple[Edit | NewEntry, ...]
+    arrived: tuple[PendingChange, ...]
     waiting: int
 
     @property
@@ -73,190 +76,179 @@ class Arrival(NamedTuple):
             return f"{len(self.arrived):,} of {len(self.arrived) + self.waiting:,} changes arrived."
         return f"{count(len(self.arrived), 'change is', 'changes are')} in SillyTavern now."
 
+    @property
+    def steps(self) -> list[Edit | NewEntry]:
+        """Each edit has the value that it replaced, for the way back."""
+        new_entries = [each.change for each in self.arrived if isinstance(each.change, NewEntry)]
+        return [*(edit for each in self.arrived for edit in each.edits.values()), *new_entries]
+
 
 class PendingChanges:
-    """The changes that wait in one user folder. They outlive the chat or the book in which they were made."""
+    """The changes of one user folder, in the order in which they were made. They outlive the chat or the book.
+
+    Every `story` here is as the files have it, without what-ifs.
+    """
 
     def __init__(self) -> None:
-        # The what-ifs. Each step is undone as one.
-        self._steps: list[tuple[Change, ...]] = []
-        # What went to SillyTavern without being tried here.
-        self._expected: tuple[Change, ...] = ()
-        self._new_entries: list[NewEntry] = []
-        # What the user has in some other form: copied, saved, or given as a flag.
-        self._taken_out: set[Change | NewEntry] = set()
-        self._owners = Owners()
-        # What the pending changes came to, when their files were last read.
-        self._awaited: dict[Target, Edit] = {}
-        self._arrived: dict[Target | NewEntry, Edit | NewEntry] = {}
-        # The rest of the changes that were pending when the first of them arrived.
-        self._stragglers: set[Target | NewEntry] = set()
-        self._is_arriving = False
+        self._records: list[PendingChange] = []
+
+    def _waiting(self, story: Story | None = None) -> list[PendingChange]:
+        return [each for each in self._records if each.is_waiting and (story is None or each.applies_to(story))]
 
     @property
     def tried(self) -> tuple[Change, ...]:
-        return tuple(chain.from_iterable(self._steps))
+        """The what-ifs of all the folder's books."""
+        return _changes_of(each for each in self._waiting() if each.is_what_if)
+
+    def for_story(self, story: Story) -> tuple[Change, ...]:
+        """The what-ifs that apply to a story."""
+        return _changes_of(each for each in self._waiting(story) if each.is_what_if)
 
     @property
     def not_taken_out(self) -> list[Change | NewEntry]:
         """What quitting would lose."""
-        latest = {(each.entry, each.name): each for each in (*self.tried, *self._expected)}
-        lost = [change for target, change in latest.items() if target in self._awaited]
-        steps: list[Change | NewEntry] = [*lost, *self._new_entries]
-        return [each for each in steps if each not in self._taken_out]
+        return [each.change for each in self._records if each.state == ChangeState.TRIED and each.changes_something]
 
-    def has(self, step: Change | NewEntry) -> bool:
-        return step in self._taken_out or step in (*self.tried, *self._expected, *self._new_entries)
+    def has(self, change: Change | NewEntry) -> bool:
+        return any(each.change == change for each in self._records)
 
-    def for_story(self, story: Story) -> tuple[Change, ...]:
-        """The what-ifs that apply to a story."""
-        return self._reaching(self.tried, story)
+    def outgoing(self, story: Story, *, with_the_plan: bool = False) -> tuple[list[Edit], list[NewEntry]]:
+        """What is still to go to SillyTavern: the what-ifs, and on request the steps that a plan has put forward."""
+        own = [each for each in self._waiting(story) if each.is_what_if or with_the_plan]
+        return edits_of(story, _changes_of(own)), [each.change for each in own if isinstance(each.change, NewEntry)]
 
-    def outgoing(self, story: Story, *, with_expected: bool = True) -> tuple[list[Edit], list[NewEntry]]:
-        """What is still to go to SillyTavern for a story: the what-ifs, and perhaps what a plan has sent too."""
-        edits = edits_of(story, self._reaching((*self.tried, *(self._expected if with_expected else ())), story))
-        new_entries = (each for each in self._new_entries if with_expected or each in self._stragglers)
-        return edits, [each for each in new_entries if each.book in story.books and not each.is_in(story)]
+    def try_out(self, changes: Iterable[Change], story: Story, state: ChangeState = ChangeState.TRIED) -> None:
+        changes = dict.fromkeys(changes)
+        self._drop(each for each in self._waiting() if not each.is_what_if and each.change in changes)
+        self._add(changes, story, state, is_what_if=True)
 
-    def _reaching(self, changes: Sequence[Change], story: Story) -> tuple[Change, ...]:
-        return tuple(each for each in changes if each.entry is None or self._owners.holds(each.entry, story))
+    def put_forward(self, steps: Iterable[Change | NewEntry], story: Story) -> None:
+        """Takes a plan's ticked steps, in place of those that were put forward before."""
+        self._drop(each for each in self._waiting(story) if not each.is_what_if)
+        lacking = (each for each in steps if not (isinstance(each, NewEntry) and each.is_in(story)))
+        self._add(lacking, story, ChangeState.TRIED, is_what_if=False)
 
-    def add(self, changes: Iterable[Change], story: Story, *, is_taken_out: bool = False) -> None:
-        """`story` is as the files have it, and is the one in which the changes were made."""
-        step, self._is_arriving = tuple(changes), False
-        self._steps.append(step)
-        self._expected = tuple(each for each in self._expected if each not in step)
-        self._taken_out = self._taken_out | set(step) if is_taken_out else self._taken_out - set(step)
-        self._await(step, story)
-
-    def expect(self, changes: Iterable[Change], new_entries: Iterable[NewEntry], story: Story) -> None:
-        """Waits for these changes to arrive, in place of all that was expected of the story's books."""
-        self._is_arriving = False
-        others = [each for each in self._expected if each.entry and each.entry[0] not in story.books]
-        self._expected = (*others, *(own := tuple(changes)))
-        self._new_entries = [each for each in self._new_entries if each.book not in story.books]
-        self._new_entries += [each for each in new_entries if not each.is_in(story)]
-        self._await(own, story)
-
-    def _await(self, changes: Sequence[Change], story: Story) -> None:
-        self._owners.claim((change.entry for change in changes), story)
+    def _add(self, changes: Iterable[Change | NewEntry], story: Story, state: ChangeState, *, is_what_if: bool) -> None:
+        step = max((each.step for each in self._records), default=0) + 1
+        for change in changes:
+            entry_id = change.entry if isinstance(change, Change) else None
+            entry = story.shelf.entries.get(entry_id) if entry_id else None
+            if entry or not entry_id:
+                self._records.append(PendingChange(change, entry, state, step, is_what_if))
         self._work_out_edits(story)
 
-    def _work_out_edits(self, story: Story) -> None:
-        elsewhere = {
-            target: edit for target, edit in self._awaited.items() if target[0] and target[0][0] not in story.books
-        }
-        pending = {(each.entry, each.name) for each in (*self.tried, *self._expected)}
-        own = {edit.target: edit for edit in self.outgoing(story)[0] if not edit.is_implied}
-        self._awaited = {target: edit for target, edit in elsewhere.items() if target in pending} | own
-        self._stragglers &= {*self._awaited, *self._new_entries}
-
-    def take_out(self, steps: Iterable[Edit | NewEntry]) -> None:
-        """The user now has these in some form."""
-        taken = {step.target for step in steps}
-        self._taken_out |= {each for each in (*self.tried, *self._expected) if (each.entry, each.name) in taken}
-        self._taken_out |= {each for each in self._new_entries if each in taken}
-
-    def take_out_flags(self, changes: Iterable[Change]) -> None:
-        self._taken_out.update(changes)
+    def note_copy(self, steps: Iterable[Edit | NewEntry | Change], story: Story, *, has_the_plan: bool = False) -> None:
+        """The user now has these. A new copy replaces the last, so a plan that was never pasted is given up."""
+        if not has_the_plan:
+            self._drop(each for each in self._waiting(story) if not each.is_what_if)
+            self._work_out_edits(story)
+        copied = {step.target for step in steps}
+        for record in self._waiting(story):
+            if record.change.target in copied or any(edit.target in copied for edit in record.edits.values()):
+                record.state = ChangeState.COPIED
 
     def undo(self, story: Story) -> None:
-        reaching = [at for at, step in enumerate(self._steps) if self._reaching(step, story)]
-        if reaching:
-            del self._steps[reaching[-1]]
-            self._work_out_edits(story)
-
-    def discard(self, unwanted: Iterable[Change], story: Story) -> None:
-        self._remove(set(unwanted).__contains__)
+        last = max((each.step for each in self._waiting(story) if each.is_what_if), default=None)
+        self._drop(each for each in self._waiting() if each.step == last)
         self._work_out_edits(story)
 
-    def _remove(self, is_unwanted: Callable[[Change], bool]) -> None:
-        self._steps = [kept for step in self._steps if (kept := tuple(filterfalse(is_unwanted, step)))]
-        self._expected = tuple(filterfalse(is_unwanted, self._expected))
+    def discard(self, unwanted: Iterable[Change], story: Story) -> None:
+        unwanted = set(unwanted)
+        self._drop(each for each in self._waiting() if each.change in unwanted)
+        self._work_out_edits(story)
+
+    def _drop(self, records: Iterable[PendingChange]) -> None:
+        for record in list(records):
+            record.state = ChangeState.DROPPED
+        self._records = [each for each in self._records if each.state != ChangeState.DROPPED]
+
+    def _still_to_change(self, story: Story) -> dict[PendingChange, dict[str, Edit]]:
+        """For each waiting change that the story can judge, the fields that its file lacks."""
+        records = [each for each in self._waiting(story) if each.can_be_judged_by(story)]
+        edits = {edit.target: edit for edit in edits_of(story, _changes_of(records))}
+        found: dict[PendingChange, dict[str, Edit]] = {each: {} for each in records}
+        for record in {each.change.target: each for each in records}.values():
+            if isinstance(change := record.change, Change):
+                own = (edits.get(ChangedField(change.entry, name)) for name in (change.name, change.field.needs))
+                found[record] = {edit.field.name: edit for edit in own if edit}
+        return found
+
+    def _work_out_edits(self, story: Story) -> None:
+        for record, edits in self._still_to_change(story).items():
+            record.edits = edits
 
     def see(self, story: Story) -> str:
         """Takes in files that have just been read. Gives a sentence if some change had to be dropped."""
-        changes = (*self.tried, *self._expected)
-        gone = self._owners.follow(story, changes)
-        dropped = [gone[each.entry] for each in changes if each.entry in gone]
-        self._remove(lambda change: change.entry in gone)
-        self._arrived = {
-            key: step for key, step in self._arrived.items() if key[0] not in gone and _is_still_so(step, story)
-        }
-        before, ambiguous = self._awaited, unpatchable(story, changes)
-        self._work_out_edits(story)
-        arrived: dict[Target | NewEntry, Edit | NewEntry] = {
-            target: edit._replace(
-                new=current_value(story, edit.entry and story.shelf.entries[edit.entry.id], target[1])
-            )
-            for target, edit in before.items()
-            if target not in self._awaited and target[0] not in gone and target[0] not in ambiguous
-        }
-        arrived |= {each: each for each in self._new_entries if each.is_in(story)}
+        gone = self._follow_entries(story)
+        self._drop(each for each in self._records if each.state == ChangeState.ARRIVED and _was_taken_back(each, story))
+        ambiguous, arrived = unpatchable(story, _changes_of(self._waiting(story))), []
+        for record, lacking in self._still_to_change(story).items():
+            is_there = record.change.is_in(story) if isinstance(record.change, NewEntry) else not lacking
+            if is_there and record.changes_something and not (record.entry and record.entry.id in ambiguous):
+                arrived.append(record)
+            record.edits |= lacking
         if arrived:
-            self._note(arrived, story)
-        return about_gone_entries(
-            dropped, "what was pending for it is" if len(set(dropped)) == 1 else "their changes are"
-        )
+            self._note_arrival(arrived, story)
+        return about_gone_entries(gone, "what was pending for it is", "their changes are")
 
-    def _note(self, arrived: dict[Target | NewEntry, Edit | NewEntry], story: Story) -> None:
-        # A long script is saved in several goes.
-        self._arrived = (self._arrived if self._is_arriving else {}) | arrived
-        self._remove(lambda change: (change.entry, change.name) in arrived)
-        self._new_entries = [each for each in self._new_entries if each not in arrived]
+    def _follow_entries(self, story: Story) -> list[str]:
+        """Drops the changes of entries that are gone, and gives the names of those that were still waiting."""
+        by_entry: dict[Entry, list[PendingChange]] = {}
+        for record in self._records:
+            if record.entry and record.can_be_judged_by(story):
+                by_entry.setdefault(record.entry, []).append(record)
+        gone = []
+        for entry, records in by_entry.items():
+            # The changes may have arrived meanwhile, and can have made the entry unlike itself.
+            now = same_entry_in(story, entry) or same_entry_in(story, edited_entry(entry, _changes_of(records)))
+            for record in records:
+                record.entry = now or entry
+            gone += records if now is None else []
+        names = [each.entry.name for each in gone if each.entry and each.is_waiting]
+        self._drop(gone)
+        return names
+
+    def _note_arrival(self, arrived: list[PendingChange], story: Story) -> None:
+        # A long script is saved in several goes, and those are one arrival.
+        if not any(each.is_in_the_arrival for each in arrived):
+            self._drop(each for each in self._records if each.state == ChangeState.ARRIVED)
+            for record in self._records:
+                record.is_in_the_arrival = False
+        is_of_the_plan = any(not each.is_what_if for each in arrived)
+        for record in arrived:
+            record.state, record.is_in_the_arrival = ChangeState.ARRIVED, True
+            record.edits = {name: _as_it_arrived(edit, story) for name, edit in record.edits.items()}
+        targets = {each.change.target for each in arrived}
+        self._drop(each for each in self._waiting(story) if each.change.target in targets)
         # What has not come along is a what-if from now on, so that it is neither out of sight nor lost unasked.
-        if left := tuple(
-            each for each in self._reaching(self._expected, story) if (each.entry, each.name) in self._awaited
-        ):
-            self._steps.append(left)
-        self._expected = tuple(each for each in self._expected if each.entry and each.entry[0] not in story.books)
-        edits, new_entries = self.outgoing(story)
-        self._stragglers = {*(edit.target for edit in edits if not edit.is_implied), *new_entries}
-        self._is_arriving = bool(self._stragglers)
-        self._taken_out -= {*self.for_story(story), *new_entries}
+        for record in self._waiting(story):
+            if record.is_what_if or is_of_the_plan:
+                record.state, record.is_what_if = ChangeState.TRIED, True
+                record.is_in_the_arrival = record.changes_something
 
     def arrival_in(self, story: Story) -> Arrival | None:
         """What has arrived in the story's files and is still there, or None."""
-        own = tuple(step for step in self._arrived.values() if _book_of(step) in (None, *story.books))
-        return Arrival(own, len(self._stragglers)) if own else None
-
-    def books_as_before(self, story: Story) -> list[Book]:
-        """The story's books without what has arrived. All other edits since stay as they are."""
-        arrival = self.arrival_in(story)
-        steps = arrival.arrived if arrival else ()
-        return [_without(steps, story.books[name]) for name in dict.fromkeys(map(_book_of, steps)) if name]
+        own = [each for each in self._records if each.is_in_the_arrival and each.book in (None, *story.books)]
+        arrived = tuple(each for each in own if each.state == ChangeState.ARRIVED)
+        return Arrival(arrived, len(own) - len(arrived)) if arrived else None
 
 
-def _book_of(step: Edit | NewEntry) -> str | None:
-    if isinstance(step, NewEntry):
-        return step.book
-    return step.entry.book if step.entry else None
+def _changes_of(records: Iterable[PendingChange]) -> tuple[Change, ...]:
+    return tuple(each.change for each in records if isinstance(each.change, Change))
 
 
-def _is_still_so(step: Edit | NewEntry, story: Story) -> bool:
-    if _book_of(step) not in (None, *story.books):
-        return True
-    if isinstance(step, NewEntry):
-        return step.is_in(story)
-    entry = step.entry and story.shelf.entries.get(step.entry.id)
-    now = current_value(story, entry, step.field.name) if entry or not step.entry else None
-    return bool(entry or not step.entry) and step.field.type.read(now) == step.field.type.read(step.new)
+def _value_in(story: Story, edit: Edit) -> Any:
+    return current_value(story, edit.entry and story.shelf.entries[edit.entry.id], edit.field.name)
 
 
-def _without(steps: Sequence[Edit | NewEntry], book: Book) -> Book:
-    slots, entries = slots_of(book), {entry.id: entry for entry in book.entries}
-    undone = dict(slots)
-    for step in steps:
-        if isinstance(step, NewEntry):
-            # One that has been written in since is the user's own work.
-            blank = (
-                each
-                for each in book.entries
-                if step.book == book.name and each.keys == (step.key,) and not each.content
-            )
-            for entry in blank:
-                undone.pop(slot_of_entry(entry, slots), None)
-        elif step.entry and (entry_now := entries.get(step.entry.id)):
-            slot = slot_of_entry(entry_now, slots)
-            undone[slot] = {**undone[slot], step.field.name: step.field.default if step.old is None else step.old}
-    return book_in({**book.document, "entries": undone}, book.name, book.path or Path(), [])
+def _as_it_arrived(edit: Edit, story: Story) -> Edit:
+    """A list of keys can have gained others meanwhile."""
+    return edit._replace(new=_value_in(story, edit))
+
+
+def _was_taken_back(record: PendingChange, story: Story) -> bool:
+    if not record.can_be_judged_by(story):
+        return False
+    if isinstance(record.change, NewEntry):
+        return not record.change.is_in(story)
+    return any(edit._replace(old=_value_in(story, edit)).matters for edit in record.edits.values())

@@ -1,11 +1,12 @@
 """Edits as a script of SillyTavern's own commands. It checks the book first, and says what it did."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from lorebook_tui.analysis.what_if.identity import telling_fields
 from lorebook_tui.analysis.what_if.patch import Edit, NewEntry, slot_of_entry, slots_of
-from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry
+from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Book, Entry
 from lorebook_tui.models.field_types import Field
 from lorebook_tui.models.javascript import stringify, unicode_escape
 from lorebook_tui.models.text import count, one_line, printable
@@ -36,8 +37,9 @@ def script_of(
         entry, value = edit.entry, _value_for_command(edit)
         name, slot = (_book_for_script(entry.book), slot_of_entry(entry, slots[entry.book])) if entry else (None, "")
         check = _check(entry, slot, edit.field) if entry and name else None
-        if entry and value and name and check:
-            checks += [*_identity_checks(entry, slot), check]
+        identity = _identity_checks(entry, slot) if entry and check else []
+        if entry and value and name and check and identity:
+            checks += [*identity, check]
             command = f"/setentryfield file={name} uid={slot} field={edit.field.name} {value}"
             by_book.setdefault(name, []).append(command)
             old, new = (_as_read_back(each, edit.field) for each in (edit.old, edit.new))
@@ -49,11 +51,8 @@ def script_of(
         book, key = new_entry
         name, spelled = _book_for_script(book), quoted_for_script(key)
         # /createentry would create a book that is not there, and only an entry can show that it is.
-        proof = [
-            check
-            for entry in books[book].entries[:1]
-            for check in _identity_checks(entry, slot_of_entry(entry, slots[book]))
-        ]
+        proofs = (_identity_checks(entry, slot_of_entry(entry, slots[book])) for entry in books[book].entries)
+        proof = next(filter(None, proofs), [])
         if name and spelled and proof:
             checks += proof
             by_book.setdefault(name, []).append(f"/createentry file={name} key={spelled}")
@@ -71,13 +70,15 @@ def script_of(
     return " ||\n".join(filter(None, lines)), by_hand
 
 
-def _identity_checks(entry: Entry, slot: str) -> Iterator[str]:
-    """A missing book or entry gives an empty text for any field, so one of these must not be empty."""
-    keys = _check(entry, slot, ENTRY_FIELDS["key"]) or _check(entry, slot, ENTRY_FIELDS["order"])
-    # Reading a text runs its macros, so a long one is read only if nothing else tells the entry from a new one.
-    is_telling = len(entry.content) <= _LONGEST_CHECKED_TEXT or not (entry.comment or entry.keys)
-    text = _check(entry, slot, ENTRY_FIELDS["content"]) if is_telling else None
-    return filter(None, (keys, _check(entry, slot, ENTRY_FIELDS["comment"]), text))
+def _identity_checks(entry: Entry, slot: str) -> list[str]:
+    """Commands that stop the script unless this is the same entry. There are none if no command can tell."""
+    checks = {
+        name: _check(entry, slot, FIELD_OF[name], is_of_identity=name == "content") for name in telling_fields(entry)
+    }
+    # A missing book or entry gives an empty text for any field, so one that is not empty must be checked.
+    checks["keys"] = checks["keys"] or _check(entry, slot, FIELD_OF["order"])
+    checks["comment"] = checks["comment"] or _check(entry, slot, FIELD_OF["content"], is_of_identity=True)
+    return list(filter(None, checks.values())) if all(checks.values()) else []
 
 
 def _as_read_back(value: Any, field: Field) -> str:
@@ -86,11 +87,21 @@ def _as_read_back(value: Any, field: Field) -> str:
     return value if isinstance(value, str) else stringify(value)
 
 
-def _check(entry: Entry, slot: str, field: Field) -> str | None:
-    """A command that stops the script unless the field is as we read it. None if no command can tell."""
+def _check(entry: Entry, slot: str, field: Field, *, is_of_identity: bool = False) -> str | None:
+    """A command that stops the script unless the field is as we read it. None if no command can tell.
+
+    A long script is slow to parse, so to tell the entry from another, the middle of a long text will do.
+    """
     title = re.sub(r"[^\w .'-]", "", one_line(entry.name, 40))
     told = f"Nothing was changed. {title} (UID {slot}) is gone, or its {field.label} is not what lorebook-tui read."
-    return _comparison(entry.book, slot, field, _as_read_back(entry.fields.get(field.name), field), "neq", told)
+    text = _as_read_back(entry.fields.get(field.name), field)
+    # Reading a text runs its macros, so a text with any but the two names is not read at all.
+    pieces = _NAME_MACRO.split(text)[::2]
+    if len(text) > _LONGEST_CHECKED_TEXT and is_of_identity and not any(map(has_macros, pieces)):
+        longest = max(pieces, key=len)
+        start = max(len(longest) - _LONGEST_CHECKED_TEXT, 0) // 2
+        return _comparison(entry.book, slot, field, longest[start : start + _LONGEST_CHECKED_TEXT], "nin", told)
+    return _comparison(entry.book, slot, field, text, "neq", told)
 
 
 def _comparison(book: str, slot: str, field: Field, text: str, rule: str, told: str) -> str | None:

@@ -57,7 +57,9 @@ def _ours(stored: dict[str, Any], number: int) -> Record:
     if "sent" in stored:
         if type(stored["reach"]) is not int or stored["reach"] < 0:
             raise ValueError
-        request = RecordedRequest(entries(stored["sent"]), entries(stored["unknown"]), stored["reach"])
+        request = RecordedRequest(
+            entries(stored["sent"]), entries(stored["unknown"]), stored["reach"], stored.get("further") is True
+        )
     timers = SavedTimers((*_read(sticky, stored["sticky"], 5), *_read(cooldown, stored["cooldown"], 5)), length)
     return Record(
         COMPANION, entries(stored["active"]), entries(stored["lost"]), entries(stored["cut"]),

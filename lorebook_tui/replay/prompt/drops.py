@@ -47,6 +47,9 @@ TAKEN_OUT = Drop(
     "not in the request", "the record shows that its text was not in the request",
     "Look for an extension that rewrites the prompt.", is_of_its_place=False,
 )  # fmt: skip
+TEMPLATE_GAVE_NOTHING = Drop(
+    "template gave nothing", "it is a template, and none of its text was found in the request", is_of_its_place=False
+)
 NO_POSITION = Drop("no Position", "it has no valid position", "Choose a Position.", is_lasting=True)
 NO_DEPTH = Drop(
     "no Depth", "its Position is @D, but it has no valid Depth or role", "Set its Depth and its role.", is_lasting=True

@@ -226,6 +226,8 @@ class Filling:
             left = left._replace(likely=min(left.likely + fit.likely, left.most))
         messages = Fit(*map(row.messages_among, fit))
         verdicts = {injection.place: fit.verdict_on(place) for injection, place in row.injections.items()}
+        # Every count of the lore is kept by now, and a long chat has thousands of these.
+        self._lore = {}
         return _Filled(verdicts, messages, messages.likely < row.messages_among(len(row.totals)), left)
 
     @property

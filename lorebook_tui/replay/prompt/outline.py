@@ -1,6 +1,7 @@
 """One generation's prompt as an outline. Every answer about what the model received comes from here."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, pairwise, takewhile
@@ -31,6 +32,13 @@ _IN_AN_EXTENSION = "Its outlet's macro is in an extension's settings, so that ex
 _NO_PROMPTS = "The settings do not hold the prompts, so one of them may have had its outlet's macro."
 _NOTE_UNKNOWN = "The files do not show how the Author's Note was set at this reply."
 _SETTINGS_CHANGED = "The prompt's settings or the Author's Note changed at about that time, and that decides it."
+_NOT_FOUND = "The companion could not tell its text from the rest of the request, so this is by the rules alone."
+_OF_A_TEMPLATE = "A template's text depends on its conditions, which no file records."
+# The companion looks for runs of four words, outside a template's code.
+_CODE, _WORDS_TO_LOOK_FOR = (
+    re.compile(r"<%.*?%>|\{\{.*?\}\}", re.DOTALL),
+    re.compile(r"(\w+\W+){3}\w|[^\x00-\u0dff]{4}"),
+)
 _OTHER_PRESET = "This reply came from another model than the settings name, so its preset may have been another too."
 _HIDES_UNKNOWN = "The files do not show which messages were hidden already, and that decides how full the context was."
 _RESHAPED = "An extension changed the history in the request, so our count does not show how full the context was."
@@ -200,8 +208,14 @@ class Outline:
         for identity, entry in active.items():
             if identity in sent:
                 self.dropped.pop(entry, None)
-            elif identity not in request.unknown and entry not in self.dropped:
+            elif entry in self.dropped:
+                continue
+            elif identity not in request.unknown:
                 self.dropped[entry] = self._why_it_was_missing(entry, request)
+            elif "<%" in entry.content and any(map(_WORDS_TO_LOOK_FOR.search, _CODE.split(entry.content))):
+                self.dropped[entry], self.doubts[entry] = drops.TEMPLATE_GAVE_NOTHING, _OF_A_TEMPLATE
+            else:
+                self.doubts.setdefault(entry, _NOT_FOUND)
 
     def _why_it_was_missing(self, entry: Entry, request: RecordedRequest) -> Drop:
         section = self.section_of(entry)
@@ -276,11 +290,16 @@ class Outline:
         destinations = zip(sent, self._context.destinations(sent), strict=True)
         return [entry for entry, own in destinations if own.sections and own.sections[0].zone == before]
 
+    @property
+    def _recorded_reach(self) -> int | None:
+        """How far back from the reply the request went, if the companion was sure of that."""
+        return self._request.reach if self._request and not self._request.may_reach_further else None
+
     @cached_property
     def oldest_message(self) -> int | None:
         """The oldest message that was sent, by the record or else by our best count. It is None if none was."""
-        if self._request:
-            return max(self.generation.turn.message - self._request.reach, 0) if self._request.reach else None
+        if (reach := self._recorded_reach) is not None:
+            return max(self.generation.turn.message - reach, 0) if reach else None
         return min(self.messages(), default=None)
 
     @property
@@ -294,12 +313,14 @@ class Outline:
         """Whether a full context cut the history. What an extension takes out of it is another matter."""
         if self.sign.is_reshaped or self._holds_all_messages:
             return False
-        return len(self.messages()) < self.generation.clock if self._request else self.filling.is_history_cut
+        if self._recorded_reach is None:
+            return self.filling.is_history_cut
+        return len(self.messages()) < self.generation.clock
 
     @property
     def is_oldest_sure(self) -> bool:
         if self._request:
-            return True
+            return self._recorded_reach is not None
         if self.layout.preset.doubt or (self._other and self._other.oldest_message != self.oldest_message):
             return False
         if self.sign.is_reshaped:
@@ -316,7 +337,7 @@ class Outline:
     def messages(self) -> list[int]:
         """The numbers of the messages that were sent, the newest first."""
         window = self.generation.window()
-        if self._request:
+        if self._recorded_reach is not None:
             oldest = self.oldest_message
             return [] if oldest is None else list(takewhile(oldest.__le__, window.numbers()))
         return window.numbers(self._kept_by_its_reshaper or self.filling.messages.likely)

@@ -18,6 +18,7 @@ from lorebook_tui.analysis.what_if.changes import apply_changes
 from lorebook_tui.analysis.what_if.patch import NewEntry
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress
+from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line, Piece, count
 from lorebook_tui.output.share import share_plan
 from lorebook_tui.output.wording import quote_line, step_figures
@@ -66,6 +67,8 @@ class PlanDialog(Dialog[None]):
         self._checklist.start_again()
         # The files that the plan was made from.
         self._drafted_from = live.opened.story
+        # Its steps are not shown yet.
+        self._awaits_draft = True
         self._totals = Lines(self._draw_totals, 3)
         self._list: ChoiceList[_Row] = ChoiceList()
         self.fit_around(self._list, 3)
@@ -84,6 +87,11 @@ class PlanDialog(Dialog[None]):
         return partial(survey_of, self._opened, self._live.request, self._opened.story.title, self._changes)
 
     def on_mount(self) -> None:
+        self._live.updated.subscribe(self, lambda _: self._follow())
+        self._draft()
+
+    def _draft(self) -> None:
+        self._drafted_from, self._awaits_draft = self._opened.story, True
         opened, changes, played, only, survey = self._opened, self._changes, self._played, self._only, self._survey()
 
         def draft(progress: Progress) -> Plan:
@@ -92,13 +100,16 @@ class PlanDialog(Dialog[None]):
             tally = played or run_survey(chats, partial(ChatTally, story.title), progress, [])
             return draft_plan(story, opened.install, chats, tally, progress, only)
 
-        self._live.updated.subscribe(self, lambda _: self._follow())
         self._planning.start(draft)
 
     def _follow(self) -> None:
         """The book may be edited in SillyTavern while its plan is open."""
         if self._live.opened and self._live.opened is not self._opened:
-            self._opened, self._changes = self._live.opened, self._live.changes
+            self._opened, self._changes, self._played = self._live.opened, self._live.changes, None
+            self._trying.cancel()
+            self._measuring.cancel()
+            self._checklist.forget_figures(apply_changes(self._opened.story, self._changes))
+            self._draft()
             self._check_against_the_files()
 
     def _check_against_the_files(self) -> None:
@@ -110,16 +121,17 @@ class PlanDialog(Dialog[None]):
     def _take_draft(self, plan: Plan) -> None:
         survey = self._survey()
         self._trying.start(lambda progress: measured(plan, survey(), progress))
-        self.set_timer(_RANKING_SECONDS, partial(self._show_first, plan))
+        self.set_timer(_RANKING_SECONDS, partial(self._show_first, plan, self._drafted_from))
 
-    def _show_first(self, plan: Plan) -> None:
-        if self._plan is None:
+    def _show_first(self, plan: Plan, drafted_from: Story) -> None:
+        if self._awaits_draft and drafted_from is self._drafted_from:
+            self._awaits_draft = False
             self._checklist.take(plan, self._drafted_from)
             self._check_against_the_files()
 
     def _take_figures(self, plan: Plan) -> None:
         self._checklist.take_figures(plan)
-        self._show_first(plan)
+        self._show_first(plan, self._drafted_from)
         self._show()
 
     def _take_effect(self, result: tuple[Plan, Effect]) -> None:
@@ -140,7 +152,10 @@ class PlanDialog(Dialog[None]):
         new_entries = self._checklist.new_entries
         new = f" and {count(len(new_entries), 'new entry', 'new entries')}" if new_entries else ""
         legend: Line = [(clip("[x] is safe to take. [ ] is a guess or a trade-off: tick it if it fits.", width), "dim")]
-        effect, working = plan.effect and plan.effect.of_book(plan.book), self._measuring.status or self._trying.status
+        effect, working = (
+            plan.effect and plan.effect.of_book(plan.book),
+            self._measuring.status or self._trying.status or self._planning.status,
+        )
         if effect is None or working:
             return [[(heading + new, "bold")], working, legend]
         top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}", "dim")]
@@ -152,7 +167,7 @@ class PlanDialog(Dialog[None]):
     def _show(self) -> None:
         plan = self._plan
         assert plan
-        if plan.effect is None and not self._trying.progress:
+        if plan.effect is None and not self._trying.progress and not self._planning.progress:
             tally, survey = partial(Comparison, [plan.changes]), self._survey()
             self._measuring.start(lambda progress: (plan, run_survey(survey(), tally, progress, []).effects[0]))
         rows: list[Choice[_Row]] = []
@@ -229,7 +244,7 @@ class PlanDialog(Dialog[None]):
     def action_take_out(self, copies_at_once: bool) -> None:
         self._follow()
         if plan := self._plan:
-            self._live.pending.expect(plan.changes, self._checklist.new_entries, self._opened.story)
+            self._live.pending.put_forward([*plan.changes, *self._checklist.new_entries], self._opened.story)
             self.app.push_screen(TakeOutDialog(self._live, plan, copies_at_once=copies_at_once))
 
     def action_share(self) -> None:

@@ -12,7 +12,7 @@ from lorebook_tui.analysis.findings.finding import replies
 from lorebook_tui.analysis.what_if.assignments import as_flags, parse_changes, signed_keys
 from lorebook_tui.analysis.what_if.changes import INSERTED, SETTINGS, Change, apply_changes, current_value
 from lorebook_tui.analysis.what_if.descriptions import describe_all
-from lorebook_tui.analysis.what_if.pending import Owners
+from lorebook_tui.analysis.what_if.identity import same_entry_in
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import Field
@@ -39,9 +39,8 @@ class FieldList(RowList, can_focus=False):
     def __init__(self, live: LiveStory, entry_ids: Sequence[EntryId]) -> None:
         super().__init__()
         self._live = live
-        self._entry_ids, self._owners = entry_ids, Owners()
-        if live.opened:
-            self._owners.claim(entry_ids, live.opened.story)
+        in_the_files = live.opened.story.shelf.entries if live.opened else {}
+        self._picked = [in_the_files[each] for each in entry_ids if each in in_the_files]
         # Whether it is the entries', and the field; None for a heading.
         self._rows: list[tuple[bool, Field | None]] = [
             (True, row) for row in (None, *ENTRY_FIELDS.values()) if entry_ids
@@ -55,7 +54,7 @@ class FieldList(RowList, can_focus=False):
         story, opened = self._live.story, self._live.opened
         if story is None or opened is None:
             return []
-        return [story.entries[each] for each in self._entry_ids if self._owners.holds(each, opened.story)]
+        return [story.entries[each.id] for each in self._picked if same_entry_in(opened.story, each)]
 
     @property
     def target(self) -> tuple[bool, Field]:
@@ -223,6 +222,6 @@ class WhatIfDialog(Dialog[None]):
 
     def action_copy(self) -> None:
         hint = "These flags make the same changes in any command."
-        taken = partial(self._live.pending.take_out_flags, self._live.changes)
+        taken = partial(self._live.note_copy, self._live.changes)
         flags = as_flags(self._live.changes, self._live.story)
         self.app.push_screen(CopiedDialog("As flags", hint, flags, "lorebook-flags.txt", taken))

@@ -248,8 +248,8 @@ class BookScreen(WorkScreen):
         findings = view.findings_of.get(entry.id, ()) if view and entry else ()
         return next((finding.changes for finding in findings if finding.changes), ())
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return bool(self._fix) if action == "try_fix" else super().check_action(action, parameters)
+    def is_offered(self, action: str) -> bool:
+        return bool(self._fix) if action == "try_fix" else super().is_offered(action)
 
     def action_try_fix(self) -> None:
         if fix := self._fix:
@@ -311,9 +311,6 @@ class BookScreen(WorkScreen):
             self.app.push_screen(dialog, lambda finding: self.select(finding.entry) if finding else None)
 
     def action_tune(self, only: Entry | None = None) -> None:
-        if self.live.opened is None:
-            self.tell("The book is not open yet.")
-            return
         counted, is_busy = self._counted, self._surveying.progress or self.live.is_working
         is_current = counted and not is_busy and not self._was_cancelled and counted.changes == self.live.changes
         self.app.push_screen(PlanDialog(self.live, counted.played if counted and is_current else None, only))

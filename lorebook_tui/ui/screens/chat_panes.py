@@ -120,7 +120,6 @@ class ChatPanes(WorkScreen):
         self._columns.redraw()
         self._header.redraw()
         self.show_place(keep_scroll=True)
-        self.refresh_bindings()
         self.redrawn.publish(None)
 
     def _draw_totals(self, width: int) -> list[Line]:

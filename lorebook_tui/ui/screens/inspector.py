@@ -90,12 +90,12 @@ class InspectorScreen(ChatPanes):
         super().__init__(live, turn, entry, can_go_back)
         self._playback = Playback(self)
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+    def is_offered(self, action: str) -> bool:
         chat = self.live.story.chat if self.live.story else None
         # The keys for an extension are offered only in a chat that has its data.
         if action in ("switch_source", "insertions"):
             return chat is not None and (chat.has_states if action == "insertions" else bool(chat.snapshots))
-        return super().check_action(action, parameters)
+        return super().is_offered(action)
 
     @property
     def _entry_id(self) -> EntryId | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, final
 
 from textual.screen import Screen
 from textual.signal import Signal
@@ -10,6 +10,7 @@ from textual.signal import Signal
 from lorebook_tui.analysis.across.survey import survey_of
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.versions import KeptBook
+from lorebook_tui.analysis.what_if.patch import without_steps
 from lorebook_tui.analysis.what_if.pending import Arrival
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line, count
@@ -34,6 +35,8 @@ TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see w
 COMPANION_KEY = key("C", "companion", "Companion", "Record what each new reply is sent: install the companion")
 RELOAD_KEY = key("f5", "reload", "Reload", "Reload the files as they are")
 _NOTICE_DELAY_SECONDS = 0.15
+# Every other action, and any that is added, waits until the file has been read.
+_NEED_NO_STORY = ("back", "leave", "reload")
 
 
 class WorkScreen(Screen[InputError | None]):
@@ -55,6 +58,7 @@ class WorkScreen(Screen[InputError | None]):
     def on_mount(self) -> None:
         self._arrival = self.live.arrival
         self.live.updated.subscribe(self, lambda _: self._show_what_was_applied())
+        self.live.updated.subscribe(self, lambda _: self.refresh_bindings())
 
     def _show_what_was_applied(self) -> None:
         """The dialogs that took the changes there are done with, and would hide the news."""
@@ -75,7 +79,11 @@ class WorkScreen(Screen[InputError | None]):
             self.app.pop_screen()
         self.dismiss(failure.error)
 
+    @final
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return (self.live.story is not None or action in _NEED_NO_STORY) and self.is_offered(action)
+
+    def is_offered(self, action: str) -> bool:
         if action in ("undo", "all_chats", "take_out"):
             arrival = self.live.arrival
             is_left = arrival and (action == "undo" or (action == "take_out" and arrival.waiting))
@@ -120,7 +128,9 @@ class WorkScreen(Screen[InputError | None]):
         if self.live.changes or not opened:
             self.live.undo()
             return
-        books = self.live.pending.books_as_before(opened.story)
+        arrival = self.live.arrival
+        names = dict.fromkeys(each.book for each in arrival.arrived if each.book) if arrival else {}
+        books = [without_steps(opened.story.books[name], arrival.steps) for name in names if arrival]
         for book in books:
             today = opened.story.books[book.name]
             is_installed = today.path and opened.install.holds_book(today.path)

@@ -137,7 +137,7 @@ class TakeOutDialog(_DeliveryDialog):
         self._story = self._live.opened.story if self._live.opened else self._story
         self.show(
             deliver(
-                self._story, self.install, *self._live.pending.outgoing(self._story, with_expected=bool(self._plan))
+                self._story, self.install, *self._live.pending.outgoing(self._story, with_the_plan=bool(self._plan))
             )
         )
 
@@ -160,7 +160,7 @@ class TakeOutDialog(_DeliveryDialog):
         return [(self._story.books[name], edits) for name, edits in by_book.items()]
 
     def when_taken(self, steps: Iterable[Edit | NewEntry]) -> None:
-        self._live.pending.take_out(steps)
+        self._live.note_copy(steps, has_the_plan=bool(self._plan))
 
 
 class RestoreDialog(_DeliveryDialog):
