@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -69,6 +70,9 @@ def commands(long: Path, heavy: Path, longer: Path) -> None:
     ours, bare = in_turns(on_long, whole_process("-c", BARE_PARSE, long))
     ratio("`replay long --json`", ours, "bare parse", bare, 20)
     memory("`replay long --json`", 150, *replay)
+    for flags in (["--json"], []):
+        ours, replaying = in_turns(command("read", long, *flags), on_long, runs=5)
+        ratio(f"`read long {' '.join(flags)}`", ours, "`replay long --json`", replaying, 3)
     ours, once = in_turns(whole_process("-m", "lorebook_tui", "replay", longer, "--json"), on_long, runs=3)
     ratio("The same at scale 10", ours, "scale 1", once, 12)
     ours, bare = in_turns(whole_process("-m", "lorebook_tui", *export), whole_process("-c", BARE_PARSE, heavy))
@@ -96,6 +100,8 @@ def install(folder: Path, long: Path) -> None:
     parsing = ("-m", "benchmarks.search_probe", once.parent)
     ours, bare = in_turns(whole_process(*parsing, "marzipan"), whole_process(*parsing))
     ratio("Searching all of `install`'s chats", ours, "a bare parse", bare, 10)
+    larger = whole_process("-m", "benchmarks.search_probe", tenfold.parent, "marzipan")
+    ratio("The same at scale 10", larger(), "scale 1", ours, 12)
     peak = probe("search", tenfold.parent, "marzipan")
     row("The same at scale 10, peak memory", f"{peak:.0f} MB", "", "", "150 MB", peak <= 150)
     story = played_workloads.write_story(folder / "story")
@@ -135,8 +141,13 @@ def screens(long: Path, heavy: Path) -> None:
     bare, on_heavy, on_long = in_turns(first_paint("bare"), first_paint("snapshot", heavy), first_paint("list", long))
     ratio("Opening `heavy`, to the last snapshot", on_heavy, "bare Textual app", bare, 3)
     ratio("Opening `long`, to the message list", on_long, "bare Textual app", bare, 3)
-    for name, chat in (("long", long), ("heavy", heavy)):
-        for where, times in probe("screen", "keys", chat).items():
+    for name, chat, opening in (("long", long, on_long), ("heavy", heavy, on_heavy)):
+        keys = probe("screen", "keys", chat)
+        reader = statistics.median(keys.pop("opening the reader"))
+        ratio(f"Opening the reader in `{name}`", reader, "opening the chat", opening, 0.2)
+        in_list = statistics.median(keys["list"])
+        ratio(f"A key in the reader, `{name}`", statistics.median(keys["reader"]), "in the list", in_list, 1)
+        for where, times in keys.items():
             latency(f"Key to repaint, `{name}`, {where}", times)
 
 

@@ -43,7 +43,9 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
 
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
     from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
+    from lorebook_tui.ui.place import Place
     from lorebook_tui.ui.screens.inspector import InspectorScreen
+    from lorebook_tui.ui.screens.story_reader import ReaderScreen
 
     waiting: list[tuple[Callable[[], object], asyncio.Future[float]]] = []
 
@@ -72,6 +74,27 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
         return seconds
 
+    async def time_the_reader(pilot: "Pilot[Any]", screen: InspectorScreen, times: dict[str, list[float]]) -> None:
+        def top() -> object:
+            return (
+                app.screen.text.row_count and app.screen.text.bookmark.top
+                if isinstance(app.screen, ReaderScreen)
+                else 0
+            )
+
+        assert screen.live.story
+        length = len(screen.live.story.chat.messages)
+        times["opening the reader"] = []
+        for number in range(length // 20, length, length // 10):
+            screen.go_to(Place(number))
+            await pilot.pause(0.1)
+            times["opening the reader"].append(await press("o", top))
+            await pilot.press("escape")
+        await pilot.press("o")
+        keys = ["up"] * 8 + ["pageup", "comma"]
+        times["reader"] = [await press(keys[number % len(keys)], top) for number in range(_PRESSES)]
+        await pilot.press("escape")
+
     async def time_keys(pilot: "Pilot[Any]") -> dict[str, list[float]]:
         screen = app.screen
         assert isinstance(screen, InspectorScreen)
@@ -79,6 +102,7 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         while len(times["list"]) < _PRESSES:
             phase = "list, loading" if screen.live.is_working else "list"
             times[phase].append(await press("pageup" if len(times[phase]) % 10 == 9 else "up", lambda: screen.place))
+        await time_the_reader(pilot, screen, times)
         await pilot.press("end", "t")
         await app.workers.wait_for_complete()
         await pilot.pause()

@@ -18,6 +18,7 @@ SHOTS = {
     "plan": ((120, 34), [*WRECK, "B", "T"]),
     "book": ((120, 34), [*WRECK, "B", "home"]),
     "inspector": ((120, 36), []),
+    "reader": ((100, 34), ["o", "comma"]),
     "timeline": ((120, 34), [*WRECK, "t"]),
 }
 

@@ -1,7 +1,9 @@
 """Turns what the user typed or pointed at into a generation or an entry."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
+from lorebook_tui.analysis.display.search import search_spelling
 from lorebook_tui.models.chat import Chat, Kind, Turn
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.errors import InputError
@@ -76,6 +78,25 @@ def require_entry(story: Story, wanted: str) -> Entry:
     return entry_among(story.entries.values(), wanted)
 
 
+def entry_that_says(story: Story, wanted: str) -> Entry | None:
+    """For when no entry has the name: the one with such a key, or else with such words in its text."""
+    words = search_spelling(wanted).strip()
+    for texts_of_entry in (attrgetter("keys"), lambda entry: [entry.content]):
+        having = (
+            each for each in story.entries.values() if any(words in search_spelling(t) for t in texts_of_entry(each))
+        )
+        if words and (found := list(having)):
+            return _the_only(found, wanted)
+    return None
+
+
+def _the_only(found: list[Entry], wanted: str) -> Entry:
+    if len(found) > 1:
+        candidates = listed((f"{entry.address} {quoted(entry.name)}" for entry in found), 12, "or")
+        raise InputError(f"{quoted(wanted)} fits {len(found)} entries; name one of {candidates}")
+    return found[0]
+
+
 def entry_among(every: Iterable[Entry], wanted: str) -> Entry:
     """`wanted` is `Book/uid` or a name: whole, in any letter case, or a part that only one name has."""
     entries = list(every)
@@ -86,12 +107,8 @@ def entry_among(every: Iterable[Entry], wanted: str) -> Entry:
         lambda entry: folded in (entry.address.casefold().strip(), entry.name.casefold().strip()),
         lambda entry: bool(folded) and "/" not in folded and folded in entry.name.casefold(),
     ):
-        found = list({entry.id: entry for entry in filter(fits, entries)}.values())
-        if len(found) == 1:
-            return found[0]
-        if found:
-            candidates = listed((f"{entry.address} {quoted(entry.name)}" for entry in found), 12, "or")
-            raise InputError(f"{quoted(wanted)} fits {len(found)} entries; name one of {candidates}")
+        if found := list({entry.id: entry for entry in filter(fits, entries)}.values()):
+            return _the_only(found, wanted)
     if not entries:
         raise NoSuchEntryError(f"there is no entry {quoted(wanted)}: there are no lorebook entries here")
     names = {entry.address if "/" in wanted else entry.name[:200]: entry for entry in entries}

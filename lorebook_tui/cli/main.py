@@ -20,6 +20,7 @@ BAD_INPUT, INTERRUPTED = 2, 130
 _HELP = ["-h", "--help"]
 # Each is a module in `commands`, with what it is for.
 _QUESTIONS = {
+    "What was said?": {"read": "Print a chat as SillyTavern shows it, with the lore that each reply got."},
     "Why was this entry in or out?": {
         "why": "Say why an entry was in or out of a reply's prompt.",
         "suggest": "Find the smallest changes that bring an entry into a reply, or keep it out.",

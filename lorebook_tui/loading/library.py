@@ -22,12 +22,13 @@ from lorebook_tui.loading.files.user_folder import (
     user_folders_in,
 )
 from lorebook_tui.loading.install.install import Install
+from lorebook_tui.models.chat import Message
 from lorebook_tui.models.entry import Book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress
 
-_PREVIEW_LENGTH = 300
+_PREVIEW_LENGTH, _PREVIEW_WITH_MARKUP = 300, 2000
 _MOST_FOLDERS = 5000
 _DOWNLOADS, _DOWNLOAD_LEVELS = (".json", ".png", ".charx", ".lorebook"), 2
 
@@ -195,10 +196,14 @@ def read_details(path: Path, progress: Progress = no_progress) -> Details:
     return Details(
         messages=len(chat.messages),
         date=next(filter(None, dates), None),
-        last_line=chat.messages[-1].text[:_PREVIEW_LENGTH] if chat.messages else "",
+        last_line=_as_shown(chat.messages[-1])[:_PREVIEW_WITH_MARKUP] if chat.messages else "",
         parent=to_text(chat.metadata.get("main_chat")),
         has_snapshots=chat.has_snapshots,
     )
+
+
+def _as_shown(message: Message) -> str:
+    return message.swipes[message.chosen].translation or message.text
 
 
 def list_files(folder: Path, levels: int = 3) -> list[ChatFile]:

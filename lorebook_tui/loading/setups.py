@@ -82,6 +82,7 @@ class SetupMaker:
             summary_place=settings.summary_place(),
             unscanned_injects=self._unscanned,
             tag_names=install.settings.tag_names,
+            display=self.speakers.display_rules,
         )
         for extension in EXTENSIONS:
             adjusted = extension.adjust(setup, self._chat, settings)

@@ -66,12 +66,16 @@ class Swipe:
     has_start: bool = False
     # A text says why its record cannot be read.
     record: Record | str | None = None
+    # What the user sees in place of the text. It is usually a translation.
+    translation: str = ""
+    reasoning: str = ""
 
 
 class Attachment(NamedTuple):
     url: str
     # None if the file is missing, or has not been read yet.
     text: str | None
+    name: str = ""
 
 
 class Extras(NamedTuple):
@@ -83,8 +87,6 @@ class Extras(NamedTuple):
     summary: str = ""
     # How many pictures, videos and sounds it has.
     media: int = 0
-    # What the user sees in its place, such as a translation.
-    shown: str = ""
     # SillyTavern's editor has saved it, at some time.
     is_edited: bool = False
     # The fields in which extensions that are not modelled have left their data.

@@ -74,7 +74,7 @@ class Tokenizer(NamedTuple):
 class Placement(IntEnum):
     """What a regex script applies to."""
 
-    USER, OTHERS, LORE, REASONING = 1, 2, 5, 6
+    USER, OTHERS, COMMAND, LORE, REASONING = 1, 2, 3, 5, 6
 
 
 class ReasoningRules(NamedTuple):
@@ -95,6 +95,17 @@ class RegexScript(NamedTuple):
     max_depth: float | None
     # 1 expands macros in `find`; 2 also escapes what they expand to.
     substitute: int
+
+
+class DisplayRules(NamedTuple):
+    """The settings that decide how SillyTavern's page shows a message."""
+
+    # Those with Alter Chat Display.
+    scripts: tuple[RegexScript, ...] = ()
+    encodes_tags: bool = False
+    mends_markdown: bool = False
+    shows_names: bool = False
+    reasoning_tags: tuple[str, ...] = ("<think>", "</think>")
 
 
 class CardNote(NamedTuple):

@@ -8,7 +8,7 @@ from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.insertion import Inserter
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.preset import InChat, Injection, Marker, Preset
-from lorebook_tui.models.settings import AuthorsNote, ReasoningRules, RegexScript, ScanSettings, Tokenizer
+from lorebook_tui.models.settings import AuthorsNote, DisplayRules, ReasoningRules, RegexScript, ScanSettings, Tokenizer
 
 
 class Wrapper(NamedTuple):
@@ -95,6 +95,8 @@ class Setup:
     variables_are_current: bool = False
     inserter: Inserter | None = None
     wrapper: Wrapper | None = None
+    # Every message is shown by today's settings, so these are today's in every setup.
+    display: DisplayRules = DisplayRules()  # noqa: RUF009 - a tuple cannot change
     # Message Limit spares a scan that leaves no reply, unless it is told otherwise.
     limits_quiet_scans: bool = False
     # Linked books that an extension keeps out of the scan, each with a sentence that says so.

@@ -40,6 +40,7 @@ from lorebook_tui.ui.pages.help_page import described_bindings, help_page
 from lorebook_tui.ui.screens.book import BookScreen
 from lorebook_tui.ui.screens.browser import BrowserScreen
 from lorebook_tui.ui.screens.inspector import InspectorScreen
+from lorebook_tui.ui.screens.story_reader import ReaderScreen
 from lorebook_tui.ui.screens.work_screen import WorkScreen
 from lorebook_tui.ui.widgets.scroller import Scroller
 
@@ -119,13 +120,17 @@ class LorebookApp(App[InputError | None]):
         if not self.key_queue.hold_back(event):
             await super().on_event(event)
 
-    def open_file(self, request: Request, turn: Turn | None = None, entry: EntryId | None = None) -> None:
+    def open_file(
+        self, request: Request, turn: Turn | None = None, entry: EntryId | None = None, search: str = ""
+    ) -> None:
         below = self.screen_stack[-2]
         if isinstance(below, BookScreen) and below.live.request.path.absolute() == request.path.absolute():
             below.select(entry)
             self.pop_screen()
         else:
             self._open(request, None, turn, entry)
+            if isinstance(self.screen, InspectorScreen):
+                self.screen.search = search
 
     def _open(
         self, request: Request, opened: Opened | Preloader | None, turn: Turn | None, entry: EntryId | None
@@ -185,7 +190,9 @@ class LorebookApp(App[InputError | None]):
 
     def action_help(self) -> None:
         screen = self.screen
-        page = help_page(screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen) else ())
+        page = help_page(
+            screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen | ReaderScreen) else ()
+        )
         self.push_screen(HelpReader("Help", page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:

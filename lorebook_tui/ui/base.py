@@ -29,8 +29,10 @@ class Host(Protocol):
     # By user folder and book, and by entry for the suggestions for one.
     checklists: dict[tuple[Path | None, str, EntryId | None], Checklist]
 
-    def open_file(self, request: Request, turn: Turn | None = None, entry: EntryId | None = None) -> None:
-        """Shows a chat or a book over the present screen."""
+    def open_file(
+        self, request: Request, turn: Turn | None = None, entry: EntryId | None = None, search: str = ""
+    ) -> None:
+        """Shows a chat or a book over the present screen. `search` are words to mark in the chat."""
 
     def tell(self, text: str, *, is_error: bool = False) -> None: ...
 

@@ -12,6 +12,7 @@ from textual.message import Message
 from textual.signal import Signal
 from textual.widget import Widget
 
+from lorebook_tui.analysis.display.shown import Display
 from lorebook_tui.analysis.explain.auto_recap import rounds_of
 from lorebook_tui.analysis.inspection import Inspection, inspect
 from lorebook_tui.analysis.what_if.assignments import parse_changes
@@ -83,6 +84,9 @@ class LiveStory(Widget):
         self._seen = self.opened.sources.stamps if self.opened else {}
         self._stamps_at_start: dict[Path, Stamp] | None = None
         self._started = 0.0
+        # With the opening that it was made for.
+        self._chat_display: Display | None = None
+        self._shown_of: Opened | None = None
         self._trouble: tuple[str, float] | None = None
         self._shown_status: tuple[str, str] = ("", "")
 
@@ -91,6 +95,14 @@ class LiveStory(Widget):
         if self.inspection:
             return self.inspection.story
         return self.opened.story if self.opened else None
+
+    @property
+    def chat_display(self) -> Display:
+        """The messages as SillyTavern shows them. It needs the story, but not the replay."""
+        assert self.story
+        if self._chat_display is None or self._shown_of is not self.opened:
+            self._chat_display, self._shown_of = Display(self.story.chat, self.story.setup), self.opened
+        return self._chat_display
 
     @property
     def arrival(self) -> Arrival | None:

@@ -55,16 +55,3 @@ def view_at(place: Place, story: Story, inspection: Inspection | None, preferred
     if source_for(story, turn, preferred) == RECORDED:
         return recorded_view(story, turn, inspection)
     return replayed_view(inspection, turn) if inspection else None
-
-
-def search_from(chat: Chat, place: Place, text: str, direction: int, include_here: bool) -> Place | None:
-    """The next message with the text in its speaker's name or in any swipe, going round at the ends."""
-    wanted, total = text.casefold(), len(chat.messages)
-    for distance in range(0 if include_here else 1, total + 1 if total else 0):
-        message = chat.messages[(place.message + direction * distance) % total]
-        if wanted in message.text.casefold() or wanted in message.name.casefold():
-            return Place(message.number)
-        for index, swipe in enumerate(message.swipes):
-            if index != message.chosen and wanted in swipe.text.casefold():
-                return Place(message.number, index)
-    return None

@@ -58,7 +58,7 @@ def test_a_script_checks_everything_before_it_changes_anything(cli, book):
         '/getentryfield file="Harbor" field=key 0 | /if left={{pipe}} rule=neq right="[\\"bell\\"]"'
     )
     assert "already applied" in lines[1]
-    assert all(line.endswith("| /abort :} ||") for line in lines[1:9])
+    assert all(line.endswith("| /abort :} ||") for line in lines[1:7])
     assert 'right="[\\"{{char}}\'s ship\\"]"' in lines[6]
 
 

@@ -296,10 +296,16 @@ def test_the_budgets_total_is_accounted_for():
     assert account.startswith("The total ends at 333, where 321 were sent: +12 for the line break")
 
 
+def test_a_template_of_which_nothing_was_found_is_probably_not_sent(cli, tmp_path):
+    first = generations(cli, as_saved("prompt-template", tmp_path / "user"))[0]
+    assert arrivals(first) == {0: (True, False), 2: (False, True)}
+
+
 def test_an_entry_that_the_companion_could_not_look_for_is_left_to_the_outline(cli, tmp_path):
     chat = as_saved("recorded-meddled", tmp_path / "user")
     chat.write_bytes(chat.read_bytes().replace(b'"unknown":[]', b'"unknown":[0,9]'))
-    assert cli("why", chat, "Harbor/9", "-m", 4, "--json").json["inserted"]
+    answer = cli("why", chat, "Harbor/9", "-m", 4, "--json").json
+    assert (answer["inserted"], "could not tell its text" in answer["doubt"]) == (True, True)
 
 
 def test_an_entry_just_before_the_oldest_message_that_fits_is_sent(cli, tmp_path):

@@ -14,7 +14,9 @@ from lorebook_tui.replay.timers.stored import entry_hash
 
 EVERY_NAME = sorted(path.parent.name for path in RECORDINGS.glob("*/*/truth.json"))
 NEED_TOKENIZERS = [name for name in EVERY_NAME if name.startswith("tokens-")]
-NAMES = [name for name in EVERY_NAME if name not in NEED_TOKENIZERS and truth_of(name)["expect"] != "lived"]
+NAMES = [
+    name for name in EVERY_NAME if name not in NEED_TOKENIZERS and truth_of(name).get("expect", "lived") != "lived"
+]
 INSTALL = os.environ.get("LOREBOOK_TUI_SILLYTAVERN")
 
 
@@ -27,7 +29,7 @@ def kept_generations(truth):
 
 
 def test_all_recordings_are_here():
-    assert len(EVERY_NAME) == 148
+    assert len(EVERY_NAME) == 153
 
 
 @pytest.mark.parametrize("name", NEED_TOKENIZERS)

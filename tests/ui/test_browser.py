@@ -8,8 +8,10 @@ import pytest
 from builders import DEMO_FOLDER, entry, exchanges, recording, reply, user, user_folder, write, write_book, write_chat
 from driving import inspector
 
+from lorebook_tui.analysis.display.folder_search import Searcher
+from lorebook_tui.analysis.display.search import search_spelling
 from lorebook_tui.cli import launch
-from lorebook_tui.loading.chats.search import search_chat, search_spelling
+from lorebook_tui.loading.library import ChatFile
 from lorebook_tui.models.progress import no_progress
 
 
@@ -25,6 +27,9 @@ from lorebook_tui.models.progress import no_progress
         ("Un café noir.", "cafe", "café"),
         ("Ёлочный шар.", "елочный", "Ёлочный"),
         ("Please don’t go.", "don't go", "don’t go"),
+        ("Well… no.", "well... no", "Well… no"),
+        ("Well... no.", "well… no", "Well... no"),
+        ("A **red** rose.", "red rose", "red rose"),
         ("かき", "がき", None),
         ("A sweet of pink marzipan.", "marzipan sweet", "marzipan"),
         ("A sweet.", "marzipan sweet", None),
@@ -32,8 +37,50 @@ from lorebook_tui.models.progress import no_progress
 )
 def test_a_search_ignores_case_in_any_script(tmp_path, said, typed, marked):
     chat = write_chat(tmp_path / "a.jsonl", [reply(), user(said), reply()])
-    found = search_chat(chat, search_spelling(typed).split(), no_progress)
+    found = search(chat, typed)
     assert (found and (found.turn.message, found.words)) == (marked and (1, marked))
+
+
+def search(chat, typed):
+    return Searcher().search(ChatFile(chat, chat.parent.name, 0), tuple(search_spelling(typed).split()), no_progress)
+
+
+@pytest.mark.parametrize(
+    ("owner", "typed", "number"), [("Ambrose", "red rose", 2), ("Rose", "red rose", 2), ("Ambrose", "ambrose tired", 1)]
+)
+def test_a_word_that_is_also_in_the_characters_name_is_not_dropped(tmp_path, owner, typed, number):
+    chat = write_chat(tmp_path / owner / "a.jsonl", [reply(), user("I am tired."), reply("A red rose.")])
+    assert search(chat, typed).turn.message == number
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "label"),
+    [
+        ("reading-extras", "zeppelin", "#2 (in the reasoning)"),
+        ("reading-extras", "wärterin", "#4"),
+        ("reading-html", "listening", "#4 (only in the stored text)"),
+        ("reading-html", "padding", None),
+        ("reading-html", "span", None),
+        ("reading-scripts", "health", "#8"),
+    ],
+)
+def test_a_search_says_where_words_are_that_the_page_does_not_show(name, typed, label):
+    found = search(recording(name), typed)
+    assert (found and found.label) == label
+
+
+async def test_the_list_follows_the_folder_and_finds_a_book_by_its_text(tmp_path):
+    user_folder(
+        tmp_path, [entry(0, "bell"), entry(1, "dairy", comment="Dairy", content="It sells cheese.")], exchanges("On.")
+    )
+    async with inspector(tmp_path) as ui:
+        await ui.press(*"cheese")
+        await ui.wait_for("Dairy: It sells cheese.")
+        write_chat(tmp_path / "chats" / "Tobin" / "smithy.jsonl", exchanges("Pass the cheese."))
+        await ui.wait_for("#1 Pass the cheese.")
+        await ui.press("end", "enter")
+        await ui.wait_for("It sells cheese.")
+        assert "Dairy" in ui.row("▸")
 
 
 async def test_typing_finds_a_message_and_enter_opens_it(tmp_path):
@@ -47,7 +94,7 @@ async def test_typing_finds_a_message_and_enter_opens_it(tmp_path):
         await ui.press("x")
         await ui.wait_for("Nothing matches.")
         await ui.press("backspace")
-        await ui.wait_for("said in 1 message")
+        await ui.wait_for("found in 1 message")
         await ui.press("enter")
         await ui.wait_for("Message #3")
 

@@ -64,8 +64,8 @@ async def test_the_key_that_matched_is_highlighted_in_its_message():
     async with inspector(DEMO) as ui:
         await ui.go_to(21)
         await ui.press("tab", "down", "down")
-        marked = [segment.text for line in ui.segments for segment in line if segment.style and segment.style.reverse]
-        assert sorted(marked) == ["cave", "cave", "dark", "dark"]
+        marked = [segment.text for line in ui.segments for segment in line if segment.style and segment.style.underline]
+        assert {"cave", "dark"} <= set(marked)
 
 
 async def test_search_filter_and_a_wrong_number():

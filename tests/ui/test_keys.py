@@ -27,6 +27,6 @@ def test_a_letter_or_sign_means_one_thing_everywhere():
                     for key in binding.key.split(","):
                         labels[key].add(binding.description.split()[0])
     # What these move through depends on the screen.
-    moves = {"enter", "escape", "up", "down", "left", "right", "h", "l", "tab", "shift+tab"}
+    moves = {"enter", "escape", "up", "down", "left", "right", "h", "l", "tab", "shift+tab", "space"}
     assert len(labels) > 40
     assert {key: found for key, found in labels.items() if len(found) > 1 and key not in moves} == {}

@@ -30,7 +30,7 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         assert "Replies that change: #8, #10, #30 and #32" in ui.prose("#outcome")
         await ui.press("escape")
         assert "WHAT IF" in ui.lines[1]
-        assert "+2" in ui.row(" 10 " + ("Mira" if size[0] > 80 else "The shop"))
+        assert "+2" in ui.row(" 10 Mira")
         assert "what-if adds" in ui.text
         await ui.press("t")
         assert "+ adds" in ui.text

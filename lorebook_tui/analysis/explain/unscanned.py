@@ -73,7 +73,7 @@ def _in_a_scanned_message(context: ScanContext, message: Message, depth: int) ->
         f"is in the reasoning of #{number}, which is scanned only with Add to Prompts on, and for the newest messages",
     )
     yield Unscanned(
-        _part(message.extras.shown, "shown text", number),
+        _part(message.swipes[message.chosen].translation, "shown text", number),
         f"is in #{number} as it is shown, but the scan reads the untranslated text",
     )
     if not context.settings.include_names:

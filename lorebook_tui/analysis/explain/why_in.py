@@ -1,5 +1,6 @@
 """Sentences for entries that were active, or may have been."""
 
+from lorebook_tui.analysis.display.fired import display_of
 from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.evidence import Hit, find_hits, locate
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
@@ -69,6 +70,7 @@ def _triggered(case: Case, out: Explanation) -> None:
         return
     first = out.hits[0]
     out.say(first.sentence() + ".")
+    _say_if_hidden(case.inspection, first, out)
     if case.entry.selective:
         secondary = find_hits(case.trace, case.item, during, secondary=True)
         if case.entry.logic in (Logic.ANY, Logic.ALL):
@@ -82,6 +84,16 @@ def _triggered(case: Case, out: Explanation) -> None:
     if reasons.RECURSION in (out.reason, case.decision.reason):
         _chain(case, out)
     _matching_quirk(case, first, out)
+
+
+def _say_if_hidden(inspection: Inspection, hit: Hit, out: Explanation) -> None:
+    """The scan reads the stored text, so the user may see no cause at all."""
+    messages = inspection.chat.messages
+    number = hit.part.message if hit.part and hit.part.source == MESSAGE else None
+    if number is None or number >= len(messages) or not hit.words:
+        return
+    if hiding := display_of(inspection).what_hides(messages[number], hit.term):
+        out.say(f"You cannot see that word in #{number}: {hiding.cause}. {hiding.cure}".strip())
 
 
 def _chain(case: Case, out: Explanation) -> None:
@@ -160,6 +172,7 @@ def _held(case: Case, out: Explanation) -> None:
     if began and is_keyed and (hit := deciding_hit(inspection, began, entry)):
         inside = f", inside the longer word {quoted(hit.inside)}" if hit.inside else ""
         out.say(f"It began when {hit.sentence()}{inside}.")
+        _say_if_hidden(inspection, hit, out)
         out.hits.append(hit)
     if again := mentioned_again(case):
         out.say(f"{quoted(again.key)} is mentioned again in {again.place}, but a mention never renews a running timer.")

@@ -7,7 +7,16 @@ from operator import attrgetter
 
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.explain.pitfalls import room_for
-from lorebook_tui.analysis.findings import auto_recap, behaviour, entries, importing, keys, links, saved_timers
+from lorebook_tui.analysis.findings import (
+    auto_recap,
+    behaviour,
+    entries,
+    hidden_text,
+    importing,
+    keys,
+    links,
+    saved_timers,
+)
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.chat_input import ChatCheckInput, in_chat, turns_of
 from lorebook_tui.analysis.findings.finding import (
@@ -34,7 +43,7 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
-FINDER_MODULES = (auto_recap, behaviour, entries, importing, keys, links, saved_timers)
+FINDER_MODULES = (auto_recap, behaviour, entries, hidden_text, importing, keys, links, saved_timers)
 # A folder's books are many, and each keeps its own chats' text.
 _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 

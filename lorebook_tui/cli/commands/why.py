@@ -2,7 +2,7 @@
 
 from lorebook_tui.analysis.explain.unlinked import explain_elsewhere
 from lorebook_tui.analysis.explain.why import explain
-from lorebook_tui.analysis.selection import NoSuchEntryError, require_entry, require_turn
+from lorebook_tui.analysis.selection import NoSuchEntryError, entry_that_says, require_entry, require_turn
 from lorebook_tui.cli.options import (
     AsJson,
     ChatPath,
@@ -15,6 +15,7 @@ from lorebook_tui.cli.options import (
 )
 from lorebook_tui.cli.output import print_json, print_utf8
 from lorebook_tui.cli.session import session
+from lorebook_tui.models.entry import Entry
 from lorebook_tui.output import readable
 from lorebook_tui.output.documents import why_document
 from lorebook_tui.output.share import share_why
@@ -32,14 +33,18 @@ def run(
     at_most_one({"--share": share, "--json": as_json})
     with session(chat, flags) as work:
         turn = require_turn(work.opened.story.chat, message, swipe)
+        story, explanation = work.opened.story, None
         try:
-            wanted = require_entry(work.opened.story, entry).id
+            wanted: Entry | None = require_entry(story, entry)
         except NoSuchEntryError:
-            if (explanation := explain_elsewhere(work.opened, entry)) is None:
+            explanation = explain_elsewhere(work.opened, entry)
+            wanted = None if explanation else entry_that_says(story, entry)
+            if not (explanation or wanted):
                 raise
-        else:
+        if wanted:
             inspection = work.inspect()
-            explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted])
+            explanation = explain(inspection, inspection.generation(turn), inspection.story.entries[wanted.id])
+    assert explanation
     if share:
         print_utf8(share_why(work.opened.story, turn, explanation))
         return

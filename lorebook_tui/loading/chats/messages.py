@@ -135,12 +135,13 @@ class MessageBuilder:
             is_reply = kind is REPLY or (kind is GREETING and bool(api and info.get("gen_started")))
             date = info.get("gen_started") or info.get("send_date")
             noted = record_in(own_extra, number, index, date) if is_reply and own_extra else None
-            swipes.append(
-                Swipe(
-                    _text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model),
-                    "gen_started" in info, noted,
-                )
+            swipe = Swipe(
+                _text(text), is_reply and api != "manual", date, snapshot, sys.intern(api), sys.intern(model),
+                "gen_started" in info, noted,
             )  # fmt: skip
+            if own_extra and (own_extra.get("reasoning") or "display_text" in own_extra):
+                swipe.translation, swipe.reasoning = to_text(own_extra.get("display_text")), _reasoning_in(own_extra)
+            swipes.append(swipe)
         return tuple(swipes), chosen
 
 
@@ -160,18 +161,26 @@ def _extras(record: dict[str, Any], extra: dict[str, Any]) -> Extras:
     files = objects(extra.get("files")) or objects([extra.get("file")])
     titled = (each for each in (extra, *objects(extra.get("media"))) if is_set(each.get("append_title")))
     extras = Extras(
-        files=tuple([Attachment(to_text(file.get("url")), to_text(file.get("text")) or None) for file in files]),
+        files=tuple(
+            [
+                Attachment(to_text(file.get("url")), to_text(file.get("text")) or None, to_text(file.get("name")))
+                for file in files
+            ]
+        ),
         captions=tuple(filter(None, (to_text(each.get("title")) for each in titled))),
-        # A zero-width space stands for reasoning that the provider keeps hidden.
-        reasoning=to_text(extra.get("reasoning")).strip("\u200b"),
+        reasoning=_reasoning_in(extra),
         summary=to_text(extra.get("memory")),
         media=len(objects(extra.get("media"))) or int(bool(extra.get("image"))),
-        shown=to_text(extra.get("display_text")),
         is_edited=_has_the_editors_mark(record, extra),
         traces=tuple([name for name in TRACE_FIELDS if record.get(name) or extra.get(name)]),
         present=texts(record["present"]) if isinstance(record.get("present"), list) else None,
     )
     return NO_EXTRAS if extras == NO_EXTRAS else extras
+
+
+def _reasoning_in(extra: dict[str, Any]) -> str:
+    """A zero-width space stands for reasoning that the provider keeps hidden."""
+    return to_text(extra.get("reasoning")).strip("\u200b")
 
 
 def _has_the_editors_mark(record: dict[str, Any], extra: dict[str, Any]) -> bool:

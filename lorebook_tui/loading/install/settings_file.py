@@ -19,6 +19,7 @@ from lorebook_tui.models.settings import (
     SCAN_SETTINGS,
     AuthorsNote,
     CardNote,
+    DisplayRules,
     ReasoningRules,
     RegexScript,
     ScanSettings,
@@ -53,7 +54,7 @@ _KEPT = {
         "tokenizer", "experimental_macro_engine", "reasoning", "context", "personas", "default_persona",
         "persona_descriptions", "persona_description", "persona_description_lorebook", "persona_description_position",
         "instruct", "sysprompt", "pin_examples", "strip_examples", "token_padding", "prefer_character_prompt",
-        "prefer_character_jailbreak",
+        "prefer_character_jailbreak", "encode_tags", "auto_fix_generated_markdown", "allow_name2_display",
     ),
     "extension_settings": (
         "disabledExtensions", "note", "memory", "vectors", "variables", "regex", "character_allowed_regex",
@@ -286,15 +287,31 @@ class SettingsFile:
 
     def regex_scripts(self, card_file: str, card_scripts: Any, api: str) -> tuple[RegexScript, ...]:
         """The scripts that change the scanned text, in running order."""
+        return self._scripts_with("promptOnly", card_file, card_scripts, api)
+
+    def display_rules(self, card_file: str, card_scripts: Any) -> DisplayRules:
+        reasoning = as_object(self._power_user.get("reasoning"))
+        tags = (reasoning.get("prefix", "<think>"), reasoning.get("suffix", "</think>"))
+        return DisplayRules(
+            scripts=self._scripts_with("markdownOnly", card_file, card_scripts, self.api),
+            encodes_tags=is_set(self._power_user.get("encode_tags")),
+            mends_markdown=is_set(self._power_user.get("auto_fix_generated_markdown")),
+            shows_names=is_set(self._power_user.get("allow_name2_display")),
+            reasoning_tags=tuple(tag for tag in map(to_text, tags) if tag.strip()),
+        )
+
+    def allows_scripts_of(self, card_file: str) -> bool:
+        return card_file in texts(self._extensions.get("character_allowed_regex"))
+
+    def _scripts_with(self, switch: str, card_file: str, card_scripts: Any, api: str) -> tuple[RegexScript, ...]:
         if "regex" in self.disabled_extensions:
             return ()
         scripts = objects(self._extensions.get("regex")) + self._preset_scripts(api)
-        if card_file in texts(self._extensions.get("character_allowed_regex")):
-            scripts += objects(card_scripts)
+        scripts += objects(card_scripts) if self.allows_scripts_of(card_file) else []
         return tuple(
             _regex_script(script)
             for script in scripts
-            if is_set(script.get("promptOnly")) and not is_set(script.get("disabled")) and script.get("findRegex")
+            if is_set(script.get(switch)) and not is_set(script.get("disabled")) and script.get("findRegex")
         )
 
     def _preset_scripts(self, api: str) -> list[dict[str, Any]]:

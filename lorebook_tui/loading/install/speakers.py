@@ -12,6 +12,7 @@ from lorebook_tui.loading.install.settings_file import SettingsFile
 from lorebook_tui.models.chat import GREETING, REPLY, Chat, speaker_key
 from lorebook_tui.models.javascript import to_text, trim
 from lorebook_tui.models.preset import InChat
+from lorebook_tui.models.settings import DisplayRules
 from lorebook_tui.models.setup import Speaker
 
 _GENERATED = attrgetter("generated")
@@ -66,6 +67,13 @@ class SpeakerFinder:
     @property
     def lacks_a_card(self) -> bool:
         return None in self._cards.values()
+
+    @cached_property
+    def display_rules(self) -> DisplayRules:
+        """No card is open while a group's chat is shown, so there no card's scripts apply."""
+        stem = "" if self._chat.is_group else self.known[""][1]
+        card = self._cards.get(stem)
+        return self._install.settings.display_rules(f"{stem}.png", card and card.scripts)
 
     @property
     def persona_link(self) -> str:

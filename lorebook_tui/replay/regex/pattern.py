@@ -75,13 +75,13 @@ def _shift_surrogates(text: str) -> str:
 
 
 class Pattern:
-    def __init__(self, source: str, flags: str, runaways: list["Pattern"]) -> None:
+    def __init__(self, source: str, flags: str, runaways: list["Pattern"], seconds: float | None = None) -> None:
         """`runaways` collects the patterns of one chat that were cut off."""
         if len(set(flags)) != len(flags):
             raise BadRegexError("a flag is repeated")
         self.source = source
         self.flags = flags
-        self._runaways = runaways
+        self._runaways, self._seconds = runaways, seconds
         self._native_flags = "".join(flag for flag in flags if flag in "imsu")
         self._spare_seconds = _SPARE_SECONDS
         self._spare_seconds_here = _SECONDS_WITHOUT_SANDBOX
@@ -163,7 +163,8 @@ class Pattern:
         CHECKPOINT.get()()
         if not self.timed_out:
             started = time.monotonic()
-            answer = SANDBOX.find(TIMEOUT_SECONDS if len(self._runaways) < 2 else _LATER_TIMEOUT_SECONDS, request)
+            seconds = (self._seconds or TIMEOUT_SECONDS) if len(self._runaways) < 2 else _LATER_TIMEOUT_SECONDS
+            answer = SANDBOX.find(seconds, request)
             self._spare_seconds += _SECONDS_PER_CALL - (time.monotonic() - started)
             if answer is not None and self._spare_seconds > 0:
                 return answer

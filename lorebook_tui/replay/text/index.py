@@ -47,7 +47,9 @@ class _Batch:
 class KeyIndex:
     """Shared by the replays of one chat. It holds only facts about texts, so sharing changes no answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, regex_seconds: float | None = None) -> None:
+        """`regex_seconds` shortens the time after which a regex is cut off."""
+        self._regex_seconds = regex_seconds
         self.runaways: list[Pattern] = []
         self._patterns: dict[tuple[str, str], Pattern] = {}
         self._terms: dict[tuple[str, bool, bool], Term] = {}
@@ -63,7 +65,7 @@ class KeyIndex:
     def pattern(self, source: str, flags: str) -> Pattern:
         """Raises BadRegexError."""
         if (source, flags) not in self._patterns:
-            self._patterns[source, flags] = Pattern(source, flags, self.runaways)
+            self._patterns[source, flags] = Pattern(source, flags, self.runaways, self._regex_seconds)
         return self._patterns[source, flags]
 
     def term(self, key: str, case_sensitive: bool, whole_words: bool) -> Term:

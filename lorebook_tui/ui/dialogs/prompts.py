@@ -9,11 +9,14 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input
 
+from lorebook_tui.analysis.selection import message_number
 from lorebook_tui.analysis.views.snapshot_view import SCENE, SnapshotView
 from lorebook_tui.loading.guard import is_sillytaverns
 from lorebook_tui.loading.opening import Opened
+from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
+from lorebook_tui.models.text import quoted
 from lorebook_tui.output.export import export_document, write_export
 from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.ui.base import host_of, key
@@ -115,3 +118,13 @@ class ExportPrompt(SavePrompt):
     def action_toggle_text(self) -> None:
         self._with_text = not self._with_text
         self._describe()
+
+
+def message_prompt(chat: Chat, go_to: Callable[[int], None]) -> Prompt:
+    def accept(text: str) -> None:
+        digits = text.strip().removeprefix("#")
+        if not digits.removeprefix("-").isdecimal() or len(digits) > 12:
+            raise InputError(f"{quoted(text)} is not a message number")
+        go_to(message_number(chat, int(digits)))
+
+    return Prompt("Go to message", "Numbers start at 0; -1 is the last reply.", accept)

@@ -1,5 +1,5 @@
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -11,9 +11,10 @@ from textual.containers import Vertical
 from textual.screen import Screen
 from textual.timer import Timer
 
+from lorebook_tui.analysis.display.folder_search import FolderSearch, Found, Searcher
 from lorebook_tui.analysis.views.book_summaries import of_a_download, of_a_user_folder
 from lorebook_tui.analysis.views.versions import KeptBook
-from lorebook_tui.loading.chats.search import Found, search_chat, search_spelling
+from lorebook_tui.loading.files.user_folder import SOLO_CHATS
 from lorebook_tui.loading.library import BookSummary, ChatFile, Details, list_files, read_file_details
 from lorebook_tui.loading.opening import Request, install_for
 from lorebook_tui.models.errors import InputError
@@ -23,7 +24,7 @@ from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.look import clip, first_that_fit, width_of
-from lorebook_tui.ui.widgets.chat_list import ChatList, date_text, found_line, summary_pieces
+from lorebook_tui.ui.widgets.chat_list import ChatList, date_text, found_line, last_line_of, summary_pieces
 from lorebook_tui.ui.widgets.key_bar import KeyBar
 from lorebook_tui.ui.widgets.lines import Lines
 from lorebook_tui.ui.widgets.text_pane import TextPane
@@ -31,11 +32,12 @@ from lorebook_tui.ui.widgets.text_pane import TextPane
 _BATCH_SECONDS = 0.15
 # The chats are searched once typing has paused for this long.
 _TYPING_SECONDS = 0.2
+_FOLLOWING_SECONDS = 2
 _Answer = TypeVar("_Answer")
 
 
 def _one_batch(
-    ask: Callable[[ChatFile, Progress], _Answer], files: list[ChatFile], progress: Progress
+    ask: Callable[[ChatFile, Progress], _Answer], files: Iterable[ChatFile], progress: Progress
 ) -> dict[ChatFile, _Answer]:
     """Asks of as many files as a moment allows, so that the list fills as the work goes on."""
     answers, due = {}, time.monotonic() + _BATCH_SECONDS
@@ -47,12 +49,6 @@ def _one_batch(
     return answers
 
 
-def _words_to_find(file: ChatFile, words: list[str]) -> list[str]:
-    """The words that the file's owner and name do not have. So "mira marzipan" looks in Mira's chats."""
-    names = search_spelling(f"{file.owner} {file.path.stem}")
-    return [word for word in words if word not in names]
-
-
 def _summaries(request: Request, is_download: bool, progress: Progress) -> dict[Path, BookSummary]:
     try:
         return (of_a_download if is_download else of_a_user_folder)(request, progress)
@@ -61,15 +57,27 @@ def _summaries(request: Request, is_download: bool, progress: Progress) -> dict[
         return {}
 
 
+def _counted_with(file: ChatFile) -> Path:
+    """A download is counted by itself, and all the books of a user folder together with its chats."""
+    if file.is_download:
+        return file.path
+    return (
+        file.path.parents[2 if file.path.parent.parent.name == SOLO_CHATS else 1]
+        if file.path.parents[1:]
+        else file.path
+    )
+
+
 class BrowserScreen(Screen[None]):
     HELP = (
-        "Type to find a chat by its character, its file's name or anything that was said in it. Enter opens it at that "
-        "message. A book's row has its tokens a reply and its problems, once they have been worked out."
+        "Type to find a chat by its character, its file's name or anything that was said in it, or a book by what an "
+        "entry says. Enter opens it there. A book's row has its tokens a reply and its problems, once they are counted."
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "open", "Open", "Open the chat or book", show=True),
         key("escape", "clear", "Clear filter", "Clear the filter", show=True),
         key("ctrl+q", "app.quit", "Quit", "Quit", show=True, priority=True),
+        key("f5", "reload", "Reload", "Read the folder again now"),
         key("up", "move(-1)", "Up", "Up one row"),
         key("down", "move(1)", "Down", "Down one row"),
         key("pageup", "page(-1)", "Page up", "Up one page"),
@@ -83,7 +91,7 @@ class BrowserScreen(Screen[None]):
         self._folder = folder
         self._chats = chats
 
-        self._filter = self._warning = ""
+        self._search, self._warning = FolderSearch(), ""
         self._has_moved = False
         self._has_left = False
         self._shown = len(chats)
@@ -91,12 +99,11 @@ class BrowserScreen(Screen[None]):
         self._reading: Job[dict[ChatFile, Details]] = Job(self._take_details, lambda: None)
         self._searching: Job[dict[ChatFile, Found | None]] = Job(self._take_found, lambda: None)
         self._counting: Job[dict[Path, BookSummary]] = Job(self._take_summaries, lambda: self._header.redraw())
-        # The chats that have been searched for the present filter, and the downloads and folders that were counted.
-        self._found: dict[ChatFile, Found | None] = {}
+        # The downloads and the folders whose books have been counted.
         self._counted: set[Path] = set()
         self._being_counted = folder
         self._typing: Timer | None = None
-        self._list = ChatList(self._found)
+        self._list = ChatList(self._search)
         self._list.when_moved = self._chat_picked
         self._header = Lines(self._draw_header, 2, "header")
         self._detail = TextPane(id="chat-detail")
@@ -113,14 +120,18 @@ class BrowserScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._arrange()
+        self.set_interval(_FOLLOWING_SECONDS, lambda: None if self._listing.progress else self.action_reload())
 
     def on_screen_resume(self) -> None:
-        folder = self._folder
+        self._read_more()
+        self._search_more()
         if self._has_left:
+            self.action_reload()
+
+    def action_reload(self) -> None:
+        folder = self._folder
+        if self.is_current:
             self._listing.start(lambda _: list_files(folder))
-        else:
-            self._read_more()
-            self._search_more()
 
     def on_screen_suspend(self) -> None:
         for job in (self._listing, self._reading, self._searching, self._counting):
@@ -128,9 +139,12 @@ class BrowserScreen(Screen[None]):
 
     def _take_files(self, files: list[ChatFile]) -> None:
         known = {(chat.path, chat.modified): chat for chat in self._chats}
-        self._chats = [known.get((chat.path, chat.modified), chat) for chat in files]
-        if any(chat.details is None for chat in self._chats):
-            self._counted.clear()
+        files = [known.get((chat.path, chat.modified), chat) for chat in files]
+        if files == self._chats:
+            return
+        self._counted.difference_update(map(_counted_with, set(files).symmetric_difference(self._chats)))
+        self._chats = files
+        self._search.follow(files)
         self._arrange()
         self._read_more()
         self._search_more()
@@ -152,9 +166,8 @@ class BrowserScreen(Screen[None]):
             for file in (*self._list.in_view(), *self._chats)
             if file.is_book and not (file.details and file.details.problem)
         )
-        sources = ((file.path if file.is_download else file.path.parent.parent, file.is_download) for file in books)
-        if source := next((each for each in sources if each[0] not in self._counted), None):
-            self._being_counted, is_download = source
+        if uncounted := next((file for file in books if _counted_with(file) not in self._counted), None):
+            self._being_counted, is_download = _counted_with(uncounted), uncounted.is_download
             request = host_of(self).plan.request(self._being_counted)
             self._counting.start(
                 partial(_summaries, request if is_download else request._replace(data_dir=None), is_download)
@@ -169,25 +182,22 @@ class BrowserScreen(Screen[None]):
         self._show_selected()
         self._count_more()
 
-    @property
-    def _unsearched(self) -> list[ChatFile]:
-        words = search_spelling(self._filter).split()
-        chats = (chat for chat in self._chats if not chat.is_book and chat not in self._found)
-        return [chat for chat in chats if _words_to_find(chat, words)] if words else []
-
     def _search_more(self) -> None:
-        words = search_spelling(self._filter).split()
+        searcher, words = Searcher(), self._search.words
 
-        def search(chat: ChatFile, progress: Progress) -> Found | None:
-            return search_chat(chat.path, _words_to_find(chat, words), progress)
+        def search(file: ChatFile, progress: Progress) -> Found | None:
+            return searcher.search(file, words, progress)
 
-        if self.is_current and (chats := self._unsearched):
-            self._searching.start(partial(_one_batch, search, sorted(chats, key=lambda chat: -chat.date)))
+        if self.is_current and self._search.waiting:
+            self._searching.start(partial(_one_batch, search, list(self._search.waiting)))
 
     def _take_found(self, found: dict[ChatFile, Found | None]) -> None:
-        self._found.update(found)
-        self._arrange()
+        self._search.take(found)
         self._search_more()
+        if any(found.values()):
+            self._arrange()
+        else:
+            self._show_selected()
 
     def _take_details(self, found: dict[ChatFile, Details]) -> None:
         for chat, details in found.items():
@@ -198,13 +208,7 @@ class BrowserScreen(Screen[None]):
         self._read_more()
 
     def _arrange(self) -> None:
-        words = search_spelling(self._filter).split()
-
-        def matches(chat: ChatFile) -> bool:
-            preview = search_spelling(chat.details.last_line) if chat.details else ""
-            return bool(self._found.get(chat)) or all(word in preview for word in _words_to_find(chat, words))
-
-        chats = list(filter(matches, self._chats)) if words else self._chats
+        chats = list(filter(self._search.matches, self._chats))
         self._shown = len(chats)
         self._list.show(chats, self._list.selected if self._has_moved else None)
         self._show_selected()
@@ -213,14 +217,15 @@ class BrowserScreen(Screen[None]):
         self._header.redraw()
         chat = self._list.selected
         if chat is None:
-            self._detail.show([[("Searching the chats…" if self._unsearched else "Nothing matches.", "dim")]])
+            self._detail.show([[("Searching…" if self._search.waiting else "Nothing matches.", "dim")]])
             return
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:
-            size = count(details.messages, *(("entry", "entries") if chat.is_book else ("message",)))
+            units = ("entry", "entries") if chat.is_book else ("message",)
+            size = count(details.messages, *units)
             facts = [date_text(chat.date), size]
-            if found := self._found.get(chat):
-                facts.append(f"said in {count(found.messages, 'message')}")
+            if found := self._search.found.get(chat):
+                facts.append(f"found in {count(found.times, *units)}")
             if chat.summary:
                 facts += (words for words, _ in summary_pieces(chat.summary))
             if details.has_snapshots:
@@ -230,7 +235,7 @@ class BrowserScreen(Screen[None]):
             page += (
                 [[(details.problem, "bad")]]
                 if details.problem
-                else [[(" · ".join(facts), "dim")], found_line(found) if found else [(details.last_line, "")]]
+                else [[(" · ".join(facts), "dim")], found_line(found) if found else [(last_line_of(chat), "")]]
             )
         self._detail.show(page)
 
@@ -242,43 +247,39 @@ class BrowserScreen(Screen[None]):
             total += f" and {count(books, 'book')}"
         kept = sum(len(pending.tried) for pending in host_of(self).pending.values())
         parts: list[Line] = [
-            [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._filter else total, "bold")],
+            [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._search.text else total, "bold")],
             [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],
             [(f"reading {unread:,} more", "key")] if unread else [],
-            [(f"searching {left:,} more", "key")] if (left := len(self._unsearched)) else [],
+            [(f"searching {left:,} more", "key")] if (left := len(self._search.waiting)) else [],
             [("counting the books' tokens", "dim")] if self._counting.progress else [],
         ]
         top = first_that_fit(parts, width)
         typed: Line = [("Type to find a name, or anything that was said", "dim")]
-        if self._filter:
-            typed = [("Filter: ", "dim"), (clip(self._filter, width - 10), "bold"), (" ", "mark")]
+        if self._search.text:
+            typed = [("Filter: ", "dim"), (clip(self._search.text, width - 10), "bold"), (" ", "mark")]
         return [[*top, (clip(f" · {self._folder.absolute()}", width - width_of(top)), "dim")], typed]
 
     def on_key(self, event: events.Key) -> None:
         typed = event.character if event.is_printable and event.character else ""
         if event.key == "backspace":
-            self._set_filter(self._filter[:-1])
-        elif typed and (self._filter or typed != "?"):
+            self._set_filter(self._search.text[:-1])
+        elif typed and (self._search.text or typed != "?"):
             # A slash begins a search in many programs, and is in no file's name.
-            self._set_filter((self._filter + typed).removeprefix("/"))
+            self._set_filter((self._search.text + typed).removeprefix("/"))
         else:
             return
         event.stop()
         event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
-        self._set_filter(self._filter + event.text.strip())
+        self._set_filter(self._search.text + event.text.strip())
 
     def _set_filter(self, text: str) -> None:
-        # A chat that lacks some words also lacks any that go on from them.
-        lacking = [chat for chat, found in self._found.items() if not found and text.startswith(self._filter)]
-        self._found.clear()
-        self._found.update(dict.fromkeys(lacking))
+        self._search.set_text(text, self._chats)
         self._searching.cancel()
         if self._typing:
             self._typing.stop()
         self._typing = self.set_timer(_TYPING_SECONDS, self._search_more)
-        self._filter = text
         self._has_moved = False
         self._arrange()
 
@@ -297,8 +298,8 @@ class BrowserScreen(Screen[None]):
                 install = install_for(request)
                 self.app.push_screen(VersionsDialog(KeptBook.named(install, chat.path.stem), install))
             else:
-                found = self._found.get(chat)
-                host_of(self).open_file(request, found.turn if found else None)
+                found = self._search.found.get(chat) or Found("", "", "", "", 0)
+                host_of(self).open_file(request, found.turn, found.entry, found.words)
 
     def action_clear(self) -> None:
         self._set_filter("")

@@ -115,7 +115,7 @@ class ChatPanes(WorkScreen):
             self.messages.source = None
         self.warn_of_new(self.live.warnings)
         self.place = self.place.within(story.chat)
-        self.messages.show(story, self.live.inspection, self.place)
+        self.messages.show(story, self.live.chat_display, self.live.inspection, self.place)
         self._list_frame.border_subtitle = self.messages.legend
         self._columns.redraw()
         self._header.redraw()
@@ -187,11 +187,13 @@ class ChatPanes(WorkScreen):
         set_title(self.entry_pane, row.name if row else "")
         if story and story.chat.messages:
             set_title(self.message_pane, message_title(story.chat, self.place))
-            page = message_page(story.chat, self.place, self.search, explanation)
+            page = message_page(self.live.chat_display, self.place, self.search, explanation)
             marks = self.live.inspection.marks if self.live.inspection else {}
             for swipe in range(len(story.chat.messages[self.place.message].swipes)):
                 page[:0] = [[(f"{MARK} {news}", "warn")] for news in marks.get(Turn(self.place.message, swipe), ())]
             self.message_pane.show(page, keep_place=keep_scroll)
+            if self.search and not self.message_pane.top:
+                self.message_pane.reveal_mark()
 
     def _show_step(self) -> None:
         view = self.view

@@ -7,10 +7,10 @@ from typing import ClassVar
 from textual import on
 from textual.binding import BindingType
 
+from lorebook_tui.analysis.display.search import TextHit, search_from, search_spelling, where_in
 from lorebook_tui.analysis.expectations import as_case
 from lorebook_tui.analysis.findings.check import check
 from lorebook_tui.analysis.findings.finding import Finding
-from lorebook_tui.analysis.selection import message_number
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
@@ -22,31 +22,33 @@ from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.dialogs.outgoing.copied import show_case, show_share
-from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt
-from lorebook_tui.ui.dialogs.reader import EntryReader, FollowingReader
+from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt, message_prompt
+from lorebook_tui.ui.dialogs.reader import EntryReader
 from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages import reports
 from lorebook_tui.ui.pages.help_page import CHAT_SYMBOLS
-from lorebook_tui.ui.pages.message_page import message_title
-from lorebook_tui.ui.place import Place, search_from, view_at
+from lorebook_tui.ui.place import Place, view_at
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
 from lorebook_tui.ui.screens.playback import Playback
+from lorebook_tui.ui.screens.story_reader import Leaving, ReaderScreen
 from lorebook_tui.ui.screens.timeline import TimelineScreen
 from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, COMPANION_KEY, RELOAD_KEY, TYPING_KEY
 from lorebook_tui.ui.widgets.row_list import RowList
+from lorebook_tui.ui.widgets.story_text import Bookmark, Spot
 
 
 class InspectorScreen(ChatPanes):
     HELP = (
-        "Pick a message to see its lorebook entries, then Tab to an entry to see why it was in or out. "
+        "o opens the chat to read. Pick a message to see its entries, then Tab to one to see why it was in or out. "
         "If it should have been otherwise, s suggests changes. B opens the entry's book, where T mends all of it."
     )
     SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = CHAT_SYMBOLS
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK_KEY,
         *CHANGE_KEYS,
+        key("o", "read", "Read", "Read the whole chat, from this message", show=True),
         key("tab", "pane(1)", "Pane", "Next pane: messages, entries, entry text, message text", show=True),
         key("full_stop", "step(1)", "Step", "Step on one reply, and see what changed", show=True),
         key("comma", "step(-1)", "Step back", "Step back one reply"),
@@ -76,7 +78,6 @@ class InspectorScreen(ChatPanes):
         key("n", "search_again(1)", "Next match", "Next search match"),
         key("N", "search_again(-1)", "Last match", "Previous search match"),
         key("colon,number_sign", "jump", "Go to", "Go to a message number"),
-        key("o", "read", "Read", "Read the message or entry on a full page"),
         key("W", "watch", "Watch", "Watch the selected entry in the message list"),
         key("left_square_bracket", "change(-1)", "Last change", "To the watched entry's previous change"),
         key("right_square_bracket", "change(1)", "Next change", "To the watched entry's next change"),
@@ -89,6 +90,8 @@ class InspectorScreen(ChatPanes):
     def __init__(self, live: LiveStory, turn: Turn | None, entry: EntryId | None, *, can_go_back: bool) -> None:
         super().__init__(live, turn, entry, can_go_back)
         self._playback = Playback(self)
+        self._bookmark = Bookmark()
+        self._came_from_the_reader = False
 
     def is_offered(self, action: str) -> bool:
         chat = self.live.story.chat if self.live.story else None
@@ -107,6 +110,8 @@ class InspectorScreen(ChatPanes):
             self._playback.close()
         elif self.entries.filter:
             self._set_filter("")
+        elif self._came_from_the_reader:
+            self._open_the_reader()
         elif self.live.progress and (self.live.inspection or not self.can_go_back):
             self.live.cancel()
         elif self.can_go_back:
@@ -149,12 +154,12 @@ class InspectorScreen(ChatPanes):
         )
 
     def _find(self, direction: int, include_here: bool = False) -> None:
-        story = self.live.story
-        if story and self.search:
-            found = search_from(story.chat, self.place, self.search, direction, include_here)
-            if found is None:
+        if self.search:
+            display, start = self.live.chat_display, self.place.message
+            hit = search_from(display, start, self.search, direction, include_start=include_here)
+            if hit is None:
                 raise InputError(f"No message has {quoted(self.search)}.")
-            self.go_to(found)
+            self.go_to(Place(*hit.turn))
 
     def action_search_again(self, direction: int) -> None:
         try:
@@ -163,14 +168,7 @@ class InspectorScreen(ChatPanes):
             self.tell(str(error))
 
     def action_jump(self) -> None:
-        def accept(text: str) -> None:
-            digits = text.strip().removeprefix("#")
-            if not digits.removeprefix("-").isdecimal() or len(digits) > 12:
-                raise InputError(f"{quoted(text)} is not a message number")
-            if story := self.live.story:
-                self.go_to(Place(message_number(story.chat, int(digits))))
-
-        self.app.push_screen(Prompt("Go to message", "Numbers start at 0; -1 is the last reply.", accept))
+        self.app.push_screen(message_prompt(self.live.chat_display.chat, lambda number: self.go_to(Place(number))))
 
     def _set_filter(self, text: str) -> None:
         self.entries.set_filter(text.strip())
@@ -185,21 +183,33 @@ class InspectorScreen(ChatPanes):
         self.entries.focus()
 
     @on(RowList.Chosen, "#entries")
-    def action_read(self) -> None:
-        is_entry = self.entries.selected and self.focused in (self.entries, self.entry_pane)
-
+    def _read_entry(self) -> None:
         def draw() -> tuple[str, list[Line]]:
-            story, row = self.live.story, self.entries.selected
-            if is_entry and row:
-                return row.name, self.entry_pane.page
-            return (
-                (message_title(story.chat, self.place), self.message_pane.page)
-                if story and story.chat.messages
-                else ("", [])
-            )
+            return self.entries.selected.name if self.entries.selected else "", self.entry_pane.page
 
-        if self.live.story and self.live.story.chat.messages:
-            self.app.push_screen((EntryReader if is_entry else FollowingReader)(self.redrawn, draw))
+        if self.entries.selected:
+            self.app.push_screen(EntryReader(self.redrawn, draw))
+
+    def action_read(self) -> None:
+        bookmark, number = self._bookmark, self.place.message
+        bookmark.top, bookmark.current, bookmark.search = Spot(number), number, search_spelling(self.search)
+        bookmark.swipes = {} if self.place.swipe is None else {number: self.place.swipe}
+        reader, display = self._open_the_reader(), self.live.chat_display
+        turn = reader.text.turn_of(number) if display.chat.messages and bookmark.search else None
+        if turn and (where := where_in(display, turn, bookmark.search)) is not None:
+            reader.call_after_refresh(reader.show_hit, TextHit(turn, where))
+
+    def _open_the_reader(self) -> ReaderScreen:
+        def arrive(leaving: Leaving | None) -> None:
+            self._came_from_the_reader = leaving is not None and leaving.comes_back
+            if leaving:
+                self.go_to(Place(*leaving.turn))
+                (self.entries if leaving.comes_back and self.entries.selected else self.messages).focus()
+
+        self._playback.pause()
+        reader = ReaderScreen(self.live, self._bookmark)
+        self.app.push_screen(reader, arrive)
+        return reader
 
     def action_export(self) -> None:
         if self.live.story and self.live.opened and self.view:

@@ -1,9 +1,9 @@
 import time
-from collections.abc import Mapping
 
-from lorebook_tui.loading.chats.search import Found
+from lorebook_tui.analysis.display.folder_search import FolderSearch, Found
+from lorebook_tui.analysis.display.shown import preview_of
 from lorebook_tui.loading.library import BookSummary, ChatFile
-from lorebook_tui.models.text import Line, about, count, last_words
+from lorebook_tui.models.text import Line, about, count, last_words, printable
 from lorebook_tui.ui.look import clip, fit, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -20,7 +20,17 @@ def date_text(moment: float) -> str:
 
 def found_line(found: Found, lead_in: int = 60) -> Line:
     before = last_words(found.before, lead_in)
-    return [(f"#{found.turn.message} ", "key"), (before, ""), (found.words, "mark"), (found.after, "")]
+    return [
+        (f"{found.label} ", "key"),
+        (printable(before), ""),
+        (printable(found.words), "mark"),
+        (printable(found.after), ""),
+    ]
+
+
+def last_line_of(file: ChatFile) -> str:
+    text = file.details.last_line if file.details else ""
+    return text if file.is_book else preview_of(text)
 
 
 def summary_pieces(summary: BookSummary) -> Line:
@@ -37,9 +47,9 @@ def summary_pieces(summary: BookSummary) -> Line:
 class ChatList(RowList, can_focus=False):
     """Chats under their character or group, newest first, and then the books."""
 
-    def __init__(self, found: Mapping[ChatFile, Found | None]) -> None:
+    def __init__(self, search: FolderSearch) -> None:
         super().__init__()
-        self._found = found
+        self._search = search
         self._rows: list[str | ChatFile] = []
 
     @property
@@ -81,7 +91,7 @@ class ChatList(RowList, can_focus=False):
             (f"{length:>13} ", ""),
             ("list " if details and details.has_snapshots else "     ", "pin"),
         ]
-        if found := self._found.get(chat):
+        if found := self._search.found.get(chat):
             # The line matters more than the chat's length.
             return [*line[:2], (" ", ""), *found_line(found, (width - width_of(line[:2])) // 4)]
         if chat.summary:
@@ -89,7 +99,5 @@ class ChatList(RowList, can_focus=False):
             line = [*line[: 3 if width >= _WIDE else 2], (f"{tokens:>25}  ", style), (f"{problems:<13}", alarm)]
         if details and details.parent:
             line.append((clip(f"↳ {details.parent}", (width - width_of(line)) * 2 // 3) + " ", "key"))
-        last = (
-            (details.problem, "bad") if details and details.problem else (details.last_line if details else "", "dim")
-        )
+        last = (details.problem, "bad") if details and details.problem else (last_line_of(chat), "dim")
         return [*line, (clip(last[0], width - width_of(line)), last[1])]

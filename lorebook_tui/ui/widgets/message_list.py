@@ -2,6 +2,7 @@ from bisect import bisect_left
 
 from rich.cells import cell_len
 
+from lorebook_tui.analysis.display.shown import Display
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.cells import Cell
 from lorebook_tui.analysis.views.steps import SILLYTAVERN
@@ -14,8 +15,8 @@ from lorebook_tui.ui.look import BASIS_MARKS, MARK, SCENE_ICON, cell_piece, fit,
 from lorebook_tui.ui.place import Place, source_for
 from lorebook_tui.ui.widgets.row_list import RowList
 
-# A list narrower than this leaves out the speaker.
-_WIDE, _LONGEST_NAME = 44, 8
+# A list narrower than this has less room for the speaker's name.
+_WIDE, _LONGEST_NAME, _LONGEST_NAME_IF_NARROW = 44, 8, 5
 
 
 class MessageList(RowList):
@@ -24,6 +25,7 @@ class MessageList(RowList):
     def __init__(self, id: str) -> None:
         super().__init__(id)
         self._story: Story | None = None
+        self._display: Display | None = None
         self._inspection: Inspection | None = None
         self._scenes: list[int] = []
         self._scene_rows: list[int] = []
@@ -33,8 +35,8 @@ class MessageList(RowList):
         self.marked: Place | None = None
         self._name_width = 0
 
-    def show(self, story: Story, inspection: Inspection | None, place: Place) -> None:
-        self._story, self._inspection = story, inspection
+    def show(self, story: Story, display: Display, inspection: Inspection | None, place: Place) -> None:
+        self._story, self._display, self._inspection = story, display, inspection
         self._scenes = [message.number for message in story.chat.messages if message.scene]
         self._scene_rows = [number + before + 1 for before, number in enumerate(self._scenes)]
         self._name_width = min(
@@ -66,7 +68,7 @@ class MessageList(RowList):
         return Place(row - above - on_scene, None, on_scene)
 
     def draw_row(self, index: int, width: int) -> Line:
-        assert self._story
+        assert self._story and self._display
         place = self.place_at(index)
         message = self._story.chat.messages[place.message]
         digits = len(str(len(self._story.chat.messages) - 1))
@@ -81,8 +83,8 @@ class MessageList(RowList):
         sign = ("⚑", "whatif") if is_marked else (MARK if is_news else " ", "bold warn")
         head: Line = [(f"{message.number:>{digits}}", "dim"), sign]
         speaker_style = "dim" if message.hidden else "key" if message.is_user else "bold"
-        if width >= _WIDE:
-            head.append((fit(message.name, self._name_width) + " ", speaker_style))
+        name_width = self._name_width if width >= _WIDE else min(self._name_width, _LONGEST_NAME_IF_NARROW)
+        head.append((fit(message.name, name_width) + " ", speaker_style))
         if message.hidden:
             head.append(("⊘ ", "dim"))
         kind = f"({message.kind.value}) " if message.kind in (Kind.NARRATOR, Kind.COMMENT, Kind.NOTICE) else ""
@@ -91,7 +93,7 @@ class MessageList(RowList):
             head.append((f"{message.chosen + 1}/{len(message.swipes)} ", "key"))
         # A row with no figures gives their room to its text.
         cells = [*figures, *self._signs(turn)] if (figures := self._lore(turn)) else []
-        preview = fit(kind + message.text[:300].replace("*", "").lstrip(), width - width_of(head) - width_of(cells))
+        preview = fit(kind + self._display.of(turn).preview, width - width_of(head) - width_of(cells))
         return [*head, (preview, "" if speaker_style == "bold" else speaker_style), *cells]
 
     def _signs(self, turn: Turn) -> Line:

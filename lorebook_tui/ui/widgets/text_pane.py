@@ -11,6 +11,7 @@ from lorebook_tui.ui.widgets.scroller import MOVEMENT_KEYS, Scroller
 
 # Wrapping is slow on very long paragraphs, so they are wrapped in pieces of about this many characters.
 _LONGEST_PARAGRAPH = 4000
+_MOST_ROWS_SEARCHED = 5000
 
 
 class TextPane(Scroller, can_focus=True):
@@ -30,6 +31,17 @@ class TextPane(Scroller, can_focus=True):
             self.page = page
             self.top = self.top if keep_place else 0
             self.redraw()
+
+    def reveal_mark(self) -> None:
+        """Scrolls to the first words that a search has marked, if there are any."""
+        if any("mark" in style for line in self.page for _, style in line):
+            for place in range(_MOST_ROWS_SEARCHED):
+                self._wrapped += islice(self._rest, max(place + 1 - len(self._wrapped), 0))
+                if place >= len(self._wrapped) or any(
+                    each.style and each.style.reverse for each in self._wrapped[place]
+                ):
+                    self.scroll_to_row(0 if place < self.rows_in_view else place - self.rows_in_view // 3)
+                    return
 
     def redraw(self) -> None:
         self._wrapped = []
