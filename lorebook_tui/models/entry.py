@@ -1,6 +1,7 @@
 """Lorebooks and their entries."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -102,6 +103,8 @@ class Entry:
     uid: Uid
     id: EntryId
     timer_key: str
+    # Its title, or else its first key. Its book adds the uid where that does not tell it from another.
+    name: str
     # As stored, since SillyTavern's timers hash it.
     fields: dict[str, Any]
     decorators: tuple[str, ...]
@@ -180,12 +183,13 @@ class Entry:
         self.has_sticky = bool(get("sticky")) and to_number(get("sticky")) is not None
         self.has_cooldown = bool(get("cooldown")) and to_number(get("cooldown")) is not None
         self.is_timed = self.has_sticky or self.has_cooldown
+        self.name = self.comment if self.has_a_title else next(filter(str.strip, self.keys), f"UID {uid}")
         self.chance = self.probability if self.uses_probability else 100
         self.extra_sources = tuple([source for switch, source in EXTRA_SOURCES.items() if is_set(get(switch))])
 
     @property
-    def name(self) -> str:
-        return display_name(self.comment, self.keys, self.uid)
+    def has_a_title(self) -> bool:
+        return self.comment.strip() not in ("", UNNAMED)
 
     @property
     def address(self) -> str:
@@ -245,6 +249,13 @@ class Book:
     stand_in: bool = False
     download: Download = Download()
 
+    def __post_init__(self) -> None:
+        untitled = [entry for entry in self.entries if not entry.has_a_title and entry.keys]
+        first_keys = Counter(entry.keys[0] for entry in untitled)
+        for entry in untitled:
+            if first_keys[entry.keys[0]] > 1:
+                entry.name = f"{entry.keys[0]} (UID {entry.uid})"
+
 
 class Shelf:
     """Books as they stood at one time."""
@@ -271,12 +282,6 @@ def entry_id(book: str, uid: Uid) -> EntryId:
 def address(identity: EntryId) -> str:
     """`Book/uid`, as the command line takes it."""
     return f"{identity[0]}/{identity[1]}"
-
-
-def display_name(comment: str, keys: tuple[str, ...], uid: Uid) -> str:
-    if comment.strip() and comment != UNNAMED:
-        return comment
-    return f"{UNNAMED} {keys[0] if keys else uid}"
 
 
 def to_uid(value: Any, fallback: Uid) -> Uid:

@@ -130,6 +130,7 @@ def tune_document(plan: "Plan") -> Document:
         "names": [name._asdict() for name in plan.names],
         "before": {"tokens": effect.old_tokens[plan.book], "cache_breaks": effect.old_breaks[plan.book]},
         "after": {"tokens": effect.new_tokens[plan.book], "cache_breaks": effect.new_breaks[plan.book]},
+        "lead": plan.lead,
         "limits": plan.limits,
     }
 

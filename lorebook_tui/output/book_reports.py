@@ -20,13 +20,22 @@ from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, addres
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.page import Page
-from lorebook_tui.output.wording import cost_phrases, moved_entries, quote_line, step_figures, usage_figures, usage_line
+from lorebook_tui.output.wording import (
+    cost_phrases,
+    guess_line,
+    moved_entries,
+    quote_line,
+    step_figures,
+    usage_figures,
+    usage_line,
+)
 
 if TYPE_CHECKING:
     from lorebook_tui.analysis.advice.plan import Plan
 # Of one kind, this many problems or notes are given in full before the rest are folded.
 _PROBLEMS_IN_FULL, _NOTES_IN_FULL = 3, 1
-_BAR_WIDTH, _MOST_ROWS = 12, 25
+_BAR_WIDTH, _MOST_ROWS, _GUESS_WIDTH = 12, 25, 96
+TICK_MEANS = "A guess or a trade-off is never ticked for you. Take it if it fits."
 
 
 def print_findings(
@@ -63,7 +72,7 @@ def _in_one_paragraph(alike: list[Finding], names: dict[EntryId, str]) -> str:
     first, who = alike[0], list(filter(None, dict.fromkeys(every)))
     if first.is_problem:
         return f"{first.text} Also: {listed(who[1:], 4)}."
-    return f"{listed(who, 4)}. {KINDS[first.code].advice}".strip()
+    return f"{listed(who, 4)}. {first.cure or KINDS[first.code].advice}".strip()
 
 
 def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
@@ -170,11 +179,12 @@ def print_advice(advice: Advice) -> None:
 
 
 def print_plan(plan: "Plan") -> None:
-    page, effect = Page(), (plan.effect or Effect()).of_book(plan.book)
-    ticked = sum(step.is_recommended for step in plan.steps)
+    page, effect, ticked, sections = Page(), plan.promise, len(plan.ticked), plan.sections
+    if plan.lead:
+        page.paragraph(plan.lead)
     outcome = f" In {count(effect.chats, 'chat')}: {effect.headline()}." if ticked and effect.replies else ""
     page.paragraph(f"{count(ticked, 'step') if ticked else 'No step'} recommended.{outcome}", style="bold")
-    for step in plan.steps:
+    for step in sections.in_full:
         page.line(
             ("[x] " if step.is_recommended else "[ ] ", "good"),
             (step.title, "bold"),
@@ -185,16 +195,19 @@ def print_plan(plan: "Plan") -> None:
             page.line(*quote_line(quote, "      "))
         if not step.is_recommended and len(assignments_of(step.changes, plan.story)) <= 8:
             page.line((f"    {as_flags(step.changes, plan.story)}", "dim"))
+    for heading, guesses in sections.guesses.items():
+        page.line((heading, "bold"))
+        for step in guesses:
+            page.line(("[ ] ", "good"), *guess_line(step, plan.story, _GUESS_WIDTH))
+    if sections.idle:
+        page.paragraph(f"{count(len(sections.idle), 'more guess', 'more guesses')} would change nothing in the chats.")
     if plan.names:
         page.paragraph(f"Names with no key: {listed((f'{name} ({times:,})' for name, times in plan.names), 15)}.")
     for limit in plan.limits:
         page.paragraph(limit, style="dim")
     if plan.steps:
         script = "--script gives the [x] steps as a script. " if ticked else ""
-        page.paragraph(
-            f"{script}[x] is safe, and [ ] is a guess or a trade-off. To choose steps, open the book and press T.",
-            style="dim",
-        )
+        page.paragraph(f"{script}{TICK_MEANS} To choose steps, open the book and press T.", style="dim")
     page.flush()
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.explain.explanation import UNCERTAIN, Explanation
 from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.chat import Turn
@@ -54,7 +53,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
 
 
 def share_plan(story: Story, plan: "Plan") -> str:
-    effect = (plan.effect or Effect()).of_book(plan.book)
+    effect = plan.promise
     lines = [
         f"Plan for a book of {count(len(story.books[plan.book].entries), 'entry', 'entries')}, over "
         f"{count(effect.replies, 'reply', 'replies')}",
@@ -62,7 +61,7 @@ def share_plan(story: Story, plan: "Plan") -> str:
         f"Ticked together: {effect.headline()}",
     ]
     steps = (
-        f"[{'x' if step.is_recommended else ' '}] {step.title} ({step_figures(step, plan.book) or step.kind})"
+        f"[{'x' if plan.is_ticked(step) else ' '}] {step.title} ({step_figures(step, plan.book) or step.kind})"
         for step in plan.steps
     )
     return _block([*lines, *steps], story, plan.personas)

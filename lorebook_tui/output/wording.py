@@ -3,6 +3,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
+from rich.text import Text
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
@@ -10,17 +11,18 @@ from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, IN
 from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import OutlineRow, Shown
+from lorebook_tui.analysis.what_if.key_changes import without_bounds
 from lorebook_tui.models.entry import ENTRY_FIELDS, FIELD_OF, Entry, Position, position_label
 from lorebook_tui.models.setup import Setup
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import Line, about, count, listed, one_line, printable, quoted
+from lorebook_tui.models.text import Line, about, count, last_words, listed, one_line, printable, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.basis import ESTIMATED, REPLAYED
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import ABSENT, DIFFER, MATCH, TimerCheck
 
 if TYPE_CHECKING:
-    from lorebook_tui.analysis.advice.steps import Step
+    from lorebook_tui.analysis.advice.step import Step
     from lorebook_tui.analysis.naming.chat_text import Quote
 
 _SHOWN_ELSEWHERE = (
@@ -118,18 +120,42 @@ def step_figures(step: "Step", book: str) -> str:
     (gained, lost), effect = step.moved, step.once_cured or step.effect
     if effect is None or not effect.replies:
         return ""
-    figures = [count(times, word) for times, word in ((gained, "more send"), (lost, "fewer send")) if times]
+    moves = ((gained, "more"), (lost, "fewer"))
+    figures = [f"{count(times, f'{word} entry', f'{word} entries')} sent" for times, word in moves if times]
     effect = effect.of_book(book)
     old, new = effect.old_tokens.total(), effect.new_tokens.total()
     if old and abs(new - old) > 0.0005 * old:
         figures.append(f"tokens {(new - old) / old:+.1%}")
-    words = ", ".join(figures) or effect.cache_figure or "no change in these chats"
+    of_the_cache = "no saving yet" if step.saves_nothing_yet else effect.cache_figure
+    words = ", ".join(figures) or of_the_cache or "no change in these chats"
     return f"{words}, once the flood is cured" if step.once_cured else words
 
 
 def quote_line(quote: "Quote", indent: str) -> Line:
     before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
     return [(f"{indent}> {before}", "dim"), (f"«{marked}»", "bold"), (after, "dim")]
+
+
+def guess_line(step: "Step", story: Story, width: int) -> Line:
+    """A guess in one line: the word that would or would no longer fire an entry, the entry, and one quote."""
+    first = step.changes[0]
+    keys = set(first.parsed) ^ set(first.base or ()) if first.name == "key" else ()
+    word = step.quotes[0].marked if step.quotes else ", ".join(sorted(without_bounds(key) or key for key in keys))
+    what = f"{'+' if step.kind == 'missed_form' else '-'} {word}" if word else first.field.label
+    entry = story.entries.get(step.entry) if step.entry else None
+    columns = ((what, width // 6 + 3, "bold"), (entry.name if entry else "", width // 4 + 3, "key"))
+    line: Line = []
+    for text, column, style in columns:
+        cell = Text(one_line(text))
+        cell.truncate(column - 1, overflow="ellipsis", pad=True)
+        line.append((cell.plain + " ", style))
+    for quote in step.quotes[:1]:
+        before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
+        room = max(width - sum(cell_len(text) for text, _ in line) - len(f"…«{marked}»…"), 2)
+        before = last_words(before, max(room // 2, room - len(after)))
+        after = after if len(before + after) <= room else after[: max(room - len(before), 0)] + "…"
+        line += [(before, "dim"), (f"«{marked}»", ""), (after, "dim")]
+    return line
 
 
 def unusual_fields(entry: Entry) -> list[str]:

@@ -161,9 +161,12 @@ class ScanContext:
             text = expanded.part.segment.text
             if expanded.part.possible:
                 text = replace(self.macros, is_guessing=True).expand(item.content).text
-            depth = entry.depth if entry.position == Position.AT_DEPTH else None
-            expanded.sent = run_scripts([s for s in self.scripts if s.applies(Placement.LORE, depth)], text)[0]
+            expanded.sent = run_scripts(self.scripts_for(entry), text)[0]
         return expanded.sent
+
+    def scripts_for(self, entry: Entry) -> list[Script]:
+        depth = entry.depth if entry.position == Position.AT_DEPTH else None
+        return [script for script in self.scripts if script.applies(Placement.LORE, depth)]
 
     def destination(self, entry: Entry) -> Destination:
         """Where in the prompt an entry goes when it is active. Only an outline tells whether it arrives."""

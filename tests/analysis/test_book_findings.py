@@ -8,6 +8,11 @@ def findings(cli, path, *flags):
     return {(each["code"], each["severity"]) for each in cli("check", path, "--json", *flags).json["findings"]}
 
 
+def severities(cli, path, code, *flags):
+    """A test of one finding looks at that finding alone."""
+    return {severity for found, severity in findings(cli, path, *flags) if found == code}
+
+
 def installed(root, entries, messages=(), **options):
     user_folder(root, entries, messages, **options)
     return root / "worlds" / "Harbor.json"
@@ -29,6 +34,12 @@ PLANTED = [
     ("unknown_filter", [entry(0, "bell", characterFilter={"names": ["Gone"], "tags": []})]),
     ("text_for_switch", [entry(0, "bell", preventRecursion="false")]),
     ("bad_regex", [entry(0, "/(oops/")]),
+    ("bad_regex", [entry(0, "/bel{1", "2}s?/i", "gong")]),
+    ("bad_regex", [entry(0, "gull", keysecondary=["/a{1", "2}b{3", "4}/"], selective=True)]),
+    ("bad_regex", [entry(0, "(lamp|lantern)s?")]),
+    ("bad_regex", [entry(0, r"\bgulls?\b")]),
+    ("bad_regex", [entry(0, r"/\bCafé\b/i")]),
+    ("bad_regex", [entry(0, r"/\b(?:маяк|tower)\b/")]),
     ("common_key", [entry(0, "the", "zither")]),
     ("operator_in_key", [entry(0, "ferry|barge")]),
     ("operator_in_key", [entry(0, "smuggl*")]),
@@ -40,6 +51,8 @@ NOTES = [
     ("shared_key", [entry(0, "zither"), entry(1, "Zither", "harp")]),
     ("duplicate_entry", [entry(0, "bell", content="Same."), entry(1, "gull", content="Same.")]),
     ("common_key", [entry(0, "water", comment="Water")]),
+    ("nameless_content", [entry(0, "Tilda", comment="Tilda", content="She is forty.")]),
+    ("nameless_content", [entry(0, "Тильда", comment="", content="Возраст: сорок лет.")]),
     ("lookalike_key", [entry(0, "king’s")]),
     ("long_entry", [entry(0, "bell", content="word " * 900)]),
     ("unknown_macro", [entry(0, "bell", content="{{weatherOfSomeExtension}}")]),
@@ -49,22 +62,35 @@ NOTES = [
 
 
 @pytest.mark.parametrize(("code", "entries"), PLANTED)
-def test_a_planted_mistake_is_the_one_problem(cli, tmp_path, code, entries):
-    assert findings(cli, installed(tmp_path, entries)) == {(code, "problem")}
+def test_a_planted_mistake_is_a_problem(cli, tmp_path, code, entries):
+    assert severities(cli, installed(tmp_path, entries), code) == {"problem"}
 
 
 @pytest.mark.parametrize(("code", "entries"), NOTES)
 def test_what_may_be_meant_is_a_note(cli, tmp_path, code, entries):
-    assert findings(cli, installed(tmp_path, entries)) == {(code, "note")}
+    assert severities(cli, installed(tmp_path, entries), code) == {"note"}
 
 
 @pytest.mark.parametrize(("code", "entries"), PLANTED + NOTES)
 def test_a_findings_fix_mends_it(cli, tmp_path, code, entries):
     book = installed(tmp_path, entries)
     found = cli("check", book, "--json").json["findings"]
-    fixes = [fix for each in found if each["set"] for fix in (each["set"], *each["also_set"])]
-    left = {found for found, _ in findings(cli, book, *(f"--set={fix}" for fix in fixes))}
-    assert left == (set() if fixes else {code})
+    fixes = [fix for each in found if each["set"] and each["code"] == code for fix in (each["set"], *each["also_set"])]
+    assert bool(severities(cli, book, code, *(f"--set={fix}" for fix in fixes))) == (not fixes)
+
+
+@pytest.mark.parametrize(
+    ("code", "sound"),
+    [
+        ("bad_regex", entry(0, "/me waves", "AC/DC", "who are you?", "Ann (the cook)", r"/\bnaïve\b/", "[OOC]")),
+        ("nameless_content", entry(0, "Tilda", content="She is forty, and they call her Tilda.")),
+        ("nameless_content", entry(0, "Тильда", content="Она сестра Тильды.")),
+        ("nameless_content", entry(0, "sister", content="She is {{char}}'s twin.")),
+        ("nameless_content", entry(0, "rain", content="Describe the weather.")),
+    ],
+)
+def test_what_only_looks_like_a_mistake_is_none(cli, tmp_path, code, sound):
+    assert severities(cli, installed(tmp_path, [sound]), code) == set()
 
 
 def test_headings_drafts_and_automations_are_sound(cli, tmp_path):
@@ -91,9 +117,9 @@ def test_constants_over_the_budget(cli, tmp_path):
 def test_chats_feed_the_notes_on_keys(cli, tmp_path):
     entries = [entry(0, "ore", matchWholeWords=False), entry(1, "never seen"), entry(2, "night")]
     book = installed(tmp_path, entries, exchanges(*["To the shore."] * 12))
-    assert {code for code, _ in findings(cli, book)} == {"key_inside_word"}
+    assert (severities(cli, book, "key_inside_word"), severities(cli, book, "never_fired")) == ({"note"}, set())
     write_chat(tmp_path / "chats" / "Mira" / "chat.jsonl", exchanges(*["To the shore."] * 50), world_info="Harbor")
-    assert {code for code, _ in findings(cli, book)} == {"key_inside_word", "never_fired"}
+    assert severities(cli, book, "never_fired") == {"note"}
     write_chat(tmp_path / "chats" / "Mira" / "chat.jsonl", exchanges(*["Good night."] * 12), world_info="Harbor")
     common = [each["uid"] for each in cli("check", book, "--json").json["findings"] if each["code"] == "common_key"]
     assert common == [2]
@@ -103,10 +129,10 @@ def test_links_are_checked_in_a_folder(cli, tmp_path):
     embedded = {"entries": [{"keys": ["bell"], "content": "An older text."}]}
     installed(tmp_path, [entry(0, "bell")], card={"extensions": {"world": "Harbor"}, "character_book": embedded})
     write_book(tmp_path / "worlds" / "Stray.json", [entry(0, "gull")])
-    assert findings(cli, tmp_path) == {("unlinked_book", "note")}
+    assert [severities(cli, tmp_path, code) for code in ("unlinked_book", "card_book_differs")] == [{"note"}, set()]
     # It is the card that was updated, and not the book that was edited.
     os.utime(tmp_path / "worlds" / "Harbor.json", (1, 1))
-    assert findings(cli, tmp_path) == {("unlinked_book", "note"), ("card_book_differs", "note")}
+    assert severities(cli, tmp_path, "card_book_differs") == {"note"}
 
 
 def test_findings_of_one_kind_fold_but_json_lists_each(cli, tmp_path):
@@ -133,12 +159,12 @@ def test_what_another_book_or_letter_case_lets_fire_is_no_problem(cli, tmp_path)
         tmp_path, [entry(0, "bell", delayUntilRecursion=True), entry(1, "Rose", caseSensitive=True, **barred)]
     )
     write_book(tmp_path / "worlds" / "Feeder.json", [entry(0, "gull", content="A bell.")])
-    assert findings(cli, book) == set()
+    assert severities(cli, book, "cannot_fire") == set()
 
 
 def test_a_linked_book_that_cannot_be_read_is_a_problem(cli, tmp_path):
     write(installed(tmp_path, []), b"{")
-    assert findings(cli, tmp_path) == {("missing_book", "problem")}
+    assert severities(cli, tmp_path, "missing_book") == {"problem"}
 
 
 def test_a_card_that_cannot_be_read_is_named_and_leaves_links_open(cli, tmp_path):

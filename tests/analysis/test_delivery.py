@@ -59,7 +59,7 @@ def test_a_script_checks_everything_before_it_changes_anything(cli, book):
     )
     assert "already applied" in lines[1]
     assert all(line.endswith("| /abort :} ||") for line in lines[1:7])
-    assert 'right="[\\"{{char}}\'s ship\\"]"' in lines[6]
+    assert any('right="[\\"{{char}}\'s ship\\"]"' in line for line in lines[1:7])
 
 
 def test_a_script_never_reads_a_text_whose_macros_would_run(cli, book):

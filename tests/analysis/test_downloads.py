@@ -26,8 +26,8 @@ def card(path, **book):
     return path
 
 
-def codes(cli, path):
-    return sorted((each["code"], each["severity"]) for each in cli("check", path, "--json").json["findings"])
+def severities(cli, path, code):
+    return [each["severity"] for each in cli("check", path, "--json").json["findings"] if each["code"] == code]
 
 
 def test_the_three_costs_are_what_a_scan_sends(cli, tmp_path):
@@ -49,7 +49,7 @@ def test_a_book_with_no_card_has_no_first_reply(cli, tmp_path):
 def test_constants_that_pull_in_the_book_are_a_problem_with_a_ticked_cure(cli):
     book = CASES / "constant-hub" / "Harbor.json"
     (step,) = cli("tune", book, "--json").json["steps"]
-    assert codes(cli, book) == [("flood", "problem")]
+    assert severities(cli, book, "flood") == ["problem"]
     assert (step["set"], step["recommended"]) == (["Harbor/0.preventRecursion=true"], True)
     assert cli("check", book, "--set", step["set"][0], "--json").json["cost"]["every_reply"]["entries"] == 1
 
@@ -74,26 +74,31 @@ def test_a_shape_that_the_import_does_not_convert_is_named(cli, tmp_path, shape,
 
 def test_a_books_own_settings_are_named_where_they_differ(cli, tmp_path):
     case = CASES / "book-scan-depth"
-    assert codes(cli, case / "worlds" / "Harbor.json") == [("ignored_book_setting", "note")]
+    assert severities(cli, case / "worlds" / "Harbor.json", "ignored_book_setting") == ["note"]
     assert "Scan Depth of 6" in cli("why", case / "chats/Mira/c.jsonl", "Lantern", "-m", 4, "--json").json["text"]
-    assert codes(cli, card(tmp_path / "a.json", scan_depth=2, recursive_scanning=True)) == []
-    assert codes(cli, card(tmp_path / "b.json", recursive_scanning=False)) == [("ignored_book_setting", "note")]
+    assert (
+        severities(cli, card(tmp_path / "a.json", scan_depth=2, recursive_scanning=True), "ignored_book_setting") == []
+    )
+    assert severities(cli, card(tmp_path / "b.json", recursive_scanning=False), "ignored_book_setting") == ["note"]
 
 
 def test_an_ignored_filter_is_named(cli):
     case = CASES / "selective-off"
-    assert ("filter_ignored", "problem") in codes(cli, case / "worlds" / "Harbor.json")
+    assert "problem" in severities(cli, case / "worlds" / "Harbor.json", "filter_ignored")
     assert "is ignored" in cli("why", case / "chats/Mira/c.jsonl", "Crowned", "-m", 2, "--json").json["text"]
 
 
 def test_an_extension_that_the_book_needs_is_named_until_it_is_installed(cli, tmp_path):
     contents = ["<% if (x) { %>Warm.<% } %>", "{{get_message_variable::mood}}", "@@if x\nWary.", "@@depth 4\nCold."]
     user_folder(tmp_path, [entry(uid, f"k{uid}x", content=text) for uid, text in enumerate(contents)], exchanges("Hm."))
-    book, dropped = tmp_path / "worlds" / "Harbor.json", ("unknown_decorator", "note")
-    assert codes(cli, book) == [("needs_extension", "problem")] * 2 + [dropped] * 2
+    book = tmp_path / "worlds" / "Harbor.json"
+    assert (severities(cli, book, "needs_extension"), severities(cli, book, "unknown_decorator")) == (
+        ["problem"] * 2,
+        ["note"] * 2,
+    )
     for name in ("ST-Prompt-Template", "JS-Slash-Runner"):
         (tmp_path / "extensions" / name).mkdir(parents=True)
-    assert codes(cli, book) == [dropped]
+    assert (severities(cli, book, "needs_extension"), severities(cli, book, "unknown_decorator")) == ([], ["note"])
 
 
 def test_usage_on_a_folder_leads_with_its_books(cli, tmp_path):

@@ -13,9 +13,9 @@ def plan_of(cli, root, entries, told):
     return cli("tune", root / "worlds" / "Harbor.json", "--json").json
 
 
-def fires(cli, root, plan, text):
-    """The uids that a message brings in, once the ticked steps are taken."""
-    changes = [f"--set={each}" for step in plan["steps"] if step["recommended"] for each in step["set"]]
+def fires(cli, root, plan, text, guesses=False):
+    """The uids that a message brings in, once the ticked steps are taken, and the guesses if so asked."""
+    changes = [f"--set={each}" for step in plan["steps"] if step["recommended"] or guesses for each in step["set"]]
     found = cli("scan", root / "worlds" / "Harbor.json", text, "--json", *changes).json
     return [each["uid"] for each in found["generations"][0]["active"]]
 
@@ -61,7 +61,8 @@ def fires(cli, root, plan, text):
 )
 def test_a_names_forms_hit_and_longer_words_do_not(cli, tmp_path, key, content, told, hits, misses):
     plan = plan_of(cli, tmp_path, [entry(0, key, content=content, comment="")], told)
-    assert [fires(cli, tmp_path, plan, text) for text in (*hits, *misses)] == [[0]] * len(hits) + [[]] * len(misses)
+    fired = [fires(cli, tmp_path, plan, text, guesses=True) for text in (*hits, *misses)]
+    assert fired == [[0]] * len(hits) + [[]] * len(misses)
 
 
 def test_a_short_key_lists_the_longer_words_and_excludes_other_entries_names(cli, tmp_path):

@@ -10,7 +10,7 @@ from builders import entry
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.advice.checklist import Checklist
 from lorebook_tui.analysis.advice.plan import Plan
-from lorebook_tui.analysis.advice.steps import Step
+from lorebook_tui.analysis.advice.step import Step
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.analysis.what_if.pending import PendingChanges
 from lorebook_tui.loading.books.lorebooks import book_in
@@ -159,7 +159,7 @@ def test_ticks_outlive_figures_and_no_stale_result_is_shown(seed):
         if action == "tick" and plan.steps:
             step = rng.choice(plan.steps)
             checklist.switch(step)
-            ticks[tavern.born[step.entry[1]]] = not step.is_recommended
+            ticks[tavern.born[step.entry[1]]] = not plan.is_ticked(step)
             changes = checklist.plan.changes
             jobs.append(partial(checklist.take_totals, plan.story, changes, effect_of(changes, plan.story)))
         elif action == "job ends" and jobs:
@@ -172,7 +172,7 @@ def test_ticks_outlive_figures_and_no_stale_result_is_shown(seed):
             assert bool(checklist.see(tavern.read())) == (left != shown)
             shown[:] = left
         plan = checklist.plan
-        assert [(tavern.born[step.entry[1]], step.is_recommended) for step in plan.steps] == [
+        assert [(tavern.born[step.entry[1]], plan.is_ticked(step)) for step in plan.steps] == [
             (birth, ticks.get(birth, birth % 2 == 0)) for birth in shown
         ]
         assert plan.effect is None or plan.effect.names == {"changes": frozenset(plan.changes), "story": plan.story}

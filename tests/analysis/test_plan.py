@@ -9,7 +9,8 @@ import pytest
 from builders import DEMO, DEMO_BOOK, entry, exchanges, recording, reply, story_of, user, user_folder, write, write_book
 
 from lorebook_tui.analysis.across.effect import Effect
-from lorebook_tui.analysis.advice.steps import STEP_KINDS, Step
+from lorebook_tui.analysis.advice.step import Step
+from lorebook_tui.analysis.advice.steps import STEP_KINDS
 from lorebook_tui.analysis.naming.chat_text import ChatText
 
 ROSE_TOLD = ["We ask Rose for tea.", "The tide rose.", "The sun rose.", "We sit with Rose.", "The wind rose."]
@@ -38,28 +39,14 @@ ROSE = [entry(0, "Rose", content="Rose keeps the inn."), entry(1, "inn")]
 @pytest.mark.parametrize(
     ("entries", "told", "changes"),
     [
-        (ROSE, ROSE_TOLD, ["Harbor/0.caseSensitive=true"]),
         (
             [entry(0, "ore", matchWholeWords=False)],
             ["The shore.", "No more."],
             ["Harbor/0.matchWholeWords=true", "Harbor/0.key+=ores"],
         ),
         ([entry(0, "harpoon")], ["Two harpoons lie there."], ["Harbor/0.key+=harpoons"]),
-        ([entry(0, "Tobias Quill")], ["We find Quill.", "So says Quill."], ["Harbor/0.key+=Quill"]),
-        (
-            [entry(0, "Tobias", content="The crew calls him Inky.")],
-            ["We wake Inky."],
-            ["Harbor/0.key+=Inky"],
-        ),
         ([entry(0, "bell，gull")], ["A bell."], ["Harbor/0.key+=bell,gull", "Harbor/0.key-=bell，gull"]),
-        ([entry(0, "margit nightlord")], ["So says Margit."], ["Harbor/0.key+=Margit"]),
-        (
-            [entry(0, "Percival", content="Percy is the last heir.")],
-            ["We wake Percy.", "Ask Percy."],
-            ["Harbor/0.key+=Percy"],
-        ),
         ([entry(0, "Mélisande")], ["We wake Melisande."], ["Harbor/0.key+=Melisande"]),
-        ([entry(0, "Vex'ahlia")], ["We wake Vex.", "So says Vex."], ["Harbor/0.key+=Vex"]),
         ([entry(0, "the", "zither")], ["In the end."], ["Harbor/0.key-=the"]),
         # An everyday word seen once, a name that is one key, a pronoun, and a word that is in another name.
         ([entry(0, "night maiden", "guide")], ["The wind guides you."], []),
@@ -79,11 +66,76 @@ def test_only_what_must_have_been_meant_is_recommended(cli, tmp_path, entries, t
     assert recommended(cli("tune", played(tmp_path, entries, told), "--json").json) == changes
 
 
+@pytest.mark.parametrize(
+    ("entries", "told", "changes"),
+    [
+        (ROSE, ROSE_TOLD, ["Harbor/0.caseSensitive=true"]),
+        ([entry(0, "Tobias Quill")], ["We find Quill.", "So says Quill."], ["Harbor/0.key+=Quill"]),
+        (
+            [entry(0, "Tobias", content="The crew calls him Inky.")],
+            ["We wake Inky."],
+            ["Harbor/0.key+=Inky"],
+        ),
+        ([entry(0, "margit nightlord")], ["So says Margit."], ["Harbor/0.key+=Margit"]),
+        (
+            [entry(0, "Percival", content="Percy is the last heir.")],
+            ["We wake Percy.", "Ask Percy."],
+            ["Harbor/0.key+=Percy"],
+        ),
+        ([entry(0, "Vex'ahlia")], ["We wake Vex.", "So says Vex."], ["Harbor/0.key+=Vex"]),
+    ],
+)
+def test_a_guess_is_offered_and_never_ticked(cli, tmp_path, entries, told, changes):
+    plan = cli("tune", played(tmp_path, entries, told), "--json").json
+    assert (recommended(plan), plan["steps"][0]["set"]) == ([], changes)
+
+
+def test_removing_an_instance_of_the_topic_comes_after_likelier_guesses(cli, tmp_path):
+    entries = [
+        entry(
+            0,
+            "Zorvale brew",
+            "sake",
+            comment="Drinks",
+            content="The inns of the north and of the coast all pour a fine, dry sake.",
+        ),
+        entry(1, "Tobrin", "scar", comment="Tobrin"),
+    ]
+    book = played(tmp_path, entries, ["We pour the sake.", "More sake.", "And sake.", "An old scar."])
+    assert [step["uid"] for step in cli("tune", book, "--json").json["steps"] if step["uid"] is not None] == [1, 0]
+
+
+def test_a_flood_that_the_budget_hides_is_the_one_problem_and_no_more_budget_is_offered(cli, tmp_path):
+    names = " ".join(f"k{uid}x" for uid in range(1, 13))
+    rules = entry(0, constant=True, order=200, comment="Rules", content=f"{names} {'Obey. ' * 1500}")
+    entries = [rules, *(entry(uid, f"k{uid}x", content="A long tale. " * 100) for uid in range(1, 13))]
+    book = played(tmp_path, entries, ["A bell."] * 3, scan={"budget": 50})
+    found = cli("check", book, "--json").json["findings"]
+    (flood,) = (each for each in found if each["severity"] == "problem")
+    assert re.match(r'The constants of "Harbor" take .* The largest: Rules .* budget cuts \d+ entries', flood["text"])
+    assert "budget_cut" in {each["code"] for each in found}
+    steps = cli("tune", book, "--json").json["steps"]
+    assert (steps[0]["kind"], steps[0]["recommended"], "budget" in {step["kind"] for step in steps}) == (
+        "hub",
+        True,
+        False,
+    )
+
+
+def test_a_language_that_the_chats_are_not_in_gets_no_note(cli, tmp_path):
+    book = played(tmp_path, [entry(0, "bell", "ระฆัง", "铃铛")], ["We ring the bell, and that is the end of it."] * 5)
+    assert cli("tune", book, "--json").json["limits"] == []
+
+
 def test_the_figures_are_the_engines_and_the_mended_book_needs_no_more(cli, tmp_path):
-    book = played(tmp_path, [*ROSE, entry(2, "harpoon")], [*ROSE_TOLD, "Two harpoons."])
+    book = played(
+        tmp_path,
+        [entry(0, "ore", matchWholeWords=False), entry(2, "harpoon")],
+        ["The shore.", "No more.", "Two harpoons."],
+    )
     plan = cli("tune", book, "--json").json
     assert [(step["kind"], step["gained"], step["lost"]) for step in plan["steps"] if step["recommended"]] == [
-        ("false_hit", 0, 6),
+        ("false_hit", 0, 2),
         ("missed_form", 1, 0),
     ]
     changes = [f"--set={change}" for change in recommended(plan)]
@@ -97,7 +149,7 @@ def test_findings_suggest_and_the_plan_agree(cli, tmp_path):
     book = played(tmp_path, ROSE, ROSE_TOLD)
     fixes = [each["set"] for each in cli("check", book, "--json").json["findings"] if each["set"]]
     advice = cli("suggest", tmp_path / "chats/Mira/chat.jsonl", "Harbor/0", "-m", 6, "--want", "out", "--json").json
-    assert fixes == advice["suggestions"][0]["set"] == recommended(cli("tune", book, "--json").json)
+    assert fixes == advice["suggestions"][0]["set"] == cli("tune", book, "--json").json["steps"][0]["set"]
 
 
 def test_suggest_offers_a_form_of_the_entrys_own_name_and_no_other_word(cli, tmp_path):

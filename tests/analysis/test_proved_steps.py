@@ -55,7 +55,7 @@ MAGIC = ["Вот бумаги на столе.", "Его бумаги и маг�
         ),
         ([entry(0, "An", "An Lushan", comment="An")], ["It is an egg.", "Take an oar."], ["An"], []),
         ([entry(0, "/dragon(s){1,2}/i, wyrm，drake")], ["A bell."], ["dragons", "wyrm"], []),
-        ([entry(0, "Rose", "Tobin", content="Rose keeps the inn.")], NAMES, ["hi tobin", "Rose"], ["it rose"]),
+        ([entry(0, "Rose", "Tobin", content="Rose keeps the inn.")], NAMES, ["hi tobin", "Rose", "it rose"], []),
         ([entry(0, "Café Noir", comment="Café Noir")], ["We sit in the Café.", "So says the Café."], ["Café Noir"], []),
         (
             [entry(0, "ora", comment="Ora")],
@@ -107,7 +107,7 @@ def test_a_name_stays_its_owners_though_another_entry_opens_with_it(cli, tmp_pat
         entry(0, "zorvan quill", comment="Zorvan Quill"),
         entry(1, "zorvan domain", comment="Shadow Garden", content="ZORVAN QUILL's Domain, a garden."),
     ]
-    assert Played(cli, tmp_path, entries, ["So says Zorvan."]).ticked == ["Harbor/0.key+=Zorvan"]
+    assert Played(cli, tmp_path, entries, ["So says Zorvan."]).offered == ["Harbor/0.key+=Zorvan"]
 
 
 def test_chinese_is_offered_no_everyday_word(cli, tmp_path):
@@ -152,7 +152,7 @@ def test_a_key_step_says_what_it_does_once_the_flood_is_cured(cli, tmp_path):
     cure, step = played.steps
     assert (cure["kind"], cure["recommended"]) == ("hub", True)
     assert (step["gained"], step["once_cured"]["gained"]) == (0, 3)
-    assert "3 more sends" in cli("tune", played.book).out.partition("once the flood is cured")[0]
+    assert "3 more entries sent" in cli("tune", played.book).out.partition("once the flood is cured")[0]
 
 
 def test_a_few_hubs_are_the_cure_if_they_save_nearly_as_much(cli, tmp_path):
@@ -212,13 +212,13 @@ def test_after_the_ticks_every_entry_fires_on_its_title_and_its_keys_forms(cli, 
     assert [pair for pair, old, new in zip(own, before, after, strict=True) if pair[0] in old - new] == []
 
 
-@pytest.mark.parametrize(("typed", "is_ticked"), [("i ask rose for tea", False), ("I ask Rose for tea.", True)])
-def test_no_tick_needs_a_capital_that_the_user_never_types(cli, tmp_path, typed, is_ticked):
+@pytest.mark.parametrize(("typed", "warns"), [("i ask rose for tea", True), ("I ask Rose for tea.", False)])
+def test_needing_a_capital_warns_a_user_who_never_types_it(cli, tmp_path, typed, warns):
     messages = [each for text in NAMES for each in (user(typed), reply(text))]
     user_folder(tmp_path, [entry(0, "Rose", content="She keeps the inn.")], [*messages, user("on"), reply()])
     step = cli("tune", tmp_path / "worlds" / "Harbor.json", "--json").json["steps"][0]
     assert step["set"] == ["Harbor/0.caseSensitive=true"]
-    assert (step["recommended"], 'you type "rose"' in step["text"]) == (is_ticked, not is_ticked)
+    assert (step["recommended"], 'you type "rose"' in step["text"]) == (False, warns)
 
 
 @pytest.mark.parametrize("include_names", [True, False])
@@ -238,7 +238,7 @@ def test_forms_that_are_only_said_in_lower_case_are_not_ticked_for_a_name(cli, t
 def test_whole_words_keeps_every_compound_that_the_chats_have(cli, tmp_path):
     told = ["A dragonfly.", "One more dragonfly.", "The dragonlord and a dragonrider."]
     played = Played(cli, tmp_path, [loose(0, "dragon")], told)
-    assert played.fired(["dragonlord", "dragonrider", "dragonfly"], played.ticked) == [{0}, {0}, set()]
+    assert played.fired(["dragonlord", "dragonrider", "dragonfly"], played.offered) == [{0}, {0}, set()]
 
 
 def test_a_key_that_begins_its_title_is_meant_to_hit_longer_words(cli, tmp_path):

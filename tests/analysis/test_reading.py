@@ -22,25 +22,30 @@ def read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("key", "told", "form", "is_sure"),
+    ("key", "told", "form", "guesswork"),
     [
-        ("lantern", ["The lanterns swing."], "lanterns", False),
-        ("lantern", ["The lanterns swing.", "Two lanterns burn."], "lanterns", True),
-        ("Jorrvaskr", ["We reach jorvaskr."], "Jorvaskr", True),
-        ("Jorrvaskr", ["We reach Jorvaskr."], "Jorvaskr", False),
-        ("Iron Cathedral", ["We see the Cathedral."], "Cathedral", True),
-        (
-            "Iron Cathedral",
-            ["We see the Cathedral.", "A cathedral.", "Any cathedral."],
-            r"/(?<!\p{L})Cathedral(?!\p{L})/u",
-            False,
-        ),
-        ("김민준", ["민준이 왔다."], r"/(?<!\p{L})민준/u", False),
+        ("lantern", "The lanterns swing.", "lanterns", "NONE"),
+        ("Mélisande", "We wake Melisande.", "Melisande", "NONE"),
+        ("sun-stone", "We lift the sun stone.", "sun stone", "NONE"),
+        ("d-rank", "We drank it.", "drank", "FAINT"),
+        ("guide", "The wind guides you.", "guides", "FAINT"),
+        ("barrels", "We lift the barrel.", "barrel", "OF_A_WORD"),
+        ("Jorrvaskr", "We reach jorvaskr.", "Jorvaskr", "OF_A_NAME"),
+        ("Japan Crisis Arc", "We fly to Japan.", "Japan", "OF_A_NAME"),
+        ("grey armour", "She wears grey armor.", "grey armor", "OF_A_NAME"),
+        ("theater", "We go to the theatre.", "theatre", "OF_A_NAME"),
+        ("The Iron Fleet", "We see an Iron Fleet ship.", "Iron Fleet", "OF_A_NAME"),
+        ("김민준", "민준이 왔다.", r"/(?<!\p{L})민준/u", "OF_A_NAME"),
     ],
 )
-def test_a_form_is_sure_only_with_enough_evidence(read, key, told, form, is_sure):
-    reading, first = read([entry(0, key, comment="")], *told)
-    assert [(each.key, each.is_sure) for each in reading.forms(first)][:1] == [(form, is_sure)]
+def test_the_kind_of_a_form_decides_how_much_of_a_guess_it_is(read, key, told, form, guesswork):
+    reading, first = read([entry(0, key, comment="")], told)
+    assert [(each.key, each.guesswork.name) for each in reading.forms(first)][:1] == [(form, guesswork)]
+
+
+def test_a_plural_that_is_another_entrys_key_is_a_guess(read):
+    reading, first = read([entry(0, "harpoon"), entry(1, "harpoons")], "Two harpoons lie there.")
+    assert [(each.key, each.guesswork.name) for each in reading.forms(first)] == [("harpoons", "OF_A_NAME")]
 
 
 @pytest.mark.parametrize(("false_hits", "hits", "expected"), [(1, 1, False), (2, 20, True), (2, 21, False)])

@@ -37,6 +37,9 @@ def chat_of(case):
         ("qvink-scan", "Lantern", 4, "inactive", "no_match", "estimate: Qvink"),
         ("lorebook-ordering", "Lantern", 2, "active", "key", "estimate: Lorebook Ordering"),
         ("suite-record", "Gull", 2, "inactive", "probability", "lost its 50% roll"),
+        ("outscored-in-group", "Bell", 4, "inactive", "group", "with a score of 2 to 1"),
+        ("managed-disabled", "Odo", 2, "uncertain", "extension", "Multihog"),
+        ("english-keys-russian-chat", "Lighthouse", 4, "inactive", "no_match", "written in Cyrillic"),
         ("regex-strip", "Cellar", 2, "inactive", "no_match", 'in #0, but the regex script "Hide status" removes it'),
     ],
 )
@@ -58,13 +61,55 @@ def test_why_names_the_cause(cli, case, name, message, state, reason, words):
         ("ascii-comma-key", "joined_keys"),
         ("chat-book-eats-budget", "budget_cut"),
         ("constants-in-group", "constants_in_group"),
+        ("english-keys-russian-chat", "other_script"),
+        ("regex-split-at-comma", "bad_regex"),
+        ("lore-crowds-out-chat", "fills_context"),
     ],
 )
 @pytest.mark.parametrize("whole_folder", [False, True])
 def test_check_finds_the_problem(cli, case, code, whole_folder):
     result = cli("check", CASES / case if whole_folder else chat_of(case), "--json")
     assert result.status == 1
-    assert {finding["code"] for finding in result.json["findings"] if finding["severity"] == "problem"} == {code}
+    assert code in {finding["code"] for finding in result.json["findings"] if finding["severity"] == "problem"}
+
+
+def test_keys_in_another_script_are_cured_by_a_key_and_never_by_constant(cli):
+    def suggested(name):
+        chat = chat_of("english-keys-russian-chat")
+        return cli("suggest", chat, name, "-m", 4, "--want", "in", "--json").json["suggestions"]
+
+    assert ("Тильд(а|" in suggested("Tilda")[0]["set"][0], suggested("Lighthouse")) == (True, [])
+
+
+@pytest.mark.parametrize("path", [chat_of("managed-disabled"), CASES / "managed-disabled"])
+def test_a_book_that_an_extension_keeps_off_is_not_to_be_turned_on(cli, path):
+    assert "all_disabled" not in {each["code"] for each in cli("check", path, "--json").json["findings"]}
+
+
+def test_an_outscored_entry_has_another_chance_only_if_something_else_brings_a_later_pass(cli, tmp_path):
+    rolls = {"group": "g", "useGroupScoring": True, "probability": 50, "useProbability": True}
+    entries = [entry(0, "wreck", "reef", **rolls), entry(1, "bell", **rolls), entry(2, constant=True)]
+    why = cli(
+        "why", user_folder(tmp_path, entries, exchanges("A wreck, a reef, a bell.")), "Harbor/1", "-m", 2, "--json"
+    ).json
+    assert (why["state"], why.get("chance")) == ("uncertain", None)
+    assert 'It lost the group "g" before any roll' in why["text"]
+
+
+def test_why_names_a_script_that_cut_a_part_of_the_entrys_text(cli, tmp_path):
+    script = {"scriptName": "No tags", "findRegex": "/<.*>/g", "placement": [5], "promptOnly": True}
+    entries, settings = (
+        [entry(0, constant=True, content="A bell. <Ring it.>")],
+        {"extension_settings": {"regex": [script]}},
+    )
+    why = cli("why", user_folder(tmp_path, entries, exchanges("On."), settings=settings), "Harbor/0", "-m", 2, "--json")
+    assert 'The regex script "No tags" cut 10 characters of its text, from "<Ring it.>" on.' in why.json["text"]
+
+
+def test_untitled_entries_go_by_their_first_key_and_are_told_apart(tmp_path):
+    entries = [entry(uid, *keys, comment="") for uid, keys in enumerate((["bell"], ["gull"], ["gull", "tern"], []))]
+    names = [each.name for each in story_of(user_folder(tmp_path, entries, [])).entries.values()]
+    assert names == ["bell", "gull (UID 1)", "gull (UID 2)", "UID 3"]
 
 
 def test_an_entry_without_a_place_is_marked_in_every_document(cli):

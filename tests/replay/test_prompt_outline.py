@@ -248,9 +248,32 @@ def cache_steps(cli, chat):
     return [step["set"] for step in plan["steps"] if step["kind"] == "cache"], " ".join(plan["limits"])
 
 
-def test_the_cache_step_sets_the_depth_even_of_lore_that_is_at_depth_already(cli, tmp_path):
-    chat = long_chat(tmp_path, [entry(0, "bell"), entry(1, constant=True, position=4, depth=4)], 99_000)
-    assert cache_steps(cli, chat)[0] == [["Harbor/0.position=4", "Harbor/0.depth=1", "Harbor/1.depth=1"]]
+def cache_step_under(cli, folder, entries, connection=(), **settings):
+    long_chat(folder, entries, 99_000)
+    stored = json.loads((folder / "settings.json").read_bytes())
+    stored["oai_settings"] |= dict(connection)
+    write(folder / "settings.json", stored | settings)
+    book = folder / "worlds" / "Harbor.json"
+    (step,) = (each for each in cli("tune", book, "--json").json["steps"] if each["kind"] == "cache")
+    return step, cli("tune", book).out
+
+
+@pytest.mark.parametrize(("source", "also"), [("claude", ["Harbor/1.depth=1"]), ("deepseek", [])])
+def test_only_claudes_cache_is_lost_to_deep_lore(cli, tmp_path, source, also):
+    entries = [entry(0, "bell"), entry(1, constant=True, position=4, depth=4)]
+    step, _ = cache_step_under(cli, tmp_path, entries, {"chat_completion_source": source})
+    assert step["set"] == ["Harbor/0.position=4", "Harbor/0.depth=1", *also]
+    assert ("cachingAtDepth" in step["text"]) == bool(also)
+
+
+def test_the_cache_step_promises_nothing_that_a_prompt_or_a_script_would_spoil(cli, tmp_path):
+    entries, clock = [entry(0, "bell")], {"prompts": [MAIN | {"name": "Main Prompt", "content": "It is {{time}}."}]}
+    assert "cache breaks 13 to 0" in cache_step_under(cli, tmp_path, entries)[1]
+    step, printed = cache_step_under(cli, tmp_path, entries, clock)
+    assert ('{{time}} in "Main Prompt"' in step["text"], "to 0" in printed) == (True, False)
+    script = {"scriptName": "Old", "findRegex": "/word/g", "placement": [1], "promptOnly": True, "minDepth": 4}
+    step, printed = cache_step_under(cli, tmp_path, entries, extension_settings={"regex": [script]})
+    assert ('regex script "Old"' in step["text"], "to 0" in printed) == (True, False)
 
 
 def test_the_cache_step_makes_the_role_user_for_claude_on_openrouter(cli, tmp_path):

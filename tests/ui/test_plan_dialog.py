@@ -18,8 +18,8 @@ async def test_the_totals_follow_the_ticks():
     async with inspector(DEMO_BOOK) as ui:
         await ui.press("T")
         assert "(-38%) · cache breaks 19 to 13" in ui.text
-        await ui.press("end", "space")
-        assert "2 of 3 steps ticked" in ui.text
+        await ui.press("down", "down", "space")
+        assert "2 of 4 steps ticked" in ui.text
         assert "cache breaks 19 to 0" in ui.row("replies change")
         await ui.press("home", "space", "a")
         assert "2 changes → in 3 chats, cache breaks 19 to 0" in ui.lines[2]
@@ -27,7 +27,7 @@ async def test_the_totals_follow_the_ticks():
 
 async def test_a_small_screen_keeps_the_cost_and_the_cache_in_the_totals():
     async with inspector(DEMO_BOOK, (80, 24)) as ui:
-        await ui.press("T", "end", "space")
+        await ui.press("T", "down", "down", "space")
         assert "cache breaks 19 to 0" in ui.row("(-38%)")
         await ui.press("a")
         assert "cache breaks 19 to 0" in ui.lines[2]
@@ -40,6 +40,29 @@ async def test_a_long_plan_names_its_trade_offs_at_the_top(tmp_path):
     async with inspector(tmp_path / "worlds" / "Harbor.json", (80, 24)) as ui:
         await ui.press("T")
         assert "cache breaks 9 to 0" in " ".join(ui.text.replace("┃", "").split()).partition("Further down")[2][:120]
+
+
+@pytest.mark.parametrize("size", SIZES)
+async def test_one_key_ticks_the_guesses_of_a_kind_and_space_takes_one_out(tmp_path, size):
+    names = ["Tobias Quill", "Marla Dunnock", "Ivo Zorvath"]
+    entries = [entry(uid, name, comment=name) for uid, name in enumerate(names)]
+    user_folder(tmp_path, entries, exchanges("We find Quill.", "So says Dunnock.", "Ask Zorvath.", "On."))
+    async with inspector(tmp_path / "worlds" / "Harbor.json", size) as ui:
+        await ui.press("T")
+        assert "[ ] + Dunnock Marla Dunnock So says «Dunnock»." in " ".join(ui.row("+ Dunnock").split())
+        await ui.press("asterisk", "down", "down", "space")
+        assert ("2 of 3 steps ticked" in ui.text, "Take this only if" in " ".join(ui.text.split())) == (True, True)
+        await ui.press("y")
+        assert [word in ui.app.clipboard for word in (',"Quill"', ',"Dunnock"', ',"Zorvath"')] == [True, False, True]
+        assert ("What will change" in ui.text, "/setentryfield" in ui.text) == (True, False)
+
+
+async def test_what_was_unticked_stays_so_after_trying_the_rest(tmp_path):
+    entries = [entry(0, "harpoon"), entry(1, "zither")]
+    user_folder(tmp_path, entries, exchanges("Two harpoons.", "Two zithers."))
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "space", "a", "T")
+        assert "0 of 1 step ticked" in ui.text
 
 
 async def test_a_name_starts_an_entry_or_joins_one(tmp_path):

@@ -101,8 +101,8 @@ async def test_a_new_entry_in_an_empty_book_is_a_step_by_hand(tmp_path):
 
 async def test_the_ticks_outlive_escape_and_quitting_asks_about_them():
     async with inspector(DEMO_BOOK) as ui:
-        await ui.press("T", "end", "space", "escape", "T")
-        assert "2 of 3 steps ticked" in ui.text
+        await ui.press("T", "down", "down", "space", "escape", "T")
+        assert "2 of 4 steps ticked" in ui.text
         await ui.press("escape", "q")
         assert "never went to SillyTavern" in ui.text
 
@@ -228,7 +228,9 @@ async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path)
         await ui.enter("key=+beer")
         await ui.press("ctrl+s")
         write_book(book, [entry(0, "ale", "stout")])
-        await ui.wait_for('["ale","stout","beer"]')
+        await ui.wait_for("Keys: ale, stout, beer")
+        await ui.press("y")
+        assert '["ale","stout","beer"]' in ui.app.clipboard
         write_book(book, [])
         await ui.wait_for("is gone from the book")
 

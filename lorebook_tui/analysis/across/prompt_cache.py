@@ -6,6 +6,10 @@ from itertools import accumulate
 
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.settings import Placement
+from lorebook_tui.models.text import quoted
+from lorebook_tui.replay.context import ScanContext
+from lorebook_tui.replay.prompt.layout import Zone
 from lorebook_tui.replay.prompt.outline import Outline
 
 # In a count of breaks by book, the key for those of any book.
@@ -16,6 +20,10 @@ _MAY_CHANGE = re.compile(
     r"|[.$][\w-]+\s*\}\})|<%",
     re.IGNORECASE,
 )
+# A preset's variables mostly hold fixed text, so in a prompt only these count.
+_CHANGES_AT_EACH_REPLY = re.compile(
+    r"\{\{\s*(random|roll|time|isotime|idle_?duration|timeDiff|last(?:User|Char)?Message(?:Id)?|input)\b", re.IGNORECASE
+)
 # For a rough size of the history, which need not be counted with a tokenizer.
 _CHARACTERS_PER_TOKEN = 4
 
@@ -23,6 +31,20 @@ _CHARACTERS_PER_TOKEN = 4
 @lru_cache(maxsize=4096)
 def may_change_at_any_reply(entry: Entry) -> bool:
     return _MAY_CHANGE.search(entry.content) is not None
+
+
+def other_cache_breakers(context: ScanContext) -> list[str]:
+    """What changes the start of the prompt at each reply, whatever the lore does."""
+    found = []
+    for section in context.layout().sections:
+        if section.zone == Zone.BEFORE_HISTORY and (macro := _CHANGES_AT_EACH_REPLY.search(section.written)):
+            found.append(f"the {{{{{macro[1]}}}}} in {quoted(section.title, 40)}")
+    for script in (each.settings for each in context.scripts):
+        # A message changes as it passes the script's depth.
+        has_a_depth = (script.min_depth or 0) > 0 or script.max_depth is not None
+        if has_a_depth and any(place != Placement.LORE for place in script.placements):
+            found.append(f"the depth of the regex script {quoted(script.name, 40)}")
+    return found
 
 
 def to_blame(previous: Outline, before: list[Entry], outline: Outline, now: list[Entry]) -> list[Entry]:

@@ -57,6 +57,8 @@ class Usage:
     replies_with: Counter[str] = field(default_factory=Counter)
     # Each with a few words of what it scanned.
     behind: list[tuple[Path, Turn, str]] = field(default_factory=list)
+    # For `check`: how entries would have come in where the budget cut them, had it not.
+    unbudgeted: "Usage | None" = None
 
     def of(self, entry: EntryId) -> Counter[Figure]:
         return self.figures.get(entry) or Counter()
@@ -82,7 +84,18 @@ class Usage:
             for book, own in tokens.most_common()
         ]
 
+    def count_reasons(self, replay: Replay) -> None:
+        """Counts only the replies, and how each entry came into them."""
+        self.replies_with.update(dict.fromkeys(replay.story.books, len(replay.generations)))
+        for (entry, reason), times in Counter(
+            pair for each in replay.generations for pair in each.active.items()
+        ).items():
+            self.figures.setdefault(entry.id, Counter())[BY, reason] += times
+
     def merge(self, other: "Usage") -> None:
+        if other.unbudgeted:
+            self.unbudgeted = self.unbudgeted or Usage()
+            self.unbudgeted.merge(other.unbudgeted)
         self.chats += other.chats
         self.replies += other.replies
         self.history_resent += other.history_resent

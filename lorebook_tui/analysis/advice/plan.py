@@ -1,27 +1,29 @@
 """One ranked plan for a book. The steps come from a first reading of its chats, and a second measures them all."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey
-from lorebook_tui.analysis.advice.steps import HUB, STEP_KINDS, PlanInput, Step, why_no_step_keeps_the_cache
+from lorebook_tui.analysis.advice.cache_step import why_no_step_keeps_the_cache
+from lorebook_tui.analysis.advice.step import PlanInput, Step, StepKey
+from lorebook_tui.analysis.advice.steps import HUB, STEP_KINDS
 from lorebook_tui.analysis.findings.check import ChatTally, check_book, lone_book
-from lorebook_tui.analysis.naming.language import Name
+from lorebook_tui.analysis.findings.floods import about_its_constants
+from lorebook_tui.analysis.naming.language import FALSE_HIT, MISSED_FORM, Name
 from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
 
-TICK_MEANS = (
-    "A ticked step is one that the author could hardly have meant otherwise. The others are guesses or trade-offs."
-)
 # Steps that change nothing in the chats rest on the book alone. No more than this many are offered.
 _MOST_UNSEEN = 5
+_GUESSES = {MISSED_FORM: "Guesses: words that may mean an entry", FALSE_HIT: "Guesses: keys that may fire by mistake"}
 
 
 class Plan(NamedTuple):
@@ -32,16 +34,54 @@ class Plan(NamedTuple):
     limits: list[str]
     # The user's names in the chats, to leave out of what is shared.
     personas: set[str]
-    # Of the recommended steps together. None until the plan has been measured.
+    # A sentence on the book's largest cost, if no step is about it.
+    lead: str = ""
+    # Of the ticked steps together. None until the plan has been measured.
     effect: Effect | None = None
+    # The steps that the user has ticked or unticked.
+    choices: Mapping[StepKey, bool] = {}
 
     @property
     def book(self) -> str:
         return self.story.title
 
+    def is_ticked(self, step: Step) -> bool:
+        return self.choices.get(step.key, step.is_recommended)
+
+    @property
+    def ticked(self) -> list[Step]:
+        return list(filter(self.is_ticked, self.steps))
+
     @property
     def changes(self) -> list[Change]:
-        return [change for step in self.steps if step.is_recommended for change in step.changes]
+        return [change for step in self.ticked for change in step.changes]
+
+    @property
+    def promise(self) -> Effect:
+        """What the ticked steps do for this book, without a saving that something else would spoil."""
+        effect = (self.effect or Effect()).of_book(self.book)
+        is_spoiled = any(step.saves_nothing_yet for step in self.steps)
+        return replace(effect, new_breaks=effect.old_breaks) if is_spoiled else effect
+
+    @property
+    def sections(self) -> "Sections":
+        guesses = [step for step in self.steps if step.is_a_guess]
+        groups: dict[str, list[Step]] = {}
+        for step in guesses:
+            if not step.changes_nothing:
+                groups.setdefault(_GUESSES[step.kind], []).append(step)
+        idle = [step for step in guesses if step.changes_nothing]
+        return Sections([step for step in self.steps if not step.is_a_guess], groups, idle)
+
+
+class Sections(NamedTuple):
+    """A plan's steps, as they are shown."""
+
+    in_full: list[Step]
+    # By the heading of their kind.
+    guesses: dict[str, list[Step]]
+    # The guesses that change nothing in the chats.
+    idle: list[Step]
 
 
 def draft_plan(
@@ -61,7 +101,9 @@ def draft_plan(
     if not tally.usage.replies:
         limits.append("It has no chats, so this rests on the book and on word frequencies alone.")
     names = [] if only else subject.reading.names(new_keys)
-    return Plan(story, _ranked(steps), names, limits, subject.reading.sources.text.personas)
+    lead = "" if only else about_its_constants(subject, book)
+    lead = "" if any(lead in step.evidence for step in steps) else lead
+    return Plan(story, _ranked(steps), names, limits, subject.reading.sources.text.personas, lead)
 
 
 def _effects(survey: Survey, progress: Progress, trials: Sequence[Sequence[Change]]) -> list[Effect]:
@@ -100,12 +142,12 @@ def measured(plan: Plan, survey: Survey, progress: Progress) -> Plan:
 
 
 def _ranked(steps: list[Step]) -> list[Step]:
-    """A step for the whole book can lead. The others go by how many sends they change."""
+    """A step for the whole book can lead. The others go by how likely they are, and then by how much they change."""
 
     def rank(step: Step) -> tuple[int, ...]:
         place = STEP_KINDS[step.kind].place if step.entry is None else 1
         is_a_saving = step.tokens <= 0
-        return place, place == 0 and not is_a_saving, not any(step.moved), not step.is_recommended, -sum(step.moved)
+        return place, place == 0 and not is_a_saving, not any(step.moved), step.guesswork, -sum(step.moved)
 
     return sorted(steps, key=rank)
 

@@ -1,32 +1,25 @@
 """The kinds of step that a plan can have. Each is one function here, with its policy in its decorator."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from lorebook_tui.analysis.across.effect import Effect
-from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
-from lorebook_tui.analysis.across.usage import CACHE_BREAKS, PULLS_IN, Usage
+from lorebook_tui.analysis.across.usage import PULLS_IN
+from lorebook_tui.analysis.advice.cache_step import that_spare_the_cache, to_depth
+from lorebook_tui.analysis.advice.step import PlanInput, Step
 from lorebook_tui.analysis.explain.pitfalls import (
-    CACHE_SAFE_DEPTH,
     binding_limit,
     raising_the_budget,
-    to_the_newest_messages,
 )
-from lorebook_tui.analysis.findings.book_input import BookCheckInput
-from lorebook_tui.analysis.findings.check import ChatTally
-from lorebook_tui.analysis.findings.finding import BUDGET_CUT, KINDS, Finding
+from lorebook_tui.analysis.findings.finding import BUDGET_CUT, FLOOD, KINDS, Finding
 from lorebook_tui.analysis.findings.floods import flood_in
-from lorebook_tui.analysis.naming.chat_text import Quote
-from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM
+from lorebook_tui.analysis.naming.language import ENOUGH_REPLIES, FALSE_HIT, MISSED_FORM, Guesswork
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.analysis.what_if.descriptions import describe
-from lorebook_tui.analysis.what_if.key_changes import Exclusion
-from lorebook_tui.models.entry import Book, Entry, EntryId
-from lorebook_tui.models.preset import USER_ROLE
-from lorebook_tui.models.text import count, listed, one_line, quoted
-from lorebook_tui.replay.prompt.layout import Zone
+from lorebook_tui.models.entry import Entry
+from lorebook_tui.models.text import count, listed, one_line
 
 HUB = "hub"
 _FEW_HUBS = 5
@@ -34,66 +27,8 @@ _FEW_HUBS = 5
 _SHARE_OF_THE_GREATEST, _NEARLY_AS_MUCH = 0.15, 0.75
 # With no flood, a hub pulls in this many entries, and this share of the book's tokens.
 _FEWEST_PULLED, _SHARE_OF_A_HUB = 3, 0.08
-# The move must leave less than this share of the cache breaks.
-_BREAKS_LEFT = 0.8
-# Fewer cache breaks than this, or than this share of the replies, are not worth moving the lore for.
-_FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS = 5, 0.1
 _ON_THEIR_OWN = "Entries would then come only by their own keys."
 _CODE = re.compile(r"\w+_\w+|[@#$%\[<]\S+")
-
-
-class Step(NamedTuple):
-    # None if it is about the whole book.
-    entry: EntryId | None
-    changes: tuple[Change, ...]
-    title: str
-    evidence: str
-    is_recommended: bool = False
-    quotes: tuple[Quote, ...] = ()
-    # For a short key: the longer words that it hit, which the author can tick one by one.
-    exclusion: Exclusion | None = None
-    # `check` reports what it mends, so it is offered whatever its trial shows.
-    is_reported: bool = False
-    # These are filled in by the plan. The effect is None until the step has been tried on the chats.
-    kind: str = ""
-    effect: Effect | None = None
-    # A flood hides what a key does, so this is the effect on top of the flood's cure.
-    once_cured: Effect | None = None
-
-    @property
-    def is_always_shown(self) -> bool:
-        return self.is_recommended or self.is_reported
-
-    @property
-    def moved(self) -> tuple[int, int]:
-        """How many times an entry comes into a reply, and how many times one goes, with any flood cured."""
-        effect = self.once_cured or self.effect
-        return (effect.gained.total(), effect.lost.total()) if effect else (0, 0)
-
-    @property
-    def tokens(self) -> int:
-        return self.effect.added_tokens if self.effect else 0
-
-    @property
-    def changes_nothing(self) -> bool:
-        """Whether it has been tried on some replies, and made no difference to them."""
-        return bool(self.effect and self.effect.replies) and not any(self.moved) and not self.tokens
-
-
-class PlanInput(NamedTuple):
-    book: Book
-    subject: BookCheckInput
-    findings: list[Finding]
-    tally: ChatTally
-    # Gives the effect of each of some sets of changes on the book's chats.
-    try_out: Callable[[Sequence[Sequence[Change]]], list[Effect]]
-    # The plan is for this entry alone.
-    only: EntryId | None
-
-    def step(self, entry: Entry, changes: tuple[Change, ...], evidence: str, is_recommended: bool = False) -> Step:
-        words = "; ".join(describe(change, self.subject.story, entry) for change in changes[:3])
-        more = f"; and {len(changes) - 3} more" if len(changes) > 3 else ""
-        return Step(entry.id, changes, f"{one_line(entry.name, 40)}: {words}{more}", evidence, is_recommended)
 
 
 def _that_change_something(steps: list[Step], book: str) -> list[Step]:
@@ -129,10 +64,12 @@ def _kind(
 
 
 def _of_keys(given: PlanInput, kind: str) -> Iterator[Step]:
-    for each in sorted(given.subject.key_advice, key=lambda each: -len(each.mentions)):
+    for each in sorted(given.subject.key_advice, key=lambda each: (each.guesswork, -len(each.mentions))):
         if each.kind == kind and each.changes and each.entry.book == given.book.name:
-            step = given.step(each.entry, each.changes, each.evidence, each.is_sure)
-            yield step._replace(quotes=each.quotes, exclusion=each.exclusion, is_reported=bool(each.finding))
+            step = given.step(each.entry, each.changes, each.evidence, each.guesswork == Guesswork.NONE)
+            yield step._replace(
+                quotes=each.quotes, exclusion=each.exclusion, is_reported=bool(each.finding), guesswork=each.guesswork
+            )
 
 
 @_kind(FALSE_HIT, most_offered=16)
@@ -183,9 +120,9 @@ def _as_one(given: PlanInput, finding: Finding, steps: list[Step]) -> Step:
 @_kind(HUB, place=0, most_offered=3)
 def _less_recursion(given: PlanInput) -> Iterator[Step]:
     book, subject, usage = given.book, given.subject, given.tally.usage
+    flood = flood_in(subject, book)
     through = {entry: usage.caused[entry.id] - usage.tokens[entry.id] for entry in book.entries}
     hubs = sorted((entry for entry in book.entries if through[entry]), key=lambda entry: -through[entry])
-    flood = flood_in(subject, book)
     if flood is None:
         total = sum(usage.tokens[entry.id] for entry in book.entries)
         for entry in hubs:
@@ -204,7 +141,10 @@ def _less_recursion(given: PlanInput) -> Iterator[Step]:
     ]
     spared = {pull.entry for entry in reached for pull in subject.graph.pullers_of(entry) if not pull.hindrance}
     greatest = (entry for entry in hubs if through[entry] >= _SHARE_OF_THE_GREATEST * through[hubs[0]])
-    few = [entry for entry in flood.constants or islice(greatest, _FEW_HUBS) if entry not in spared]
+    # Under a budget, what a few hubs no longer bring in is made up by others.
+    few = [
+        entry for entry in flood.constants or islice(greatest, _FEW_HUBS * (not flood.is_cut)) if entry not in spared
+    ]
     everything = _feeding_nothing(entry for entry in book.entries if entry not in spared)
     # Each trial replays all the chats, so the whole book's is made once at most.
     effects = given.try_out([_feeding_nothing(few), everything]) if few and not flood.constants else []
@@ -238,7 +178,8 @@ def _feeding_nothing(entries: Iterable[Entry]) -> tuple[Change, ...]:
 def _more_room(given: PlanInput) -> Iterator[Step]:
     story, needed = given.subject.story, given.tally.room_needed
     cut = [each for each in given.findings if each.code == BUDGET_CUT]
-    if cut and (changes := tuple(raising_the_budget(story.setup.scan, needed))):
+    is_flooded = any(each.code == FLOOD and each.is_problem for each in given.findings)
+    if cut and not is_flooded and (changes := tuple(raising_the_budget(story.setup.scan, needed))):
         evidence = (
             f"{binding_limit(story.setup.scan)} cuts {count(len(cut), 'entry', 'entries')}, and the fullest reply "
             f"needs {needed:,} tokens. First take the steps that free room: more for lore leaves less for the chat."
@@ -246,75 +187,4 @@ def _more_room(given: PlanInput) -> Iterator[Step]:
         yield Step(None, changes, " and ".join(describe(change, story) for change in changes), evidence)
 
 
-def _that_spare_the_cache(steps: list[Step], book: str) -> list[Step]:
-    kept = []
-    for step in steps:
-        if step.effect and step.effect.new_breaks[book] < _BREAKS_LEFT * step.effect.old_breaks[book]:
-            # The cache holds only once every book of a chat has stopped breaking it.
-            left = [
-                f"{one_line(name, 30)} ({times:,})"
-                for name, times in step.effect.new_breaks.most_common()
-                if name not in (EVERY_BOOK, book)
-            ]
-            others = f" Other books break it too, and need the same step: {listed(left, 3)}." if left else ""
-            kept.append(step._replace(evidence=step.evidence + others))
-    return kept
-
-
-def why_no_step_keeps_the_cache(tally: ChatTally, book: str) -> str:
-    """A sentence if the book breaks the cache, and most replies lose it anyway. Otherwise it is empty."""
-    full, replies = tally.replies_in_a_full_context, tally.usage.replies_with[book]
-    if not _often_breaks_the_cache(tally.usage, book) or 2 * full <= replies:
-        return ""
-    return (
-        f"In {full:,} of {replies:,} replies the context was full. The start of the history then moves at each reply, "
-        "so no change to the book can keep the provider's cache."
-    )
-
-
-def _often_breaks_the_cache(usage: Usage, book: str) -> bool:
-    return usage.cache_breaks[book] >= max(_FEWEST_BREAKS, _LEAST_SHARE_OF_BREAKS * usage.replies_with[book])
-
-
-@_kind("cache", keep=_that_spare_the_cache, place=2)
-def _to_depth(given: PlanInput) -> Iterator[Step]:
-    book, usage, context = given.book, given.tally.usage, given.subject.context
-    if not _often_breaks_the_cache(usage, book.name) or why_no_step_keeps_the_cache(given.tally, book.name):
-        return
-
-    def loses_the_cache(entry: Entry) -> bool:
-        outlook, sections = context.outlook(entry), context.destination(entry).sections
-        if outlook.always_shut or not sections:
-            return bool(usage.of(entry.id)[CACHE_BREAKS])
-        if sections[0].zone == Zone.BEFORE_HISTORY:
-            return not outlook.needs_no_key or bool(usage.of(entry.id)[CACHE_BREAKS])
-        # Even a constant moves down with each exchange.
-        return sections[0].in_chat is not None and sections[0].in_chat.depth > CACHE_SAFE_DEPTH
-
-    moving = [entry for entry in book.entries if loses_the_cache(entry)]
-    changes = [change for entry in moving for change in to_the_newest_messages(entry)]
-    title = f"Move {count(len(moving), 'entry', 'entries')} to @D {CACHE_SAFE_DEPTH}"
-    evidence = (
-        f"This book's lore before the chat history changes in {usage.cache_breaks[book.name]:,} of "
-        f"{usage.replies_with[book.name]:,} replies. Each time the provider's cache is lost, and about "
-        f"{usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of history are paid for again. At @D "
-        f"{CACHE_SAFE_DEPTH} the lore stands by the newest message, where the model gives it more weight. Any deeper, "
-        "it would lose the cache at every reply."
-    )
-    connection = given.subject.install.settings.connection()
-    used = (*given.tally.models, (connection.source, connection.model))
-    if any(source == "openrouter" and "claude" in model for source, model in used):
-        changes += [make_change(entry, "role", USER_ROLE) for entry in moving if entry.role != USER_ROLE]
-        title += ", as User"
-        evidence += " OpenRouter is reported to move system messages to the top for Claude, so the role is User."
-    deep = {
-        each.title
-        for each in context.layout().sections
-        if each.text and each.in_chat and each.in_chat.depth > CACHE_SAFE_DEPTH
-    }
-    if deep:
-        evidence += f" Lower the depth of {listed(sorted(map(quoted, deep)), 3)} too, for the same reason."
-    if full := given.tally.replies_in_a_full_context:
-        evidence += f" It cannot help the {count(full, 'reply', 'replies')} whose context was full."
-    if moving:
-        yield Step(None, tuple(changes), title, evidence)
+_kind("cache", keep=that_spare_the_cache, place=2)(to_depth)

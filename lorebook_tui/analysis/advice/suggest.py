@@ -16,6 +16,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import one_line
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.engine import Replay
 
 _MOST_STEPS, _MOST_TRIALS, _MOST_SUGGESTIONS = 3, 24, 5
@@ -69,9 +70,11 @@ def suggest(inspection: Inspection, turn: Turn, entry_id: EntryId, want_in: bool
     why = goal.explanation(inspection)
     if goal.is_met(why):
         return Advice([], f"{one_line(entry.name)} is already {side}. {why.text}")
+    if why.reason == reasons.EXTENSION and entry.disabled:
+        return Advice([], f"Leave it off. {why.text}")
     working, furthest = _search(inspection, goal, why, progress)
     blunt: _Changes = (make_change(entry, "constant" if want_in else "disable", True),)
-    for candidates in (sorted(working, key=_sense), [blunt]):
+    for candidates in (sorted(working, key=_sense), [] if why.needs_other_keys else [blunt]):
         if found := _confirmed(inspection, goal, candidates, progress):
             return Advice(found)
     return Advice([], f"No change that was tried gets it {side}. {' '.join(furthest.sentences)}")

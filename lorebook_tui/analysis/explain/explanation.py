@@ -32,6 +32,8 @@ class Explanation:
     hits: list[Hit] = field(default_factory=list)
     near_misses: list[NearMiss] = field(default_factory=list)
     # Set when one of SillyTavern's oddities decided.
+    # None of its keys can ever match this chat, so that nothing but a new key is a cure.
+    needs_other_keys: bool = False
     quirk: str | None = None
     # For an uncertain entry: the best guess, and the percent chance if one roll decides.
     likely: bool | None = None

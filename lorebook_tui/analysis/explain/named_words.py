@@ -3,16 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.explain.evidence import locate
 from lorebook_tui.analysis.explain.explanation import Case
 from lorebook_tui.analysis.explain.near_misses import NearMiss
-from lorebook_tui.analysis.naming.words import common_start, nicknames_in
+from lorebook_tui.analysis.naming.words import common_start, is_most, nicknames_in, words_in
 from lorebook_tui.analysis.what_if.key_changes import with_key
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import quoted
 from lorebook_tui.replay.text.parts import Part
 from lorebook_tui.replay.truth import YES
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.naming.reading import Reading
 
 # The reading takes in the messages of so large a block around a reply, and of the blocks on both sides.
 _BLOCK, _MOST_WORDS = 30, 2
@@ -67,17 +71,36 @@ def _are_alike(name: str, word: str) -> bool:
 
 
 def _forms(case: Case, scanned: Sequence[Part]) -> Iterator[tuple[str, str]]:
-    entry, context, story = case.entry, case.trace.context, case.inspection.story
+    entry = case.entry
     names = " ".join((*entry.keys, entry.comment, entry.content[:4000]))
     text = " ".join(part.segment.text for part in scanned).lower()
     # Reading the chat and loading a language take a moment, and are of no use unless some word is at all alike.
     own = set(re.findall(r"[^\W\d_]{3,}", " ".join((*entry.keys, entry.comment)).lower())) - {"the"}
     own |= {word.lower() for word in (*nicknames_in(entry.content), *re.findall(r"[A-Z]\w{2,}", entry.content[:30]))}
     said = set(re.findall(r"[^\W\d_]{3,}", text))
-    if names.isascii() and not any(
-        _are_alike(name.split()[0], word) for name in own for word in said if word[0] == name[0]
-    ):
-        return
+    is_any_alike = any(_are_alike(name.split()[0], word) for name in own for word in said if word[0] == name[0])
+    if is_any_alike or not names.isascii() or _is_in_another_script(text):
+        yield from ((form.key, form.relation) for form in _reading_around(case).forms(entry))
+
+
+def _is_in_another_script(text: str) -> bool:
+    return is_most(sum(not word.isascii() for word in words_in(text)), len(words_in(text)) or 1)
+
+
+def about_its_script(case: Case) -> str:
+    """A sentence if the chat is written in a script that none of the entry's keys is in."""
+    texts = (" ".join(case.entry.keys), " ".join(part.segment.text for part in case.trace.messages(2)))
+    if not any(map(_is_in_another_script, texts)):
+        return ""
+    from lorebook_tui.analysis.naming.reading import script_in_words
+
+    script = _reading_around(case).script_that_it_lacks(case.entry)
+    cure = "Add a key as the chat would write it."
+    return script and f"The chat is written in {script_in_words(script)}, and none of its keys is. {cure}"
+
+
+def _reading_around(case: Case) -> "Reading":
+    context, story = case.trace.context, case.inspection.story
     # Imported here: most explanations need none of it.
     from lorebook_tui.analysis.naming.chat_text import ChatText
     from lorebook_tui.analysis.naming.language import BookWords
@@ -86,7 +109,6 @@ def _forms(case: Case, scanned: Sequence[Part]) -> Iterator[tuple[str, str]]:
     block = case.generation.turn.message // _BLOCK
     nearby = story.chat.messages[max(block - 1, 0) * _BLOCK : (block + 2) * _BLOCK]
     book = case.inspection.kept((BookWords, context.setup, context.shelf), lambda: BookWords(context))
-    reading = case.inspection.kept(
+    return case.inspection.kept(
         (Reading, context.setup, context.shelf, block), lambda: Reading(context, ChatText.of(story, nearby), book=book)
     )
-    yield from ((form.key, form.relation) for form in reading.forms(entry))

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Collection
 
+from lorebook_tui.analysis.naming.words import common_start
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.models.entry import Entry, Position, position_label
 from lorebook_tui.models.preset import ROLE_LABELS, SYSTEM
 from lorebook_tui.models.settings import ScanSettings
-from lorebook_tui.models.text import quoted
+from lorebook_tui.models.text import count, quoted
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prompt.destination import has_plain_depth, place_in_chat
+from lorebook_tui.replay.text.scripts import run_scripts
 
 # With Claude's recommended cachingAtDepth of 0, lore any deeper than this loses the cache at every reply.
 CACHE_SAFE_DEPTH = 1
@@ -32,6 +34,21 @@ def outlet_trouble(context: ScanContext, entry: Entry) -> str | None:
             "outlet stays empty. Set its Position to Outlet."
         )
     return None
+
+
+def about_scripts(context: ScanContext, entry: Entry) -> str:
+    """A sentence for each regex script that changed the entry's text on its way to the model."""
+    sentences = []
+    text = context.text_of(entry).part.segment.text if entry in context.listed else ""
+    for script in context.scripts_for(entry):
+        if (changed := run_scripts([script], text)[0]) != text:
+            same = len(common_start([text, changed]))
+            cut = count(len(text) - len(changed), "character")
+            did = f"cut {cut} of its text" if len(changed) < len(text) else "changed its text"
+            where = f", from {quoted(text[same:], 30)} on" if text[same:].strip() else ""
+            sentences.append(f"The regex script {quoted(script.settings.name)} {did}{where}.")
+        text = changed
+    return " ".join(sentences)
 
 
 def binding_limit(settings: ScanSettings) -> str:

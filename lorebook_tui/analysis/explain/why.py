@@ -3,7 +3,7 @@
 from lorebook_tui.analysis.explain.auto_recap import hold_against_the_snapshot
 from lorebook_tui.analysis.explain.explanation import ACTIVE, INACTIVE, UNCERTAIN, Case, Explanation
 from lorebook_tui.analysis.explain.ignored import about_an_ignored_filter, about_ignored_settings
-from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, outlet_trouble, rolls_after_its_group
+from lorebook_tui.analysis.explain.pitfalls import about_scripts, cure_for_a_cut, outlet_trouble, rolls_after_its_group
 from lorebook_tui.analysis.explain.timer_status import pin_of
 from lorebook_tui.analysis.explain.unscanned import LOOK_BEYOND
 from lorebook_tui.analysis.explain.why_in import deciding_hit, explain_active, explain_uncertain
@@ -158,10 +158,17 @@ def _say_what_may_surprise(story: Story, generation: Generation, out: Explanatio
     if out.state != INACTIVE and (trouble := outlet_trouble(context, entry)):
         out.say(trouble)
     is_by_chance = entry in context.listed and out.reason in (reasons.GROUP, reasons.PROBABILITY)
-    if is_by_chance and (trouble := rolls_after_its_group(context, entry)):
+    # It lost by the rules, on its score or to a priority.
+    has_lost = generation.cut.get(entry) == reasons.GROUP and entry not in generation.overruled
+    if is_by_chance and not has_lost and (trouble := rolls_after_its_group(context, entry)):
         out.say(trouble)
     if out.state != INACTIVE:
-        out.sentences += filter(None, (about_an_ignored_filter(entry), *remarks_on(entry, story.not_modelled)))
+        remarks = (
+            about_an_ignored_filter(entry),
+            about_scripts(context, entry),
+            *remarks_on(entry, story.not_modelled),
+        )
+        out.sentences += filter(None, remarks)
         return
     book = context.shelf.books.get(entry.book)
     if book and any(miss.fix and miss.fix.name == "scanDepth" for miss in out.near_misses):

@@ -201,6 +201,11 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
 
 
 def _roll(case: Case, hits: list[Hit], out: Explanation) -> None:
+    if case.generation.cut.get(case.entry) == reasons.GROUP:
+        out.say(
+            f"It lost the group {quoted(case.entry.group)} before any roll. It is a candidate again only in a later "
+            "recursion pass, and only if the winner lost its own roll."
+        )
     out.say(f"Each time it is a candidate it has a {case.entry.chance}% chance, and the roll is not saved.")
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 from lorebook_tui.analysis.explain.clock import clock_of
 from lorebook_tui.analysis.explain.evidence import find_hits
 from lorebook_tui.analysis.explain.explanation import BYSTANDER_QUIRK, Case, Explanation
-from lorebook_tui.analysis.explain.named_words import with_named_words
+from lorebook_tui.analysis.explain.named_words import about_its_script, with_named_words
 from lorebook_tui.analysis.explain.near_misses import NearMiss, near_misses
 from lorebook_tui.analysis.explain.timer_status import began_at, is_held, pin_of, timers_of
 from lorebook_tui.analysis.what_if.changes import make_change
@@ -162,6 +162,9 @@ def _no_match(case: Case, out: Explanation) -> None:
         keys = listed(map(quoted, entry.keys), last="or")
         out.say(f"No key matched: {keys} is not in the last {count(len(numbers), 'message')}{span}.")
     out.near_misses = near_misses(case.trace, item, case.trace.context.keys_of(item.entry))
+    if sentence := about_its_script(case):
+        out.say(sentence)
+        out.needs_other_keys = True
 
 
 def _secondary(case: Case, out: Explanation) -> None:

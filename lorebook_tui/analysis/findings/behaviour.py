@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from lorebook_tui.analysis.explain.clock import clock_of
-from lorebook_tui.analysis.explain.pitfalls import cure_for_a_cut, to_the_newest_messages
+from lorebook_tui.analysis.explain.pitfalls import binding_limit, cure_for_a_cut, to_the_newest_messages
 from lorebook_tui.analysis.explain.timer_status import is_held, timers_of
 from lorebook_tui.analysis.explain.why import explain, label
 from lorebook_tui.analysis.findings.book_input import is_heading
@@ -18,15 +18,17 @@ from lorebook_tui.analysis.findings.finding import (
     of_entry,
     replies,
 )
+from lorebook_tui.analysis.naming.words import is_most
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.loading.extensions.registry import what_it_can_do
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.evidence import Record
 from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import count, quoted
+from lorebook_tui.models.text import about, count, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.generation import Generation
+from lorebook_tui.replay.prompt.outline import Outline
 from lorebook_tui.replay.text.parts import MESSAGE
 from lorebook_tui.replay.text.terms import Segment
 from lorebook_tui.replay.timers.running import STICKY_TIMER
@@ -36,6 +38,8 @@ from lorebook_tui.replay.truth import YES
 _NEARLY_ALWAYS = 0.8
 # An entry that was dropped the last so many times that it was active counts as usually dropped.
 _IN_A_ROW = 3
+# With fewer messages than this in its context, a model loses the thread.
+_FEW_MESSAGES = 20
 
 
 def _cut_by_the_budget(story: Story, generation: Generation) -> Iterator[EntryId]:
@@ -54,9 +58,37 @@ def _budget_cuts(subject: ChatCheckInput) -> Iterator[Finding]:
         entry, turns, last = subject.story.entries[entry_id], turns_of(generations), generations[-1]
         text = (
             f"{', a constant,' if entry.constant else ''} is cut by the budget of {last.context.token_budget:,} "
-            f"tokens at {replies(turns)}. {cure_for_a_cut(last, entry)}"
+            f"tokens at {replies(turns)}."
         )
-        yield of_entry(entry, text, turns=turns)
+        yield of_entry(entry, text, turns=turns)._replace(cure=cure_for_a_cut(last, entry))
+
+
+@in_chat("fills_context", 108, "Lore crowds out the chat", "Lower Context %, or raise Context Size.")
+def _fills_the_context(subject: ChatCheckInput) -> Iterator[Finding]:
+    last = [subject.inspection.outline(each) for each in subject.generations[-_IN_A_ROW:]]
+    if not last or not all(map(_is_crowded_by_lore, last)):
+        return
+    outline = last[-1]
+    generation, kept = outline.generation, len(outline.messages())
+    context = generation.context
+    largest = sorted(outline.sent, key=lambda entry: -context.tokens([entry]))[:3]
+    names = listed(f"{one_line(entry.name, 30)} ({context.tokens([entry]):,})" for entry in largest)
+    text = (
+        f"At #{generation.turn.message} the lore takes {about(outline.tokens, context.counter.is_exact)} tokens of a "
+        f"context of {context.settings.context:,}, so the model reads only {'' if outline.is_oldest_sure else 'about '}"
+        f"{kept:,} of the chat's {count(generation.clock, 'message')}. The largest: {names}. Shorten those, lower "
+        f"{binding_limit(context.settings)}, or raise Context Size."
+    )
+    if not kept:
+        text += ' With no room for a message, SillyTavern says "Mandatory prompts exceed the context size".'
+    turns = turns_of(each.generation for each in last)
+    yield Finding(None, turns, text, is_problem=kept < _FEW_MESSAGES, book=largest[0].book)
+
+
+def _is_crowded_by_lore(outline: Outline) -> bool:
+    settings = outline.generation.context.settings
+    room = (settings.context or 0) - settings.response_length
+    return room > 0 and is_most(outline.tokens, room) and outline.is_history_cut
 
 
 @in_chat(NOT_INSERTED)

@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Container, Hashable, Sequence
-from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
+from lorebook_tui.analysis.across.prompt_cache import other_cache_breakers
 from lorebook_tui.analysis.across.usage import Usage
 from lorebook_tui.analysis.explain.pitfalls import room_for
 from lorebook_tui.analysis.findings import (
@@ -15,6 +16,7 @@ from lorebook_tui.analysis.findings import (
     importing,
     keys,
     links,
+    regex_keys,
     saved_timers,
 )
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
@@ -28,6 +30,7 @@ from lorebook_tui.analysis.findings.finding import (
     FindingKind,
     ranked,
 )
+from lorebook_tui.analysis.findings.floods import usage_without_a_budget, without_a_budget
 from lorebook_tui.analysis.findings.links import LinkedNames, in_links
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.naming.chat_text import MOST_CHARACTERS, ChatText
@@ -43,7 +46,7 @@ from lorebook_tui.replay.context import Contexts
 from lorebook_tui.replay.engine import Replay
 
 # Importing a module registers its finders.
-FINDER_MODULES = (auto_recap, behaviour, entries, hidden_text, importing, keys, links, saved_timers)
+FINDER_MODULES = (auto_recap, behaviour, entries, hidden_text, regex_keys, importing, keys, links, saved_timers)
 # A folder's books are many, and each keeps its own chats' text.
 _CHARACTERS_FOR_ONE_OF_MANY = 300_000
 
@@ -53,6 +56,7 @@ def check(inspection: Inspection, install: Install, progress: Progress = no_prog
     now = inspection.as_of_now(progress) if inspection.story.scanned_otherwise_than_now else inspection
     story, chat_now, usage = now.story, ChatCheckInput(now, progress), Usage()
     usage.count(now.replay, install, progress, with_shared=True)
+    usage.unbudgeted = usage_without_a_budget(now.replay)
     found = _of_its_books(chat_now, install, usage, ChatText.of(story, story.chat.messages), bool)
     # Under a what-if, the baseline tells what happened.
     past = Inspection(inspection.baseline) if inspection.changes and inspection.baseline else inspection
@@ -97,6 +101,11 @@ def _of_its_books(
     return list(found.values())
 
 
+class UsedModel(NamedTuple):
+    source: str
+    model: str
+
+
 class ChatTally:
     """A tally of what books did in their chats: the usage, and each chat's findings folded into one of a kind."""
 
@@ -109,12 +118,15 @@ class ChatTally:
         self.room_needed = 0
         # If there is a `book`: the replies whose history was cut, and the models that the chats used last.
         self.replies_in_a_full_context = 0
-        self.models: set[tuple[str, str]] = set()
+        self.models: set[UsedModel] = set()
+        # If there is a `book`: what else than lore broke the cache in the chats' last replies.
+        self.cache_breakers: dict[str, None] = {}
         self.usage = Usage()
         self._findings: dict[Hashable, Finding] = {}
 
     def count(self, replay: Replay, install: Install, progress: Progress) -> None:
         self.usage.count(replay, install, progress)
+        self.usage.merge(Usage(unbudgeted=usage_without_a_budget(replay)))
         story, shared = replay.story, replay.counted_replies()[0]
         own = story.chat.messages[shared.turn.message + 1 if shared else 0 :]
         text = ChatText.of(story, own, self._most_characters)
@@ -130,7 +142,8 @@ class ChatTally:
             first_cut = bisect_left(replies, True, key=lambda reply: replay.outline(reply).is_history_cut)
             self.replies_in_a_full_context += len(replies) - first_cut
             last = story.chat.swipe(replies[-1].turn)
-            self.models.add((last.api, last.model))
+            self.models.add(UsedModel(last.api, last.model))
+            self.cache_breakers |= dict.fromkeys(other_cache_breakers(replies[-1].context))
         if self._book and any(each.code == BUDGET_CUT for each in found):
             self.room_needed = _room_needed(replay, progress)
 
@@ -148,6 +161,7 @@ class ChatTally:
         self.room_needed = max(self.room_needed, other.room_needed)
         self.replies_in_a_full_context += other.replies_in_a_full_context
         self.models |= other.models
+        self.cache_breakers |= other.cache_breakers
         for name, text in other.texts.items():
             self.texts.setdefault(name, ChatText(self._most_characters)).merge(text)
         for finding in other._findings.values():
@@ -179,10 +193,7 @@ def _topic(finding: Finding) -> Hashable:
 
 def _room_needed(replay: Replay, progress: Progress) -> int:
     """A cut also ends recursion, so only a replay with no budget shows all that wanted in."""
-    unlimited = replay.story.with_setups(
-        lambda setup: replace(setup, scan=replace(setup.scan, context=None, budget_cap=0))
-    )
-    generations = Replay(unlimited, replay, progress).generations
+    generations = Replay(without_a_budget(replay.story), replay, progress).generations
     return max(room_for(each.context, [*each.active, *each.uncertain]) for each in generations)
 
 

@@ -13,8 +13,11 @@ from lorebook_tui.analysis.explain.pitfalls import (
     to_the_newest_messages,
 )
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
-from lorebook_tui.analysis.findings.finding import CANNOT_FIRE, NOT_INSERTED, Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.finding import CANNOT_FIRE, FLOOD, NOT_INSERTED, Finding, of_book, of_entry
 from lorebook_tui.analysis.findings.floods import flood_in
+from lorebook_tui.analysis.naming.language import plain_keys
+from lorebook_tui.analysis.naming.languages.english_words import SMALL_WORDS
+from lorebook_tui.analysis.naming.words import without_accents, words_in
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, EntryId, Position, address
 from lorebook_tui.models.javascript import to_text, trim
@@ -25,6 +28,13 @@ from lorebook_tui.replay.text.macro_syntax import macros_in, parse_macros
 from lorebook_tui.replay.tokens import byte_length
 
 _LONG_TOKENS = 1000
+# A text that begins so is about someone or something that it takes to be known.
+_NAMELESS_OPENING = re.compile(
+    r"(?i)\W*(?:(?:s?he|his|her|they|their|it|its|он[аио]?|е[её]|его|er|sie|ella|él|elle|il|ela|ele)\b|[他她]|彼|그녀?[는의]|"
+    r"(?:age|gender|sex|height|appearance|personality|возраст|пол|внешность|年龄|性别|外貌)\W{0,3}[:：=(])"
+)
+# The forms of a word share this many of its first letters.
+_ROOT = 4
 _TRUTHS = ("true", "false", "on", "off")
 _CONDITION = re.compile(r"(\{\{#?if(?:\s+|::)!?)([A-Za-z][\w-]*)(\s*(?:\}\}|::))")
 
@@ -47,6 +57,30 @@ def _empty_content(subject: BookCheckInput) -> Iterator[Finding]:
         if not trim(item.entry.content) and not item.entry.automation_id and not item.groups:
             text = " has keys but nothing to send. Fill in its Content, or switch it off."
             yield of_entry(item.entry, text, make_change(item.entry, "disable", True))
+
+
+@in_book("nameless_content", 395, "Text that never says whom it is about", "Begin its Content with the name.")
+def _nameless_content(subject: BookCheckInput) -> Iterator[Finding]:
+    for entry in subject.keyed:
+        if _NAMELESS_OPENING.match(entry.content) and (name := _name_that_its_text_lacks(entry)):
+            text = (
+                f": the model gets only Content, never the title or the keys. It reads {quoted(entry.content, 40)}, "
+                f"and cannot know that this is {one_line(name, 40)}. Begin its Content with the name."
+            )
+            # A decorator must stay at the start.
+            is_plain = entry.content == entry.fields.get("content")
+            fixes = [make_change(entry, "content", f"{name}: {entry.content}")] if is_plain else []
+            yield of_entry(entry, text, *fixes, is_problem=False)
+
+
+def _name_that_its_text_lacks(entry: Entry) -> str:
+    """The entry's title or first key, if its text has no word of any of them, in any form. Otherwise it is empty."""
+    keys, text = plain_keys(entry), without_accents(entry.content.lower())
+    words = (word for name in (entry.comment, *keys) for word in words_in(without_accents(name.lower())))
+    starts = [word[: _ROOT if word.isascii() else max(len(word) - 2, 2)] for word in words if word not in SMALL_WORDS]
+    if not keys or re.search(r"(?i)\{\{(char|user)|<%", text) or any(start in text for start in starts):
+        return ""
+    return entry.comment if any(key.lower() in entry.comment.lower() for key in keys) else keys[0]
 
 
 @in_book(
@@ -224,12 +258,12 @@ def _repeated_uids(subject: BookCheckInput) -> Iterator[Finding]:
                 yield Finding(entry_id, (), text)
 
 
-@in_book("flood", 105, "Recursion floods the prompt", "The plan (tune, or T) has a step for the whole book.")
+@in_book(FLOOD, 105, "Recursion floods the prompt", "The plan (tune, or T) has a step for the whole book.")
 def _floods(subject: BookCheckInput) -> Iterator[Finding]:
     for book in subject.books:
         if flood := flood_in(subject, book):
-            text = f"{flood.text} Prevent further recursion stops that, and the plan (tune, or T) has a step for it."
-            yield of_book(book.name, text, is_problem=flood.is_problem)
+            cure = "Prevent further recursion stops that, and the plan (tune, or T) has a step for it."
+            yield of_book(book.name, flood.text, is_problem=flood.is_problem)._replace(cure=cure)
 
 
 @in_book("long_entry", 440, "Long entry", "Shorten or split its Content.")

@@ -1,5 +1,6 @@
 """What a finding is, and the register of their kinds."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -28,6 +29,8 @@ class Finding(NamedTuple):
     name: str = ""
     # For one that is about a whole book.
     book: str | None = None
+    # A sentence that ends the text, if it holds only while nothing else is the cause.
+    cure: str = ""
     # Filled in from the finder's registration.
     code: str = ""
     # If it was found by replaying many chats: those that have it. `turns` are of the first.
@@ -35,15 +38,16 @@ class Finding(NamedTuple):
 
     @property
     def text(self) -> str:
-        return self.name + self.says
+        return f"{self.name}{self.says} {self.cure}".strip()
 
     @property
     def text_without_name(self) -> str:
         """The finding's text, for a reader who knows which entry is meant."""
+        says = self.text.removeprefix(self.name)
         if not self.name:
-            return self.says
-        clause = self.says.removeprefix(": ")
-        return "It" + clause if clause == self.says else clause[0].upper() + clause[1:]
+            return says
+        clause = says.removeprefix(": ")
+        return "It" + clause if clause == says else clause[0].upper() + clause[1:]
 
     @property
     def messages(self) -> list[int]:
@@ -85,7 +89,7 @@ KINDS: dict[str, FindingKind] = {}
 NOT_CHECKED = "not_checked"
 # Only the count of these is shown to a reader.
 NEVER_FIRED = "never_fired"
-BUDGET_CUT, NOT_INSERTED, CANNOT_FIRE = "budget_cut", "not_inserted", "cannot_fire"
+BUDGET_CUT, NOT_INSERTED, CANNOT_FIRE, FLOOD = "budget_cut", "not_inserted", "cannot_fire", "flood"
 Subject = TypeVar("Subject")
 
 
@@ -115,10 +119,29 @@ class Finders(Generic[Subject]):
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """The findings with the weightiest first. That an entry never fired adds nothing to the reason why it cannot."""
-    findings = list(findings)
+    findings = _with_cuts_as_effects(list(findings))
     explained = {found.entry for found in findings if KINDS[found.code].explains_silence}
     findings = [found for found in findings if found.code != NEVER_FIRED or found.entry not in explained]
     return sorted(findings, key=lambda found: (not found.is_problem, KINDS[found.code].rank, -len(found.turns)))
+
+
+def _with_cuts_as_effects(findings: list[Finding]) -> list[Finding]:
+    """A flood that fills the budget is the one problem. More budget would only let more of it in."""
+    flooded = {each.book for each in findings if each.code == FLOOD and each.is_problem}
+
+    def is_its_effect(found: Finding) -> bool:
+        return found.code == BUDGET_CUT and found.entry is not None and found.entry[0] in flooded
+
+    cuts = Counter(each.entry[0] for each in filter(is_its_effect, findings) if each.entry)
+
+    def reworded(found: Finding) -> Finding:
+        if is_its_effect(found):
+            return found._replace(is_problem=False, cure="Cure the flood first, since that fills the budget.")
+        if found.code == FLOOD and (cut := cuts[found.book or ""]):
+            return found._replace(says=f"{found.says} So the budget cuts {count(cut, 'entry', 'entries')}.")
+        return found
+
+    return list(map(reworded, findings)) if cuts else findings
 
 
 def folded(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
 from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.regex_keys import lacks_its_slashes
 from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, MISSED_FORM, plain_keys
+from lorebook_tui.analysis.naming.reading import script_in_words
+from lorebook_tui.analysis.naming.words import is_most
 from lorebook_tui.analysis.what_if.changes import Change, make_change
 from lorebook_tui.analysis.what_if.key_changes import (
     ANY_LETTER,
@@ -18,9 +22,9 @@ from lorebook_tui.analysis.what_if.key_changes import (
 )
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Logic
 from lorebook_tui.models.javascript import looks_like_regex, regex_escape, trim
-from lorebook_tui.models.text import is_sentence, listed, quoted
+from lorebook_tui.models.text import is_sentence, listed, one_line, quoted
+from lorebook_tui.replay import reasons
 from lorebook_tui.replay.prepared import PreparedEntry
-from lorebook_tui.replay.text.terms import RegexTerm
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\ud7af]")
@@ -28,24 +32,22 @@ _BOTH = re.compile(r"\s+(?:AND|&&?|\+)\s+")
 _EITHER = re.compile(r"\s*\|\|?\s*|\s+OR\s+")
 
 
-@in_book(
-    "bad_regex",
-    20,
-    "Broken regular expression",
-    "Mend the pattern in Primary Keywords or Optional Filter.",
-    differs_by_chat=True,
-)
-def _bad_regexes(subject: BookCheckInput) -> Iterator[Finding]:
-    for item in subject.enabled:
-        entry, text = item.entry, subject.context.text_of(item.entry)
-        bad = []
-        for key, term in zip((*entry.keys, *entry.secondary_keys), (*text.primary, *text.secondary), strict=True):
-            if "/" in key and (why := subject.context.index.regex_problem(key)):
-                bad.append(f"{quoted(key)} is taken as plain text ({why})")
-            elif isinstance(term, RegexTerm) and term.pattern.timed_out:
-                bad.append(f"{quoted(key)} runs too long and could freeze SillyTavern")
-        if bad:
-            yield of_entry(entry, f": the key {listed(bad)}. Mend the pattern.")
+@in_book("other_script", 38, "Keys in another script than the chat", "Add keys in the chat's own language.")
+def _keys_in_another_script(subject: BookCheckInput) -> Iterator[Finding]:
+    for book in subject.books:
+        keyed = [entry for entry in subject.keyed if entry.book == book.name and any(entry.keys)]
+        # A model may keep a name in its own letters.
+        silent = (entry for entry in keyed if not subject.usage.of(entry.id)[BY, reasons.KEY])
+        lacking = {entry: script for entry in silent if (script := subject.reading.script_that_it_lacks(entry))}
+        if lacking and is_most(len(lacking), len(keyed)):
+            first, script = next(iter(lacking.items()))
+            text = (
+                f"The chats are written in {script_in_words(script)}, but {len(lacking):,} of the {len(keyed):,} "
+                f"entries with keys in {quoted(book.name)} have none in that script, so those never match: "
+                f"{one_line(first.name, 40)} has {listed(map(quoted, first.keys), 3)}. Add to each a key as the chats "
+                "would write it."
+            )
+            yield of_book(book.name, text)
 
 
 @in_book("blank_key", 30, "Blank key", "Remove it from Primary Keywords or Optional Filter.", leads_to_replies=True)
@@ -117,7 +119,7 @@ def _operators(subject: BookCheckInput) -> Iterator[Finding]:
         # "Dungeons & Dragons" is a name, as the entry's own words show.
         own = f"{entry.comment} {entry.content}".lower()
         for key in (key for key in plain_keys(entry) if key.lower() not in own and not is_sentence(key)):
-            if cure := _cure_for_an_operator(entry, key):
+            if not lacks_its_slashes(key) and (cure := _cure_for_an_operator(entry, key)):
                 advice, changes = cure
                 text = f": the key {quoted(key)} is looked for just as it is written. {advice}"
                 yield of_entry(entry, text, *changes, is_problem=not _is_a_name(key))

@@ -20,7 +20,8 @@ from lorebook_tui.models.text import count, listed, quoted
 @in_book("all_disabled", 70, "Every entry is off", "Turn on the switch at the start of each row.")
 def _all_disabled(subject: BookCheckInput) -> Iterator[Finding]:
     for book in subject.books:
-        if book.entries and all(entry.disabled for entry in book.entries):
+        is_sent_by_an_extension = any(each.id in subject.setup.extension_effects for each in book.entries)
+        if book.entries and all(entry.disabled for entry in book.entries) and not is_sent_by_an_extension:
             text = f"Every entry of {quoted(book.name)} is off, so it sends nothing."
             is_draft = subject.is_installed(book) and not subject.install.links.is_used(book.name)
             yield of_book(book.name, f"{text} Turn on the switch at each row's start.", is_problem=not is_draft)

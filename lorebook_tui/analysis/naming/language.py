@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,6 +29,21 @@ _SHARE_OF_FALSE_HITS, BORNE_OUT = 0.1, 2
 _LONGEST_QUOTED_NAME = 40
 
 
+class Guesswork(IntEnum):
+    """The kinds of change to a key, the likeliest first. Only the first kind is ever ticked."""
+
+    # Another form of a whole key, or bounds for one. It cannot change what the entry is about.
+    NONE = auto()
+    # A name or a part of one, a nickname, a capital for a name, or another spelling.
+    OF_A_NAME = auto()
+    # An ordinary word, which may mean something else.
+    OF_A_WORD = auto()
+    # The removal of a key that is one of the things that its entry is about, as "sake" is a drink.
+    OF_AN_INSTANCE = auto()
+    # It answers a user who asks about one reply, but is too weak a guess for a plan.
+    FAINT = auto()
+
+
 class Form(NamedTuple):
     """A way in which the chats name what an entry is about, though no key of the entry matches it."""
 
@@ -36,10 +52,7 @@ class Form(NamedTuple):
     # As in "the plural of "oar"".
     relation: str
     mentions: list[Mention]
-    # The author could hardly have meant otherwise.
-    is_sure: bool
-    # It answers a user who asks about one reply, but is too weak a guess for a plan.
-    is_faint: bool = False
+    guesswork: Guesswork = Guesswork.OF_A_NAME
 
     @property
     def said(self) -> list[str]:
@@ -57,8 +70,7 @@ class KeyAdvice:
     evidence: str
     _: KW_ONLY
     kind: str = FALSE_HIT
-    # The author could hardly have meant otherwise.
-    is_sure: bool = False
+    guesswork: Guesswork = Guesswork.OF_A_WORD
     # The keys that it is about. The entry's other keys must go on firing just as they did.
     keys: Sequence[str] = ()
     # Where the chats bear it out. The proof picks the quotes from these.
@@ -164,6 +176,10 @@ class Language:
 
     def forms(self, entry: Entry, keys: list[str]) -> Iterable[Form]:
         """The words that name the entry and that its keys miss, the likeliest first."""
+        return ()
+
+    def borrowed_forms(self, entry: Entry, key: str) -> Iterable[Form]:
+        """How the chats write a name, in this language's script, that is a key in Latin letters."""
         return ()
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:

@@ -47,7 +47,7 @@ class KeyTrial:
         """Whether the change may be ticked. It is about `named_keys`, or about words that the chats have `said`."""
         in_lower_case = (text.lower() for text in (*plain_keys(self._entry), *said) if not text.islower())
         ignores_the_case = self._is_case_sensitive and any(map(self._gains, in_lower_case))
-        does_harm = ignores_the_case or self.lost_as_typed(named_keys) or any(self._new_everyday_words())
+        does_harm = ignores_the_case or any(self._new_everyday_words())
         return self.keeps_its_own(named_keys) and not does_harm
 
     def keeps_its_own(self, named_keys: Sequence[str] = ()) -> bool:

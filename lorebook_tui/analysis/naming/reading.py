@@ -14,6 +14,7 @@ from lorebook_tui.analysis.naming.language import (
     MISSED_FORM,
     BookWords,
     Form,
+    Guesswork,
     KeyAdvice,
     Language,
     Name,
@@ -79,6 +80,10 @@ def _script_of(text: str) -> str:
     return next((script for script in scripts if script != "Latin"), next(iter(scripts), ""))
 
 
+def script_in_words(script: str) -> str:
+    return {"Han": "Chinese or Japanese characters", "Hangul": "Hangul"}.get(script, f"{script} letters")
+
+
 def _latin_language(sample: str) -> str:
     words = Counter(word for word in words_in(sample.lower()) if _script_of(word) == "Latin")
     hits = {name: sum(words[sign] for sign in signs.split()) for name, signs in _SIGNS.items()}
@@ -125,7 +130,7 @@ class Reading:
     @cached_property
     def _scripts_of_the_chats(self) -> list[str]:
         letters = Counter(map(_script_of_letter, self._chat_sample))
-        return [name for name, times in letters.items() if name and times > _SHARE_OF_A_SCRIPT * letters.total()]
+        return [name for name, times in letters.most_common() if name and times > _SHARE_OF_A_SCRIPT * letters.total()]
 
     @cached_property
     def _chat_sample(self) -> str:
@@ -155,51 +160,62 @@ class Reading:
         return KeyTrial(self.sources, entry, changes, lambda word: self._language(_script_of(word)))
 
     def forms(self, entry: Entry) -> list[Form]:
-        """The words by which the chats name the entry and that its keys miss, the sure ones first."""
+        """The words by which the chats name the entry and that its keys miss, the likeliest first."""
         if not self.sources.text.messages:
             return []
         if entry not in self._forms:
             found: dict[str, Form] = {}
-            for language, keys in self._by_language(entry):
-                for form in self._proved_forms(entry, language.forms(entry, keys)):
-                    known = found.get(form.key.lower())
-                    if known is None or form.is_sure > known.is_sure:
-                        found[form.key.lower()] = form
-            self._forms[entry] = sorted(
-                found.values(), key=lambda form: (not form.is_sure, form.is_faint, -len(form.mentions))
-            )
+            proved = self._proved_forms(entry, self._proposed_forms(entry))
+            for form in sorted(proved, key=lambda form: (form.guesswork, -len(form.mentions))):
+                found.setdefault(form.key.lower(), form)
+            self._forms[entry] = list(found.values())
         return self._forms[entry]
+
+    def _proposed_forms(self, entry: Entry) -> Iterator[Form]:
+        for language, keys in self._by_language(entry):
+            yield from language.forms(entry, keys)
+        if script := self.script_that_it_lacks(entry):
+            for key in plain_keys(entry):
+                yield from self._language(script).borrowed_forms(entry, key)
+
+    def script_that_it_lacks(self, entry: Entry) -> str:
+        """The chats' script, if none of the entry's keys is in it. Otherwise it is empty."""
+        if len(self._chat_sample) <= _SHORTEST_SAMPLE or any("{{" in key for key in entry.keys):
+            return ""
+        # A regex has Latin letters in its flags and escapes.
+        own = {_script_of(key) for key in entry.keys} - {""}
+        return next(iter(self._scripts_of_the_chats), "") if own and own.isdisjoint(self._scripts_of_the_chats) else ""
 
     def _proved_forms(self, entry: Entry, forms: Iterable[Form]) -> Iterator[Form]:
         for form in (form for form in forms if form.mentions):
             trial = self.trial(entry, adding_keys(entry, [form.key]))
             if trial.quotes(form.mentions, are_misses=True) is not None:
-                yield form._replace(is_sure=form.is_sure and trial.is_harmless(said=form.said))
+                may_harm = form.guesswork == Guesswork.NONE and not trial.is_harmless(said=form.said)
+                yield form._replace(guesswork=Guesswork.OF_A_WORD) if may_harm else form
 
     def advice(self, entries: Sequence[Entry]) -> Iterator[KeyAdvice]:
-        """What to change in the entries' keys. The sure forms make one piece of advice, and each guess its own."""
-        claims = Counter(word for entry in entries for word in _claimed_words(self.forms(entry)))
+        """What to change in the entries' keys. Forms of whole keys make one piece of advice, and each guess its own."""
         for entry in entries:
             found = [each for language, keys in self._by_language(entry) for each in language.false_hits(entry, keys)]
             new_keys = {
                 key for each in found for change in each.changes if change.name == "key" for key in change.parsed
             }
-            forms = [form for form in self.forms(entry) if form.key not in new_keys and not form.is_faint]
-            sure = [
-                form for form in forms if form.is_sure and all(claims[word] == 1 for word in _claimed_words([form]))
+            forms = [
+                form for form in self.forms(entry) if form.key not in new_keys and form.guesswork < Guesswork.FAINT
             ]
-            guesses = [[form._replace(is_sure=False)] for form in forms if form not in sure][:_MOST_GUESSES]
-            found += (_adding(entry, group) for group in (sure[:_MOST_FORMS], *guesses) if group)
+            of_its_keys = [form for form in forms if form.guesswork == Guesswork.NONE][:_MOST_FORMS]
+            guesses = [[form] for form in forms if form.guesswork > Guesswork.NONE][:_MOST_GUESSES]
+            found += (_adding(entry, group) for group in (of_its_keys, *guesses) if group)
             yield from filter(None, map(self._proved, found))
 
     def _proved(self, advice: KeyAdvice) -> KeyAdvice | None:
         trial = self.trial(advice.entry, advice.changes)
         quotes = trial.quotes(advice.mentions, are_misses=advice.kind == MISSED_FORM)
-        is_sure = advice.is_sure and trial.is_harmless(advice.keys)
-        evidence = advice.evidence
+        may_harm = advice.guesswork == Guesswork.NONE and not trial.is_harmless(advice.keys)
+        evidence, guesswork = advice.evidence, Guesswork.OF_A_WORD if may_harm else advice.guesswork
         if lost := trial.lost_as_typed(advice.keys):
             evidence += f" But you type {listed(map(quoted, lost))} in lower case too, which would no longer fire it."
-        return None if quotes is None else replace(advice, evidence=evidence, quotes=quotes, is_sure=is_sure)
+        return None if quotes is None else replace(advice, evidence=evidence, quotes=quotes, guesswork=guesswork)
 
     def names(self, new_keys: Sequence[str]) -> list[Name]:
         """People and places that keep coming up and that no key covers, the most mentioned first."""
@@ -212,13 +228,11 @@ class Reading:
         return [Name(*pair) for pair in ranked if pair[1] >= _LEAST_MENTIONS][:_MOST_NAMES]
 
     def limits(self, entries: Sequence[Entry]) -> list[str]:
-        """What was not looked for in these entries."""
+        """What was not looked for in these entries. Keys in a script that the chats do not use are no loss."""
+        used = [self._language(script) for script in self._scripts_of_the_chats]
         languages = (language for entry in entries for language, _ in self._by_language(entry))
-        return list(filter(None, dict.fromkeys(language.not_looked_for for language in languages)))
-
-
-def _claimed_words(forms: list[Form]) -> set[str]:
-    return {word.lower() for form in forms if form.is_sure for word in form.said}
+        limits = (language.not_looked_for for language in languages if language in used or not used)
+        return list(filter(None, dict.fromkeys(limits)))
 
 
 def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
@@ -226,11 +240,11 @@ def _adding(entry: Entry, forms: list[Form]) -> KeyAdvice:
         spellings = listed(map(quoted, form.said), _MOST_SPELLINGS)
         return f"{spellings} ({form.relation}, {count(len(form.mentions), 'time')})"
 
-    is_sure, mentions = forms[0].is_sure, [each for form in forms for each in form.mentions]
+    guesswork, mentions = forms[0].guesswork, [each for form in forms for each in form.mentions]
     evidence = f"The chats say {listed(map(described, forms))} where no key matches."
-    if not is_sure:
+    if guesswork > Guesswork.NONE:
         evidence += " Take this only if that means this entry."
     return KeyAdvice(
-        entry, adding_keys(entry, [form.key for form in forms]), evidence, kind=MISSED_FORM, is_sure=is_sure,
-        mentions=mentions, finding=MISSED_FORM if is_sure else "",
+        entry, adding_keys(entry, [form.key for form in forms]), evidence, kind=MISSED_FORM, guesswork=guesswork,
+        mentions=mentions, finding=MISSED_FORM if guesswork <= Guesswork.OF_A_NAME else "",
     )  # fmt: skip

@@ -22,6 +22,7 @@ _TEMPLATE_TITLE = re.compile(r"\s*(\[GENERATE:|\[RENDER:|@INJECT|\[InitialVariab
 _TEMPLATE_LINE = re.compile(r"^@@(generate_|render_|initial_variables|if\b)", re.MULTILINE)
 _GETWI = re.compile(r"""\b(?:getwi|getWorldInfo)\s*\(([^)\n]{0,300})""")
 _MVU_TITLE = re.compile(r"\[(mvu_update|initvar)\]", re.IGNORECASE)
+_CAMPAIGN_BOOK = re.compile(r"_(NPCs|Locations|Factions|Events|Quests|World)$")
 # MVU's name for its mode in which a second model updates the variables.
 _EXTRA_MODEL = "额外模型解析"
 
@@ -104,6 +105,18 @@ def _tunnel_vision(clues: Clues) -> Reach:
         if books
         else ()
     )
+
+
+def _multihog(clues: Clues) -> Reach:
+    stored = clues.settings.extension("rpg_tracker")
+    is_left_to_the_scan = stored.get("routerNativeKeywordActivation") or stored.get("routerActivationMode") == "native"
+    if stored.get("enabled") is False or not stored.get("routerEnabled") or is_left_to_the_scan:
+        return Reach()
+    # It notes an entry as "Book::uid".
+    noted = (key for name in ("activeRouterKeys", "keywordActivatedKeys") for key in texts(stored.get(name)))
+    books = {key.rpartition("::")[0] for key in noted}
+    books.update(book.name for book in clues.books if _CAMPAIGN_BOOK.search(book.name))
+    return Reach(adds=[entry for entry in clues.entries if entry.disabled and entry.book in books])
 
 
 def _presence(clues: Clues) -> Reach:
@@ -196,6 +209,12 @@ UNMODELLED = (
         "take a book's entries out, and leave them to the model's tool calls",
         _tunnel_vision,
         settings_keys=("tunnelvision",),
+    ),
+    Unmodelled(
+        "Multihog's DnD framework",
+        "keep its books' entries off on purpose, and send them itself",
+        _multihog,
+        settings_keys=("rpg_tracker",),
     ),
     Unmodelled("Presence", "hide a message from a speaker who was absent", _presence, ("present",), ("Presence",)),
     Unmodelled("WorldInfoLocks", "switch the global books for this chat", _locks, settings_keys=("worldInfoPresets",)),

@@ -44,6 +44,8 @@ class Section:
     # Sections are read in this order.
     rank: tuple[float, ...]
     text: str = ""
+    # The same with its macros.
+    written: str = ""
     lore_place: LorePlace | None = None
     in_chat: InChat | None = None
     # Its place in the preset. On chat completion, the sections of one prompt make one message.
@@ -161,7 +163,7 @@ class Layout:
         """Adds a text, and after it a section for each outlet that it names."""
         if text.strip():
             guessed = replace(self._macros, is_guessing=True).expand(text).text
-            new(text=guessed)
+            new(text=guessed, written=text)
             for name, is_conditional in outlets_named_in(text).items():
                 new(lore_place=name, is_late=is_late, is_conditional=is_conditional)
 

@@ -15,6 +15,12 @@ _NEXT_LEVEL = "next level"
 _FREE, _PRESENCE = attrgetter("free"), attrgetter("presence")
 
 
+def _sole_group_of(feeders: list[Candidate], state: ScanState) -> str:
+    """The group that has a winner if a recursion pass comes, since only its members can call for one."""
+    groups = {timed.entry.group for timed in (*(feeder.timed for feeder in feeders), *state.agenda.dormant)}
+    return groups.pop() if len(groups) == 1 and state.kind != WIDENING else ""
+
+
 class Scan:
     def __init__(self, runner: PassRunner) -> None:
         self._runner = runner
@@ -83,13 +89,17 @@ class Scan:
     def _successors(self, state: ScanState, result: PassResult, before: tuple[int, ...] | None) -> list[ScanState]:
         feeders = self._certainty_of(result.feeders, state) if self._runner.split else result.feeders
         steps = self._next_steps(state, feeders, result.has_drawn_feeder)
+        sole_group = _sole_group_of(feeders, state) if steps[1:] and steps[0] == RECURSING else ""
         if steps[0] != DONE:
             self._runner.feed(state, feeders)
         if len(steps) == 1:
             return [self._take(steps[0], state)]
         if steps[0] == RECURSING and state.size() == before and not self._settings.max_recursion_steps:
             del steps[0]
-        return [self._take(step, state if step == steps[-1] else state.copy()) for step in steps]
+        courses = [self._take(step, state if step == steps[-1] else state.copy()) for step in steps]
+        if sole_group and steps[0] == RECURSING:
+            courses[0].won.add(sole_group)
+        return courses
 
     def _take(self, step: str, state: ScanState) -> ScanState:
         state.kind = step

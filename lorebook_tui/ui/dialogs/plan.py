@@ -1,4 +1,4 @@
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
@@ -8,20 +8,19 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.across.comparison import Comparison
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.survey import Survey, run_survey, survey_of
-from lorebook_tui.analysis.advice.checklist import Checklist, key_of
-from lorebook_tui.analysis.advice.plan import TICK_MEANS, Plan, draft_plan, measured
-from lorebook_tui.analysis.advice.steps import Step
+from lorebook_tui.analysis.advice.checklist import Checklist
+from lorebook_tui.analysis.advice.plan import Plan, draft_plan, measured
+from lorebook_tui.analysis.advice.step import Step
 from lorebook_tui.analysis.findings.check import ChatTally
 from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.selection import require_entry
 from lorebook_tui.analysis.what_if.changes import apply_changes
-from lorebook_tui.analysis.what_if.patch import NewEntry
 from lorebook_tui.models.entry import Entry
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.story import Story
-from lorebook_tui.models.text import Line, Piece, count
+from lorebook_tui.models.text import Line, count
+from lorebook_tui.output.book_reports import TICK_MEANS
 from lorebook_tui.output.share import share_plan
-from lorebook_tui.output.wording import quote_line, step_figures
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.outgoing.copied import show_share
 from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
@@ -30,22 +29,30 @@ from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit
-from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, ChoiceList
+from lorebook_tui.ui.pages.plan_page import (
+    GuessGroup,
+    LongerWordOf,
+    PlanRow,
+    guess_in_full,
+    guesses_in,
+    identity_of,
+    plan_rows,
+)
+from lorebook_tui.ui.widgets.choice_list import ChoiceList
 from lorebook_tui.ui.widgets.lines import Lines
 
-_STEPS_IN_SIGHT = 3
 # Steps keep their order once they are shown, so the list waits this long for the figures that rank them.
 _RANKING_SECONDS = 1.5
-# A row of the list: a step, a name with no key, or one of the longer words that a step's key hit.
-_Row = Step | Name | tuple[Step, str]
+_TOTALS_LINES, _GUESS_LINES = 3, 4
 
 
 class PlanDialog(Dialog[None]):
     """The plan for the open book as a checklist, on top of the what-if changes so far."""
 
-    HELP = f"{TICK_MEANS} Each step is tried on all the book's chats. A send is one entry in one reply."
+    HELP = f"{TICK_MEANS} Each step is tried on all the book's chats."
     BINDINGS: ClassVar[list[BindingType]] = [
         key("space", "tick", "Mark", "Tick or untick this step; for a name, start a new entry", show=True),
+        key("asterisk", "tick_guesses", "All", "Tick or untick all the guesses of this kind", show=True),
         key("y", "take_out(True)", "Copy", "Copy one script for all that is ticked", show=True),
         key("a", "try", "Try it", "Apply what is ticked as a what-if", show=True),
         key("Y", "share", "Share", "Copy the plan without the chats' words, to ask for help", show=True),
@@ -69,9 +76,12 @@ class PlanDialog(Dialog[None]):
         self._drafted_from = live.opened.story
         # Its steps are not shown yet.
         self._awaits_draft = True
-        self._totals = Lines(self._draw_totals, 3)
-        self._list: ChoiceList[_Row] = ChoiceList()
-        self.fit_around(self._list, 3)
+        self._shows_idle_guesses = False
+        self._totals = Lines(self._draw_totals, _TOTALS_LINES)
+        self._guess = Lines(self._draw_guess, _GUESS_LINES)
+        self._list: ChoiceList[PlanRow] = ChoiceList()
+        self._list.when_moved = self._guess.redraw
+        self.fit_around(self._list, _TOTALS_LINES + _GUESS_LINES)
         self._planning: Job[Plan] = Job(self._take_draft, self._totals.redraw)
         self._trying: Job[Plan] = Job(self._take_figures, self._totals.redraw)
         self._measuring: Job[tuple[Plan, Effect]] = Job(self._take_effect, self._totals.redraw)
@@ -81,7 +91,7 @@ class PlanDialog(Dialog[None]):
         return self._checklist.plan
 
     def body(self) -> ComposeResult:
-        yield from (self._planning, self._trying, self._measuring, self._totals, self._list)
+        yield from (self._planning, self._trying, self._measuring, self._totals, self._list, self._guess)
 
     def _survey(self) -> Callable[[], Survey]:
         return partial(survey_of, self._opened, self._live.request, self._opened.story.title, self._changes)
@@ -140,23 +150,25 @@ class PlanDialog(Dialog[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         plan = self._plan
-        needs = {"tick": plan and (plan.steps or plan.names), "share": plan, "try": plan and plan.changes}
+        needs: dict[str, object] = {
+            "tick": plan and (plan.steps or plan.names),
+            "share": plan,
+            "try": plan and plan.changes,
+        }
+        needs["tick_guesses"] = plan and guesses_in(plan)
         return bool((needs | {"take_out": needs["try"] or self._checklist.new_entries}).get(action, True))
 
     def _draw_totals(self, width: int) -> list[Line]:
         plan = self._plan
         if plan is None:
             return [self._planning.status or self._trying.status]
-        ticked = sum(step.is_recommended for step in plan.steps)
+        ticked = len(plan.ticked)
         heading = f"{ticked} of {count(len(plan.steps), 'step')} ticked" if plan.steps else "No step to take"
         new_entries = self._checklist.new_entries
         new = f" and {count(len(new_entries), 'new entry', 'new entries')}" if new_entries else ""
-        legend: Line = [(clip("[x] is safe to take. [ ] is a guess or a trade-off: tick it if it fits.", width), "dim")]
-        effect, working = (
-            plan.effect and plan.effect.of_book(plan.book),
-            self._measuring.status or self._trying.status or self._planning.status,
-        )
-        if effect is None or working:
+        legend: Line = [(clip(TICK_MEANS, width), "dim")]
+        effect, working = plan.promise, self._measuring.status or self._trying.status or self._planning.status
+        if plan.effect is None or working:
             return [[(heading + new, "bold")], working, legend]
         top: Line = [(heading + new, "bold"), (f", tried on {count(effect.chats, 'chat')}", "dim")]
         figures = effect.figures_within(width)
@@ -170,44 +182,20 @@ class PlanDialog(Dialog[None]):
         if plan.effect is None and not self._trying.progress and not self._planning.progress:
             tally, survey = partial(Comparison, [plan.changes]), self._survey()
             self._measuring.start(lambda progress: (plan, run_survey(survey(), tally, progress, []).effects[0]))
-        rows: list[Choice[_Row]] = []
-        if out_of_sight := [
-            f"{step.title} ({step_figures(step, plan.book)})"
-            for step in plan.steps[_STEPS_IN_SIGHT:]
-            if step.entry is None and step.effect
-        ]:
-            rows.append(([("Further down: ", "bold"), ("; ".join(out_of_sight), "key")], None))
-        for step in plan.steps:
-            rows.append(([_box(step.is_recommended), (step.title, "bold")], step))
-            if figures := step_figures(step, plan.book):
-                rows.append(([(INDENT + figures, "key")], step))
-            rows.append(([(INDENT + step.evidence, "")], step))
-            rows += [(quote_line(quote, INDENT), step) for quote in step.quotes]
-            if step.exclusion:
-                for word, hits, is_excluded in step.exclusion.words:
-                    times = (f"  {count(hits, 'time')}", "dim")
-                    rows.append(([(INDENT, ""), _box(is_excluded), (f"not inside {word}", ""), times], (step, word)))
-        if plan.names:
-            rows += [
-                ([], None),
-                ([("Names with no key", "bold"), ("  space starts an entry, enter adds to one", "dim")], None),
-            ]
-        for name in plan.names:
-            times = (f"  {count(name.mentions, 'time')}", "dim")
-            rows.append(
-                (
-                    [_box(NewEntry(plan.book, name.name) in self._checklist.new_entries), (name.name, "bold"), times],
-                    name,
-                )
-            )
+        width = self._list.row_width or self.app.size.width - 8
+        rows = plan_rows(plan, self._checklist.new_entries, width, shows_idle=self._shows_idle_guesses)
         if self._only and not plan.steps:
-            rows.append(
-                ([("Nothing speaks for a change. For one reply, open its chat and press s there.", "dim")], None)
-            )
-        rows += [([(text, "dim")], None) for text in plan.limits]
-        self._list.show_keeping_choice(rows, _identity)
+            hint = "Nothing speaks for a change. For one reply, open its chat and press s there."
+            rows.insert(0, ([(hint, "dim")], None))
+        self._list.show_keeping_choice(rows, identity_of)
+        self._guess.display = any(step.is_a_guess for step in plan.steps)
         self._totals.redraw()
+        self._guess.redraw()
         self.refresh_bindings()
+
+    def _draw_guess(self, width: int) -> list[Line]:
+        row, plan = self._list.selected, self._plan
+        return guess_in_full(plan, row, width) if plan and isinstance(row, Step) and row.is_a_guess else []
 
     def action_tick(self) -> None:
         row = self._list.selected
@@ -215,14 +203,30 @@ class PlanDialog(Dialog[None]):
             return
         if isinstance(row, Name):
             self._checklist.switch_name(row.name)
-        elif isinstance(row, Step):
-            self._checklist.switch(row)
+        elif isinstance(row, LongerWordOf):
+            self._checklist.switch_word(row.step, row.word)
         else:
-            self._checklist.switch_word(*row)
+            self._checklist.switch(*(row.steps if isinstance(row, GuessGroup) else [row]))
+        self._show()
+
+    def action_tick_guesses(self) -> None:
+        """Away from any guess, it takes the first kind, and goes there."""
+        assert self._plan
+        row, groups = self._list.selected, guesses_in(self._plan)
+        wanted = None if row is None else identity_of(row)
+        own = (each for each in groups if wanted in (each.heading, *(step.key for step in each.steps)))
+        if (group := next(own, None)) is None:
+            group = groups[0]
+            self._list.go_to(group.heading, identity_of)
+        self._checklist.switch(*group.steps)
         self._show()
 
     def on_row_list_chosen(self) -> None:
         name = self._list.selected
+        if isinstance(name, GuessGroup) and name.are_idle:
+            self._shows_idle_guesses = not self._shows_idle_guesses
+            self._show()
+            return
         if not isinstance(name, Name):
             self.action_tick()
             return
@@ -250,13 +254,3 @@ class PlanDialog(Dialog[None]):
     def action_share(self) -> None:
         if self._plan:
             show_share(self, share_plan(apply_changes(self._opened.story, self._changes), self._plan))
-
-
-def _identity(row: _Row) -> Hashable:
-    if isinstance(row, Name):
-        return row.name
-    return key_of(row) if isinstance(row, Step) else (key_of(row[0]), row[1])
-
-
-def _box(is_ticked: bool) -> Piece:
-    return ("[x] ", "bold good") if is_ticked else ("[ ] ", "")

@@ -140,18 +140,14 @@ def _to_paste(delivery: Delivery, copied: Line) -> list[Line]:
 
 
 def take_out_page(delivery: Delivery, books: dict[str, Book], copied: Line) -> list[Line]:
-    text, edits = delivery.text, delivery.edits
-    page = (
-        _to_paste(delivery, copied)
-        if text
-        else [[("Nothing was copied, since no command can do this safely.", "bold warn")], []]
-    )
+    edits = delivery.edits
+    page = [[("Nothing was copied, since no command can do this safely.", "bold warn")], []]
+    page = _to_paste(delivery, copied) if delivery.text else page
     steps = [[(f"{number}. {step}", "")] for number, step in enumerate(steps_of(delivery.steps, books), 1)]
-    page += section(f"{'Or by' if text else 'By'} hand, in the World Info panel", steps) if steps else []
+    page += section("What will change, in the words of the World Info panel", steps) if steps else []
     if any(edit.entry for edit in edits):
         page += section("Or a patched copy of the book (E)", [[(HOW_TO_SWAP, "dim")]])
-    page += [[(note, "warn")] for note in notes_on(edits)]
-    return [*page, [(text, "dim")]] if text else page
+    return page + [[(note, "warn")] for note in notes_on(edits)]
 
 
 def restore_page(delivery: Delivery, copied: Line, changes: list[Line]) -> list[Line]:

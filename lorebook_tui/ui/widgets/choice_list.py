@@ -48,6 +48,10 @@ class ChoiceList(RowList, Generic[T]):
         """The cursor stays on its choice, and that stays on its line of the screen, though lines above come or go."""
         wanted, line = None if self.selected is None else identity(self.selected), self.cursor - self.top
         self.show(choices, keep_place=True)
+        self.go_to(wanted, identity, line)
+
+    def go_to(self, wanted: Hashable, identity: Callable[[T], Hashable], line: int = 0) -> None:
+        """Puts the cursor on a choice, and that on a line of the screen."""
         same = (at for at, (_, target) in enumerate(self._rows) if target is not None and identity(target) == wanted)
         if (at := next(same, None)) is not None:
             self.scroll_to_row(max(at - line, 0))

@@ -10,6 +10,7 @@ from lorebook_tui.analysis.naming.language import (
     BORNE_OUT,
     COMMON_KEY,
     KEY_INSIDE_WORD,
+    Guesswork,
     KeyAdvice,
     has_a_key,
     misfires,
@@ -24,14 +25,13 @@ from lorebook_tui.analysis.naming.languages.english_book import (
     opening_name,
 )
 from lorebook_tui.analysis.naming.languages.english_words import (
-    EVERYDAY,
     ORDINARY,
     SMALL_WORDS,
     everyday_words,
     plurals,
     zipf,
 )
-from lorebook_tui.analysis.naming.words import TITLES, stem, words_in
+from lorebook_tui.analysis.naming.words import OPENING_OF_A_TEXT, TITLES, stem, words_in
 from lorebook_tui.analysis.what_if.changes import make_change
 from lorebook_tui.analysis.what_if.key_changes import adding_keys, bounded_key, replacing_keys
 from lorebook_tui.models.entry import Entry
@@ -95,9 +95,10 @@ class EnglishFalseHits:
         evidence = f"{listed(map(quoted, keys))} also fires on {listed(quoted(key.lower()) for key in keys)}, {seen}."
         if not are_names:
             evidence += f" Take this only if {quoted(keys[0])} is a name."
-        does_harm = len(mentions) >= BORNE_OUT or (not self._words.uses and max(map(zipf, keys)) >= EVERYDAY)
-        is_sure = are_names and does_harm
-        return KeyAdvice(entry, (change,), evidence, is_sure=is_sure, keys=keys, mentions=mentions, finding=COMMON_KEY)
+        guesswork = Guesswork.OF_A_NAME if are_names else Guesswork.OF_A_WORD
+        return KeyAdvice(
+            entry, (change,), evidence, guesswork=guesswork, keys=keys, mentions=mentions, finding=COMMON_KEY
+        )
 
     def _with_its_capital(self, key: str) -> str:
         article, _, word = key.rpartition(" ")
@@ -126,7 +127,8 @@ class EnglishFalseHits:
             )
             if key.lower() in SMALL_WORDS and zipf(key) >= _ALWAYS:
                 advice = self._narrowing({key: alone}, share)
-                yield replace(advice, is_sure=not self._new_keys([key]), finding=COMMON_KEY, is_problem=True)
+                guesswork = Guesswork.OF_A_NAME if self._new_keys([key]) else Guesswork.NONE
+                yield replace(advice, guesswork=guesswork, finding=COMMON_KEY, is_problem=True)
             elif zipf(key) >= _CONSTANTLY and (rate is None or rate >= _SELDOM):
                 uses[key] = alone
                 shares.append(share)
@@ -156,7 +158,13 @@ class EnglishFalseHits:
             evidence += " Take this unless the word means this entry."
         mentions = [each for key in uses for each in uses[key] if each.is_lower_case or not self._new_keys([key])]
         change = replacing_keys(self._entry, spellings, *new)
-        return KeyAdvice(self._entry, (change,), evidence, keys=spellings, mentions=mentions)
+        guesswork = Guesswork.OF_AN_INSTANCE if any(map(self._is_an_instance, uses)) else Guesswork.OF_A_WORD
+        return KeyAdvice(self._entry, (change,), evidence, guesswork=guesswork, keys=spellings, mentions=mentions)
+
+    def _is_an_instance(self, key: str) -> bool:
+        """Whether the entry is on a topic, such as drinks, and its text speaks of the key as one of those things."""
+        is_of_a_topic = all(map(zipf, words_in(self._entry.comment)))
+        return is_of_a_topic and stem(key) in map(stem, words_in(self._entry.content[:OPENING_OF_A_TEXT]))
 
     def _new_keys(self, keys: list[str]) -> list[str]:
         """A word that may be a name keeps its capital form, and so does an entry's last key."""
@@ -196,9 +204,15 @@ class EnglishFalseHits:
                 continue
             # A key such as "necromanc" is cut short, and is there to match inside words.
             has_stem = any(not zipf(own) and not self._words.uses[trim(own).lower()] and own.islower() for own in keys)
-            changes = (make_change(entry, "matchWholeWords", True), *adding_keys(entry, self._rightly_caught(keys)))
+            meant = self._rightly_caught(keys)
+            changes = (make_change(entry, "matchWholeWords", True), *adding_keys(entry, meant))
+            # That "kingdom" is meant by "king" and "thinking" is not is a guess.
+            has_compounds = not {form for own in keys for form in plurals(trim(own).lower())} >= set(
+                map(str.lower, meant)
+            )
+            guesswork = Guesswork.OF_A_NAME if has_stem or has_compounds else Guesswork.NONE
             mentions = [each for other, _ in wrong[:_MOST_EXAMPLES] for each in self._book.text.of_word(other)]
-            return KeyAdvice(entry, changes, evidence, is_sure=not has_stem, mentions=mentions, finding=KEY_INSIDE_WORD)
+            return KeyAdvice(entry, changes, evidence, guesswork=guesswork, mentions=mentions, finding=KEY_INSIDE_WORD)
         return None
 
     def _is_cut_short(self, key: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import BORNE_OUT, Form, briefly
+from lorebook_tui.analysis.naming.language import Form, Guesswork, briefly
 from lorebook_tui.analysis.naming.languages.english_book import (
     LONGEST_NAME,
     EnglishBook,
@@ -17,12 +17,11 @@ from lorebook_tui.analysis.naming.languages.english_book import (
     is_rare,
     is_used_as_a_noun,
 )
-from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, SMALL_WORDS, plurals, zipf
+from lorebook_tui.analysis.naming.languages.english_words import EVERYDAY, ORDINARY, SMALL_WORDS, plurals, zipf
 from lorebook_tui.analysis.naming.words import (
     TITLES,
     common_start,
     is_most,
-    is_nearly_all,
     nicknames_in,
     starting_with,
     stem,
@@ -36,16 +35,24 @@ from lorebook_tui.replay import reasons
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]{2,})*")
 _NAME_BEFORE, _NAME_AFTER = re.compile(r"([A-Z][\w'’-]+) $"), re.compile(r" (?:of (?:the )?)?([A-Z][\w-]+)")
-# A word that this many entries' texts have is one of the world's, and names no single entry.
-_MANY_TEXTS, _FEW_TEXTS = 0.15, 4
+# Each rule turns a British spelling into the American one, or back. The chats show whether the result is a word.
+_ACROSS_THE_ATLANTIC = (
+    (r"(?<=\w{3})our(?=(s|ed|y|er|ite|able)?\b)", "or"), (r"(?<=\w{3})or(?=(s|ed|y|er|ite|able)?\b)", "our"),
+    (r"(?<=[tb])re(?=s?\b)", "er"), (r"(?<=[tb])er(?=s?\b)", "re"),
+    (r"(?<=\w{3}[iy])s(?=(e[drs]?|ation|ing)s?\b)", "z"), (r"(?<=\w{3}[iy])z(?=(e[drs]?|ation|ing)s?\b)", "s"),
+    (r"(?<=\w{2}en)c(?=es?\b)", "s"), (r"(?<=\w{2}en)s(?=es?\b)", "c"),
+    (r"(?<=\w{3}e)ll(?=(er|ed|ing|ery)s?\b)", "l"), (r"(?<=\w{3}e)l(?=(er|ed|ing)s?\b)", "ll"),
+    (r"(?<=[Gg]r)ey", "ay"), (r"(?<=[Gg]r)ay", "ey"), (r"(?<=og)ue\b", ""), (r"(?<=alog)\b", "ue"),
+    (r"(?<=[Aa]rt)e(?=fact)", "i"), (r"(?<=[Aa]rt)i(?=fact)", "e"), (r"(?<=\b[Aa]x)e\b", ""), (r"(?<=\b[Aa]x)\b", "e"),
+)  # fmt: skip
 # Zipf values. Below the first, a word with a capital is a name. From the second on, it is one only by accident.
 _UNCOMMON, _VERY_COMMON = 3.7, 4.8
 # In letters: the shortest word that can name something, and the shortest key whose slips can be told from other words.
 _SHORTEST_WORD, _SHORTEST_FOR_SLIPS = 3, 6
 # Neither a slip nor a plural changes this many of a word's first letters.
 _SURE_LETTERS = 2
-# This many uses show a habit. A made-up word can have this many rivals that only mention it in a longer key.
-_HABIT, _MOST_RIVALS = 3, 2
+# This many uses show a habit.
+_HABIT = 3
 
 
 def _is_one_slip_from(word: str, other: str) -> bool:
@@ -57,19 +64,27 @@ def _is_one_slip_from(word: str, other: str) -> bool:
     )
 
 
+def _is_also_a_verb(word: str) -> bool:
+    """Whether a word's plural is another word too, as in "the wind guides you"."""
+    root = word.lower().removesuffix("e")
+    return any(zipf(form) >= ORDINARY for form in (f"{root}ing", f"{root}{root[-1:]}ing"))
+
+
 class _NamePart(NamedTuple):
     """One word of an entry's title or of a longer key."""
 
     word: str
     name: str
-    # It is the name's first or last word, titles aside.
-    is_at_an_end: bool
     # In "The gunslinger" the word only describes, and in "home of the nords" it names something else.
     is_of_the_name: bool
 
     @property
     def relation(self) -> str:
         return "its own name" if self.word == self.name else f"from {briefly(self.name)}"
+
+
+def _has_the_key(entry: Entry, key: str) -> bool:
+    return key.lower() in map(str.lower, entry.keys)
 
 
 class EnglishForms:
@@ -83,6 +98,7 @@ class EnglishForms:
         for key in self._keys:
             yield from self._spellings(key)
             yield from self._inflections(key)
+            yield from self._without_its_article(key)
         yield from self._parts_of_names()
         yield from self._nicknames()
         for key in self._keys:
@@ -98,21 +114,37 @@ class EnglishForms:
         return not any(self._sources.rivals(form, self._entry) for form in (word, word.removesuffix("s"), word + "s"))
 
     def _spellings(self, key: str) -> Iterator[Form]:
-        """The key with no apostrophe or accent, with its words joined, or mistyped."""
+        """The key with no apostrophe or accent, with its words joined, in British or American, or mistyped."""
         of_key, plain = briefly(key), without_accents(key)
         bare = re.sub("['’]", "", plain)
         joined_otherwise = (bare.replace("-", " "), bare.replace(" ", "-"), re.sub("[ -]", "", bare))
         for form in dict.fromkeys((plain, bare, key.replace("'", "’"), *joined_otherwise)):
             if form != key and len(form) > _SHORTEST_WORD:
-                yield Form(form, f"another spelling of {of_key}", self._missed(form), self._is_free(form))
+                # "drank" is no spelling of "d-rank".
+                guesswork = Guesswork.NONE if self._is_free(form) else Guesswork.OF_A_NAME
+                guesswork = Guesswork.FAINT if form != plain and not is_rare(form) else guesswork
+                yield Form(form, f"another spelling of {of_key}", self._missed(form), guesswork)
+        for form in dict.fromkeys(re.sub(*rule, key) for rule in _ACROSS_THE_ATLANTIC):
+            if form != key:
+                yield Form(form, f"the British or American spelling of {of_key}", self._missed(form))
         if not key.isalpha() or len(key) < _SHORTEST_FOR_SLIPS or not is_rare(key):
             return
         for word in starting_with(key[:_SURE_LETTERS].lower(), self._words.in_order):
             is_a_slip = _is_one_slip_from(word, key.lower()) and word.rstrip("s") != key.lower().rstrip("s")
             if is_a_slip and not zipf(word) and self._is_free(word) and not self._sources.book.texts_with[word]:
-                # If the model writes it too, it may be another name.
-                is_only_typed = not self._words.told[word.capitalize()]
-                yield Form(key[0] + word[1:], f"a misspelling of {of_key}", self._missed(word), is_only_typed)
+                yield Form(key[0] + word[1:], f"a misspelling of {of_key}", self._missed(word))
+
+    def _without_its_article(self, key: str) -> Iterator[Form]:
+        """People say "an Iron Fleet ship" and "this Abyss", where the key begins with "The"."""
+        name = re.sub("^(?i:the) ", "", key)
+        if name == key or len(name) < _SHORTEST_WORD:
+            return
+        relation, mentions = f'{briefly(key)} without "the"', self._missed(name)
+        if " " in name or is_rare(name):
+            yield Form(name, relation, mentions)
+        else:
+            named = [each for each in mentions if not each.is_lower_case and is_in_mid_sentence(each)]
+            yield Form(self._needing_its_capital(name[0].upper() + name[1:]), relation, named)
 
     def _inflections(self, key: str) -> Iterator[Form]:
         """The key's plural or singular."""
@@ -121,31 +153,38 @@ class EnglishForms:
         if not last.isalpha() or len(last) < _SHORTEST_WORD or lower in SMALL_WORDS:
             return
         for word in starting_with(lower[:_SURE_LETTERS], self._words.in_order):
-            if (is_plural := word in plurals(lower)) or (len(word) < len(lower) + 1 and lower in plurals(word)):
-                relation = f"the {'plural' if is_plural else 'singular'} of {briefly(key)}"
-                is_name = not first and self._book.is_name(self._entry, key)
-                yield from self._in_another_number(" ".join((*first, last[0] + word[1:])), relation, is_name)
+            if word in plurals(lower) or (len(word) < len(lower) + 1 and lower in plurals(word)):
+                yield from self._in_another_number(key, " ".join((*first, last[0] + word[1:])))
 
-    def _in_another_number(self, form: str, relation: str, is_name: bool) -> Iterator[Form]:
-        mentions, rivals = self._missed(form), self._sources.rivals(form, self._entry)
-        if not mentions or any(form.lower() in map(str.lower, other.keys) for other in rivals):
+    def _in_another_number(self, key: str, form: str) -> Iterator[Form]:
+        if not (mentions := self._missed(form)):
             return
+        is_plural = form.lower() in plurals(key.lower())
+        relation = f"the {'plural' if is_plural else 'singular'} of {briefly(key)}"
+        rival = next((each for each in self._sources.rivals(form, self._entry) if _has_the_key(each, form)), None)
+        relation += f", and a key of {briefly(rival.name)}" if rival else ""
+        is_its_own = self._is_free(form) and not rival and form.lower().startswith(min(key, form, key=len).lower()[:-1])
         if " " in form or is_rare(form):
-            yield Form(form, relation, mentions, " " in form or self._is_free(form))
-        elif is_name:
+            yield Form(form, relation, mentions, Guesswork.NONE if is_its_own else Guesswork.OF_A_NAME)
+        elif self._book.is_name(self._entry, key) or self._is_only_a_name(key.capitalize()):
             named = [each for each in mentions if not each.is_lower_case and is_in_mid_sentence(each)]
-            yield Form(
-                self._needing_its_capital(form), relation, named, len(named) >= BORNE_OUT and self._is_free(form)
-            )
+            yield Form(self._needing_its_capital(form[0].upper() + form[1:]), relation, named)
         else:
-            # "The wind guides you" has no guides in it, and one use of an everyday word shows nothing.
             is_the_subject = any(stem(form) == stem(word) for name in self._subject for word in words_in(name)[-1:])
+            is_everyday = max(zipf(form), zipf(key)) >= EVERYDAY
             nouns = sum(map(is_used_as_a_noun, mentions))
-            is_everyday = max(zipf(form), zipf(form.removesuffix("s"))) >= EVERYDAY
-            is_telling = is_the_subject or not is_everyday or nouns >= _HABIT or len(self._keys) == 1
-            is_sure = len(mentions) >= BORNE_OUT and nouns > 0 and is_telling and self._is_free(form)
-            is_faint = not (is_sure or is_the_subject or (nouns and not is_everyday))
-            yield Form(form, relation, mentions, is_sure and not (is_everyday and "singular" in relation), is_faint)
+            # The singular of "arms" is another word, and so is "blues" in an entry on something else than blue.
+            is_the_same_word = is_plural and (is_the_subject or len(self._keys) == 1) and not _is_also_a_verb(key)
+            if is_its_own and is_the_same_word and not is_everyday:
+                yield Form(form, relation, mentions, Guesswork.NONE)
+            else:
+                is_telling = is_the_subject or nouns >= (_HABIT if is_everyday and self._keys[1:] else 1)
+                yield Form(form, relation, mentions, Guesswork.OF_A_WORD if is_telling else Guesswork.FAINT)
+
+    def _is_only_a_name(self, key: str) -> bool:
+        """Whether the key is a part of the entry's name, as Guy is of Might Guy, and its text never has the word."""
+        is_a_part = any(key in words_in(name) and name != key for name in self._subject)
+        return is_a_part and not re.search(rf"\b{key.lower()}", self._entry.content)
 
     def _needing_its_capital(self, word: str) -> str:
         """A key that matches the word only as a name. It is a regex, unless a plain key would do no harm."""
@@ -178,10 +217,7 @@ class EnglishForms:
             ]
             if name in self._subject and len(words) > 1 and name.lower() not in seen and self._is_free(words[-1]):
                 phrase = re.sub("^(?i:the) ", "", name)
-                named = self._missed(phrase)
-                is_sure = any(not each.is_lower_case for each in named) or any(map(is_rare, words))
-                yield Form(phrase, "its own name", named, is_sure)
-            first = next((word for word in words if word.lower() not in TITLES), None)
+                yield Form(phrase, "its own name", self._missed(phrase))
             for word in words:
                 # A possessive names the owner, who is something else.
                 is_an_owner = re.search(rf"{re.escape(word)}['’]s? ", name)
@@ -189,7 +225,7 @@ class EnglishForms:
                     continue
                 seen.add(word.lower())
                 is_of_the_name = (word[0].isupper() or name.islower()) and word.lower() in self._core_words
-                part = _NamePart(word, name, word in (first, words[-1]), is_of_the_name)
+                part = _NamePart(word, name, is_of_the_name)
                 forms = [word, *plurals(word)[-1:]]
                 if word == words[-1] and word.endswith("s") and not is_rare(word[:-1]):
                     forms.append(word[:-1])
@@ -221,38 +257,26 @@ class EnglishForms:
         alone = self._by_itself(mentions)
         if not alone or not is_most(len(alone), len(mentions)):
             return
-        is_clear = is_nearly_all(len(alone), len(mentions)) and self._names_only_this_entry(form, part, is_free)
-        yield from self._used_as_a_name(form, part, alone, is_clear)
+        yield from self._used_as_a_name(form, part, alone)
         if not is_rare(form) and is_free and form.lower() == words_in(part.name.partition(" of ")[0])[-1].lower():
             yield from self._the_thing(form.lower(), alone, part.relation)
         if is_free and part.is_of_the_name and zipf(form) < _VERY_COMMON:
-            yield Form(form, part.relation, alone, is_sure=False, is_faint=True)
+            yield Form(form, part.relation, alone, Guesswork.FAINT)
 
-    def _names_only_this_entry(self, form: str, part: _NamePart, is_free: bool) -> bool:
-        word, sources = part.word, self._sources
-        is_widespread = sources.book.texts_with[word.lower()] > max(_FEW_TEXTS, _MANY_TEXTS * len(sources.entries))
-        # A made-up word belongs to the one entry that is about it, though one or two others have it in a longer key.
-        is_owned = is_free or (
-            not zipf(form) and form == word and len(sources.rivals(word, self._entry)) <= _MOST_RIVALS
-        )
-        return part.is_of_the_name and is_owned and (not is_widespread or self._is_ours(word))
-
-    def _used_as_a_name(self, form: str, part: _NamePart, mentions: list[Mention], is_clear: bool) -> Iterator[Form]:
+    def _used_as_a_name(self, form: str, part: _NamePart, mentions: list[Mention]) -> Iterator[Form]:
         """A rare word, as "Godrick" is, or an ordinary one with a capital, as in "the Cathedral"."""
         spelled, in_lower_case = form[0].upper() + form[1:], self._words.told[form.lower()]
         named = [each for each in mentions if not each.is_lower_case]
-        capitals = list(filter(is_in_mid_sentence, named))
+        is_capitalised = any(map(is_in_mid_sentence, named))
+        guesswork = (
+            Guesswork.OF_A_NAME if part.is_of_the_name and (is_capitalised or not zipf(form)) else Guesswork.OF_A_WORD
+        )
         if is_rare(form) and (not zipf(form) or not in_lower_case):
-            # A word of the dictionary that has only begun a sentence may be just that word.
-            is_shown_as_one = bool(capitals) or any(each.is_typed for each in mentions)
-            is_a_name = not zipf(form) or (part.is_at_an_end and is_shown_as_one)
-            key = spelled if capitals or not part.name.islower() else form
-            yield Form(key, part.relation, mentions, is_clear and is_a_name)
-        elif capitals:
-            is_a_name = self._words.capitals(spelled).is_name or is_most(len(capitals), self._words.uses[form.lower()])
-            is_borne_out = is_a_name and (len(capitals) >= BORNE_OUT or zipf(form) < _UNCOMMON)
-            is_sure = is_clear and is_borne_out and part.is_at_an_end and spelled in part.name
-            yield Form(self._needing_its_capital(spelled), part.relation, named, is_sure)
+            yield Form(
+                spelled if is_capitalised or not part.name.islower() else form, part.relation, mentions, guesswork
+            )
+        elif is_capitalised:
+            yield Form(self._needing_its_capital(spelled), part.relation, named, guesswork)
 
     def _the_thing(self, noun: str, mentions: list[Mention], relation: str) -> Iterator[Form]:
         """A name's noun by itself, as "the lens" stands for the Echo Lens once that has been named."""
@@ -260,7 +284,7 @@ class EnglishForms:
         is_the_subject = any(noun in words_in(each.lower()) for each in self._subject or self._keys[:1])
         has_been_named = self._sources.usage.of(self._entry.id)[BY, reasons.KEY]
         if after_the and is_the_subject and has_been_named and not self._sources.has_long_chats(self._entry):
-            yield Form(f"the {noun}", relation, after_the, is_sure=False)
+            yield Form(f"the {noun}", relation, after_the, Guesswork.OF_A_WORD)
 
     def _nicknames(self) -> Iterator[Form]:
         """The other names that the entry's text gives."""
@@ -269,9 +293,8 @@ class EnglishForms:
             if is_one_word and (lower in TITLES or not self._is_free(nickname)):
                 continue
             mentions = [each for each in self._missed(nickname) if not each.is_lower_case or is_rare(nickname)]
-            is_clear = is_nearly_all(len(self._by_itself(mentions)), len(mentions))
             key = self._needing_its_capital(nickname) if is_one_word and self._words.told[lower] else nickname
-            yield Form(key, "a name that its text gives", mentions, is_clear)
+            yield Form(key, "a name that its text gives", mentions)
 
     def _short_names(self, key: str) -> Iterator[Form]:
         """The starts of a name that are used for it, as "Perc" is for Percival."""
@@ -283,4 +306,4 @@ class EnglishForms:
             least = 1 if is_in_its_text or not zipf(short) else _HABIT
             is_used_as_a_name = self._words.capitals(short).bare >= least >= self._words.told[short.lower()]
             if is_used_as_a_name and self._is_free(short):
-                yield Form(short, f"short for {briefly(key)}", self._by_itself(self._missed(short)), is_in_its_text)
+                yield Form(short, f"short for {briefly(key)}", self._by_itself(self._missed(short)))

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import Form, briefly, plain_keys
+from lorebook_tui.analysis.naming.language import Form, Guesswork, briefly, plain_keys
 from lorebook_tui.analysis.naming.languages.unspaced import Unspaced
 from lorebook_tui.analysis.naming.words import OPENING_OF_A_TEXT, is_nearly_all
 from lorebook_tui.models.entry import Entry
@@ -55,7 +55,7 @@ _HABIT, _SHARE_OF_A_WORD = 3, {1: 0.04, 2: 0.3}
 class _OtherName(NamedTuple):
     name: str
     relation: str
-    is_sure: bool
+    guesswork: Guesswork = Guesswork.OF_A_NAME
 
 
 def _shortest_of(names: list[str]) -> list[str]:
@@ -90,13 +90,13 @@ class _Ideographic(Unspaced):
         for pattern in _NICKNAMES:
             for found in pattern.finditer(entry.content[:OPENING_OF_A_TEXT]):
                 for name in re.findall(r"[^或和、/“”「」『』\"]{2,}", found[1]):
-                    yield _OtherName(name, "a name that its text gives", is_sure=True)
+                    yield _OtherName(name, "a name that its text gives")
         for key in keys:
             titles = (title for title in _TITLES if key.endswith(title) and len(key) > len(title) + 1)
             name = key.removesuffix(next(titles, ""))
             parts = re.split(r"[・·•\s＝=]", name)
             if len(parts) > 1 or name != key:
-                yield from (_OtherName(part, f"from {briefly(key)}", True) for part in parts if len(part) > 1)
+                yield from (_OtherName(part, f"from {briefly(key)}") for part in parts if len(part) > 1)
             if re.fullmatch(f"[{_HAN}]{{2,5}}", name):
                 yield from self.parts_of(key, name)
 
@@ -106,16 +106,16 @@ class _Ideographic(Unspaced):
         claims: dict[str, set[Entry]] = {}
         for entry in self.sources.entries:
             keys = plain_keys(entry)
-            for name in (*keys, *(name for name, _, _ in self._other_names(entry, keys))):
+            for name in (*keys, *(other.name for other in self._other_names(entry, keys))):
                 claims.setdefault(name, set()).add(entry)
         return claims
 
     def forms(self, entry: Entry, keys: list[str]) -> Iterator[Form]:
-        for name, relation, is_sure in self._other_names(entry, keys):
+        for name, relation, guesswork in self._other_names(entry, keys):
             if all(other.keys == entry.keys for other in self._claims.get(name, ())):
                 mentions = self.sources.missed(entry, self.said(name))
                 if mentions and not _is_mostly_inside_a_word(mentions):
-                    yield Form(name, relation, mentions, is_sure)
+                    yield Form(name, relation, mentions, guesswork)
 
     def other_names_with(self, entry: Entry, key: str) -> Counter[str]:
         names = [
@@ -164,28 +164,22 @@ class Chinese(_Ideographic):
         double = _DOUBLE_SURNAMES.match(name)
         surname = double[0] if double else name[0] if name[0] in _SURNAMES else ""
         if surname and not self.may_be_everyday(name):
-            yield from (_OtherName(surname + title, "its surname, with a title", is_sure=False) for title in _TITLES)
+            yield from (
+                _OtherName(surname + title, "its surname, with a title", Guesswork.OF_A_WORD) for title in _TITLES
+            )
             given = name.removeprefix(surname)
             if len(given) == _HALF and (given in self._people or not self.may_be_everyday(given)):
-                yield _OtherName(given, f"{briefly(key)} without the surname", is_sure=True)
+                yield _OtherName(given, f"{briefly(key)} without the surname")
         elif len(name) > _HALF:
             words = filter(self.is_a_word, (name[:_HALF], name[-_HALF:]))
             names = (word for word in words if not self.may_be_everyday(word))
-            yield from (_OtherName(part, f"from {briefly(key)}", is_sure=False) for part in names)
+            yield from (_OtherName(part, f"from {briefly(key)}", Guesswork.OF_A_WORD) for part in names)
 
 
 class Japanese(_Ideographic):
-    def may_be_everyday(self, word: str) -> bool:
-        """With no list of words, only an honorific or the book's own naming shows a name."""
-        has_an_honorific = any(each.after.startswith(_TITLES) for each in self.said(word))
-        named = re.compile(rf"{re.escape(word)}(?:[」』・＝]|{'|'.join(_TITLES)})|[・＝]{re.escape(word)}")
-        return not (
-            has_an_honorific or any(named.search(f"{each.keys} {each.content}") for each in self._claims.get(word, ()))
-        )
-
     def speakers_in(self, text: str) -> Iterable[str]:
         return _WITH_AN_HONORIFIC.findall(text)
 
     def parts_of(self, key: str, name: str) -> Iterator[_OtherName]:
         parts = (part for part in (name[:_HALF], name[_HALF:]) if len(part) > 1 and part != name)
-        return (_OtherName(part, f"from {briefly(key)}", is_sure=True) for part in parts)
+        return (_OtherName(part, f"from {briefly(key)}") for part in parts)

@@ -14,6 +14,7 @@ from lorebook_tui.analysis.naming.language import (
     COMMON_KEY,
     KEY_INSIDE_WORD,
     Form,
+    Guesswork,
     KeyAdvice,
     Language,
     briefly,
@@ -175,8 +176,9 @@ class Inflected(Language):
             return None
         evidence = f"The name {quoted(key)} also fires on {quoted(hits[0].found[0])} and the like."
         changes = (replacing_keys(entry, [key], self._key_for(entry, key)[0]),)
-        is_sure = len(hits) >= BORNE_OUT
-        return KeyAdvice(entry, changes, evidence, is_sure=is_sure, keys=[key], mentions=hits, finding=COMMON_KEY)
+        return KeyAdvice(
+            entry, changes, evidence, guesswork=Guesswork.OF_A_NAME, keys=[key], mentions=hits, finding=COMMON_KEY
+        )
 
     def _inside_words(self, entry: Entry, key: str) -> KeyAdvice | None:
         if self.name == "German":
@@ -200,7 +202,8 @@ class Inflected(Language):
         evidence = f"{quoted(key)} fires inside {inside}: {times:,} of its {count(times + right, 'hit')}."
         mentions = [each for word in wrong[:MOST_QUOTES] for each in self.sources.text.of_word(word)]
         return KeyAdvice(
-            entry, (replacing_keys(entry, [key], regex),), evidence, is_sure=True, keys=[key], mentions=mentions,
+            entry, (replacing_keys(entry, [key], regex),), evidence, guesswork=Guesswork.NONE, keys=[key],
+            mentions=mentions,
             finding=KEY_INSIDE_WORD, is_problem=times > max(right, _MANY_FALSE_HITS),
         )  # fmt: skip
 
@@ -233,9 +236,10 @@ class Inflected(Language):
             for each in spread(missed, _MENTIONS_READ)
             for other in self.sources.rivals(each.found[0], entry)
         )
-        is_borne_out = key[0].isupper() or " " in key or len(missed) >= BORNE_OUT
-        is_sure = is_borne_out and not (is_anothers_key or self._may_be_another_word(entry, key, missed))
-        return Form(regex, f"forms of {briefly(key)}", missed, is_sure)
+        is_another_word = is_anothers_key or self._may_be_another_word(entry, key, missed)
+        return Form(
+            regex, f"forms of {briefly(key)}", missed, Guesswork.OF_A_WORD if is_another_word else Guesswork.NONE
+        )
 
     def _may_be_another_word(self, entry: Entry, key: str, mentions: list[Mention]) -> bool:
         """Whether the entry has the key only as a name, as Вера, while the model writes it as a plain word."""
@@ -261,9 +265,7 @@ class Inflected(Language):
         strangers = sum(not own_words.issuperset(names) for names in beside)
         if is_nearly_all(len(mentions) - strangers, len(mentions)):
             alone = [each for each, names in zip(mentions, beside, strict=True) if is_a_nickname or not names]
-            missed = self.sources.missed(entry, alone)
-            is_borne_out = is_a_nickname or (len(missed) >= BORNE_OUT and self._capitals_show_names)
-            yield Form(regex, relation, missed, is_borne_out and is_hardly_any(strangers, len(mentions)))
+            yield Form(regex, relation, self.sources.missed(entry, alone))
 
     def names(self, new_keys: Sequence[str]) -> dict[str, int]:
         if not self._capitals_show_names:

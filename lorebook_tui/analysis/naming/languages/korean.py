@@ -28,4 +28,4 @@ class Korean(Language):
         for key in (key for key in keys if len(key) == _FULL_NAME and key.isalpha() and key[0] in _SURNAMES):
             mentions = self.sources.missed(entry, self.sources.text.mentions(rf"(?<!\w){key[1:]}", key[1:]))
             regex = bounded_key(key[1:], is_open_ended=True)
-            yield Form(regex, f"{quoted(key)} without the surname", mentions, is_sure=False)
+            yield Form(regex, f"{quoted(key)} without the surname", mentions)

@@ -1,9 +1,13 @@
 """Russian: its nouns' endings are regular enough to write out, and е may stand for ё."""
 
+import difflib
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
+from lorebook_tui.analysis.naming.language import Form, briefly
 from lorebook_tui.analysis.naming.languages.inflected import Inflected
+from lorebook_tui.models.entry import Entry
 
 # By how the word ends as a key: that ending, and those that can take its place in the singular and in the plural.
 _DECLENSIONS = [
@@ -33,6 +37,14 @@ _TOO_SHORT, _TELLING_ROOT = 2, 5
 _NO_NAMES = "бог бога богу богом боге боже господь господи господа господу вы вас вам вами ваш ваше ваша вашего его ее"
 
 
+_IN_LATIN_LETTERS = dict(zip("абвгдезийклмнопрстуфхыэ", "abvgdeziiklmnoprstufhie", strict=True)) | {
+    "ж": "zh", "ц": "ts", "ч": "ch", "ш": "sh", "щ": "sh", "ю": "u", "я": "ia", "ь": "", "ъ": "",
+}  # fmt: skip
+# English letters that Russian writes as it hears them.
+_AS_HEARD = {"th": "t", "ph": "f", "ck": "k", "ch": "ch", "c": "k", "q": "k", "x": "ks", "w": "v", "y": "i", "j": "dzh"}
+_LEAST_LIKENESS = 0.8
+
+
 class Russian(Inflected):
     no_names = frozenset(_NO_NAMES.split())
     nickname = re.compile(
@@ -40,6 +52,18 @@ class Russian(Inflected):
         r"(?: (?:его|е[её]|их|просто))*|известн?\w* как)"
         r"\W{1,4}([А-ЯЁ][а-яё]+)"
     )
+
+    def borrowed_forms(self, entry: Entry, key: str) -> Iterator[Form]:
+        heard = re.sub("|".join(_AS_HEARD), lambda found: _AS_HEARD[found[0]], key.lower())
+        for nearest in difflib.get_close_matches(heard, self._names_in_latin_letters, 1, _LEAST_LIKENESS):
+            regex, mentions = self._key_for(entry, self._names_in_latin_letters[nearest])
+            yield Form(regex, f"{briefly(key)} in Cyrillic", mentions)
+
+    @cached_property
+    def _names_in_latin_letters(self) -> dict[str, str]:
+        told = self.sources.text.words.told
+        names = (word for word in told if word.istitle() and not word.isascii() and not told[word.lower()])
+        return {self.fold(name).translate(str.maketrans(_IN_LATIN_LETTERS)): name for name in names}
 
     def fold(self, word: str) -> str:
         return word.lower().replace("ё", "е")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lorebook_tui.analysis.naming.chat_text import Mention
-from lorebook_tui.analysis.naming.language import KEY_INSIDE_WORD, KeyAdvice, Language, misfires
+from lorebook_tui.analysis.naming.language import KEY_INSIDE_WORD, Guesswork, KeyAdvice, Language, misfires
 from lorebook_tui.analysis.naming.words import common_start, is_most
 from lorebook_tui.analysis.what_if.key_changes import Exclusion, LongerWord
 from lorebook_tui.models.entry import Entry
@@ -64,19 +64,22 @@ class Unspaced(Language):
             for pair in self.words_around(entry, key, free).most_common(_MOST_LONGER_WORDS)
             if pair[1] >= _FEWEST_HITS
         ]
-        is_sure = misfires(names.total(), len(hits))
-        if not (is_sure or sum(times for _, times in longer) >= _LEAST_SHARE * len(hits) > 0):
+        is_in_other_names = misfires(names.total(), len(hits))
+        if not (is_in_other_names or sum(times for _, times in longer) >= _LEAST_SHARE * len(hits) > 0):
             return None
         words = (
             *(LongerWord(name, times, is_excluded=True) for name, times in names.most_common()),
-            *(LongerWord(word, times, is_excluded=not is_sure) for word, times in longer),
+            *(LongerWord(word, times, is_excluded=not is_in_other_names) for word, times in longer),
         )
         exclusion = Exclusion(entry, key, words)
         inside = listed(f"{quoted(each.word)} ({each.times:,})" for each in words)
-        what = "Those that name other entries are excluded." if is_sure else "Exclude those that mean something else."
+        what, guesswork = "Exclude those that mean something else.", Guesswork.OF_A_WORD
+        if is_in_other_names:
+            what, guesswork = "Those that name other entries are excluded.", Guesswork.NONE
         evidence = f"Of the {count(len(hits), 'hit')} of {quoted(key)}, many are inside {inside}. {what}"
         mentions = [each for word in words if word.is_excluded for each in self.said(word.word)]
         return KeyAdvice(
-            entry, exclusion.changes, evidence, is_sure=is_sure, keys=[key], mentions=mentions, finding=KEY_INSIDE_WORD,
-            is_problem=is_sure and is_most(len(mentions), len(hits)), exclusion=exclusion,
+            entry, exclusion.changes, evidence, guesswork=guesswork, keys=[key], mentions=mentions,
+            finding=KEY_INSIDE_WORD,
+            is_problem=is_in_other_names and is_most(len(mentions), len(hits)), exclusion=exclusion,
         )  # fmt: skip
