@@ -42,7 +42,7 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
     from textual.events import Key
 
     from lorebook_tui.ui.app import LorebookApp, share_the_interpreter
-    from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
+    from lorebook_tui.ui.dialogs.rehearsal import RehearsalDialog
     from lorebook_tui.ui.place import Place
     from lorebook_tui.ui.screens.inspector import InspectorScreen
     from lorebook_tui.ui.screens.story_reader import ReaderScreen
@@ -112,7 +112,7 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
             times["timeline"].append(await press(keys[number % len(keys)], lambda: reason.border_title))
         await pilot.press("escape", "x")
         box = app.screen
-        assert isinstance(box, NextMessageDialog) and screen.live.story
+        assert isinstance(box, RehearsalDialog) and screen.live.story
         words = " ".join(entry.keys[-1] for entry in screen.live.story.entries.values())[:_PRESSES]
         times["typing a message"] = [await press(key, lambda: id(box.entries.view)) for key in words]
         return times

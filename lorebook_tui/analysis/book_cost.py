@@ -35,11 +35,13 @@ class Costs(NamedTuple):
     first_reply: Cost | None
     costliest_key: Cost | None
     is_exact: bool
+    # Those that are counted together.
+    books: list[str]
 
 
 class BookCost:
     def __init__(self, story: Story, contexts: Contexts, graph: PullGraph) -> None:
-        """`story` is the book's own."""
+        """`story` is the book's own. Any books that the user has added to it count too."""
         self._story, self._contexts, self._graph = story, contexts, graph
         self._context = contexts.at_the_end(story, story.setup)
         self.is_exact = self._context.counter.is_exact
@@ -48,12 +50,12 @@ class BookCost:
         typed = with_typed_messages(self._story, [said], greeting).with_setups(lambda _: self._story.setup)
         replay = Replay(typed, prepared=self._contexts)
         generation = replay.generations[-1]
-        sent = [entry for entry in replay.outline(generation).sent if entry.book == self._story.title]
+        sent = list(replay.outline(generation).sent)
         pulled = [entry for entry in sent if generation.active.get(entry) == reasons.RECURSION]
         return Cost(sent, self._context.tokens(sent), pulled, said)
 
     def all(self) -> Costs:
-        return Costs(self.every_reply, self.first_reply, self.costliest_key, self.is_exact)
+        return Costs(self.every_reply, self.first_reply, self.costliest_key, self.is_exact, list(self._story.books))
 
     @cached_property
     def every_reply(self) -> Cost:
@@ -69,7 +71,7 @@ class BookCost:
     def costliest_key(self) -> Cost | None:
         """The cost of the key that brings in most. It is None if the book has no plain key."""
         context, by_term = self._context, self._context.entries_by_key()
-        own = (entry for entry in self._story.books[self._story.title].entries if not entry.disabled)
+        own = (entry for entry in context.listed if not entry.disabled)
         fired: dict[str, list[Entry]] = {}
         for key, term in (pair for entry in own for pair in context.keys_of(entry)):
             if isinstance(term, PlainTerm) and trim(key) and key not in fired:

@@ -24,7 +24,7 @@ from lorebook_tui.loading.files.user_folder import (
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.chat import Message
 from lorebook_tui.models.entry import Book
-from lorebook_tui.models.errors import InputError
+from lorebook_tui.models.errors import InputError, NotABookError
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.progress import Progress, no_progress
 
@@ -44,6 +44,8 @@ class Details(NamedTuple):
     problem: str = ""
     # It is a book that is gone or damaged, and the history has a copy.
     is_kept: bool = False
+    # It looked like a download, and is a plain picture or some other program's file.
+    is_no_book: bool = False
     # Something that the user should hear of once, such as that no copy of the book could be kept.
     warning: str = ""
 
@@ -121,7 +123,7 @@ def read_file_details(file: ChatFile, progress: Progress = no_progress) -> Detai
     try:
         return _book_details(read_any_book(file.path, []))
     except InputError as error:
-        return Details(problem=error.cause)
+        return Details(problem=error.cause, is_no_book=isinstance(error, NotABookError))
 
 
 def _book_details(book: Book) -> Details:

@@ -12,6 +12,14 @@ class InputError(Exception):
         self.brief = cause if path is None else f"{cause} ({f'line {line} of ' if line else ''}{path.name})"
 
 
+class NotABookError(InputError):
+    """The file is sound, and is some other kind of file: a plain picture, say."""
+
+
+class CardWithoutBookError(InputError):
+    pass
+
+
 def located(cause: str, path: Path | None, line: int | None = None) -> str:
     if path is None:
         return cause

@@ -136,8 +136,9 @@ def tune_document(plan: "Plan") -> Document:
 
 
 def expectations_document(outcomes: Sequence[Outcome]) -> Document:
-    def failure(expected: str, why: Explanation) -> Document:
-        return _named(why.entry.id) | {"expected": expected, "state": why.state, "reason": why.reason, "text": why.text}
+    def failure(expected: str, why: Explanation, after: int | None) -> Document:
+        found = {"expected": expected, "state": why.state, "reason": why.reason, "text": why.text}
+        return _named(why.entry.id) | found | ({"after": after} if after else {})
 
     cases = [
         {

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Collection, Sequence
 from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.effect import Effect
@@ -11,6 +12,7 @@ from lorebook_tui.analysis.across.usage import REPLIES, Usage
 from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.expectations import Outcome
+from lorebook_tui.analysis.findings.downloads import BookVerdict
 from lorebook_tui.analysis.findings.finding import KINDS, NEVER_FIRED, Finding, folded, totals
 from lorebook_tui.analysis.what_if.assignments import as_flags, assignments_of
 from lorebook_tui.analysis.what_if.descriptions import key_edits
@@ -61,8 +63,26 @@ def print_findings(
             page.line(level, f" {first.code}", (f"  {KINDS[first.code].title} ({len(own):,})", "dim"))
             page.paragraph(_in_one_paragraph(own, names), "  ")
     if costs:
-        page.paragraph(f"Tokens, recursion included: {'; '.join(cost_phrases(costs, is_brief=False))}.")
+        together = f" of {listed(costs.books)} together" if costs.books[1:] else ""
+        page.paragraph(f"Tokens{together}, recursion included: {'; '.join(cost_phrases(costs, is_brief=False))}.")
     page.line((f"{totals(findings)} in {subject}.", "bold"), hint)
+    page.flush()
+
+
+def print_verdicts(verdicts: Sequence[BookVerdict], folder: Path) -> None:
+    page = Page()
+    for verdict in verdicts:
+        name = (one_line(str(verdict.path.relative_to(folder))), "bold")
+        if verdict.costs is None:
+            page.line(name, (f"  {verdict.refusal}", "bad" if verdict.has_a_problem else "dim"))
+            continue
+        style = "bad" if verdict.has_a_problem else "good"
+        page.line(name, f"  {count(verdict.entries, 'entry', 'entries')}, ", (totals(verdict.findings), style))
+        page.paragraph(f"Tokens: {'; '.join(cost_phrases(verdict.costs, is_brief=False))}.", "  ")
+        for own in folded(each for each in verdict.findings if each.is_problem):
+            page.line((f"  problem {own[0].code}", "bad"), f"  {KINDS[own[0].code].title} ({len(own):,})")
+    books = count(sum(verdict.costs is not None for verdict in verdicts), "book")
+    page.line((f"{books} checked.", "bold"), " Name one for its findings, and add others with --lorebook.")
     page.flush()
 
 
@@ -89,7 +109,7 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     used = [entry for entry in ranked if unfold or usage.of(entry.id)]
     most = max((usage.caused[entry.id] for entry in used), default=0) or 1
     if used:
-        page.line((f"{'caused':>9} {'':<{_BAR_WIDTH}} {'replies':>8}  entry", "dim"))
+        page.line((f"{'cost':>9} {'':<{_BAR_WIDTH}} {'replies':>8}  entry", "dim"))
     for entry in used if unfold else used[:_MOST_ROWS]:
         tokens = usage.caused[entry.id]
         bar = "#" * math.ceil(_BAR_WIDTH * tokens / most)
@@ -225,10 +245,10 @@ def print_outcomes(outcomes: Sequence[Outcome]) -> None:
     page = Page()
     for outcome in outcomes:
         page.line(("FAIL", "bold bad") if outcome.failures else ("ok  ", "good"), f" {one_line(outcome.name)}")
-        for expected, why in outcome.failures:
-            page.paragraph(
-                f"{why.entry.name} ({why.entry.address}) should be {expected}, but is {why.state}. {why.text}", "     "
-            )
+        for expected, why, after in outcome.failures:
+            when = f"After {count(after, 'message')}, " if after else ""
+            entry = f"{why.entry.name} ({why.entry.address})"
+            page.paragraph(f"{when}{entry} should be {expected}, but is {why.state}. {why.text}", "     ")
     failed = sum(bool(outcome.failures) for outcome in outcomes)
     page.line((f"{len(outcomes) - failed:,} of {count(len(outcomes), 'case')} passed.", "bold"))
     page.flush()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.explain.explanation import Explanation
@@ -18,6 +19,9 @@ from lorebook_tui.models.insertion import Insertion
 from lorebook_tui.output.json_output import FORMAT
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.prompt.outline import Outline
+
+if TYPE_CHECKING:
+    from lorebook_tui.analysis.findings.downloads import BookVerdict
 
 Document = dict[str, Any]
 
@@ -197,6 +201,19 @@ def check_document(findings: Sequence[Finding], costs: Costs | None) -> Document
         "limits": [each.text for each in findings if each.code == NOT_CHECKED],
         **({"cost": _cost_document(costs), "tokens_exact": costs.is_exact} if costs else {}),
     }
+
+
+def verdicts_document(verdicts: Sequence["BookVerdict"], folder: Path) -> Document:
+    files: list[Document] = []
+    findings: list[Document] = []
+    for verdict in verdicts:
+        file, own = verdict.path.relative_to(folder).as_posix(), check_document(verdict.findings, verdict.costs)
+        findings += [each | {"file": file} for each in own["findings"]]
+        figures: Document = {name: own[name] for name in ("cost", "tokens_exact", "limits") if name in own}
+        problems = sum(each.is_problem for each in verdict.findings)
+        about_it: Document = {"entries": verdict.entries, "problems": problems, **figures}
+        files.append({"file": file, **about_it} if verdict.costs else {"file": file, "error": verdict.refusal})
+    return {"format": FORMAT, "findings": findings, "files": files}
 
 
 def trackers_document(turn: Turn, injections: Sequence[Insertion]) -> Document:

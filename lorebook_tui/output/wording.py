@@ -222,7 +222,7 @@ def verb_for(inspection: Inspection, generation: Generation, *, is_sent: bool = 
     # An older record shows only the scan.
     has_request = generation.record and generation.record.request
     verb = "Sent" if is_sent else "Not sent"
-    return f"{verb}, by the rules" if basis == REPLAYED or (is_sent and not has_request) else verb
+    return f"{verb}, as the files show" if basis == REPLAYED or (is_sent and not has_request) else verb
 
 
 def sent_tokens(inspection: Inspection, generation: Generation) -> str:

@@ -18,6 +18,7 @@ from textual.screen import Screen
 
 from lorebook_tui.analysis.advice.checklist import Checklist
 from lorebook_tui.analysis.what_if.pending import PendingChanges
+from lorebook_tui.analysis.what_if.typed import Rehearsal
 from lorebook_tui.loading.files.user_folder import user_folder_of
 from lorebook_tui.loading.library import is_chat_file
 from lorebook_tui.loading.opening import Opened, Request
@@ -36,7 +37,7 @@ from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import Look
-from lorebook_tui.ui.pages.help_page import described_bindings, help_page
+from lorebook_tui.ui.pages.help_page import described_bindings, everyday_help, help_page
 from lorebook_tui.ui.screens.book import BookScreen
 from lorebook_tui.ui.screens.browser import BrowserScreen
 from lorebook_tui.ui.screens.inspector import InspectorScreen
@@ -72,6 +73,7 @@ class LorebookApp(App[InputError | None]):
         self.busy_until = 0.0
         self.pending: defaultdict[Path | None, PendingChanges] = defaultdict(PendingChanges)
         self.checklists: dict[tuple[Path | None, str, EntryId | None], Checklist] = {}
+        self.rehearsals: defaultdict[Path, Rehearsal] = defaultdict(Rehearsal)
         self.key_queue = KeyQueue(self)
         self._is_telling = False
         self.animation_level = "none"
@@ -193,7 +195,8 @@ class LorebookApp(App[InputError | None]):
         page = help_page(
             screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen | ReaderScreen) else ()
         )
-        self.push_screen(HelpReader("Help", page))
+        everyday = everyday_help(screen, screen.EVERYDAY) if isinstance(screen, WorkScreen) else []
+        self.push_screen(HelpReader(everyday, page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """The palette's commands. Textual's own list would offer to write screenshots."""

@@ -11,6 +11,7 @@ from textual.screen import Screen
 
 from lorebook_tui.analysis.advice.checklist import Checklist
 from lorebook_tui.analysis.what_if.pending import PendingChanges
+from lorebook_tui.analysis.what_if.typed import Rehearsal
 from lorebook_tui.loading.opening import Request
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
@@ -28,6 +29,9 @@ class Host(Protocol):
     pending: defaultdict[Path | None, PendingChanges]
     # By user folder and book, and by entry for the suggestions for one.
     checklists: dict[tuple[Path | None, str, EntryId | None], Checklist]
+
+    # By the chat or book that they were typed at.
+    rehearsals: defaultdict[Path, Rehearsal]
 
     def open_file(
         self, request: Request, turn: Turn | None = None, entry: EntryId | None = None, search: str = ""

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from builders import entry, exchanges, user_folder, write_book
+from builders import entry, exchanges, user_folder, write, write_book
 
 CASES = Path(__file__).parents[1] / "cases"
 ENTRIES = [
@@ -128,3 +128,116 @@ def test_keys_that_need_a_filter_do_not_hide_the_costliest(cli, tmp_path):
 def test_a_books_cost_leaves_out_the_other_books(cli, tmp_path):
     book, other = (write_book(tmp_path / f"{name}.json", [entry(0, constant=True)]) for name in ("Book", "Other"))
     assert cli("check", book, "--lorebook", other, "--json").json["cost"]["every_reply"]["entries"] == 1
+
+
+def test_a_quests_fault_is_found_in_its_fields_alone(cli, tmp_path):
+    assert severities(cli, CASES / "quest-stages" / "Quest.json", "sticky_dropped_by_group") == ["problem"] * 3
+    sound = [
+        entry(0, "a", sticky=6, cooldown=9),
+        entry(1, "b", sticky=6, group="g"),
+        entry(2, "c", sticky=6, cooldown=2, group="g"),
+    ]
+    assert severities(cli, write_book(tmp_path / "Sound.json", sound), "sticky_dropped_by_group") == []
+
+
+@pytest.mark.parametrize("wrap", [list, lambda entries: {"entries": entries}])
+def test_a_book_from_janitor_is_converted_into_a_copy_that_works(cli, tmp_path, wrap):
+    book = write(tmp_path / "Harbor.json", wrap(json.loads((CASES / "janitor-export" / "Harbor.json").read_bytes())))
+    assert severities(cli, book, "unconverted_book") == ["problem"]
+    cli("patch", book, "-o", tmp_path / "copy.json")
+    tilda, odo, brann = json.loads((tmp_path / "copy.json").read_bytes())["entries"].values()
+    wanted = {"uid": 2, "comment": "Brann", "order": 300, "delay": 10, "group": "inn", "selective": True, "position": 0}
+    assert (brann | wanted, tilda["disable"], odo["disable"]) == (brann, False, True)
+    assert cli("check", tmp_path / "copy.json").status == 0
+    (sent,) = cli("scan", tmp_path / "copy.json", "Tilda and Odo", "--json").json["generations"][0]["active"]
+    assert (sent["uid"], sent.get("inserted", True)) == (0, True)
+
+
+def test_the_copy_of_a_bare_list_gets_the_fields_that_it_needs(cli, tmp_path):
+    cli("patch", write(tmp_path / "List.json", [{"key": ["bell"], "content": "Brass."}]), "-o", tmp_path / "copy.json")
+    assert cli("check", tmp_path / "copy.json").status == 0
+
+
+def test_an_unknown_shape_is_named_and_gets_no_copy(cli, tmp_path):
+    book = CASES / "unknown-shape" / "Harbor.json"
+    assert (severities(cli, book, "unconverted_book"), severities(cli, book, "no_keys")) == (["problem"], [])
+    assert "do not know this shape" in cli("patch", book, "-o", tmp_path / "copy.json").refusal()
+    assert not (tmp_path / "copy.json").exists()
+
+
+def test_the_offending_line_of_a_book_is_quoted_and_never_one_of_the_settings(cli, tmp_path):
+    assert cli("check", write(tmp_path / "Bot.json", b"```json\n{}\n```")).refusal().strip().endswith(": ```json")
+    chat = user_folder(tmp_path, [], exchanges("On."))
+    settings = write(tmp_path / "settings.json", b'{"proxy_password": "hunter2" oops}')
+    assert "hunter2" not in cli("check", chat).err + cli("check", settings).err
+
+
+def test_a_card_without_a_book_says_where_one_may_be(cli, tmp_path):
+    linking = write(tmp_path / "a.json", {"spec": "chara_card_v2", "data": {"extensions": {"world": "Harbor"}}})
+    assert 'It links one called "Harbor"' in cli("check", linking).refusal()
+    assert "separate download" in cli("check", write(tmp_path / "b.json", {"first_mes": "Hello."})).refusal()
+
+
+def two_books_for_one_world(folder):
+    bell, gull = {"comment": "Bell", "content": "The bell is brass."}, {"comment": "Gull", "content": "Gulls steal."}
+    first = [
+        entry(0, constant=True),
+        entry(1, "bell", **bell),
+        entry(2, "gull", **gull),
+        entry(3, "mill", comment="Mill"),
+    ]
+    second = [
+        entry(0, "gull", **gull),
+        entry(1, constant=True, comment="Rules", content="Obey them all."),
+        entry(2, "Bell", comment="Big", content="It tolls."),
+    ]
+    return write_book(folder / "First.json", first), write_book(folder / "Second.json", second)
+
+
+def test_two_books_are_counted_together_and_what_they_share_is_reported(cli, tmp_path):
+    first, second = two_books_for_one_world(tmp_path)
+    found = cli("check", first, "--lorebook", second, "--json").json
+    assert (found["cost"]["every_reply"]["entries"], found["cost"]["costliest_key"]["entries"]) == (2, 4)
+    texts = {each["code"]: each["text"] for each in found["findings"]}
+    assert ('"Big" in "Second"' in texts["shared_key"], '"Gull" in' in texts["duplicate_entry"]) == (True, True)
+    assert texts["books_overlap"].startswith("2 of the 3 entries")
+
+
+def test_compare_pairs_the_entries_of_two_books_whatever_their_uids(cli, tmp_path):
+    found = cli("compare", *two_books_for_one_world(tmp_path), "--json").json
+    assert (found["removed"], found["added"], {each["uid"] for each in found["fields"]}) == ([0, 3], [1], {2})
+
+
+def test_the_same_entries_under_other_uids_change_no_reply(cli, tmp_path):
+    entries = [entry(0, "bell"), entry(1, "gull")]
+    user_folder(tmp_path / "user", entries, exchanges("A bell.", "On."))
+    other = write_book(tmp_path / "Other.json", [entries[1] | {"uid": 0}, entries[0] | {"uid": 1}])
+    found = cli("compare", tmp_path / "user" / "worlds" / "Harbor.json", other, "--json").json
+    assert (found["replies"], found["changed_replies"], found["added"], found["fields"]) == (2, 0, [], [])
+
+
+def test_a_folder_of_downloads_gets_a_verdict_for_each_book(cli, tmp_path):
+    two_books_for_one_world(tmp_path)
+    write(tmp_path / "package.json", {"name": "x"})
+    assert cli("check", tmp_path).status == 0
+    write(tmp_path / "Torn.json", b'{"entries": {')
+    result = cli("check", tmp_path, "--json")
+    verdicts = [(each["file"], each.get("entries"), "error" in each) for each in result.json["files"]]
+    assert (result.status, verdicts) == (
+        1,
+        [("First.json", 4, False), ("Second.json", 3, False), ("Torn.json", None, True)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("earlier", "words"),
+    [
+        ('active = ["Entry 0"]', '"after"'),
+        ('after = 9\nactive = ["Entry 0"]', '"after"'),
+        ("after = 1\nactiv = []", "active"),
+    ],
+)
+def test_a_faulty_earlier_table_is_refused(cli, tmp_path, earlier, words):
+    write_book(tmp_path / "Book.json", [entry(0, "bell")])
+    text = f'book = "Book.json"\n[[case]]\nmessages = ["a", "b", "c"]\n[[case.earlier]]\n{earlier}\n'
+    assert words in cli("test", write(tmp_path / "cases.toml", text.encode())).refusal()

@@ -93,7 +93,7 @@ def test_an_outscored_entry_has_another_chance_only_if_something_else_brings_a_l
         "why", user_folder(tmp_path, entries, exchanges("A wreck, a reef, a bell.")), "Harbor/1", "-m", 2, "--json"
     ).json
     assert (why["state"], why.get("chance")) == ("uncertain", None)
-    assert 'It lost the group "g" before any roll' in why["text"]
+    assert ("goes by score before any roll" in why["text"], "of the time" in why["text"]) == (True, False)
 
 
 def test_why_names_a_script_that_cut_a_part_of_the_entrys_text(cli, tmp_path):

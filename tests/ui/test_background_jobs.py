@@ -39,7 +39,7 @@ async def test_typing_is_replayed_on_another_thread_and_a_refusal_is_shown(monke
     def refuse(*arguments):
         raise InputError(f"on the main thread: {threading.current_thread() is threading.main_thread()}")
 
-    monkeypatch.setattr("lorebook_tui.ui.dialogs.next_message.rehearse", refuse)
+    monkeypatch.setattr("lorebook_tui.ui.dialogs.rehearsal.rehearse", refuse)
     async with inspector(DEMO_BOOK) as ui:
         await ui.press("x")
         assert "on the main thread: False" in ui.text

@@ -49,7 +49,7 @@ async def test_the_entries_follow_each_keystroke(path):
         assert "Active Entries (1)" in ui.text
         await ui.press("f")
         assert '"reef" in #' in ui.row("The Teeth")
-        await ui.press("enter")
+        await ui.press("enter", "enter", "a")
         assert all(words in ui.row("The Teeth") for words in ("4/6 msg", "held by sticky"))
 
 

@@ -35,7 +35,7 @@ async def test_r_switches_source_and_rows_are_marked():
         assert "📌 5/6 gen" in ui.row("The Teeth")
         assert "+🟢" in ui.row("3. Smugglers' cave")
         await ui.press("r")
-        assert re.search(r"Sent, by the rules: \d+ of 7,950 tokens", ui.text)
+        assert re.search(r"Sent, as the files show: \d+ of 7,950 tokens", ui.text)
         assert "📌 4/4 msg" in ui.row("1. Smugglers' cave")
         assert all(mark in ui.row("The Teeth") for mark in ("-🟢", "listed, not sent"))
 

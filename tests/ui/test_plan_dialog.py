@@ -82,7 +82,7 @@ async def test_suggest_works_on_the_book_screen_and_the_cursor_stays_at_the_top_
         assert "1 of 1 step ticked" in ui.text
         await ui.press("a")
         assert "2 changes → in 3 chats, 6 of 36 replies change" in ui.lines[2]
-        assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row("caused")) + 1
+        assert ui.lines.index(ui.row("▸ ")) == ui.lines.index(ui.row(" cost ")) + 1
 
 
 async def test_a_longer_word_can_be_ticked_in_the_plan(tmp_path, clipboard):

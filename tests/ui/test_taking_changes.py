@@ -228,7 +228,7 @@ async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path)
         await ui.enter("key=+beer")
         await ui.press("ctrl+s")
         write_book(book, [entry(0, "ale", "stout")])
-        await ui.wait_for("Keys: ale, stout, beer")
+        await ui.wait_for("stout")
         await ui.press("y")
         assert '["ale","stout","beer"]' in ui.app.clipboard
         write_book(book, [])

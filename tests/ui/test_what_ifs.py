@@ -18,7 +18,7 @@ async def test_from_a_stale_record_to_a_longer_sticky(size):
         await ui.press("enter")
         assert "Message #8" in ui.text
         assert " 6 " in ui.row('"He does')
-        assert "Not sent, by the rules." in ui.prose("#entry")
+        assert "Not sent, as the files show." in ui.prose("#entry")
         await ui.press("tab", "enter")
         assert "It left the prompt after #6, as its sticky 4 (counted in messages) ran out" in ui.prose("TextPane")
         await ui.press("escape")

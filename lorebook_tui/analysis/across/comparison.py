@@ -9,6 +9,7 @@ from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.ledger import Ledger
 from lorebook_tui.analysis.across.survey import run_survey, survey_for_changes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
+from lorebook_tui.analysis.what_if.difference import with_uids_of
 from lorebook_tui.loading.books.book_history import Version
 from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.files.sources import Stamp, stamp
@@ -22,7 +23,9 @@ from lorebook_tui.replay.engine import Replay
 
 @lru_cache(maxsize=4)
 def _other_version(source: Path | Version, _: Stamp, own: Book) -> Book:
-    book = source.read(own.name) if isinstance(source, Version) else read_any_book(source, [], own.name)
+    book = (
+        source.read(own.name) if isinstance(source, Version) else with_uids_of(own, read_any_book(source, [], own.name))
+    )
     return with_old_entries(book, own)
 
 

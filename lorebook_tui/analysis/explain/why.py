@@ -158,9 +158,7 @@ def _say_what_may_surprise(story: Story, generation: Generation, out: Explanatio
     if out.state != INACTIVE and (trouble := outlet_trouble(context, entry)):
         out.say(trouble)
     is_by_chance = entry in context.listed and out.reason in (reasons.GROUP, reasons.PROBABILITY)
-    # It lost by the rules, on its score or to a priority.
-    has_lost = generation.cut.get(entry) == reasons.GROUP and entry not in generation.overruled
-    if is_by_chance and not has_lost and (trouble := rolls_after_its_group(context, entry)):
+    if is_by_chance and not context.listed[entry].uses_scoring and (trouble := rolls_after_its_group(context, entry)):
         out.say(trouble)
     if out.state != INACTIVE:
         remarks = (

@@ -201,10 +201,10 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
 
 
 def _roll(case: Case, hits: list[Hit], out: Explanation) -> None:
-    if case.generation.cut.get(case.entry) == reasons.GROUP:
+    if case.item.groups and case.item.uses_scoring and case.entry not in case.generation.plain_rolls:
         out.say(
-            f"It lost the group {quoted(case.entry.group)} before any roll. It is a candidate again only in a later "
-            "recursion pass, and only if the winner lost its own roll."
+            f"The group {quoted(case.entry.group)} goes by score before any roll. A member that is outscored is a "
+            "candidate only in a later recursion pass, and only if those above it lost their rolls."
         )
     out.say(f"Each time it is a candidate it has a {case.entry.chance}% chance, and the roll is not saved.")
 

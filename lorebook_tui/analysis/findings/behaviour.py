@@ -14,6 +14,7 @@ from lorebook_tui.analysis.findings.finding import (
     CANNOT_FIRE,
     NEVER_FIRED,
     NOT_INSERTED,
+    STICKY_DROPPED,
     Finding,
     of_entry,
     replies,
@@ -121,13 +122,7 @@ def _held_but_dropped(generation: Generation) -> list[EntryId]:
     return [entry.id for entry, why in generation.cut.items() if why == reasons.GROUP and is_held(generation, entry)]
 
 
-@in_chat(
-    "sticky_dropped_by_group",
-    100,
-    "Sticky, but dropped by its group",
-    "Clear its Cooldown or Inclusion Group.",
-    is_fix_clear=False,
-)
+@in_chat(STICKY_DROPPED)
 def _sticky_dropped_by_group(subject: ChatCheckInput) -> Iterator[Finding]:
     for entry_id, generations in subject.grouped(_held_but_dropped).items():
         entry, turns = subject.story.entries[entry_id], turns_of(generations)

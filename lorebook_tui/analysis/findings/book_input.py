@@ -12,7 +12,7 @@ from lorebook_tui.analysis.naming.language import KeyAdvice
 from lorebook_tui.analysis.naming.reading import Reading
 from lorebook_tui.analysis.pull_graph import PullGraph
 from lorebook_tui.loading.books.cards import Card
-from lorebook_tui.loading.books.foreign_books import uses_card_fields
+from lorebook_tui.loading.books.foreign_books import has_an_unknown_shape, uses_card_fields
 from lorebook_tui.loading.extensions.registry import is_for_an_extension
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.models.entry import Book, Entry
@@ -46,9 +46,10 @@ class BookCheckInput:
         # A stand-in book lacks too many fields to be judged.
         named = (story.books.get(name) for name in dict.fromkeys(self.setup.book_names))
         books = [book for book in named if book and not book.stand_in]
-        # A card's book that was put in `worlds` unconverted has no keys that SillyTavern reads. No more is said of it.
+        # These have no keys that SillyTavern reads. No more is said of them.
         self.unconverted = [book for book in books if uses_card_fields(book.document.get("entries"))]
-        self.books = [book for book in books if book not in self.unconverted]
+        self.of_unknown_shape = [book for book in books if has_an_unknown_shape(book.document.get("entries"))]
+        self.books = [book for book in books if book not in (*self.unconverted, *self.of_unknown_shape)]
 
         items = (context.listed[entry] for book in self.books for entry in book.entries)
         self.enabled = [item for item in items if not item.entry.disabled]

@@ -65,7 +65,10 @@ def check(inspection: Inspection, install: Install, progress: Progress = no_prog
     found += (
         each for each in in_chat.run(chat_then, progress, attrgetter("is_of_the_past")) if each.entry not in edited
     )
-    found += in_chat.run(chat_now, progress, lambda kind: not kind.is_of_the_past)
+    in_play = list(in_chat.run(chat_now, progress, lambda kind: not kind.is_of_the_past))
+    # Where the chat shows what the book foretold, the chat's finding has the replies.
+    shown = {_topic(each) for each in in_play if each.entry}
+    found = [*(each for each in found if _topic(each) not in shown), *in_play]
     if past is not now and not inspection.changes:
         # A cut that took place is worth knowing of, even if today's settings would not make it. And only the past
         # shows how far hides let the clock get.

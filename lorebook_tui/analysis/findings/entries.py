@@ -13,7 +13,16 @@ from lorebook_tui.analysis.explain.pitfalls import (
     to_the_newest_messages,
 )
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
-from lorebook_tui.analysis.findings.finding import CANNOT_FIRE, FLOOD, NOT_INSERTED, Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.finding import (
+    CANNOT_FIRE,
+    FLOOD,
+    NOT_INSERTED,
+    STICKY_DROPPED,
+    Finding,
+    name_beside,
+    of_book,
+    of_entry,
+)
 from lorebook_tui.analysis.findings.floods import flood_in
 from lorebook_tui.analysis.naming.language import plain_keys
 from lorebook_tui.analysis.naming.languages.english_words import SMALL_WORDS
@@ -28,6 +37,8 @@ from lorebook_tui.replay.text.macro_syntax import macros_in, parse_macros
 from lorebook_tui.replay.tokens import byte_length
 
 _LONG_TOKENS = 1000
+# In messages.
+_EXCHANGE = 2
 # A text that begins so is about someone or something that it takes to be known.
 _NAMELESS_OPENING = re.compile(
     r"(?i)\W*(?:(?:s?he|his|her|they|their|it|its|он[аио]?|е[её]|его|er|sie|ella|él|elle|il|ela|ele)\b|[他她]|彼|그녀?[는의]|"
@@ -181,6 +192,26 @@ def _groups_that_roll(subject: BookCheckInput) -> Iterator[Finding]:
             yield of_entry(members[0], f": {trouble}", *changes, is_problem=is_problem)
 
 
+@in_book(
+    STICKY_DROPPED,
+    100,
+    "Sticky, but dropped by its group",
+    "Clear its Cooldown or Inclusion Group.",
+    is_fix_clear=False,
+)
+def _cooling_while_held(subject: BookCheckInput) -> Iterator[Finding]:
+    for item in subject.items:
+        entry = item.entry
+        # Both timers must outlast one exchange for the next reply to show it.
+        if item.groups and min(entry.sticky, entry.cooldown) > _EXCHANGE:
+            text = (
+                f" lasts one reply, for all its Sticky {entry.sticky}. Its Sticky and its Cooldown start together, and "
+                f"the Inclusion Group {quoted(item.groups[0])} drops any member whose Cooldown is running, held or "
+                "not. Remove its Cooldown or its group."
+            )
+            yield of_entry(entry, text, make_change(entry, "cooldown", 0))
+
+
 @in_book("macro_limit", 66, "Too many macros to follow", "Split it into several entries.")
 def _over_a_macro_limit(subject: BookCheckInput) -> Iterator[Finding]:
     for item in subject.enabled:
@@ -283,5 +314,7 @@ def _duplicates(subject: BookCheckInput) -> Iterator[Finding]:
     first_with: dict[str, Entry] = {}
     for entry in subject.entries:
         if (content := trim(entry.content)) and first_with.setdefault(content, entry) is not entry:
-            text = f" has the same Content as {quoted(first_with[content].name)}. Merge their keys into one entry."
+            text = (
+                f" has the same Content as {name_beside(entry, first_with[content])}. Merge their keys into one entry."
+            )
             yield of_entry(entry, text, is_problem=False)

@@ -11,7 +11,7 @@ from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import Entry, EntryId
 from lorebook_tui.models.progress import Progress, no_progress
-from lorebook_tui.models.text import count, listed, one_line
+from lorebook_tui.models.text import count, listed, one_line, quoted
 
 
 class Finding(NamedTuple):
@@ -61,6 +61,11 @@ def of_entry(
     return Finding(entry.id, turns, says, is_problem, changes, one_line(entry.name, 80))
 
 
+def name_beside(entry: Entry, other: Entry) -> str:
+    """Another entry's name, with its book if that is not the first one's."""
+    return quoted(other.name) + (f" in {quoted(other.book)}" if other.book != entry.book else "")
+
+
 def of_book(book: str, text: str, *, is_problem: bool = True) -> Finding:
     return Finding(None, (), text, is_problem, book=book)
 
@@ -90,6 +95,7 @@ NOT_CHECKED = "not_checked"
 # Only the count of these is shown to a reader.
 NEVER_FIRED = "never_fired"
 BUDGET_CUT, NOT_INSERTED, CANNOT_FIRE, FLOOD = "budget_cut", "not_inserted", "cannot_fire", "flood"
+STICKY_DROPPED = "sticky_dropped_by_group"
 Subject = TypeVar("Subject")
 
 

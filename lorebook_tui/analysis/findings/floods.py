@@ -106,10 +106,10 @@ def _by_its_constants(subject: BookCheckInput, book: Book) -> Flood | None:
     if subject.story.own_book != book.name or len(subject.keyed) == len(subject.entries):
         return None
     cost = subject.cost.every_reply
-    pulled = set(cost.pulled)
+    pulled = {entry for entry in cost.pulled if entry.book == book.name}
     if len(pulled) < max(_FEWEST_PULLED, _SHARE_OF_A_FLOOD * len(subject.entries)):
         return None
-    always = (entry for entry in cost.entries if entry not in pulled)
+    always = (entry for entry in cost.entries if entry not in pulled and entry.book == book.name)
     constants = [
         entry
         for entry in always

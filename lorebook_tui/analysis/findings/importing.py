@@ -26,11 +26,17 @@ def _unconverted_books(subject: BookCheckInput) -> Iterator[Finding]:
             "worlds, so none of its keys can match. Import the card and choose Import Card Lore instead."
         )
         yield of_book(book.name, text)
+    for book in subject.of_unknown_shape:
+        text = (
+            f"{quoted(book.name)} has a shape that SillyTavern does not convert, so none of it would be sent. We do "
+            "not know that shape either. Export it as World Info from the program that made it."
+        )
+        yield of_book(book.name, text)
     for book in subject.books:
         if book.download.is_imported_dead or book.download.is_refused:
             fate = "refuses this shape of file"
             if book.download.is_imported_dead:
-                fate = "takes this shape of file as it is, so none of its keys will match"
+                fate = "takes this shape of file as it is, so none of its entries will be sent"
             cure = (
                 "Write a native copy with the command patch -o FILE, and import that. All else here is about that copy."
             )

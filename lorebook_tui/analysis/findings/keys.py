@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book
-from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding, of_book, of_entry
+from lorebook_tui.analysis.findings.finding import NOT_CHECKED, Finding, name_beside, of_book, of_entry
 from lorebook_tui.analysis.findings.regex_keys import lacks_its_slashes
 from lorebook_tui.analysis.naming.language import COMMON_KEY, KEY_INSIDE_WORD, MISSED_FORM, plain_keys
 from lorebook_tui.analysis.naming.reading import script_in_words
@@ -28,6 +28,7 @@ from lorebook_tui.replay.prepared import PreparedEntry
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\xa0\u2009\u202f\u3000", "''\"\"    ", "\u200b\u2060\ufeff")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\ud7af]")
+_SHARE_OF_AN_OVERLAP = 0.1
 _BOTH = re.compile(r"\s+(?:AND|&&?|\+)\s+")
 _EITHER = re.compile(r"\s*\|\|?\s*|\s+OR\s+")
 
@@ -220,6 +221,24 @@ def _lookalike_keys(subject: BookCheckInput) -> Iterator[Finding]:
             yield of_entry(entry, text, fix, is_problem=False)
 
 
+@in_book("books_overlap", 390, "Books on the same things", "Use one of them, or switch off what they both have.")
+def _overlapping_books(subject: BookCheckInput) -> Iterator[Finding]:
+    if len(subject.books) < 2:
+        return
+    keys_of = {entry: {trim(key).lower() for key in entry.keys} - {""} for entry in subject.keyed}
+    by_book = {book: [entry for entry in book.entries if entry in keys_of] for book in subject.books}
+    for one, other in combinations(subject.books, 2):
+        theirs = {key for entry in by_book[other] for key in keys_of[entry]}
+        shared = [entry for entry in by_book[one] if keys_of[entry] & theirs]
+        if len(shared) >= max(2, _SHARE_OF_AN_OVERLAP * min(len(by_book[one]), len(by_book[other]))):
+            names = listed((one_line(each.name, 30) for each in shared), 4)
+            text = (
+                f"{len(shared):,} of the {len(by_book[one]):,} entries with keys in {quoted(one.name)} share a key "
+                f"with one in {quoted(other.name)}, so the model gets both: {names}."
+            )
+            yield of_book(one.name, text, is_problem=False)
+
+
 @in_book(
     "shared_key", 500, "Key shared by several entries", "If only one should be sent, give them an Inclusion Group."
 )
@@ -235,11 +254,15 @@ def _shared_keys(subject: BookCheckInput) -> Iterator[Finding]:
     for key, items in sharing.items():
         # Entries with just the same keys are a set on purpose, such as one text in two styles.
         is_a_set = len({frozenset(trim(key).lower() for key in item.entry.keys) for item in items}) == 1
+        if len({item.entry.book for item in items}) > 1:
+            # Two books for one world. If their texts are the same too, that is what is said.
+            is_a_set = len({trim(item.entry.content) for item in items}) == 1
         if not is_a_set and not set(items[0].groups).intersection(*(item.groups for item in items)):
             by_entries.setdefault(tuple(items), []).append(key)
     for (first, *others), keys in by_entries.items():
-        text = (
-            f" shares {listed(map(quoted, keys), 3)} with {listed((quoted(item.entry.name) for item in others), 3)}, "
-            "so they are sent together. If only one should be, give them an Inclusion Group."
-        )
-        yield of_entry(first.entry, text, is_problem=False)
+        named = listed((name_beside(first.entry, item.entry) for item in others), 3)
+        cure = "give them an Inclusion Group"
+        if any(item.entry.book != first.entry.book for item in others):
+            cure = "switch the other off"
+        text = f" shares {listed(map(quoted, keys), 3)} with {named}, so they are sent together."
+        yield of_entry(first.entry, text, is_problem=False)._replace(cure=f"If only one should be, {cure}.")

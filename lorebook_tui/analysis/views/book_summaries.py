@@ -4,9 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from lorebook_tui.analysis.across.survey import run_survey, survey_of
-from lorebook_tui.analysis.findings.check import ChatTally, check_book, check_folder, lone_book
+from lorebook_tui.analysis.findings.check import ChatTally, check_folder
+from lorebook_tui.analysis.findings.downloads import verdict_on
 from lorebook_tui.loading.library import BookSummary
-from lorebook_tui.loading.opening import Request, open_book, open_folder
+from lorebook_tui.loading.opening import Request, open_folder
 from lorebook_tui.models.progress import Progress
 
 
@@ -25,12 +26,10 @@ def of_a_user_folder(request: Request, progress: Progress) -> dict[Path, BookSum
 
 
 def of_a_download(request: Request, progress: Progress) -> dict[Path, BookSummary]:
-    opened = open_book(request, progress=progress)
-    book = lone_book(opened.story, opened.install, None)
-    problems = sum(finding.is_problem for finding in check_book(book, None, progress))
-    cost, basis = book.cost.every_reply, "a reply"
-    if book.cost.first_reply:
-        cost, basis = book.cost.first_reply, "at first"
-    if not cost.tokens and book.cost.costliest_key:
-        cost, basis = book.cost.costliest_key, "by one key"
-    return {request.path: BookSummary(cost.tokens, book.cost.is_exact, problems, basis)}
+    verdict = verdict_on(request, progress)
+    costs, problems = verdict.costs, sum(finding.is_problem for finding in verdict.findings)
+    assert costs
+    cost, basis = (costs.first_reply, "at first") if costs.first_reply else (costs.every_reply, "a reply")
+    if not cost.tokens and costs.costliest_key:
+        cost, basis = costs.costliest_key, "by one key"
+    return {request.path: BookSummary(cost.tokens, costs.is_exact, problems, basis)}

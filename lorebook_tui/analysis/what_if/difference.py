@@ -1,11 +1,14 @@
 """How two versions of a book differ."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.identity import is_same_entry
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, CharacterFilter, Entry, Position, Uid
+from lorebook_tui.models.javascript import trim
 from lorebook_tui.models.text import count, listed, one_line
 
 # For some entries, a field that is absent acts otherwise than its default does.
@@ -19,6 +22,9 @@ _COUNTS_WHEN_ABSENT: dict[str, Callable[[Entry], object]] = {
 
 # SillyTavern writes these for its own ends, and they change nothing that an author made.
 _BOOKKEEPING = frozenset(("uid", "world", "displayIndex", "addMemo", "entries", "originalData"))
+
+
+_Pairing = Callable[[Book, Book], dict[Entry, Entry]]
 
 
 class FieldChange(NamedTuple):
@@ -75,20 +81,64 @@ def differing_fields(old: Entry, new: Entry) -> list[str]:
     return [name for name in stored if meaning_of(old, name) != meaning_of(new, name)]
 
 
-def book_difference(old: Book, new: Book) -> BookDifference:
+def paired_by_uid(old: Book, new: Book) -> dict[Entry, Entry]:
+    """For each entry of a book's new version, its old one, if it had one."""
     before, after = _by_uid(old), _by_uid(new)
-    for key in [key for key in before if key in after and not is_same_entry(before[key], after[key])]:
-        before[key[0], -key[1]] = before.pop(key)
+    return {entry: before[uid] for uid, entry in after.items() if uid in before and is_same_entry(before[uid], entry)}
+
+
+def paired_by_meaning(old: Book, new: Book) -> dict[Entry, Entry]:
+    """The same for books that may be by different authors, whose uids then mean nothing to each other."""
+
+    def title(entry: Entry) -> str:
+        return trim(entry.comment).casefold()
+
+    def text(entry: Entry) -> str:
+        return trim(entry.content)
+
+    def keys(entry: Entry) -> frozenset[str]:
+        return frozenset(filter(None, (trim(key).casefold() for key in entry.keys)))
+
+    pairs = paired_by_uid(old, new)
+    for sign in (lambda entry: (title(entry), text(entry), keys(entry)), text, title, keys):
+        taken = set(pairs.values())
+        free: dict[object, list[Entry]] = {}
+        for entry in (entry for entry in old.entries if entry not in taken and sign(entry)):
+            free.setdefault(sign(entry), []).append(entry)
+        for entry in (entry for entry in new.entries if entry not in pairs):
+            if alike := free.get(sign(entry)):
+                pairs[entry] = alike.pop(0)
+    return pairs
+
+
+def with_uids_of(old: Book, new: Book) -> Book:
+    """The new book with each entry under the uid of its match in the old one, so that replays can be compared."""
+    pairs = paired_by_meaning(old, new)
+    if all(entry.id == match.id for entry, match in pairs.items()):
+        return new
+    taken = {entry.id for entry in old.entries}
+    used = taken | {entry.id for entry in new.entries}
+    free = (uid for uid in itertools.count() if (new.name, uid) not in used)
+    uids = (pairs[each].uid if each in pairs else next(free) if each.id in taken else each.uid for each in new.entries)
+    entries = (Entry(new.name, uid, each.fields | {"uid": uid}) for uid, each in zip(uids, new.entries, strict=True))
+    return replace(new, entries=tuple(entries))
+
+
+def book_difference(old: Book, new: Book, pairing: _Pairing = paired_by_uid) -> BookDifference:
+    pairs = pairing(old, new)
+    matched = [(entry, pairs[entry]) for entry in new.entries if entry in pairs]
     fields = [
-        FieldChange(entry, name, before[uid].fields.get(name), entry.fields.get(name))
-        for uid, entry in after.items()
-        if uid in before and entry is not before[uid]
-        for name in differing_fields(before[uid], entry)
+        FieldChange(entry, name, before.fields.get(name), entry.fields.get(name))
+        for entry, before in matched
+        if entry is not before
+        for name in differing_fields(before, entry)
     ]
+    kept = set(pairs.values())
     added, removed = (
-        [entry for uid, entry in one.items() if uid not in other] for one, other in ((after, before), (before, after))
+        [each for each in new.entries if each not in pairs],
+        [each for each in old.entries if each not in kept],
     )
-    holders = [(entry, before[uid].fields, entry.fields) for uid, entry in after.items() if uid in before]
+    holders = [(entry, before.fields, entry.fields) for entry, before in matched]
     of_extensions = [
         ExtensionsField(entry, name, is_lost=name not in now)
         for entry, then, now in [*holders, (None, old.document, new.document)]

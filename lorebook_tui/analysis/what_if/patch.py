@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 from lorebook_tui.analysis.what_if.changes import SETTINGS, Change, ChangedField, apply_changes, current_value
 from lorebook_tui.analysis.what_if.descriptions import MOST_TOLD_APART, key_edits
+from lorebook_tui.loading.books.foreign_books import has_an_unknown_shape
 from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.files.json_text import as_object
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Entry, EntryId, address, to_uid
+from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.field_types import TEXT, Field, texts
 from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.settings import SCAN_SETTINGS
@@ -196,4 +198,6 @@ def by_uid(slots: dict[str, Any]) -> dict[str, Any]:
 
 def patched_copy(book: Book, edits: Sequence[Edit]) -> bytes:
     """The changed book's file, as SillyTavern would write it."""
+    if has_an_unknown_shape(book.document.get("entries")):
+        raise InputError("we do not know this shape of book, and in a copy no entry would be sent", book.path)
     return stringify({**book.document, "entries": by_uid(patched_slots(book, edits))}, 4).encode("utf-8")

@@ -73,8 +73,7 @@ def script_of(
 def _identity_checks(entry: Entry, slot: str) -> list[str]:
     """Commands that stop the script unless this is the same entry. There are none if no command can tell."""
     checks = {
-        name: _check(entry, slot, FIELD_OF[name], is_of_identity=name == "content")
-        for name in telling_fields(entry)
+        name: _check(entry, slot, FIELD_OF[name], is_of_identity=name == "content") for name in telling_fields(entry)
     }
     # A missing book or entry gives an empty text for any field, so one that is not empty must be checked.
     checks["keys"] = checks["keys"] or _check(entry, slot, FIELD_OF["order"])

@@ -1,7 +1,7 @@
 """Stories of messages that are typed here and not saved: a line tried on a book, or a chat's next reply."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.loading.chats.messages import continued
@@ -53,11 +53,34 @@ def with_typed_messages(story: Story, texts: Sequence[str], greeting: str = "") 
     return replace(typed, chat=chat, scans=plan, setup=setup, branch=None, assumptions=assumed)
 
 
-def rehearse(story: Story, said: Sequence[str], earlier: Inspection, progress: Progress) -> Inspection:
-    """`said` are the user's messages. An empty reply stands between each two."""
-    texts = [text for message in said for text in (message, "")][:-1]
+def rehearse(story: Story, texts: Sequence[str], earlier: Inspection, progress: Progress) -> Inspection:
     inspection = Inspection(Replay(with_typed_messages(story, texts), earlier.replay, progress))
     inspection.make_guesses(progress, earlier)
     # The screen explains it next.
     inspection.trace(inspection.generations[-1])
     return inspection
+
+
+@dataclass
+class Rehearsal:
+    """A small chat that is never saved. It outlives its dialog, so that a changed book can play it again."""
+
+    # The user's and the model's, in turns.
+    turns: list[str] = field(default_factory=list)
+    # The turn that is being typed.
+    draft: str = ""
+
+    @property
+    def is_the_users_turn(self) -> bool:
+        return len(self.turns) % 2 == 0
+
+    def texts(self, *, needs_a_message: bool) -> list[str]:
+        """What to play. In a chat, having no text stands for sending nothing, but a book needs a message."""
+        return [*self.turns, self.draft] if self.draft or (needs_a_message and not self.turns) else list(self.turns)
+
+    def keep(self) -> None:
+        self.turns.append(self.draft)
+        self.draft = ""
+
+    def take_back(self) -> None:
+        self.draft = self.turns.pop()

@@ -10,10 +10,11 @@ from lorebook_tui.analysis.across.comparison import Comparison, changed_story
 from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.analysis.what_if.changes import apply_changes
 from lorebook_tui.analysis.what_if.descriptions import describe_all
-from lorebook_tui.analysis.what_if.difference import book_difference
+from lorebook_tui.analysis.what_if.difference import book_difference, paired_by_meaning
 from lorebook_tui.cli.options import AsJson, SharedFlags
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import request_for, session
+from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.loading.opening import in_place_of, open_book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.output.book_documents import compare_document
@@ -23,7 +24,9 @@ from lorebook_tui.output.book_reports import print_comparison
 def run(
     flags: SharedFlags,
     old: Annotated[Path, typer.Argument(metavar="OLD", help="A lorebook.", show_default=False, readable=False)],
-    new: Annotated[Path | None, typer.Argument(metavar="NEW", help="Another version of it.", readable=False)] = None,
+    new: Annotated[
+        Path | None, typer.Argument(metavar="NEW", help="Another version, or another book.", readable=False)
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     if new is None and not flags.changes:
@@ -35,7 +38,9 @@ def run(
         story, name = work.opened.story, work.opened.story.title
         newer = changed_story(story, name, new, ())
         changes = parse_changes(flags.changes or (), newer)
-        difference = book_difference(story.books[name], apply_changes(newer, changes).books[name])
+        # With no changes, the new book's entries are named by their own uids.
+        compared = read_any_book(new, [], name) if new and not changes else apply_changes(newer, changes).books[name]
+        difference = book_difference(story.books[name], compared, paired_by_meaning)
         effect = work.survey(partial(Comparison, [changes], name, new)).effects[0]
     if as_json:
         print_json(compare_document(name, difference, effect))

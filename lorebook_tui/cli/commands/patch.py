@@ -19,6 +19,8 @@ from lorebook_tui.models.errors import InputError
 from lorebook_tui.output.book_reports import print_steps
 from lorebook_tui.output.readable import print_sections
 
+_HOW_TO_IMPORT = "Import the copy in SillyTavern's World Info panel."
+
 
 def run(
     flags: SharedFlags,
@@ -55,9 +57,8 @@ def run(
     elif output is None:
         print_steps(edits, story.books)
     else:
-        say_what_is_left(
-            [HOW_TO_SWAP], edits, [edit for edit in edits if not edit.entry or edit.entry.book != story.title]
-        )
+        how = HOW_TO_SWAP if edits or work.opened.install.holds_book(book) else _HOW_TO_IMPORT
+        say_what_is_left([how], edits, [edit for edit in edits if not edit.entry or edit.entry.book != story.title])
 
 
 def _restore(flags: SharedFlags, book: Path, wanted: str, output: str | None, script: bool, force: bool) -> None:

@@ -11,7 +11,7 @@ from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, dig, objects, parse_document, read_file
 from lorebook_tui.loading.files.user_folder import exists, file_in
 from lorebook_tui.models.entry import split_directives
-from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.errors import InputError, NotABookError, located
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import number_or, to_text, trim
 from lorebook_tui.models.preset import InChat, role_of
@@ -29,7 +29,7 @@ def read_container(path: Path, warnings: list[str] | None = None) -> Any:
         data = _unpack_png(data, path)
     elif _ZIP_ENDING in data[-66_000:]:
         data = _unpack_charx(data, path)
-    return parse_document(data, path, warnings)
+    return parse_document(data, path, warnings, may_quote=True)
 
 
 def card_data(card: Any) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _unpack_png(data: bytes, path: Path) -> bytes:
     if encoded is None and b"IEND" not in data[-_PNG_ENDING:]:
         raise InputError("this PNG is cut short, and its card is missing", path)
     if encoded is None:
-        raise InputError("this PNG holds no character card or lorebook", path)
+        raise NotABookError("this PNG holds no character card or lorebook", path)
     if len(encoded) * 3 // 4 > limits.UNPACKED_CARD_BYTES:
         raise InputError(limits.too_large("the unpacked card", limits.UNPACKED_CARD_BYTES), path)
     try:
@@ -76,7 +76,7 @@ def _unpack_charx(data: bytes, path: Path) -> bytes:
             with archive.open("card.json") as member:
                 unpacked = member.read(limits.UNPACKED_CARD_BYTES + 1)
     except KeyError:
-        raise InputError("this archive holds no card.json", path) from None
+        raise NotABookError("this archive holds no card.json", path) from None
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError) as error:
         raise InputError(f"the archive is damaged ({error})", path) from None
     if len(unpacked) > limits.UNPACKED_CARD_BYTES:

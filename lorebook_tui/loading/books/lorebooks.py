@@ -7,14 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from lorebook_tui.loading.books.cards import card_data, read_container, texts_of_card
-from lorebook_tui.loading.books.foreign_books import convert, foreign_entries, is_from_ai_dungeon, uses_card_fields
+from lorebook_tui.loading.books.foreign_books import (
+    IMPORTED_BY_SILLYTAVERN,
+    convert,
+    foreign_entries,
+    has_an_unknown_shape,
+    is_like_an_entry,
+    uses_card_fields,
+)
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file
+from lorebook_tui.loading.files.json_text import as_object, dig, objects, parse_document, read_file
 from lorebook_tui.loading.files.sources import stamp
 from lorebook_tui.models.entry import ENTRY_FIELDS, Book, Download, Entry, Twins, to_uid
-from lorebook_tui.models.errors import InputError, located
+from lorebook_tui.models.errors import CardWithoutBookError, InputError, NotABookError, located
 from lorebook_tui.models.javascript import key_order, to_number, to_text
-from lorebook_tui.models.text import listed
+from lorebook_tui.models.text import listed, quoted
 
 _Keeper = Callable[[Path, bytes, list[str]], None]
 
@@ -22,7 +29,7 @@ _Keeper = Callable[[Path, bytes, list[str]], None]
 def read_installed_book(path: Path, name: str, warnings: list[str], keep: _Keeper | None = None) -> Book:
     """A book in `worlds/`. SillyTavern converts nothing there, so neither do we."""
     data = read_file(path)
-    document = as_object(parse_document(data, path, warnings))
+    document = as_object(parse_document(data, path, warnings, may_quote=True))
     if uses_card_fields(document.get("entries")):
         cause = 'its entries have "keys" where SillyTavern reads "key", so none can match; --lorebook converts it'
         warnings.append(located(cause, path))
@@ -36,17 +43,23 @@ def read_any_book(path: Path, warnings: list[str], name: str | None = None) -> B
     """A book that the user named, in any shape that we know."""
     document = read_container(path, warnings)
     download = _download_of(document)
-    if isinstance(document, list) and any(is_from_ai_dungeon(entry) for entry in objects(document)):
-        document = {"entries": convert(objects(document), "aidungeon")}
-    elif isinstance(document, list) and any("key" in entry or "keys" in entry for entry in objects(document)):
+    if isinstance(document, list) and any(map(is_like_an_entry, objects(document))):
         document = {"entries": document}
     document = as_object(document)
-    if foreign := foreign_entries(document):
-        stored, shape = foreign
-        document = {"entries": convert([fields for _, fields in _stored_entries(stored, path, warnings)], shape)}
+    if foreign := foreign_entries(document, is_a_bare_list=download.is_refused):
+        stored = [fields for _, fields in _stored_entries(foreign.entries, path, warnings)]
+        document = {"entries": convert(stored, foreign.shape)}
     elif document.get("entries") is None and ("spec" in document or "first_mes" in document):
-        raise InputError("this card holds no lorebook", path)
+        raise CardWithoutBookError(f"this card holds no lorebook. {_where_else_its_book_may_be(document)}", path)
     return replace(_checked_book(document, name or path.stem, path, warnings), download=download)
+
+
+def _where_else_its_book_may_be(card: dict[str, Any]) -> str:
+    if linked := to_text(dig(card_data(card), "extensions", "world")):
+        return (
+            f"It links one called {quoted(linked, 60)}, which is a file of its own: look for it where you got the card"
+        )
+    return "It may have one as a separate download on the card's page, or its lore may be in its description"
 
 
 def _download_of(document: Any) -> Download:
@@ -55,9 +68,10 @@ def _download_of(document: Any) -> Download:
         return Download(
             _own_settings(own), card_name=to_text(card.get("name")), card_texts=tuple(texts_of_card(card).items())
         )
-    if (foreign_entries(top) or ("", "card"))[1] != "card":
+    foreign = foreign_entries(top)
+    if foreign and foreign.shape in IMPORTED_BY_SILLYTAVERN:
         return Download()
-    return Download(_own_settings(card), uses_card_fields(top.get("entries")), is_refused="entries" not in top)
+    return Download(_own_settings(card), bool(foreign) and "entries" in top, is_refused="entries" not in top)
 
 
 def _own_settings(book: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
@@ -72,7 +86,7 @@ def _own_settings(book: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
 
 def _stored_entries(entries: Any, path: Path, warnings: list[str]) -> list[tuple[str, dict[str, Any]]]:
     if not isinstance(entries, dict | list):
-        raise InputError('not a lorebook: it has no "entries"', path)
+        raise NotABookError('not a lorebook: it has no "entries"', path)
     if len(entries) > limits.ENTRIES_PER_BOOK:
         raise InputError(f"the book has more than the limit of {limits.ENTRIES_PER_BOOK:,} entries", path)
     if isinstance(entries, list):
@@ -101,7 +115,7 @@ def _checked_book(document: dict[str, Any], name: str, path: Path, warnings: lis
         cause = f"uid {listed(repeated)} is used more than once; SillyTavern activates only one entry for each uid"
         warnings.append(located(cause, path))
     oddities: dict[str, list[str]] = {}
-    for entry in entries:
+    for entry in () if has_an_unknown_shape(document.get("entries")) else entries:
         for oddity in _oddities(entry.fields):
             oddities.setdefault(oddity, []).append(str(entry.uid))
     warnings.extend(located(f"uid {listed(uids)}: {oddity}", path) for oddity, uids in oddities.items())

@@ -12,16 +12,18 @@ import orjson
 
 from lorebook_tui.loading.files import limits
 from lorebook_tui.models.errors import InputError, describe_os_error
+from lorebook_tui.models.text import one_line
 
 _TOO_DEEP = f"the JSON is nested deeper than the limit of {limits.NESTING} levels"
 _BARE_CONSTANT = rb'["\],\[]\s*:?\s*-?(NaN|Infinity)\s*[,}\]]'
+_QUOTED_LETTERS = 60
 NOT_UTF8 = "not valid UTF-8, so some letters were read as U+FFFD, as SillyTavern reads them; save it as UTF-8"
 
 
 class NotJsonError(Exception):
-    def __init__(self, cause: str, line: int | None = None) -> None:
+    def __init__(self, cause: str, line: int | None = None, column: int = 1) -> None:
         super().__init__(cause)
-        self.line = line
+        self.line, self.column = line, column
 
 
 def open_file(path: Path, buffer: int = -1) -> BinaryIO:
@@ -78,7 +80,8 @@ def parse(data: bytes, on_stray_bytes: list[str] | None = None) -> Any:
     except RecursionError:
         raise InputError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:
-        raise NotJsonError(error.msg.removesuffix(" at").removesuffix(" starting").lower(), error.lineno) from None
+        cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+        raise NotJsonError(cause, error.lineno, error.colno) from None
     except ValueError as error:
         bare = re.search(_BARE_CONSTANT, data)
         raise NotJsonError(str(error)[:80], data.count(b"\n", 0, bare.start(1)) + 1 if bare else None) from None
@@ -102,8 +105,17 @@ def check_nesting(value: Any) -> None:
     raise InputError(_TOO_DEEP)
 
 
-def parse_document(data: bytes, path: Path, warnings: list[str] | None = None) -> Any:
-    """A whole file's JSON. Every failure is an InputError that names the file."""
+def _offending_line(data: bytes, error: NotJsonError) -> str:
+    line = data.split(b"\n", error.line)[error.line - 1].decode("utf-8", "replace") if error.line else ""
+    start = max(error.column - _QUOTED_LETTERS // 2, 0) if len(line.strip()) > _QUOTED_LETTERS else 0
+    return f": {'...' * bool(start)}{one_line(line[start:].strip(), _QUOTED_LETTERS)}" if line.strip() else ""
+
+
+def parse_document(data: bytes, path: Path, warnings: list[str] | None = None, *, may_quote: bool = False) -> Any:
+    """A whole file's JSON. Every failure is an InputError that names the file.
+
+    With `may_quote`, that has the offending line. Settings are never quoted, since they can hold secrets.
+    """
     data = to_utf8(data)
     if not data.strip():
         raise InputError("the file is empty", path)
@@ -114,7 +126,9 @@ def parse_document(data: bytes, path: Path, warnings: list[str] | None = None) -
     except NotJsonError as error:
         if b"\0" in data[:4096]:
             raise InputError("this is a binary file, not JSON", path) from None
-        raise InputError(f"not valid JSON ({error})", path, error.line) from None
+        is_secret = not may_quote or path.name.lower().startswith(("settings", "secrets"))
+        line = "" if is_secret else _offending_line(data, error)
+        raise InputError(f"not valid JSON ({error}){line}", path, error.line) from None
     except InputError as error:
         raise InputError(error.cause, path) from None
     if warnings is not None:

@@ -32,7 +32,7 @@ _IN_AN_EXTENSION = "Its outlet's macro is in an extension's settings, so that ex
 _NO_PROMPTS = "The settings do not hold the prompts, so one of them may have had its outlet's macro."
 _NOTE_UNKNOWN = "The files do not show how the Author's Note was set at this reply."
 _SETTINGS_CHANGED = "The prompt's settings or the Author's Note changed at about that time, and that decides it."
-_NOT_FOUND = "The companion could not tell its text from the rest of the request, so this is by the rules alone."
+_NOT_FOUND = "The companion could not tell its text from the rest of the request, so this is only worked out."
 _OF_A_TEMPLATE = "A template's text depends on its conditions, which no file records."
 # The companion looks for runs of four words, outside a template's code.
 _CODE, _WORDS_TO_LOOK_FOR = (

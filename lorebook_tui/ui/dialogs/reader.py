@@ -76,7 +76,23 @@ class Reader(Dialog[T]):
 
 
 class HelpReader(Reader[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [key("question_mark,f1", "close", "Close", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("question_mark,f1", "close", "Close", "Close"),
+        key("tab,space", "show_all", "Every key", "Every key and symbol of this screen", show=True, priority=True),
+    ]
+
+    def __init__(self, everyday: list[Line], in_full: list[Line]) -> None:
+        """A screen with few keys has no page of `everyday` ones."""
+        super().__init__("Help", everyday or in_full)
+        self._still_to_show = in_full if everyday else []
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "show_all" or bool(self._still_to_show)
+
+    def action_show_all(self) -> None:
+        self.pane.show(self._still_to_show)
+        self._still_to_show = []
+        self.refresh_bindings()
 
 
 class FollowingReader(Reader[None]):

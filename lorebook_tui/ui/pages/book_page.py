@@ -8,7 +8,7 @@ from lorebook_tui.analysis.findings.finding import Finding, totals
 from lorebook_tui.analysis.views.book_view import BookView
 from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.text import Line, about, count, quoted
+from lorebook_tui.models.text import Line, about, count, listed, quoted
 from lorebook_tui.output.wording import UsageFigure, cost_phrases, keys_in_words, unusual_fields, usage_figures
 from lorebook_tui.ui.look import bar, clip, first_that_fit
 from lorebook_tui.ui.widgets.choice_list import Choice
@@ -32,7 +32,9 @@ def book_header(view: BookView, width: int) -> Line:
 
 
 def cost_line(view: BookView, width: int) -> Line:
-    full, brief = ("Tokens: " + " · ".join(cost_phrases(view.costs, is_brief=each)) for each in (False, True))
+    others = [name for name in view.story.books if name != view.story.title]
+    start = f"With {clip(listed(others), width // 4)}: " if others else "Tokens: "
+    full, brief = (start + " · ".join(cost_phrases(view.costs, is_brief=each)) for each in (False, True))
     return [(full if cell_len(full) <= width else clip(brief, width), "")]
 
 
@@ -50,7 +52,7 @@ def entry_details(view: BookView, entry: Entry, unfolded: Container[str]) -> lis
             rows.append(([*line, (f" {figure.words}", "")], figure))
         own, times = view.usage.tokens[entry.id], view.replies(entry)
         if view.cost(entry) > own:
-            text = f"It caused {view.cost(entry):,} tokens: {own:,} of its own, and what came in only through it."
+            text = f"It cost {view.cost(entry):,} tokens: {own:,} of its own, and the rest for what only it pulled in."
             rows.append(([(text, "")], None))
         if times and abs(own / times - view.sizes[entry]) > max(2, 0.1 * view.sizes[entry]):
             text = f"It took {own / times:,.0f} tokens a time, not {view.sizes[entry]:,}: {_WHY_SIZES_DIFFER}"

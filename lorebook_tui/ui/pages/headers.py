@@ -35,7 +35,7 @@ def what_if_line(live: LiveStory, effect: Effect, width: int, where: str = "") -
     figures = ", ".join(effect.figures_within(room - len(what))) or "no reply changes"
     # A figure that counts replies must say of which chats.
     result = where + figures if len(what + where + figures) <= room or figures[0].isdigit() else figures
-    result = result if effect.chats else "no chat to run it on; x types at it"
+    result = result if effect.chats else "no chats yet; press x to rehearse one"
     if len(what + result) > room:
         what = what.partition(": ")[2] or what
     return [*head, (clip(f" {clip(what, max(12, room - len(result)))} → {result}", room + 4), "whatif")]
@@ -69,6 +69,8 @@ def chat_header(live: LiveStory, width: int) -> list[Line]:
         return [[(clip(live.request.path.name, width), "bold")], status_line(live, width)]
     sizes = f"{count(len(story.books), 'book')}, {count(len(story.entries), 'entry', 'entries')}"
     parts: list[Line] = [[(clip(story.title, 20), "bold")], [(sizes, "")]]
+    if any(name not in story.books for name in story.setup.book_names):
+        parts.append([("a book is missing (+)", "bold bad")])
     if live.warnings:
         parts.append([(f"{count(len(live.warnings), 'warning')} (i)", "bold warn")])
     if story.not_modelled:

@@ -36,7 +36,14 @@ from lorebook_tui.ui.pages.book_page import Target, book_header, cost_line, entr
 from lorebook_tui.ui.pages.headers import applied_line, trouble_line, what_if_line
 from lorebook_tui.ui.pages.help_page import STRATEGIES
 from lorebook_tui.ui.pages.reports import info_page
-from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, RELOAD_KEY, TYPING_KEY, WorkScreen
+from lorebook_tui.ui.screens.work_screen import (
+    BACK_KEY,
+    CHANGE_KEYS,
+    MORE_BOOKS_KEY,
+    RELOAD_KEY,
+    TYPING_KEY,
+    WorkScreen,
+)
 from lorebook_tui.ui.widgets.book_table import BookTable
 from lorebook_tui.ui.widgets.choice_list import ChoiceList
 from lorebook_tui.ui.widgets.key_bar import KeyBar
@@ -83,7 +90,7 @@ class BookScreen(WorkScreen):
     AUTO_FOCUS = "#book"
     HELP = (
         "Each row is an entry: its length in tokens, the replies that it was active in over all the book's chats, and "
-        "the tokens that it caused: its own, and what came in only through it. T makes a plan for the whole book. "
+        "what it cost there: its own tokens, and those of what only it pulled in. T makes a plan for the whole book. "
         "Tab goes to an entry's details, where Enter on a figure lists those replies. "
         "A cache break is a reply whose lore before the chat history differs from the last reply's."
     )
@@ -93,6 +100,7 @@ class BookScreen(WorkScreen):
         ("✓", "Marked, for changing several entries at once"),
         ("~", "An approximate count of tokens"),
     )
+    EVERYDAY: ClassVar[Sequence[str]] = ("tune", "findings", "rehearse", "more_books", "what_if", "versions", "filter")
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK_KEY,
         *CHANGE_KEYS,
@@ -100,12 +108,13 @@ class BookScreen(WorkScreen):
         key("a", "try_fix", "Try it", "Apply the fix for this entry's finding as a what-if", show=True),
         key("tab,shift+tab", "pane", "Pane", "Between the entries and the details", show=True),
         key("w", "what_if", "What if", "What if: change this entry, the marked ones or a setting", show=True),
+        TYPING_KEY,
+        MORE_BOOKS_KEY,
         key("V", "versions", "Versions", "Earlier versions of this book, and the way back", show=True),
         key("f", "filter", "Filter", "Filter the entries", show=True),
         key("slash", "filter", "Search", "Search the entries"),
         key("s", "suggest", "Suggest", "Suggest changes to this entry"),
         key("c", "findings", "Findings", "Findings: what looks wrong in this book"),
-        TYPING_KEY,
         key("S", "sort", "Sort", "Sort by cost, findings, length, activity, Order or name"),
         key("space", "mark", "Mark", "Mark this entry, to change several at once"),
         key("asterisk", "mark_all", "All", "Mark all the entries shown, or none"),

@@ -33,6 +33,7 @@ _BATCH_SECONDS = 0.15
 # The chats are searched once typing has paused for this long.
 _TYPING_SECONDS = 0.2
 _FOLLOWING_SECONDS = 2
+_NOTHING_HERE = "This folder has no chats, cards or books."
 _Answer = TypeVar("_Answer")
 
 
@@ -77,6 +78,7 @@ class BrowserScreen(Screen[None]):
         key("enter", "open", "Open", "Open the chat or book", show=True),
         key("escape", "clear", "Clear filter", "Clear the filter", show=True),
         key("ctrl+q", "app.quit", "Quit", "Quit", show=True, priority=True),
+        key("f6", "sort", "Sort books", "Sort the books by their cost, or by their date", show=True),
         key("f5", "reload", "Reload", "Read the folder again now"),
         key("up", "move(-1)", "Up", "Up one row"),
         key("down", "move(1)", "Down", "Down one row"),
@@ -178,6 +180,8 @@ class BrowserScreen(Screen[None]):
         by_place = {path.absolute(): summary for path, summary in summaries.items()}
         for file in (file for file in self._chats if file.is_book):
             file.summary = by_place.get(file.path.absolute(), file.summary)
+        if self._list.has_costliest_first:
+            self._arrange()
         self._list.redraw()
         self._show_selected()
         self._count_more()
@@ -205,10 +209,16 @@ class BrowserScreen(Screen[None]):
             if details.warning and details.warning != self._warning:
                 self._warning = details.warning
                 host_of(self).tell(details.warning, is_error=True)
+        if any(file.details and file.details.is_no_book for file in self._list.in_view()):
+            self._arrange()
         self._read_more()
 
+    @property
+    def _listed(self) -> list[ChatFile]:
+        return [file for file in self._chats if not (file.details and file.details.is_no_book)]
+
     def _arrange(self) -> None:
-        chats = list(filter(self._search.matches, self._chats))
+        chats = list(filter(self._search.matches, self._listed))
         self._shown = len(chats)
         self._list.show(chats, self._list.selected if self._has_moved else None)
         self._show_selected()
@@ -217,7 +227,20 @@ class BrowserScreen(Screen[None]):
         self._header.redraw()
         chat = self._list.selected
         if chat is None:
-            self._detail.show([[("Searching…" if self._search.waiting else "Nothing matches.", "dim")]])
+            self._detail.show(
+                [
+                    [
+                        (
+                            "Searching…"
+                            if self._search.waiting
+                            else "Nothing matches."
+                            if self._search.text
+                            else _NOTHING_HERE,
+                            "dim",
+                        )
+                    ]
+                ]
+            )
             return
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:
@@ -241,14 +264,16 @@ class BrowserScreen(Screen[None]):
 
     def _draw_header(self, width: int) -> list[Line]:
         unread = sum(chat.details is None for chat in self._chats)
-        books = sum(chat.is_book for chat in self._chats)
-        total = count(len(self._chats) - books, "chat")
-        if books:
+        total = count(sum(not file.is_book for file in self._chats), "chat")
+        # A download is a book only once it has been read as one.
+        downloads = (file for file in self._chats if file.is_download and file.details and not file.details.problem)
+        if books := sum(file.is_book and not file.is_download for file in self._chats) + len(list(downloads)):
             total += f" and {count(books, 'book')}"
         kept = sum(len(pending.tried) for pending in host_of(self).pending.values())
         parts: list[Line] = [
-            [(f"{self._shown:,} of {count(len(self._chats), 'file')}" if self._search.text else total, "bold")],
+            [(f"{self._shown:,} of {count(len(self._listed), 'file')}" if self._search.text else total, "bold")],
             [(f"{count(kept, 'what-if change')} kept", "whatif")] if kept else [],
+            [("costliest book first", "key")] if self._list.has_costliest_first else [],
             [(f"reading {unread:,} more", "key")] if unread else [],
             [(f"searching {left:,} more", "key")] if (left := len(self._search.waiting)) else [],
             [("counting the books' tokens", "dim")] if self._counting.progress else [],
@@ -300,6 +325,10 @@ class BrowserScreen(Screen[None]):
             else:
                 found = self._search.found.get(chat) or Found("", "", "", "", 0)
                 host_of(self).open_file(request, found.turn, found.entry, found.words)
+
+    def action_sort(self) -> None:
+        self._list.has_costliest_first, self._has_moved = not self._list.has_costliest_first, False
+        self._arrange()
 
     def action_clear(self) -> None:
         self._set_filter("")

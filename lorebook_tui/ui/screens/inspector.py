@@ -34,7 +34,14 @@ from lorebook_tui.ui.screens.chat_panes import ChatPanes
 from lorebook_tui.ui.screens.playback import Playback
 from lorebook_tui.ui.screens.story_reader import Leaving, ReaderScreen
 from lorebook_tui.ui.screens.timeline import TimelineScreen
-from lorebook_tui.ui.screens.work_screen import BACK_KEY, CHANGE_KEYS, COMPANION_KEY, RELOAD_KEY, TYPING_KEY
+from lorebook_tui.ui.screens.work_screen import (
+    BACK_KEY,
+    CHANGE_KEYS,
+    COMPANION_KEY,
+    MORE_BOOKS_KEY,
+    RELOAD_KEY,
+    TYPING_KEY,
+)
 from lorebook_tui.ui.widgets.row_list import RowList
 from lorebook_tui.ui.widgets.story_text import Bookmark, Spot
 
@@ -45,6 +52,16 @@ class InspectorScreen(ChatPanes):
         "If it should have been otherwise, s suggests changes. B opens the entry's book, where T mends all of it."
     )
     SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = CHAT_SYMBOLS
+    EVERYDAY: ClassVar[Sequence[str]] = (
+        "read",
+        "search",
+        "pane(1)",
+        "step(1)",
+        "suggest",
+        "findings",
+        "book",
+        "export",
+    )
     BINDINGS: ClassVar[list[BindingType]] = [
         BACK_KEY,
         *CHANGE_KEYS,
@@ -66,6 +83,7 @@ class InspectorScreen(ChatPanes):
         key("slash", "search", "Search", "Search the messages"),
         key("b", "prompt", "Prompt", "What the model received, what was dropped, and the budget"),
         TYPING_KEY,
+        MORE_BOOKS_KEY,
         key("Y", "share", "Share", "Copy this answer without the chat's words, to ask for help"),
         key("ctrl+y", "copy_case", "Test case", "Copy this reply as a test case"),
         key("V", "versions", "Versions", "Earlier versions of a missing book, or of this entry's, and the way back"),

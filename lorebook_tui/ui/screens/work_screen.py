@@ -17,10 +17,11 @@ from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
 from lorebook_tui.ui.dialogs.companion import CompanionDialog
-from lorebook_tui.ui.dialogs.next_message import NextMessageDialog
+from lorebook_tui.ui.dialogs.more_books import MoreBooksDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, RestoreDialog, TakeOutDialog
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
 from lorebook_tui.ui.dialogs.reader import Dialog, FollowingReader
+from lorebook_tui.ui.dialogs.rehearsal import RehearsalDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.widgets.key_bar import KeyBar
@@ -31,7 +32,8 @@ CHANGE_KEYS = [
     key("A", "all_chats", "All chats", "Run the what-if changes on all chats", show=True),
     *TAKE_OUT_KEYS,
 ]
-TYPING_KEY = key("x", "try_message", "Try a message", "Type a message, and see what it would fire")
+TYPING_KEY = key("x", "rehearse", "Rehearse", "Rehearse: type messages, and see what each would fire", show=True)
+MORE_BOOKS_KEY = key("plus", "more_books", "More books", "Add another book, or use one for a missing link", show=True)
 COMPANION_KEY = key("C", "companion", "Companion", "Record what each new reply is sent: install the companion")
 RELOAD_KEY = key("f5", "reload", "Reload", "Reload the files as they are")
 _NOTICE_DELAY_SECONDS = 0.15
@@ -44,6 +46,8 @@ class WorkScreen(Screen[InputError | None]):
 
     # For the help: each sign, and what it means.
     SYMBOLS: ClassVar[Sequence[tuple[str, str]]] = ()
+    # The actions that the help opens on.
+    EVERYDAY: ClassVar[Sequence[str]] = ()
 
     def __init__(self, live: LiveStory, can_go_back: bool) -> None:
         super().__init__()
@@ -156,6 +160,9 @@ class WorkScreen(Screen[InputError | None]):
     def action_take_out(self, copies_at_once: bool) -> None:
         self.app.push_screen(TakeOutDialog(self.live, copies_at_once=copies_at_once))
 
-    def action_try_message(self) -> None:
+    def action_rehearse(self) -> None:
         if self.replayed():
-            self.app.push_screen(NextMessageDialog(self.live))
+            self.app.push_screen(RehearsalDialog(self.live))
+
+    def action_more_books(self) -> None:
+        self.app.push_screen(MoreBooksDialog(self.live))

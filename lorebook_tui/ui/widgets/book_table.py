@@ -40,7 +40,7 @@ class BookTable(RowList):
 
     def head(self, width: int) -> list[Line]:
         name_width, bar_width = self._widths(width - 2)
-        played = f"{'replies':>8}{'caused':>{bar_width + 10}}" if bar_width else ""
+        played = f"{'replies':>8}{'cost':>{bar_width + 10}}" if bar_width else ""
         return [[(f"{'':<5}{fit('entry', name_width + 6)}{'tokens':>7}{played}", "dim")]]
 
     def draw_row(self, index: int, width: int) -> Line:

@@ -51,6 +51,8 @@ class ChatList(RowList, can_focus=False):
         super().__init__()
         self._search = search
         self._rows: list[str | ChatFile] = []
+        # The books are then above the chats.
+        self.has_costliest_first = False
 
     @property
     def selected(self) -> ChatFile | None:
@@ -59,9 +61,12 @@ class ChatList(RowList, can_focus=False):
 
     def show(self, chats: list[ChatFile], keep: ChatFile | None) -> None:
         by_owner: dict[str, list[ChatFile]] = {}
-        for chat in sorted(
+        chats = sorted(
             chats, key=lambda chat: (not chat.is_book, chat.date, chat.modified, chat.path.name), reverse=True
-        ):
+        )
+        if self.has_costliest_first:
+            chats.sort(key=lambda file: (not file.is_book, -((file.summary and file.summary.tokens) or 0)))
+        for chat in chats:
             by_owner.setdefault(chat.owner, []).append(chat)
         self._rows = []
         for owner, own in by_owner.items():
