@@ -141,12 +141,17 @@ def screens(long: Path, heavy: Path) -> None:
     bare, on_heavy, on_long = in_turns(first_paint("bare"), first_paint("snapshot", heavy), first_paint("list", long))
     ratio("Opening `heavy`, to the last snapshot", on_heavy, "bare Textual app", bare, 3)
     ratio("Opening `long`, to the message list", on_long, "bare Textual app", bare, 3)
+    cards = played_workloads.write_downloads(long.parents[3] / "downloads")
+    bare_again, on_cards = in_turns(first_paint("bare"), first_paint("folder", cards))
+    ratio("Opening a folder of 2,000 cards", on_cards, "bare Textual app", bare_again, 3)
     for name, chat, opening in (("long", long, on_long), ("heavy", heavy, on_heavy)):
         keys = probe("screen", "keys", chat)
         reader = statistics.median(keys.pop("opening the reader"))
         ratio(f"Opening the reader in `{name}`", reader, "opening the chat", opening, 0.2)
         in_list = statistics.median(keys["list"])
         ratio(f"A key in the reader, `{name}`", statistics.median(keys["reader"]), "in the list", in_list, 1)
+        rehearsal = statistics.median(keys["rehearsal"])
+        ratio(f"A key in a rehearsal of 20 turns, `{name}`'s book", rehearsal, "in the list", in_list, 2)
         for where, times in keys.items():
             latency(f"Key to repaint, `{name}`, {where}", times)
 

@@ -164,3 +164,11 @@ def with_records(chat: Path) -> Path:
         message = messages[generation.turn.message]
         message["extra"] = message["swipe_info"][0]["extra"] = {"lorebook_tui": _record(generation, texts, inputs)}
     return write_chat(copy, messages)
+
+
+def write_downloads(folder: Path, cards: int = 2000) -> Path:
+    for number in range(cards):
+        entries = [{"keys": [f"key{uid}"], "content": f"Lore {uid}. " * 40, "enabled": True} for uid in range(10)]
+        data = {"name": f"Card {number}", "first_mes": "Hello.", "character_book": {"entries": entries}}
+        write_json(folder / f"Card {number}.json", {"spec": "chara_card_v2", "data": data})
+    return folder

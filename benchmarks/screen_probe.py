@@ -2,6 +2,7 @@
 
 screen_probe bare                  when a bare Textual app first paints
 screen_probe snapshot|list CHAT    when the last snapshot, or the message list, is first painted
+screen_probe folder FOLDER         when the browser's list is first painted
 screen_probe keys CHAT             seconds from each key press to the repaint that shows it
 """
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from lorebook_tui.ui.launch_plan import LaunchPlan
 
 SIZE = (120, 40)
-_PRESSES = 100
+_PRESSES, _TURNS = 100, 20
 _PAUSE_SECONDS = 0.04
 
 
@@ -46,6 +47,8 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
     from lorebook_tui.ui.place import Place
     from lorebook_tui.ui.screens.inspector import InspectorScreen
     from lorebook_tui.ui.screens.story_reader import ReaderScreen
+    from lorebook_tui.ui.screens.work_screen import WorkScreen
+    from lorebook_tui.ui.widgets.chat_list import ChatList
 
     waiting: list[tuple[Callable[[], object], asyncio.Future[float]]] = []
 
@@ -62,6 +65,8 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
 
     def is_open() -> object:
         screen = app.screen
+        if mode == "folder":
+            return any(each.size.height and each.row_count for each in screen.query(ChatList))
         if not isinstance(screen, InspectorScreen) or not screen.messages.top:
             return False
         return mode != "snapshot" or (screen.view and screen.view.source == "recorded" and screen.entries.size.height)
@@ -115,6 +120,20 @@ def probe(mode: str, plan: "LaunchPlan") -> None:
         assert isinstance(box, RehearsalDialog) and screen.live.story
         words = " ".join(entry.keys[-1] for entry in screen.live.story.entries.values())[:_PRESSES]
         times["typing a message"] = [await press(key, lambda: id(box.entries.view)) for key in words]
+        await pilot.press("escape", "B")
+        book = app.screen
+        assert isinstance(book, WorkScreen)
+        # The book's screen counts its chats in the background.
+        for _ in range(3):
+            await pilot.pause(1)
+            await app.workers.wait_for_complete()
+        said = [message.text for message in screen.live.story.chat.messages[1 : _TURNS + 1]]
+        app.rehearsals[book.live.request.path.absolute()].turns += said
+        await pilot.press("x")
+        await pilot.pause(1)
+        rehearsal = app.screen
+        assert isinstance(rehearsal, RehearsalDialog)
+        times["rehearsal"] = [await press(key, lambda: id(rehearsal.entries.view)) for key in words]
         return times
 
     async def drive(pilot: "Pilot[Any]") -> None:

@@ -3,5 +3,5 @@
 The supported interface is the command line. Apart from `__version__`, every module and name is internal.
 """
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["__version__"]

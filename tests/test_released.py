@@ -92,10 +92,22 @@ def test_the_records_of_0_2_0_are_the_answer_and_the_outline_tells_what_was_sent
         assert sorted([each["world"], each["uid"]] for each in ours["prompt"]) == sorted(real["active"])
 
 
-def test_the_history_of_0_2_0_opens_whole_after_its_user_folder_has_moved(cli, tmp_path, history):
-    """That release saw the keys bell, then bell and gong, no book, bell again, and at last bell and chime."""
-    shutil.copytree(RELEASED / "0.2.0" / "history", history, dirs_exist_ok=True)
-    for name, seen_at in json.loads((RELEASED / "0.2.0" / "history-times.json").read_bytes()).items():
+def test_the_records_of_0_3_0_say_what_was_active_and_what_was_sent(cli):
+    folder = RELEASED / "0.3.0" / "record"
+    truth = json.loads((folder / "truth.json").read_bytes())
+    generations = cli("replay", folder / truth["chat"], "--json").json["generations"]
+    assert {each["basis"] for each in generations} == {"recorded"}
+    for ours, real in zip(generations, truth["generations"], strict=True):
+        assert [[each["world"], each["uid"]] for each in ours["active"]] == real["active"]
+        # Entry 2 is for an outlet that no prompt has.
+        assert [each["uid"] for each in ours["active"] if not each["inserted"] or "doubt" in each] == [2]
+
+
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_a_released_history_opens_whole_after_its_user_folder_has_moved(cli, tmp_path, history, release):
+    """Each release saw the keys bell, then bell and gong, no book, bell again, and at last bell and chime."""
+    shutil.copytree(RELEASED / release / "history", history, dirs_exist_ok=True)
+    for name, seen_at in json.loads((RELEASED / release / "history-times.json").read_bytes()).items():
         os.utime(next(history.rglob(name)), (seen_at, seen_at))
     user_folder(tmp_path / "user", [entry(0, "bell", "chime")], [])
     book, copy = tmp_path / "user" / "worlds" / "Harbor.json", tmp_path / "copy.json"

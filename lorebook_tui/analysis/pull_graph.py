@@ -60,7 +60,7 @@ class PullGraph:
             return "cannot fire"
         return IF_FILTERED if outlook.needs_its_filter else ""
 
-    def reach(self) -> dict[Entry, int]:
+    def pulled_counts(self) -> dict[Entry, int]:
         """How many others each entry pulls in, with no budget in the way."""
         return {entry: bits.bit_count() - 1 for entry, bits in self._reached.items()}
 

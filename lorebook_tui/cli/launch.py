@@ -10,7 +10,7 @@ from lorebook_tui.analysis.what_if.assignments import parse_changes
 from lorebook_tui.cli.options import SharedFlags
 from lorebook_tui.cli.output import can_show_unicode, progress_line
 from lorebook_tui.loading.files.preferences import Preferences
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import size_of
 from lorebook_tui.loading.library import list_files
 from lorebook_tui.loading.opening import Opened, open_either
 from lorebook_tui.loading.preloading import Preloader
@@ -60,7 +60,7 @@ def launch(flags: SharedFlags, path: Path | None, *, is_demo: bool, ascii_only: 
     )
     plan.sillytavern = flags.sillytavern
     if path is not None and not os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
-        is_large = has_terminal() and (stamp(path) or (0, 0, 0))[1] > LARGE_CHAT_BYTES and path.suffix == ".jsonl"
+        is_large = has_terminal() and size_of(path) > LARGE_CHAT_BYTES and path.suffix == ".jsonl"
         plan.chat, plan.opened = path, Preloader(plan.request(path)) if is_large else _open_now(plan, path)
         if is_demo:
             plan.start = DEMO_START

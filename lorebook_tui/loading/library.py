@@ -112,7 +112,7 @@ def list_books(folder: Path) -> list[ChatFile]:
 
 def _last_known(book: Path) -> float | None:
     if status := stamp(book):
-        return status[2] / 1e9
+        return status.modified_at
     copy = last_copy_of(book)
     return copy.seen_at if copy else None
 

@@ -12,7 +12,7 @@ from lorebook_tui.loading.chats.branches import find_branch
 from lorebook_tui.loading.chats.chat_file import read_chat
 from lorebook_tui.loading.evidence.companion_files import update_warnings
 from lorebook_tui.loading.evidence.gathering import with_evidence
-from lorebook_tui.loading.extensions.registry import EXTENSIONS, Reaches
+from lorebook_tui.loading.extensions.registry import EXTENSIONS, Interferences
 from lorebook_tui.loading.files.sources import Sources
 from lorebook_tui.loading.files.user_folder import (
     GROUP_CHATS,
@@ -183,7 +183,7 @@ def install_for(request: Request, earlier: Opened | None = None) -> Install:
 
 def story_in(install: Install, request: Request, progress: Progress, earlier: Story | None = None) -> Story:
     chat, group = _read_chat(request, install, earlier.chat if earlier else None, progress)
-    story, reaches = build_story(chat, group, install, given_books(request, install), progress)
+    story, interferences = build_story(chat, group, install, given_books(request, install), progress)
     if earlier:
         books = {name: with_old_entries(book, earlier.books.get(name)) for name, book in story.books.items()}
         story = replace(story, books=books)
@@ -193,7 +193,7 @@ def story_in(install: Install, request: Request, progress: Progress, earlier: St
         and install.folder
         and any(name_and_file(each)[0] in install.book_names for each in request.lorebooks)
     )
-    return story.now if is_now else with_evidence(story, install, reaches)
+    return story.now if is_now else with_evidence(story, install, interferences)
 
 
 def _finished(story: Story, install: Install, earlier: Opened | None) -> Opened:
@@ -229,7 +229,7 @@ def build_story(
     given: dict[str, Book],
     progress: Progress,
     shape: type[Story] = Story,
-) -> tuple[Story, Reaches]:
+) -> tuple[Story, Interferences]:
     """The story as the files are today, and what extensions that are not modelled can have done to it."""
     chat = with_attached_files(chat, install)
     planner = Planner(chat, group, install)
@@ -251,21 +251,21 @@ def build_story(
     for extension in EXTENSIONS:
         written |= extension.written_during(chat, story.setup.chat_book, books.values())
     of_backups = install.settings_history.warnings if install.settings_history else []
-    reaches = Reaches(chat, list(books.values()), install.settings)
+    interferences = Interferences(chat, list(books.values()), install.settings)
     story = story.with_setups(lambda setup: replace(linker.link(setup), written_after=written))
     story = replace(
-        reaches.with_effects(story),
+        interferences.with_effects(story),
         books=books,
         personas=tuple(persona.name for persona in install.settings.personas()),
         other_copies=OtherCopies(install.folder, story.setup.speaker.card_stem, tuple(books)),
         model=install.settings.connection().model,
-        not_modelled=reaches.names_in(story.scans),
+        not_modelled=interferences.names_in(story.scans),
         warnings=tuple(
             dict.fromkeys((*chat.warnings, *install.sources.warnings, *of_backups, *update_warnings(install)))
         ),
         assumptions=(*planner.assumptions(), *linker.assumptions()),
     )
-    return story, reaches
+    return story, interferences
 
 
 def _user_folder(request: Request) -> Path | None:

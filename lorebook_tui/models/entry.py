@@ -27,7 +27,12 @@ from lorebook_tui.models.field_types import (
 from lorebook_tui.models.javascript import is_set, to_number
 
 Uid = int | float | str
-EntryId = tuple[str, Uid]
+
+
+class EntryId(NamedTuple):
+    book: str
+    uid: Uid
+
 
 UNNAMED = "(unnamed)"
 ACTIVATE, DONT_ACTIVATE = "@@activate", "@@dont_activate"
@@ -275,13 +280,13 @@ class Shelf:
 def entry_id(book: str, uid: Uid) -> EntryId:
     """To SillyTavern the uids 1 and "1" are the same."""
     if isinstance(uid, str) and uid.isascii() and uid.isdecimal() and len(uid) < 19 and str(int(uid)) == uid:
-        return book, int(uid)
-    return book, uid
+        return EntryId(book, int(uid))
+    return EntryId(book, uid)
 
 
 def address(identity: EntryId) -> str:
     """`Book/uid`, as the command line takes it."""
-    return f"{identity[0]}/{identity[1]}"
+    return f"{identity.book}/{identity.uid}"
 
 
 def to_uid(value: Any, fallback: Uid) -> Uid:

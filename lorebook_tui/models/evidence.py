@@ -37,9 +37,9 @@ class RecordedRequest(NamedTuple):
     # Active entries that have no words of their own to look for.
     unknown: tuple[EntryId, ...]
     # How far back from the reply the oldest message was. It is 0 if no message was sent.
-    reach: int
+    messages_back: int
     # Older messages may have been there too, in a form that could not be looked for.
-    may_reach_further: bool = False
+    may_go_further_back: bool = False
 
 
 class Record(NamedTuple):

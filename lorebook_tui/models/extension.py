@@ -32,7 +32,7 @@ class Clues(NamedTuple):
         return (entry for book in self.books for entry in book.entries)
 
 
-class Reach(NamedTuple):
+class Interference(NamedTuple):
     """What an extension that is not modelled can have done to a chat. If it did nothing, all of these are empty."""
 
     removes: Sequence[Entry] = ()
@@ -63,8 +63,8 @@ class Extension:
     # For one that is not modelled: what it can do, in words that follow "NAME can".
     can = ""
 
-    def reach(self, clues: Clues) -> Reach:
-        return Reach()
+    def interference(self, clues: Clues) -> Interference:
+        return Interference()
 
     def owns(self, entry: Entry) -> bool:
         """Whether an entry is written for the extension, so that the advice for ordinary entries does not fit it."""

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
-from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Usage
+from lorebook_tui.analysis.across.usage import (
+    BY,
+    CACHE_BREAKS,
+    HIT,
+    INSIDE,
+    PULLS_IN,
+    REPLIES,
+    UNCERTAIN_REPLIES,
+    Usage,
+)
 from lorebook_tui.analysis.advice.suggest import Advice
 from lorebook_tui.analysis.expectations import Outcome
 from lorebook_tui.analysis.explain.explanation import Explanation
@@ -22,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def _named(entry: EntryId) -> Document:
-    return {"world": entry[0], "uid": entry[1]}
+    return {"world": entry.book, "uid": entry.uid}
 
 
 def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
@@ -34,7 +43,7 @@ def usage_document(usage: Usage, entries: Collection[Entry]) -> Document:
             "uid": entry.uid,
             "name": entry.name,
             "replies": figures[REPLIES],
-            "uncertain": figures[DOUBTS],
+            "uncertain": figures[UNCERTAIN_REPLIES],
             "tokens": usage.tokens[entry.id],
             "caused_tokens": usage.caused[entry.id],
             "by": {reason: figures[BY, reason] for reason in HOW_IN},
@@ -116,7 +125,7 @@ def tune_document(plan: "Plan") -> Document:
             {
                 "kind": step.kind,
                 "world": plan.book,
-                "uid": step.entry and step.entry[1],
+                "uid": step.entry and step.entry.uid,
                 "recommended": step.is_recommended,
                 "set": assignments_of(step.changes, plan.story),
                 "quotes": list(map(str, step.quotes)),

@@ -187,8 +187,8 @@ def check_document(findings: Sequence[Finding], costs: Costs | None) -> Document
             {
                 "code": finding.code,
                 "severity": "problem" if finding.is_problem else "note",
-                "world": finding.entry[0] if finding.entry else finding.book,
-                "uid": finding.entry and finding.entry[1],
+                "world": finding.entry.book if finding.entry else finding.book,
+                "uid": finding.entry and finding.entry.uid,
                 "messages": finding.messages,
                 "text": finding.text,
                 "set": str(finding.changes[0]) if finding.changes else None,

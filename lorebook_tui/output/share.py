@@ -38,7 +38,7 @@ def share_why(story: Story, turn: Turn, why: Explanation) -> str:
     reason = REASONS[why.reason]
     lines = [
         f"{one_line(PersonalNames.of_personas(story).hidden_in(entry.name), 80)} at reply #{turn.message}: {why.state} "
-        f"({reason.doubt if why.state == UNCERTAIN else reason.label}), {why.basis}",
+        f"({reason.uncertainty if why.state == UNCERTAIN else reason.label}), {why.basis}",
         f"Keys: {keys_in_words(entry)}",
         f"Entry: {', '.join(unusual_fields(entry))}",
         f"Settings: {settings_line(setup)}",

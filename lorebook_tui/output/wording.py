@@ -7,7 +7,17 @@ from rich.text import Text
 
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.analysis.across.prompt_cache import EVERY_BOOK
-from lorebook_tui.analysis.across.usage import BY, CACHE_BREAKS, DOUBTS, HIT, INSIDE, PULLS_IN, REPLIES, Figure, Usage
+from lorebook_tui.analysis.across.usage import (
+    BY,
+    CACHE_BREAKS,
+    HIT,
+    INSIDE,
+    PULLS_IN,
+    REPLIES,
+    UNCERTAIN_REPLIES,
+    Figure,
+    Usage,
+)
 from lorebook_tui.analysis.book_cost import Costs
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.prompt import OutlineRow, Shown
@@ -185,7 +195,11 @@ def usage_figures(usage: Usage, entry: Entry) -> list[UsageFigure]:
         words[HIT, key] = f"by the key {quoted(key, 30)}"
         for word, _ in usage.detail(entry.id, INSIDE, key)[:6]:
             words[INSIDE, key, word] = f"{quoted(key, 30)} inside {quoted(word, 30)}"
-    words |= {(BY, reasons.STICKY): "held by Sticky", (BY, reasons.RECURSION): "by recursion", DOUBTS: "uncertain"}
+    words |= {
+        (BY, reasons.STICKY): "held by Sticky",
+        (BY, reasons.RECURSION): "by recursion",
+        UNCERTAIN_REPLIES: "uncertain",
+    }
     for other, _ in usage.detail(entry.id, PULLS_IN)[:8]:
         words[PULLS_IN, other] = f"pulled in {one_line(usage.names[other], 30)}"
     words[CACHE_BREAKS] = "broke the prompt cache"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
 from lorebook_tui.models.chat import Chat, Turn
 from lorebook_tui.models.planned_scan import PlannedScan
@@ -21,6 +22,13 @@ from lorebook_tui.replay.reuse import Reuse
 from lorebook_tui.replay.timers.stored import restored
 from lorebook_tui.replay.timers.table import Timers, any_of
 from lorebook_tui.replay.tokens import TokenCounter
+
+
+class CountedReplies(NamedTuple):
+    # The last reply that a branch shares with its parent.
+    last_shared: Generation | None
+    # The chosen swipe of each reply after it.
+    own: list[Generation]
 
 
 class Replay:
@@ -100,15 +108,14 @@ class Replay:
             timers = generation.timers
         return generations
 
-    def counted_replies(self, with_shared: bool = False) -> tuple[Generation | None, list[Generation]]:
-        """The last reply that a branch shares with its parent, and the chosen swipe of each reply after it."""
+    def counted_replies(self, with_shared: bool = False) -> CountedReplies:
         messages, branch = self.story.chat.messages, self.story.branch
         chosen = [g for g in self.generations if g.turn.swipe == messages[g.turn.message].chosen]
         if with_shared or branch is None or branch.parent is None:
-            return None, chosen
+            return CountedReplies(None, chosen)
         first = branch.first_own_turn
         shared = bisect_left(chosen, first, key=attrgetter("turn")) if first else len(chosen)
-        return chosen[shared - 1] if shared else None, chosen[shared:]
+        return CountedReplies(chosen[shared - 1] if shared else None, chosen[shared:])
 
     def _inherited_timers(self, progress: Progress) -> Timers:
         """A branch gets its parent's timers as they stood when it was copied, not as they stood at its last message."""

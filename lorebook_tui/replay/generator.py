@@ -66,12 +66,12 @@ def _by_the_rules(scan: PlannedScan, context: ScanContext, before: Timers, dice:
     window = runner.matcher.window
     active, uncertain = _verdicts(runner, state, running)
     context.timer_table.start(running, active)
-    for entry, doubt in uncertain.items():
+    for entry, uncertainty in uncertain.items():
         if entry.is_timed:
             item = context.prepared.by_entry[entry]
             scanned = runner.states_of(item)
-            truths = [between(timed in state.active, timed in state.doubts) for timed in scanned]
-            context.timer_table.perhaps_start(running, entry, tuple(truths), doubt)
+            truths = [between(timed in state.active, timed in state.uncertain) for timed in scanned]
+            context.timer_table.perhaps_start(running, entry, tuple(truths), uncertainty)
     rolled = [timed.entry for timed in state.plain_rolls if timed.item not in runner.split] if uncertain else ()
     for item in context.prepared.searched:
         gates = (first_gate(timed, runner.situation) for timed in runner.states_of(item))
@@ -109,7 +109,7 @@ def _by_entry(found: dict[TimedEntry, str]) -> dict[Entry, str]:
 
 def _verdicts(runner: PassRunner, state: ScanState, running: Timers) -> tuple[dict[Entry, str], dict[Entry, str]]:
     """From what happened in each state of an entry's timers to what happened to the entry."""
-    active, uncertain = _by_entry(state.active), _by_entry(state.doubts)
+    active, uncertain = _by_entry(state.active), _by_entry(state.uncertain)
     if runner.split:
         for item, timed_states in runner.held.items():
             if len(timed_states) > 1 and item.entry in active:
@@ -117,7 +117,9 @@ def _verdicts(runner: PassRunner, state: ScanState, running: Timers) -> tuple[di
                     active[item.entry] = state.active[max(timed_states, key=lambda timed: timed.place)]
                 else:
                     del active[item.entry]
-                    uncertain.setdefault(item.entry, running.from_now[item.entry.timer_key].doubt or reasons.DEPENDS)
+                    uncertain.setdefault(
+                        item.entry, running.from_now[item.entry.timer_key].uncertainty or reasons.DEPENDS
+                    )
     if runner.matcher.prepared.has_twins:
         # Entries with one uid share a place in SillyTavern's list: the first one's place, the last one's content.
         last = {entry.timer_key: entry for entry in active}

@@ -210,7 +210,7 @@ class History:
         self, message: Message, on_text: tuple[Script, ...], on_reasoning: tuple[Script, ...] | None,
         appended: tuple[Insertion, ...],
     ) -> Part:  # fmt: skip
-        text, possible, doubt = run_scripts(on_text, message.text)
+        text, possible, uncertainty = run_scripts(on_text, message.text)
         extras, additions = message.extras, []
         if extras.files:
             additions += [("the file attached to", file.text) for file in extras.files if file.text]
@@ -232,7 +232,7 @@ class History:
                 possible.append(insertion.text)
         name = self._insertions.scanned_name(message) if self._insertions else message.name
         segment, others = self._named(name, text), tuple(map(self.index.segment, possible))
-        return Part(segment, MESSAGE, message.number, None, others, doubt, tuple(additions))
+        return Part(segment, MESSAGE, message.number, None, others, uncertainty, tuple(additions))
 
     def _named(self, name: str, text: str) -> Segment:
         if not self._rules.include_names:

@@ -49,7 +49,7 @@ def injected_part(injected: InjectedText, macros: Macros, index: KeyIndex) -> Pa
     if injected.is_sure or (macros.is_guessing and injected.is_likely):
         return part
     possible = () if macros.is_guessing else (part.segment, *part.possible)
-    return replace(part, segment=index.segment(""), possible=possible, doubt=reasons.INJECTED)
+    return replace(part, segment=index.segment(""), possible=possible, uncertainty=reasons.INJECTED)
 
 
 def moment_of(chat: Chat, scan: PlannedScan) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ class Reuse:
             return None
         generation = old.under(scan, context)
         if (deepest := context.prepared.deepest) > max(old.context.prepared.deepest, context.settings.depth):
-            deeper = context.window(scan).reach(deepest)
+            deeper = context.window(scan).read_back_to(deepest)
             generation.parts_read = list(dict.fromkeys([*old.parts_read, *deeper]))
         if keys:
             if any(part.openings and any(map(part.may_hold, keys)) for part in generation.parts_read):

@@ -75,7 +75,7 @@ class Trace:
 
     def messages(self, depth: int) -> list[Part]:
         """The history down to a depth, newest first."""
-        return self._matcher.window.reach(depth)[:depth]
+        return self._matcher.window.read_back_to(depth)[:depth]
 
     def scanned_parts(self, item: PreparedEntry, during: PassNote) -> tuple[Part, ...]:
         """What the entry's keys were looked for in, before the recursion texts."""

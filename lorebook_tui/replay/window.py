@@ -44,7 +44,7 @@ class Window:
         """The window must outlive the reading of its parts."""
         return islice(self._history.newest_first(self._scripts, self._places, self._inserted), self.clock)
 
-    def reach(self, depth: int) -> list[Part]:
+    def read_back_to(self, depth: int) -> list[Part]:
         """Make `parts` this deep, if the history is; returns it, which may be deeper."""
         if depth > len(self.parts):
             self.parts += islice(self._unread, depth - len(self.parts))

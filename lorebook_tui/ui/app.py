@@ -30,9 +30,9 @@ from lorebook_tui.models.text import one_line
 from lorebook_tui.replay.regex.sandbox import SANDBOX
 from lorebook_tui.ui.ascii_filter import AsciiFilter
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.dialog import HelpDialog
 from lorebook_tui.ui.dialogs.insertions import remembered_changes
 from lorebook_tui.ui.dialogs.outgoing.leaving import LeavingDialog
-from lorebook_tui.ui.dialogs.reader import HelpReader
 from lorebook_tui.ui.key_queue import KeyQueue
 from lorebook_tui.ui.launch_plan import LaunchPlan
 from lorebook_tui.ui.live_story import LiveStory
@@ -196,7 +196,7 @@ class LorebookApp(App[InputError | None]):
             screen, screen.HELP or "", screen.SYMBOLS if isinstance(screen, WorkScreen | ReaderScreen) else ()
         )
         everyday = everyday_help(screen, screen.EVERYDAY) if isinstance(screen, WorkScreen) else []
-        self.push_screen(HelpReader(everyday, page))
+        self.push_screen(HelpDialog(everyday, page))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         """The palette's commands. Textual's own list would offer to write screenshots."""

@@ -9,7 +9,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 
 # The demo opens on a reply with a constant, a key that hit, recursion and a near miss. The entry is held by Sticky.
-DEMO_START = Turn(8, 0), ("Saltmarsh", 1)
+DEMO_START = Turn(8, 0), EntryId("Saltmarsh", 1)
 
 
 @dataclass

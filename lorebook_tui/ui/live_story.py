@@ -46,6 +46,11 @@ class _Version(NamedTuple):
     story: Story | None = None
 
 
+class _Trouble(NamedTuple):
+    cause: str
+    since: float
+
+
 class LiveStory(Widget):
     """The open story and its replay. It draws nothing: screens read its attributes and subscribe to its signals."""
 
@@ -87,7 +92,7 @@ class LiveStory(Widget):
         # With the opening that it was made for.
         self._chat_display: Display | None = None
         self._shown_of: Opened | None = None
-        self._trouble: tuple[str, float] | None = None
+        self._trouble: _Trouble | None = None
         self._shown_status: tuple[str, str] = ("", "")
 
     @property
@@ -129,7 +134,7 @@ class LiveStory(Widget):
 
     @property
     def notice(self) -> str:
-        return self._trouble[0] if self._trouble and time.monotonic() - self._trouble[1] > _QUIET_SECONDS else ""
+        return self._trouble.cause if self._trouble and time.monotonic() - self._trouble.since > _QUIET_SECONDS else ""
 
     def compose(self) -> ComposeResult:
         yield self._job
@@ -226,7 +231,7 @@ class LiveStory(Widget):
             self.post_message(self.Failed(error))
         elif error:
             self._seen = self._stamps_at_start or self._seen
-            self._trouble = (error.brief, self._trouble[1] if self._trouble else time.monotonic())
+            self._trouble = _Trouble(error.brief, self._trouble.since if self._trouble else time.monotonic())
         self._publish_status()
 
     def _see(self, opened: Opened) -> None:

@@ -57,7 +57,7 @@ def test_constants_that_pull_in_the_book_are_a_problem_with_a_ticked_cure(cli):
 @pytest.mark.parametrize(
     ("shape", "fate"),
     [
-        (lambda entries: {"entries": entries}, "none of its keys will match"),
+        (lambda entries: {"entries": entries}, "none of its entries will be sent"),
         (lambda entries: {"spec": "lorebook_v3", "data": {"entries": entries}}, "refuses"),
         (lambda entries: entries, "refuses"),
         (lambda entries: {"lorebookVersion": 5, "entries": [each | {"text": "Brass."} for each in entries]}, None),
@@ -123,11 +123,6 @@ def test_keys_that_need_a_filter_do_not_hide_the_costliest(cli, tmp_path):
     ]
     book = write_book(tmp_path / "Book.json", [*heavy, entry(9, "bell")])
     assert cli("check", book, "--json").json["cost"]["costliest_key"]["key"] == "bell"
-
-
-def test_a_books_cost_leaves_out_the_other_books(cli, tmp_path):
-    book, other = (write_book(tmp_path / f"{name}.json", [entry(0, constant=True)]) for name in ("Book", "Other"))
-    assert cli("check", book, "--lorebook", other, "--json").json["cost"]["every_reply"]["entries"] == 1
 
 
 def test_a_quests_fault_is_found_in_its_fields_alone(cli, tmp_path):

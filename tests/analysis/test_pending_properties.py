@@ -119,7 +119,7 @@ def test_a_change_goes_only_to_its_own_entry_and_applied_is_said_only_of_what_is
                 assert {edit.target for edit in pasted} <= {edit.target for edit in arrival.steps}
         going = {(tavern.born[edit.entry.uid], edit.field.name): edit.new for edit in pending.outgoing(story)[0]}
         assert going == wanted
-        assert {(tavern.born[each.entry[1]], each.name) for each in pending.not_taken_out} == wanted.keys() - copied
+        assert {(tavern.born[each.entry.uid], each.name) for each in pending.not_taken_out} == wanted.keys() - copied
         arrival = pending.arrival_in(story)
         for edit in arrival.steps if arrival else ():
             assert tavern.entries[edit.entry.uid][edit.field.name] == edit.new

@@ -164,7 +164,7 @@ def test_usage_counts_what_why_says(tmp_path, seed):
     opened = open_story(Request(user_folder(tmp_path, entries, messages, scan)))
     inspection, usage, told = inspect(opened.story), Usage(), Counter()
     usage.count(inspection.replay, opened.install)
-    for generation in inspection.replay.counted_replies()[1]:
+    for generation in inspection.replay.counted_replies().own:
         for each in generation.active:
             why = explain(inspection, generation, each)
             told[each.id, (BY, why.reason)] += 1

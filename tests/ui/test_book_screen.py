@@ -48,9 +48,9 @@ async def test_the_entries_follow_each_keystroke(path):
         await ui.press("x", *"ree")
         assert "Active Entries (1)" in ui.text
         await ui.press("f")
-        assert '"reef" in #' in ui.row("The Teeth")
+        assert '"reef" in #' in ui.row(". The Teeth")
         await ui.press("enter", "enter", "a")
-        assert all(words in ui.row("The Teeth") for words in ("4/6 msg", "held by sticky"))
+        assert all(words in ui.row(". The Teeth") for words in ("4/6 msg", "held by sticky"))
 
 
 async def test_a_typed_test_and_a_reply_are_copied_as_cases_that_pass(cli, tmp_path):

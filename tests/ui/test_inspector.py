@@ -9,7 +9,7 @@ from textual.events import Key
 from lorebook_tui.cli.launch import demo_chat
 from lorebook_tui.loading.opening import Request
 from lorebook_tui.loading.preloading import Preloader
-from lorebook_tui.ui.dialogs.reader import EntryReader
+from lorebook_tui.ui.dialogs.dialog import EntryDialog
 from lorebook_tui.ui.launch_plan import DEMO_START
 from lorebook_tui.ui.live_story import LiveStory
 
@@ -130,7 +130,7 @@ async def test_scene_breaks_and_hidden_messages(tmp_path):
 
 async def test_help_the_palette_and_the_theme():
     async with inspector(DEMO) as ui:
-        await ui.press("question_mark")
+        await ui.press("question_mark", "tab")
         assert "Timeline of every entry" in ui.text
         await ui.press("escape", "ctrl+p", *"light theme")
         await ui.wait_for("Switch between the dark")
@@ -254,7 +254,7 @@ async def test_the_mouse_picks_a_row_opens_it_and_presses_a_key():
         await ui.settle()
         assert ("▸" in ui.row("🟢 The Teeth"), ui.app.focused.id) == (True, "details")
         await ui.pilot.click(offset=place_of("? Help"))
-        await ui.wait_for("Symbols")
+        await ui.wait_for("Tab shows every key")
 
 
 async def test_the_companion_is_offered_where_there_is_doubt_and_installed_when_asked_twice(tmp_path):
@@ -294,7 +294,7 @@ async def test_the_demo_opens_on_a_reply_that_teaches():
         assert "held by sticky since #6" in ui.prose("#entry")
         await ui.press("enter", "Y", "escape")
         assert "held by sticky since #6" in ui.text
-        assert isinstance(ui.app.screen, EntryReader)
+        assert isinstance(ui.app.screen, EntryDialog)
 
 
 async def test_a_chat_with_no_extension_speaks_of_none(tmp_path):

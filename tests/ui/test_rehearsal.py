@@ -60,9 +60,9 @@ async def test_a_second_book_is_added_counted_and_taken_out(tmp_path):
         write_book(tmp_path / f"{name}.json", [entry(0, constant=True, content="x" * size)])
     async with inspector(tmp_path / "First.json") as ui:
         await ui.press("plus", "enter")
-        assert "With Second: every reply ~30 (2 entries)" in ui.text
+        assert "With Second: every reply ~15 (2 entries)" in ui.text
         await ui.press("plus", "enter")
-        assert "Tokens: every reply ~3 (1 entry)" in ui.text
+        assert "Tokens: every reply ~2 (1 entry)" in ui.text
 
 
 async def test_a_renamed_book_takes_the_place_of_the_missing_link(tmp_path):

@@ -11,7 +11,7 @@ from lorebook_tui.analysis.across.processes import in_child_processes
 from lorebook_tui.analysis.what_if.changes import Change, apply_changes
 from lorebook_tui.loading.book_linker import with_book_called
 from lorebook_tui.loading.files import limits
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import size_of
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.loading.opening import Opened, Request, install_for, name_and_file, story_in
 from lorebook_tui.models.errors import InputError
@@ -75,7 +75,7 @@ def survey_of(opened: Opened, request: Request, book: str | None, changes: Seque
 
 def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Change]) -> Survey:
     """A survey of the open book's chats, or else of all that the changes can reach. It applies none."""
-    books = {change.entry[0] if change.entry else None for change in changes}
+    books = {change.entry.book if change.entry else None for change in changes}
     if opened.story.own_book or None in books or not books:
         return survey_of(opened, request, opened.story.own_book)
     first, *others = (survey_of(opened, request, book) for book in books)
@@ -85,7 +85,7 @@ def survey_for_changes(opened: Opened, request: Request, changes: Sequence[Chang
 
 def run_survey(survey: Survey, new_tally: Callable[[], Counted], progress: Progress, warnings: list[str]) -> Counted:
     """`new_tally` must be something that can be pickled. A chat that cannot be read is named in `warnings`."""
-    size = sum((stamp(path) or (0, 0, 0))[1] for path in survey.chats)
+    size = sum(size_of(path) for path in survey.chats)
     processes = max(1, min(os.cpu_count() or 1, _MOST_PROCESSES, size // _BYTES_PER_PROCESS, len(survey.chats)))
     total, done = new_tally(), 0
 

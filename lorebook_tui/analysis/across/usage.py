@@ -19,11 +19,11 @@ from lorebook_tui.replay.answers.causes import Causes
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 
-# One thing that is counted of an entry: REPLIES, DOUBTS, CACHE_BREAKS, (BY, reason), (HIT, key), (INSIDE, key, word)
-# or (PULLS_IN, entry id).
+# One thing that is counted of an entry: REPLIES, UNCERTAIN_REPLIES, CACHE_BREAKS, (BY, reason), (HIT, key),
+# (INSIDE, key, word) or (PULLS_IN, entry id).
 Figure = tuple[Any, ...]
 BY, HIT, INSIDE, PULLS_IN = "by", "hit", "inside", "pulls in"
-REPLIES, DOUBTS, CACHE_BREAKS = ("replies",), ("uncertain",), ("cache breaks",)
+REPLIES, UNCERTAIN_REPLIES, CACHE_BREAKS = ("replies",), ("uncertain",), ("cache breaks",)
 
 
 class BookTotals(NamedTuple):
@@ -127,7 +127,7 @@ class Usage:
             own = [
                 *causes.of(reply),
                 *[(entry, (BY, reason)) for entry, reason in reply.active.items()],
-                *[(entry, DOUBTS) for entry in reply.uncertain],
+                *[(entry, UNCERTAIN_REPLIES) for entry in reply.uncertain],
                 *[(entry, CACHE_BREAKS) for entry in ledger.breaks.get(reply.turn, ())],
             ]
             facts.update(own)

@@ -90,7 +90,7 @@ def draft_plan(
     """The steps, without their figures. `story` is the book's. With `only`, the plan is for that entry alone."""
     book = story.books[story.title]
     subject = lone_book(story, install, tally)
-    findings = [each for each in check_book(subject, tally, progress) if not each.entry or each.entry[0] == book.name]
+    findings = [each for each in check_book(subject, tally, progress) if not each.entry or each.entry.book == book.name]
     given = PlanInput(book, subject, findings, tally, partial(_effects, survey, progress), only)
     # A book that cannot be judged gets no steps.
     steps = _proposed(given) if book in subject.books else []

@@ -48,7 +48,7 @@ class Explanation:
     basis: str = REPLAYED
     because: list[str] = field(default_factory=list)
     # The same causes, with one sentence for all the books that have changed.
-    doubts: list[str] = field(default_factory=list)
+    because_in_brief: list[str] = field(default_factory=list)
     # The one of `sentences` that tells how much of a sticky period is left.
     countdown: str = ""
 
@@ -65,7 +65,7 @@ class Explanation:
         misses = [
             f"Near miss: {miss.text}" + (f" Try {spell(miss.fix)}" if miss.fix else "") for miss in self.near_misses
         ]
-        causes = filter(None, (self.doubt, *self.doubts))
+        causes = filter(None, (self.doubt, *self.because_in_brief))
         return [" ".join(main), *(f"Only an estimate: {cause}" for cause in causes), *quirk, *misses]
 
     def quotable_hits(self) -> list[Hit]:

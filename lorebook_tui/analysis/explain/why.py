@@ -43,8 +43,8 @@ def verdict(inspection: Inspection, generation: Generation, entry: Entry) -> tup
         return ACTIVE, generation.active[entry]
     if entry in generation.uncertain:
         return UNCERTAIN, generation.uncertain[entry]
-    if doubt := generation.overruled.get(entry):
-        return INACTIVE, doubt if doubt in STAGE or doubt == reasons.OUTSIDE else reasons.NO_MATCH
+    if overruled := generation.overruled.get(entry):
+        return INACTIVE, overruled if overruled in STAGE or overruled == reasons.OUTSIDE else reasons.NO_MATCH
     case = case_of(inspection, generation, entry)
     if case is None:
         return INACTIVE, reasons.NOT_LISTED
@@ -59,7 +59,7 @@ def label(inspection: Inspection, generation: Generation, entry: Entry) -> str:
         if entry in generation.plain_rolls:
             return f"{entry.chance}% chance"
         likely = inspection.guesses.is_likely(generation, entry)
-        return f"probably {'in' if likely else 'out'}: {reasons.REASONS[reason].doubt}"
+        return f"probably {'in' if likely else 'out'}: {reasons.REASONS[reason].uncertainty}"
     outline = inspection.outline(generation)
     if drop := outline.dropped.get(entry):
         return f"{'probably ' * (entry in outline.doubts)}not sent: {drop.label}"
@@ -179,7 +179,11 @@ def _say_what_may_surprise(story: Story, generation: Generation, out: Explanatio
 
 def _say_what_it_rests_on(inspection: Inspection, generation: Generation, out: Explanation) -> None:
     entry, context, bases = out.entry, generation.context, inspection.bases
-    out.basis, out.because, out.doubts = bases.of(generation), bases.because(generation), bases.in_brief(generation)
+    out.basis, out.because, out.because_in_brief = (
+        bases.of(generation),
+        bases.because(generation),
+        bases.in_brief(generation),
+    )
     effect = context.setup.extension_effects.get(entry.id)
     if generation.record and not generation.record.request and out.state == INACTIVE and effect and effect.adds:
         out.say(f"The record covers only the scan, so it may still have been sent. {what_it_can_do(effect.extension)}")
@@ -190,9 +194,10 @@ def _say_what_it_rests_on(inspection: Inspection, generation: Generation, out: E
 
 
 def _by_the_record(inspection: Inspection, generation: Generation, out: Explanation) -> None:
-    doubt, did = generation.overruled[out.entry], "sent" if out.state == ACTIVE else "not activated"
-    if doubt != reasons.OUTSIDE:
-        out.say(f"The rules leave it open ({reasons.REASONS[doubt].doubt}), and the record shows that it was {did}.")
+    overruled, did = generation.overruled[out.entry], "sent" if out.state == ACTIVE else "not activated"
+    if overruled != reasons.OUTSIDE:
+        uncertainty = reasons.REASONS[overruled].uncertainty
+        out.say(f"The files leave it open ({uncertainty}), and the record shows that it was {did}.")
         return
     gaps = generation.scan.gaps
     cause = " ".join(gaps) or (

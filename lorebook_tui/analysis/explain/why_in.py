@@ -21,7 +21,7 @@ from lorebook_tui.replay.timers.running import STICKY_TIMER
 from lorebook_tui.replay.truth import MAYBE, YES
 
 _LONGEST_CHAIN = 12
-_WHY_IN_DOUBT = {
+_WHY_UNCERTAIN = {
     INJECT: "which is scanned, but the chat does not say when it was injected",
     PERSONA: "which is not scanned in the first generation after the page is loaded",
     SUMMARY: "and this swipe may have been made before or after the summary was rewritten",
@@ -147,7 +147,7 @@ def _matching_quirk(case: Case, hit: Hit, out: Explanation) -> None:
 
 def _sticky_ahead(case: Case, out: Explanation) -> None:
     generation, entry = case.generation, case.entry
-    if generation.slot(entry).doubt:
+    if generation.slot(entry).uncertainty:
         out.say("It may also have been held by sticky; either way it is in.")
         return
     for timer in timers_of(generation, entry, STICKY_TIMER):
@@ -159,7 +159,7 @@ def _held(case: Case, out: Explanation) -> None:
     inspection, generation, entry = case.inspection, case.generation, case.entry
     timers = timers_of(generation, entry, STICKY_TIMER)
     left = pin_of(generation, entry).sentence()
-    if generation.slot(entry).doubt or not timers:
+    if generation.slot(entry).uncertainty or not timers:
         out.countdown = f"It is held by sticky, with {left}; when that began is uncertain."
         out.say(out.countdown)
         return
@@ -191,7 +191,7 @@ def explain_uncertain(case: Case, out: Explanation) -> None:
         out.say("Its timers hang on an earlier, uncertain activation.")
     if hits and hits[0].truth != MAYBE and case.decision.reason != reasons.STICKY:
         _triggered(case, out)
-    if say_why := _CAUSES_OF_DOUBT.get(out.reason):
+    if say_why := _CAUSES_OF_UNCERTAINTY.get(out.reason):
         say_why(case, hits, out)
     elif hits and hits[0].truth == MAYBE and _source_entry(hits[0]):
         out.hits = hits[:1]
@@ -221,10 +221,10 @@ def _draw(case: Case, hits: list[Hit], out: Explanation) -> None:
 
 
 def _injected_text(case: Case, hits: list[Hit], out: Explanation) -> None:
-    where = next((hit.part.source for hit in hits if hit.part and hit.part.doubt == reasons.INJECTED), "")
+    where = next((hit.part.source for hit in hits if hit.part and hit.part.uncertainty == reasons.INJECTED), "")
     key = f"The key {quoted(hits[0].key)}" if hits else "A key"
-    doubt = _WHY_IN_DOUBT.get(where, "which may not have been there")
-    out.say(f"{key} is in the {where or 'injected text'}, {doubt}.")
+    why = _WHY_UNCERTAIN.get(where, "which may not have been there")
+    out.say(f"{key} is in the {where or 'injected text'}, {why}.")
 
 
 def _slow_regex(case: Case, hits: list[Hit], out: Explanation) -> None:
@@ -259,7 +259,7 @@ def _near_the_budget(case: Case, hits: list[Hit], out: Explanation) -> None:
         out.say(f"Token counts are {context.counter.description}.")
 
 
-_CAUSES_OF_DOUBT = {
+_CAUSES_OF_UNCERTAINTY = {
     reasons.PROBABILITY: _roll,
     reasons.GROUP: _draw,
     reasons.BUDGET: _near_the_budget,

@@ -130,7 +130,7 @@ def _cooldown(case: Case, out: Explanation) -> None:
     if timers and timers[0].start > generation.clock:
         behind = clock_of(inspection).why_it_is_behind(generation) or "the count of messages went back"
         out.say(f"That is more than its Cooldown, because {behind}, and the cooldown waits for the count to catch up.")
-    if timers and not generation.slot(entry).doubt:
+    if timers and not generation.slot(entry).uncertainty:
         if began := began_at(inspection, generation, timers[0]):
             cause = "its sticky ran out" if timers[0].protected else "it was activated"
             out.say(f"The cooldown began when {cause} at #{began.turn.message}.")

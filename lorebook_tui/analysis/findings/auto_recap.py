@@ -92,7 +92,7 @@ def _collisions_between_books(subject: ChatCheckInput) -> Iterator[Finding]:
         for book, uid in stored.active or ():
             for other in sorted(books - {book}):
                 if (other, uid) in story.entries and (other, uid) not in active:
-                    hidden.setdefault((other, uid), {})[turn] = book
+                    hidden.setdefault(EntryId(other, uid), {})[turn] = book
     for entry_id, rivals in hidden.items():
         entry, by_turn = story.entries[entry_id], inspection.replay.by_turn
         sent = tuple(turn for turn in rivals if turn in by_turn and entry in by_turn[turn].active)

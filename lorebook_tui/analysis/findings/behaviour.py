@@ -47,8 +47,8 @@ def _cut_by_the_budget(story: Story, generation: Generation) -> Iterator[EntryId
     # Where token counts are approximate the rules leave a cut open, and the reply's record settles it.
     record = story.chat.swipe(generation.turn).record
     if isinstance(record, Record) and not story.altered:
-        for entry, doubt in (*generation.uncertain.items(), *generation.overruled.items()):
-            if doubt == reasons.BUDGET and entry not in generation.cut and entry.id not in record.active:
+        for entry, uncertainty in (*generation.uncertain.items(), *generation.overruled.items()):
+            if uncertainty == reasons.BUDGET and entry not in generation.cut and entry.id not in record.active:
                 yield entry.id
     yield from (entry.id for entry, why in generation.cut.items() if why == reasons.BUDGET)
 
@@ -107,7 +107,7 @@ def _usually_dropped(subject: ChatCheckInput) -> Iterator[Finding]:
         is_so_now = len(active) >= _IN_A_ROW and generations[-_IN_A_ROW:] == active[-_IN_A_ROW:]
         if 2 * len(generations) > len(active) or is_so_now:
             last = outline(generations[-1])
-            entry, drop = next(pair for pair in last.dropped.items() if pair[0].id == entry_id)
+            entry, drop = next((each, why) for each, why in last.dropped.items() if each.id == entry_id)
             is_sure = any(entry not in outline(each).doubts for each in generations)
             text = (
                 f" was active in {count(len(active), 'generation')}, but in {len(generations):,} of them it "
@@ -183,9 +183,10 @@ def _names_as_keys(subject: ChatCheckInput) -> Iterator[Finding]:
             continue
         could_match = any(term.test(text) == YES for _, term in context.keys_of(entry) for text in names.values())
         if could_match and (match := _name_matched(subject, entry, generations[-1], names)):
+            key, name = match
             text = (
                 f" is active in {len(generations):,} of {len(subject.generations):,} "
-                f"generations because its key {quoted(match[0])} matches the speaker's name {quoted(match[1])}, "
+                f"generations because its key {quoted(key)} matches the speaker's name {quoted(name)}, "
                 "which is scanned with every message. Make it constant if that is meant; if not, change the key "
                 "or turn off Include Names."
             )

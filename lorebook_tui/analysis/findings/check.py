@@ -130,7 +130,7 @@ class ChatTally:
     def count(self, replay: Replay, install: Install, progress: Progress) -> None:
         self.usage.count(replay, install, progress)
         self.usage.merge(Usage(unbudgeted=usage_without_a_budget(replay)))
-        story, shared = replay.story, replay.counted_replies()[0]
+        story, shared = replay.story, replay.counted_replies().last_shared
         own = story.chat.messages[shared.turn.message + 1 if shared else 0 :]
         text = ChatText.of(story, own, self._most_characters)
         self.texts = dict.fromkeys([self._book] if self._book else story.books, text)
@@ -140,7 +140,7 @@ class ChatTally:
         found += in_chat.run(chat, progress, lambda kind: kind.code != NEVER_FIRED)
         for finding in found:
             self._add(finding._replace(chats=(story.chat.path,)))
-        if self._book and (replies := replay.counted_replies()[1]):
+        if self._book and (replies := replay.counted_replies().own):
             # Once a chat has outgrown the context, it stays so.
             first_cut = bisect_left(replies, True, key=lambda reply: replay.outline(reply).is_history_cut)
             self.replies_in_a_full_context += len(replies) - first_cut
@@ -181,7 +181,7 @@ class ChatTally:
         said = {_topic(each) for each in found if each.is_problem}
         played = {}
         for each in self._findings.values():
-            book = each.entry[0] if each.entry else each.book
+            book = each.entry.book if each.entry else each.book
             if (book is None or book in books) and _topic(each) not in said:
                 others = f", and in {count(len(each.chats) - 1, 'more chat')}" if len(each.chats) > 1 else ""
                 says = f"{each.says} That is in the chat {quoted(each.chats[0].stem)}{others}."

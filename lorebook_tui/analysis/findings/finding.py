@@ -136,9 +136,9 @@ def _with_cuts_as_effects(findings: list[Finding]) -> list[Finding]:
     flooded = {each.book for each in findings if each.code == FLOOD and each.is_problem}
 
     def is_its_effect(found: Finding) -> bool:
-        return found.code == BUDGET_CUT and found.entry is not None and found.entry[0] in flooded
+        return found.code == BUDGET_CUT and found.entry is not None and found.entry.book in flooded
 
-    cuts = Counter(each.entry[0] for each in filter(is_its_effect, findings) if each.entry)
+    cuts = Counter(each.entry.book for each in filter(is_its_effect, findings) if each.entry)
 
     def reworded(found: Finding) -> Finding:
         if is_its_effect(found):

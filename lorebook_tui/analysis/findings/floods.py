@@ -87,7 +87,7 @@ def flood_in(subject: BookCheckInput, book: Book) -> Flood | None:
     )
     if flood := _by_its_constants(subject, book):
         return flood._replace(text=flood.text + assumed)
-    reach = subject.graph.reach() if len(book.entries) >= _FROM_ENTRIES else {}
+    reach = subject.graph.pulled_counts() if len(book.entries) >= _FROM_ENTRIES else {}
     hubs = sorted(
         (entry for entry in book.entries if reach.get(entry, 0) > _SHARE_OF_A_FLOOD * len(book.entries)),
         key=lambda each: -reach[each],

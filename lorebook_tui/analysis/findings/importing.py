@@ -82,8 +82,10 @@ def _missing_extensions(subject: BookCheckInput) -> Iterator[Finding]:
 
 @in_book("unknown_decorator", 425, "Decorator that is dropped", "Use the entry's own fields in its place.")
 def _unknown_decorators(subject: BookCheckInput) -> Iterator[Finding]:
-    written = ((item.entry, to_text(item.entry.fields.get("content"))) for item in subject.enabled)
-    for entry, content in (pair for pair in written if pair[1].startswith("@@") and pair[1] != pair[0].content):
+    for entry in (item.entry for item in subject.enabled):
+        content = to_text(entry.fields.get("content"))
+        if not content.startswith("@@") or content == entry.content:
+            continue
         lines = content.removesuffix(entry.content).splitlines()
         unknown = [
             found[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 from lorebook_tui.analysis.across.usage import BY
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, in_book

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from lorebook_tui.analysis.across.usage import DOUBTS, REPLIES
+from lorebook_tui.analysis.across.usage import REPLIES, UNCERTAIN_REPLIES
 from lorebook_tui.analysis.explain.unlinked import likely_renamed, missing_books, why_unused
 from lorebook_tui.analysis.findings.book_input import BookCheckInput, LoneBookInput, in_book, in_lone_book
 from lorebook_tui.analysis.findings.finding import NEVER_FIRED, Finders, Finding, of_book, of_entry
@@ -76,7 +76,7 @@ def _card_books(subject: BookCheckInput) -> Iterator[Finding]:
             is_another_book = 2 * sum(parts.isdisjoint(pair) for pair in card.embedded) > len(card.embedded)
             # A book that is newer than its card has simply been edited.
             card_file = stamp(subject.install.card_path(name))
-            is_card_newer = card_file is not None and card_file[2] / 1e9 > (book.saved_at or 0)
+            is_card_newer = card_file is not None and card_file.modified_at > (book.saved_at or 0)
             differing = max(len(card.embedded - linked), len(linked - card.embedded))
             if differing and (is_card_newer or is_another_book):
                 text = (
@@ -140,7 +140,7 @@ def _missing_books(linked: LinkedNames) -> Iterator[Finding]:
 def _never_fired(subject: LoneBookInput) -> Iterator[Finding]:
     for entry in subject.entries:
         replies, figures = subject.usage.replies_with[entry.book], subject.usage.of(entry.id)
-        if replies >= ENOUGH_REPLIES and not figures[REPLIES] and not figures[DOUBTS] and any(entry.keys):
+        if replies >= ENOUGH_REPLIES and not figures[REPLIES] and not figures[UNCERTAIN_REPLIES] and any(entry.keys):
             text = f" never fired in the book's chats ({count(replies, 'reply', 'replies')})."
             yield of_entry(
                 entry, f"{text} If it should have, open that reply and pick it to see why.", is_problem=False

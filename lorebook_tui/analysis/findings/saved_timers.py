@@ -54,7 +54,7 @@ def _timers_differ(subject: ChatCheckInput) -> Iterator[Finding]:
     for mismatch in inspection.timer_check.mismatches:
         entry = by_key.get(mismatch.key)
         book, _, uid = mismatch.key.rpartition(".")
-        entry_id: EntryId = entry.id if entry else (book, int(uid) if uid.isdecimal() and len(uid) < 19 else uid)
+        entry_id = entry.id if entry else EntryId(book, int(uid) if uid.isdecimal() and len(uid) < 19 else uid)
         name = one_line(entry.name if entry else mismatch.key)
         if entry is None:
             cause = "it has a saved timer, but no book of this chat has the entry now. Add its book with --lorebook."

@@ -224,8 +224,8 @@ class Reading:
             for script in self._scripts_of_the_chats
             for name, times in self._language(script).names(new_keys).items()
         }
-        ranked = sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))
-        return [Name(*pair) for pair in ranked if pair[1] >= _LEAST_MENTIONS][:_MOST_NAMES]
+        names = (Name(name, mentions) for name, mentions in found.items() if mentions >= _LEAST_MENTIONS)
+        return sorted(names, key=lambda each: (-each.mentions, each.name))[:_MOST_NAMES]
 
     def limits(self, entries: Sequence[Entry]) -> list[str]:
         """What was not looked for in these entries. Keys in a script that the chats do not use are no loss."""

@@ -148,7 +148,9 @@ def as_flags(changes: Sequence[Change], story: Story | None = None) -> str:
 def assignments_of(changes: Sequence[Change], story: Story | None = None) -> list[str]:
     """The changes as --set takes them. With the story, one change to every entry of a book is written once."""
     alike = Counter(
-        (change.entry[0], change.name, change.value) for change in set(changes) if change.entry and change.base is None
+        (change.entry.book, change.name, change.value)
+        for change in set(changes)
+        if change.entry and change.base is None
     )
     whole = {
         key
@@ -156,8 +158,8 @@ def assignments_of(changes: Sequence[Change], story: Story | None = None) -> lis
         if story and key[0] in story.books and times == len(story.books[key[0]].entries) > 3
     }
     spelled = (
-        [f"{change.entry[0]}/*.{change.name}={change.value}"]
-        if change.entry and (change.entry[0], change.name, change.value) in whole
+        [f"{change.entry.book}/*.{change.name}={change.value}"]
+        if change.entry and (change.entry.book, change.name, change.value) in whole
         else change.stackable
         for change in changes
     )

@@ -45,5 +45,5 @@ def run(
     if as_json:
         print_json(compare_document(name, difference, effect))
         return
-    others = [change for change in changes if change.entry is None or change.entry[0] != name]
+    others = [change for change in changes if change.entry is None or change.entry.book != name]
     print_comparison(difference, effect, describe_all(others, newer))

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from lorebook_tui.loading.books.lorebooks import book_in
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.json_text import as_object, objects, parse_document, read_file, read_object
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import size_of, stamp
 from lorebook_tui.loading.files.user_folder import children, exists
 from lorebook_tui.loading.files.writing import remove_stale_temporaries, write_atomically
 from lorebook_tui.models.entry import Book
@@ -411,6 +411,6 @@ def _trim(root: Path) -> None:
         ]
     total = 0
     for _, _, path in sorted(copies, reverse=True):
-        if (total := total + (stamp(path) or (0, 0, 0))[1]) > MOST_BYTES:
+        if (total := total + size_of(path)) > MOST_BYTES:
             for each in path.parent.glob(f"*-{path.name.partition('-')[2][:8]}.*"):
                 each.unlink(missing_ok=True)

@@ -105,7 +105,7 @@ def book_in(document: dict[str, Any], name: str, path: Path, warnings: list[str]
         uid = to_uid(fields.get("uid"), to_uid(to_number(key), key))
         entries.append(twins.take(uid, fields) or Entry(name, uid, fields))
     status = stamp(path)
-    return Book(name, tuple(entries), path, document, status and status[2] / 1e9)
+    return Book(name, tuple(entries), path, document, status and status.modified_at)
 
 
 def _checked_book(document: dict[str, Any], name: str, path: Path, warnings: list[str]) -> Book:

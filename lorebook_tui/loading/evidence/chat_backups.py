@@ -11,7 +11,7 @@ from lorebook_tui.loading.evidence.message_times import was_redone
 from lorebook_tui.loading.files import limits
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import NotJsonError, as_object, open_file, parse
-from lorebook_tui.loading.files.sources import stamp
+from lorebook_tui.loading.files.sources import size_of
 from lorebook_tui.loading.files.user_folder import is_chat_of
 from lorebook_tui.loading.install.attachments import with_its_files
 from lorebook_tui.loading.install.backups import backups_in, written_at
@@ -64,12 +64,7 @@ class BackupEvidence(NamedTuple):
 def saves_of(chat: Chat, owner: str, folder: Path, install: Install) -> list[Save]:
     """The oldest first, and the chat itself last. `owner` is the name that SillyTavern files its backups under."""
     paths = [path for path in backups_in(folder, "chat_") if is_chat_of(path, owner) and path.name != chat.path.name]
-    if (
-        not paths
-        or not chat.messages
-        or chat.path.parent.name == "backups"
-        or (stamp(chat.path) or (0, 0, 0))[1] > _LARGEST_CHAT
-    ):
+    if not paths or not chat.messages or chat.path.parent.name == "backups" or size_of(chat.path) > _LARGEST_CHAT:
         return []
     saves, newer = [Save(chat.metadata, chat.messages, [])], None
     for path in [chat.path, *reversed(paths[-_MOST_BACKUPS:])]:

@@ -12,7 +12,7 @@ from lorebook_tui.loading.evidence.links import CardLink, card_links_of
 from lorebook_tui.loading.evidence.message_times import lost_scans_in, was_redone
 from lorebook_tui.loading.evidence.recorded_scans import Records
 from lorebook_tui.loading.evidence.shelves import Shelves
-from lorebook_tui.loading.extensions.registry import Reaches, what_it_can_do
+from lorebook_tui.loading.extensions.registry import Interferences, what_it_can_do
 from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.sources import modified_at
 from lorebook_tui.loading.install.install import Install
@@ -28,11 +28,11 @@ _PRESET, _TRIGGER, _HIDES = StandIn(Unknown.PRESET), StandIn(Unknown.TRIGGER), S
 _NO_INPUTS = StandIn(Unknown.RECORDED_INPUTS, "The books and settings that were recorded for it are missing.")
 
 
-def with_evidence(story: Story, install: Install, reaches: Reaches) -> Story:
+def with_evidence(story: Story, install: Install, interferences: Interferences) -> Story:
     known_warnings = len(install.sources.warnings)
     backups, links = backup_evidence_in(story, install), card_links_of(story, install)
     story = _with_books_linked_earlier(story, install, backups, links)
-    gatherer = _EvidenceGatherer(story, install, reaches, backups, links)
+    gatherer = _EvidenceGatherer(story, install, interferences, backups, links)
     scans, interceptors = gatherer.gather(), unknown_interceptors(story, install)
     warnings = (*story.warnings, *install.sources.warnings[known_warnings:], *gatherer.warnings())
     return replace(story, scans=scans, scans_now=story.scans, unknown_interceptors=interceptors, warnings=warnings)
@@ -54,10 +54,16 @@ def _with_books_linked_earlier(
 
 class _EvidenceGatherer:
     def __init__(
-        self, story: Story, install: Install, reaches: Reaches, backups: dict[Turn, BackupEvidence],
+        self, story: Story, install: Install, interferences: Interferences, backups: dict[Turn, BackupEvidence],
         links: dict[str, CardLink],
     ) -> None:  # fmt: skip
-        self._story, self._chat, self._reaches, self._backups, self._links = story, story.chat, reaches, backups, links
+        self._story, self._chat, self._reaches, self._backups, self._links = (
+            story,
+            story.chat,
+            interferences,
+            backups,
+            links,
+        )
         self._shelves = Shelves(story, install)
         self._records = Records(story.chat, install, self._shelves)
         self._earlier_setups = EarlierSetups(story, install, backups)

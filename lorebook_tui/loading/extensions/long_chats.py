@@ -9,7 +9,7 @@ from lorebook_tui.loading.files.dates import parse_date
 from lorebook_tui.loading.files.json_text import dig, objects
 from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.errors import located
-from lorebook_tui.models.extension import Clues, DatedHide, Extension, Reach
+from lorebook_tui.models.extension import Clues, DatedHide, Extension, Interference
 from lorebook_tui.models.javascript import is_set, number_or
 from lorebook_tui.models.preset import Reshaper
 from lorebook_tui.models.settings import StoredSettings
@@ -49,9 +49,9 @@ class MessageLimit(Extension):
         return number_or(stored.get("limit", 10), 0) if is_on else None
 
     @override
-    def reach(self, clues: Clues) -> Reach:
+    def interference(self, clues: Clues) -> Interference:
         limit = self._limit_in(clues.settings)
-        return Reach(touches=bool if limit is not None and limit < 1 else None)
+        return Interference(touches=bool if limit is not None and limit < 1 else None)
 
 
 class Summaryception(Extension):
@@ -112,11 +112,11 @@ class Qvink(Extension):
     interceptor = "memory_intercept_messages"
 
     @override
-    def reach(self, clues: Clues) -> Reach:
+    def interference(self, clues: Clues) -> Interference:
         stored, first = clues.settings.extension("qvink_memory"), clues.traces.get("qvink_memory")
         if first is None or not (stored.get("short_term_scan") or stored.get("long_term_scan")):
-            return Reach()
-        return Reach(touches=lambda scan: scan.turn.message > first)
+            return Interference()
+        return Interference(touches=lambda scan: scan.turn.message > first)
 
     @override
     def adjust(self, setup: Setup, chat: Chat, settings: StoredSettings) -> Setup:

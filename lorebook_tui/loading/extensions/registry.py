@@ -10,7 +10,7 @@ from lorebook_tui.loading.extensions.unmodelled import UNMODELLED
 from lorebook_tui.loading.extensions.ztracker import ZTracker
 from lorebook_tui.models.chat import Chat, Message
 from lorebook_tui.models.entry import Book, Entry, EntryId
-from lorebook_tui.models.extension import Clues, Extension, Reach
+from lorebook_tui.models.extension import Clues, Extension, Interference
 from lorebook_tui.models.planned_scan import PlannedScan
 from lorebook_tui.models.settings import StoredSettings
 from lorebook_tui.models.setup import ExtensionEffect, Setup
@@ -41,31 +41,42 @@ def who_hid(message: Message) -> str:
     return next((extension.name for extension in EXTENSIONS if extension.has_hidden(message)), "")
 
 
-class Reaches:
+class Interferences:
     """What the extensions that are not modelled can have done to a chat, under the settings of each time."""
 
     def __init__(self, chat: Chat, books: list[Book], today: StoredSettings) -> None:
         self._chat, self._books, self._today = chat, books, today
-        self._found: dict[Hashable, dict[str, Reach]] = {}
+        self._found: dict[Hashable, dict[str, Interference]] = {}
         self._setups: dict[tuple[Setup, Hashable], Setup] = {}
 
-    def under(self, settings: StoredSettings | None) -> dict[str, Reach]:
+    def under(self, settings: StoredSettings | None) -> dict[str, Interference]:
         """By the extension's name. Without settings of its own, a scan has today's."""
         settings = settings or self._today
         if settings.about_extensions not in self._found:
             clues = Clues(self._chat, settings, self._books)
-            reaches = {extension.name: extension.reach(clues) for extension in EXTENSIONS}
-            self._found[settings.about_extensions] = {name: reach for name, reach in reaches.items() if any(reach)}
+            interferences = {extension.name: extension.interference(clues) for extension in EXTENSIONS}
+            self._found[settings.about_extensions] = {
+                name: interference for name, interference in interferences.items() if any(interference)
+            }
         return self._found[settings.about_extensions]
 
     def touching(self, scan: PlannedScan) -> list[str]:
         """The extensions that can have changed all of a scan."""
-        return [name for name, reach in self.under(scan.settings).items() if reach.touches and reach.touches(scan)]
+        return [
+            name
+            for name, interference in self.under(scan.settings).items()
+            if interference.touches and interference.touches(scan)
+        ]
 
     def names_in(self, scans: Sequence[PlannedScan]) -> tuple[str, ...]:
         """The extensions that can have changed anything, in these scans or today."""
         every = (self.under(each) for each in dict.fromkeys((None, *(scan.settings for scan in scans))))
-        by_entry = [name for reaches in every for name, reach in reaches.items() if reach.removes or reach.adds]
+        by_entry = [
+            name
+            for interferences in every
+            for name, interference in interferences.items()
+            if interference.removes or interference.adds
+        ]
         by_scan = (name for scan in scans for name in self.touching(scan)) if any(self._found.values()) else ()
         return tuple(dict.fromkeys((*by_entry, *by_scan)))
 
@@ -90,10 +101,10 @@ class Reaches:
         return self._setups[key]
 
 
-def _effects_of(reaches: dict[str, Reach]) -> dict[EntryId, ExtensionEffect]:
+def _effects_of(interferences: dict[str, Interference]) -> dict[EntryId, ExtensionEffect]:
     return {
         entry.id: ExtensionEffect(name, adds)
-        for name, reach in reaches.items()
-        for adds, entries in ((False, reach.removes), (True, reach.adds))
+        for name, interference in interferences.items()
+        for adds, entries in ((False, interference.removes), (True, interference.adds))
         for entry in entries
     }

@@ -11,7 +11,7 @@ from typing_extensions import override
 from lorebook_tui.loading.files.json_text import as_object, objects
 from lorebook_tui.models.chat import Chat
 from lorebook_tui.models.entry import Entry
-from lorebook_tui.models.extension import TAVERN_HELPER_MACROS, Clues, Extension, Reach
+from lorebook_tui.models.extension import TAVERN_HELPER_MACROS, Clues, Extension, Interference
 from lorebook_tui.models.field_types import texts
 from lorebook_tui.models.javascript import to_text
 from lorebook_tui.models.settings import StoredSettings
@@ -33,7 +33,7 @@ class Unmodelled(Extension):
 
     name: str = ""
     can: str = ""
-    find_reach: Callable[[Clues], Reach] = lambda clues: Reach()
+    find_interference: Callable[[Clues], Interference] = lambda clues: Interference()
     trace_fields: tuple[str, ...] = ()
     settings_keys: tuple[str, ...] = ()
     macros: tuple[str, ...] = ()
@@ -47,8 +47,8 @@ class Unmodelled(Extension):
         return bool(self.folders) and (has_a_macro or self.owns(entry))
 
     @override
-    def reach(self, clues: Clues) -> Reach:
-        return self.find_reach(clues)
+    def interference(self, clues: Clues) -> Interference:
+        return self.find_interference(clues)
 
     @override
     def owns(self, entry: Entry) -> bool:
@@ -68,9 +68,9 @@ def _about_a_template(entry: Entry) -> str:
     return "It is a template, so less of it may have been sent than is counted." if "<%" in entry.content else ""
 
 
-def _prompt_template(clues: Clues) -> Reach:
+def _prompt_template(clues: Clues) -> Interference:
     if "is_ejs_processed" not in clues.traces or clues.settings.extension("EjsTemplate").get("enabled") is False:
-        return Reach()
+        return Interference()
     calls = [call for entry in clues.entries for call in _GETWI.findall(entry.content)]
     named = {name for call in calls for name in re.split(r"""\s*['"`,]\s*""", call) if name}
 
@@ -81,81 +81,83 @@ def _prompt_template(clues: Clues) -> Reach:
         return entry.comment in named or str(entry.uid) in named or (entry.disabled and is_run_when_off)
 
     added = list(filter(is_added, clues.entries))
-    return Reach(list(filter(_is_taken_by_templates, clues.entries)), added)
+    return Interference(list(filter(_is_taken_by_templates, clues.entries)), added)
 
 
-def _tavern_helper(clues: Clues) -> Reach:
+def _tavern_helper(clues: Clues) -> Interference:
     if "variables" not in clues.traces:
-        return Reach()
-    return Reach(adds=[entry for entry in clues.entries if not entry.disabled and any(map(is_sentence, entry.keys))])
+        return Interference()
+    return Interference(
+        adds=[entry for entry in clues.entries if not entry.disabled and any(map(is_sentence, entry.keys))]
+    )
 
 
-def _mvu(clues: Clues) -> Reach:
+def _mvu(clues: Clues) -> Interference:
     if "variables" not in clues.traces or _EXTRA_MODEL not in clues.settings.extension("mvu_settings").values():
-        return Reach()
-    return Reach([entry for entry in clues.entries if "[mvu_update]" in entry.comment.lower()])
+        return Interference()
+    return Interference([entry for entry in clues.entries if "[mvu_update]" in entry.comment.lower()])
 
 
-def _tunnel_vision(clues: Clues) -> Reach:
+def _tunnel_vision(clues: Clues) -> Interference:
     stored = clues.settings.extension("tunnelvision")
     books = {} if stored.get("globalEnabled") is False else as_object(stored.get("enabledLorebooks"))
     keeps_constants = stored.get("passthroughConstant") is not False
-    return Reach(
+    return Interference(
         [each for each in clues.entries if books.get(each.book) and not (each.constant and keeps_constants)]
         if books
         else ()
     )
 
 
-def _multihog(clues: Clues) -> Reach:
+def _multihog(clues: Clues) -> Interference:
     stored = clues.settings.extension("rpg_tracker")
     is_left_to_the_scan = stored.get("routerNativeKeywordActivation") or stored.get("routerActivationMode") == "native"
     if stored.get("enabled") is False or not stored.get("routerEnabled") or is_left_to_the_scan:
-        return Reach()
+        return Interference()
     # It notes an entry as "Book::uid".
     noted = (key for name in ("activeRouterKeys", "keywordActivatedKeys") for key in texts(stored.get(name)))
     books = {key.rpartition("::")[0] for key in noted}
     books.update(book.name for book in clues.books if _CAMPAIGN_BOOK.search(book.name))
-    return Reach(adds=[entry for entry in clues.entries if entry.disabled and entry.book in books])
+    return Interference(adds=[entry for entry in clues.entries if entry.disabled and entry.book in books])
 
 
-def _presence(clues: Clues) -> Reach:
+def _presence(clues: Clues) -> Interference:
     if (
         "present" not in clues.traces
         or not clues.chat.is_group
         or clues.settings.extension("Presence").get("enabled") is False
     ):
-        return Reach()
+        return Interference()
     noted = [message for message in clues.chat.messages if message.extras.present is not None]
 
     @cache
     def first_missed(card: str) -> float:
         return next((each.number for each in noted if card not in (each.extras.present or ())), math.inf)
 
-    return Reach(touches=lambda scan: first_missed(scan.setup.speaker.card_stem + ".png") < scan.turn.message)
+    return Interference(touches=lambda scan: first_missed(scan.setup.speaker.card_stem + ".png") < scan.turn.message)
 
 
-def _locks(clues: Clues) -> Reach:
+def _locks(clues: Clues) -> Interference:
     lock = clues.chat.metadata.get("worldInfoPresetLock")
     presets = objects(clues.settings.extension("worldInfoPresets").get("presetList")) if lock else []
     locked = next((set(texts(preset.get("worldList"))) for preset in presets if preset.get("name") == lock), None)
-    return Reach(touches=(lambda scan: locked != set(scan.setup.global_books)) if lock else None)
+    return Interference(touches=(lambda scan: locked != set(scan.setup.global_books)) if lock else None)
 
 
 def _adds_trackers(name: str, trace: str) -> Unmodelled:
     """An extension that adds text to every scan from the first message that it has marked."""
 
-    def reach(clues: Clues) -> Reach:
+    def interference(clues: Clues) -> Interference:
         first = clues.traces.get(trace)
-        return Reach(touches=None if first is None else lambda scan: scan.turn.message > first)
+        return Interference(touches=None if first is None else lambda scan: scan.turn.message > first)
 
-    return Unmodelled(name, "add its trackers to the scanned messages", reach, trace_fields=(trace,))
+    return Unmodelled(name, "add its trackers to the scanned messages", interference, trace_fields=(trace,))
 
 
-def _stepped_thinking(clues: Clues) -> Reach:
+def _stepped_thinking(clues: Clues) -> Interference:
     """The thoughts are kept on the reply that they were written for, and that reply's own scan reads them."""
     first = clues.traces.get("character_thoughts")
-    return Reach(touches=None if first is None else lambda scan: scan.turn.message >= first)
+    return Interference(touches=None if first is None else lambda scan: scan.turn.message >= first)
 
 
 class GuidedGenerations(Extension):
@@ -172,8 +174,8 @@ class GuidedGenerations(Extension):
             yield Assumption(text, "The companion records what each reply is sent.")
 
 
-def _throughout(is_on: Callable[[Clues], object]) -> Callable[[Clues], Reach]:
-    return lambda clues: Reach(touches=bool if is_on(clues) else None)
+def _throughout(is_on: Callable[[Clues], object]) -> Callable[[Clues], Interference]:
+    return lambda clues: Interference(touches=bool if is_on(clues) else None)
 
 
 UNMODELLED = (

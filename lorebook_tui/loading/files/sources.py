@@ -3,13 +3,29 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lorebook_tui.models.errors import InputError
 
 T = TypeVar("T")
 # SillyTavern saves by replacing a file, so its identity counts as well as its size and time. None: no such file.
-Stamp = tuple[int, int, int] | None
+
+
+class FileStamp(NamedTuple):
+    """What changes when a file is saved, or replaced by another."""
+
+    identity: int
+    size: int
+    modified_ns: int
+
+    @property
+    def modified_at(self) -> float:
+        """In seconds since the epoch."""
+        return self.modified_ns / 1e9
+
+
+# None for a file that is not there.
+Stamp = FileStamp | None
 
 
 def stamp(path: Path) -> Stamp:
@@ -17,7 +33,11 @@ def stamp(path: Path) -> Stamp:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+    return FileStamp(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def size_of(path: Path) -> int:
+    return status.size if (status := stamp(path)) else 0
 
 
 def modified_at(path: Path) -> float | None:

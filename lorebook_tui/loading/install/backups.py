@@ -77,8 +77,8 @@ def _with_times(copies: list[Path], folder: Path) -> list[tuple[float, Path]]:
     zones = _zones_of(chats[:: len(chats) // _ZONE_SAMPLES + 1])
     if not zones:
         own = _zones_of(named)
-        usual = Counter(zone for _, zone in own).most_common(1)
-        zones = [each for each in own if each[1] == usual[0][0] and 2 * usual[0][1] > len(named)]
+        copies_in = Counter(zone for _, zone in own)
+        zones = [(time, zone) for time, zone in own if 2 * copies_in[zone] > len(named)]
     found = []
     for path, time in named.items():
         at = bisect_right(zones, time, key=itemgetter(0))
@@ -127,7 +127,8 @@ class SettingsHistory:
         if moment is None or after == 0:
             return SettingsThen(first, None, bool(around))
         if len(around) == 2:
-            is_near = min(moment - around[0][0], around[1][0] - moment) <= _SECONDS_BETWEEN_COPIES
+            (before, _), (after_it, _) = around
+            is_near = min(moment - before, after_it - moment) <= _SECONDS_BETWEEN_COPIES
             return SettingsThen(first, later[0] if is_near else None)
         if moment >= self._saved_at:
             return SettingsThen(self._today)

@@ -7,7 +7,7 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.planned_scan import MARKING, SAID_ONCE, StandIn, Unknown
 from lorebook_tui.models.progress import Progress, no_progress
 from lorebook_tui.models.text import listed, quoted
-from lorebook_tui.replay.answers.doubts import doubts_about
+from lorebook_tui.replay.answers.estimates import causes_of_estimates
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
 from lorebook_tui.replay.timers.saved import TimerCheck
@@ -25,7 +25,7 @@ class Bases:
             for scan in replay.story.scans:
                 if marking := scan.standing_in_for(*MARKING):
                     self._because[scan.turn] = [each.sentence for each in marking]
-            for turn, sentence in doubts_about(replay, timer_check, progress):
+            for turn, sentence in causes_of_estimates(replay, timer_check, progress):
                 self._because.setdefault(turn, []).append(sentence)
 
     def of(self, generation: Generation) -> str:

@@ -19,7 +19,7 @@ _FEWEST_LEFT = 4
 _SENTENCE = "Earlier messages are hidden, and the files do not show whether they already were."
 
 
-def doubts_about_hides(replay: Replay) -> Iterator[tuple[Turn, str]]:
+def estimates_for_hides(replay: Replay) -> Iterator[tuple[Turn, str]]:
     # For each timed entry, the last message that its timers can have reached under other hides.
     reached: dict[Entry, float] = {}
     # A scan with no backup starts from the timers that the one before left, so a doubt is carried this far.

@@ -220,7 +220,7 @@ class Outline:
     def _why_it_was_missing(self, entry: Entry, request: RecordedRequest) -> Drop:
         section = self.section_of(entry)
         is_cut = self.is_history_cut
-        if section and section.in_chat and is_cut and section.in_chat.depth >= request.reach:
+        if section and section.in_chat and is_cut and section.in_chat.depth >= request.messages_back:
             return drops.NOTE_TRIMMED if entry.position in IN_THE_NOTE else drops.TRIMMED
         if section and not section.is_pinned and (is_cut or not self.holds(section, entry).is_sure):
             return drops.PUSHED_OUT
@@ -291,15 +291,15 @@ class Outline:
         return [entry for entry, own in destinations if own.sections and own.sections[0].zone == before]
 
     @property
-    def _recorded_reach(self) -> int | None:
+    def _recorded_messages_back(self) -> int | None:
         """How far back from the reply the request went, if the companion was sure of that."""
-        return self._request.reach if self._request and not self._request.may_reach_further else None
+        return self._request.messages_back if self._request and not self._request.may_go_further_back else None
 
     @cached_property
     def oldest_message(self) -> int | None:
         """The oldest message that was sent, by the record or else by our best count. It is None if none was."""
-        if (reach := self._recorded_reach) is not None:
-            return max(self.generation.turn.message - reach, 0) if reach else None
+        if (messages_back := self._recorded_messages_back) is not None:
+            return max(self.generation.turn.message - messages_back, 0) if messages_back else None
         return min(self.messages(), default=None)
 
     @property
@@ -313,14 +313,14 @@ class Outline:
         """Whether a full context cut the history. What an extension takes out of it is another matter."""
         if self.sign.is_reshaped or self._holds_all_messages:
             return False
-        if self._recorded_reach is None:
+        if self._recorded_messages_back is None:
             return self.filling.is_history_cut
         return len(self.messages()) < self.generation.clock
 
     @property
     def is_oldest_sure(self) -> bool:
         if self._request:
-            return self._recorded_reach is not None
+            return self._recorded_messages_back is not None
         if self.layout.preset.doubt or (self._other and self._other.oldest_message != self.oldest_message):
             return False
         if self.sign.is_reshaped:
@@ -337,15 +337,15 @@ class Outline:
     def messages(self) -> list[int]:
         """The numbers of the messages that were sent, the newest first."""
         window = self.generation.window()
-        if self._recorded_reach is not None:
+        if self._recorded_messages_back is not None:
             oldest = self.oldest_message
             return [] if oldest is None else list(takewhile(oldest.__le__, window.numbers()))
         return window.numbers(self._kept_by_its_reshaper or self.filling.messages.likely)
 
     def doubt_about(self, entry: Entry) -> str:
         """Why it is a guess that an entry reached the model, or did not. Empty if it is no guess."""
-        if doubt := self.generation.uncertain.get(entry):
-            return f"Whether it was active is uncertain ({REASONS[doubt].doubt})."
+        if reason := self.generation.uncertain.get(entry):
+            return f"Whether it was active is uncertain ({REASONS[reason].uncertainty})."
         return self.doubts.get(entry, "")
 
     def place_of(self, entry: Entry) -> str:

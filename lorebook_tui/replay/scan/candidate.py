@@ -5,13 +5,15 @@ from lorebook_tui.replay.truth import MAYBE, NO, Truth
 class Candidate:
     """An entry that a pass wants to activate, on its way through groups, dice and budget."""
 
-    __slots__ = ("chance", "doubt", "is_new", "presence", "reason", "skipped", "text", "timed")
+    __slots__ = ("chance", "is_new", "presence", "reason", "skipped", "text", "timed", "uncertainty")
 
-    def __init__(self, timed: TimedEntry, text: ExpandedEntry, chance: Truth, reason: str, doubt: str | None) -> None:
+    def __init__(
+        self, timed: TimedEntry, text: ExpandedEntry, chance: Truth, reason: str, uncertainty: str | None
+    ) -> None:
         self.timed = timed
         self.text = text
         self.reason = reason
-        self.doubt = doubt
+        self.uncertainty = uncertainty
         # Whether it is a candidate, given that its timers are in this state and that it is not active already.
         self.chance = chance
         # Whether it is a candidate without those givens. This is what the other candidates have to reckon with.
@@ -22,14 +24,14 @@ class Candidate:
         self.skipped: Truth = NO
 
     def with_odds(self, chance: Truth, presence: Truth) -> "Candidate":
-        other = Candidate(self.timed, self.text, chance, self.reason, self.doubt)
+        other = Candidate(self.timed, self.text, chance, self.reason, self.uncertainty)
         other.presence, other.skipped = presence, self.skipped
         return other
 
-    def limit(self, truth: Truth, doubt: str) -> None:
+    def limit(self, truth: Truth, uncertainty: str) -> None:
         if truth < self.chance:
             self.chance = truth
         if truth < self.presence:
             self.presence = truth
-        if truth == MAYBE and not self.doubt:
-            self.doubt = doubt
+        if truth == MAYBE and not self.uncertainty:
+            self.uncertainty = uncertainty

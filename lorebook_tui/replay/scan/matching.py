@@ -85,7 +85,7 @@ class Matcher:
         """Take in the history between two depths, and give the entries that it may concern."""
         last = min(last, MAX_DEPTH)
         self._depth_read = max(self._depth_read, last)
-        parts = list(enumerate(self.window.reach(last)[first:last], first))
+        parts = list(enumerate(self.window.read_back_to(last)[first:last], first))
         if first == 0:
             parts += [(0, note) for note in self.context.injected]
         concerned: list[TimedEntry] = []
@@ -105,7 +105,7 @@ class Matcher:
         last, known = min(furthest, MAX_DEPTH, self.window.clock), self.prepared.hits.get
         while depth < last:
             end = min(depth + _READ_AHEAD, last)
-            for part in self.window.reach(end)[depth:end]:
+            for part in self.window.read_back_to(end)[depth:end]:
                 if not closed.issuperset((known(part) or self.prepared.hits_in(part))[2]):
                     return depth
                 depth += 1
@@ -170,7 +170,7 @@ class Matcher:
         if item.own_depth is not None:
             depth = item.own_depth
         truth: Truth = NO
-        doubt = None
+        uncertainty = None
         in_chat = self._nearest.get(item, depth) < depth
         if in_chat and not item.entry.selective:
             return _BY_KEY
@@ -179,22 +179,26 @@ class Matcher:
                 return _BY_RECURSION
             truth = YES
         elif recursion is not None and depth > 0 and item in recursion.possible:
-            truth, doubt = MAYBE, reasons.DEPENDS
+            truth, uncertainty = MAYBE, reasons.DEPENDS
         if not in_chat and (
             item.is_unindexed or item in self._hinted or (recursion is not None and item in recursion.hinted)
         ):
             in_chat = self._any(self._expanded[item.rank].primary, item, depth, None)[0] == YES
-            truth, doubt = self._any(self._expanded[item.rank].primary, item, depth, recursion)
+            truth, uncertainty = self._any(self._expanded[item.rank].primary, item, depth, recursion)
         if truth == NO:
             return NO, reasons.NO_MATCH, None
         if item.entry.selective:
             holds, secondary_doubt = self._secondary(item, depth, recursion)
             if holds == NO:
                 return NO, reasons.SECONDARY, None
-            truth, doubt = min(truth, holds), doubt or secondary_doubt
+            truth, uncertainty = min(truth, holds), uncertainty or secondary_doubt
             if in_chat and recursion is not None and recursion.parts:
                 in_chat = self._secondary(item, depth, None)[0] == YES
-        return truth, reasons.KEY if in_chat or recursion is None or not recursion.parts else reasons.RECURSION, doubt
+        return (
+            truth,
+            reasons.KEY if in_chat or recursion is None or not recursion.parts else reasons.RECURSION,
+            uncertainty,
+        )
 
     def score(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> tuple[int, int]:
         """The least and most that the entry can score in its group. Keys count as written, without macros."""
@@ -244,16 +248,16 @@ class Matcher:
     def _apply_logic(self, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
         logic = item.entry.logic
         if logic in _ASKS_FOR_ANY:
-            truth, doubt = self._any(self._expanded[item.rank].secondary, item, depth, recursion)
+            truth, uncertainty = self._any(self._expanded[item.rank].secondary, item, depth, recursion)
         elif logic in _ASKS_FOR_ALL:
-            truth, doubt = _FOUND
+            truth, uncertainty = _FOUND
             for term in self._expanded[item.rank].secondary:
                 result = self.find(term, item, depth, recursion)
                 if result[0] < truth:
-                    truth, doubt = result
+                    truth, uncertainty = result
         else:
             return _MISSING
-        return (truth if logic in _WANTS_THEM else YES - truth), doubt
+        return (truth if logic in _WANTS_THEM else YES - truth), uncertainty
 
     def fixed_parts(self, item: PreparedEntry, depth: int) -> tuple[Part, ...]:
         """What the entry scans at this depth of its own, before the recursion texts."""
@@ -262,14 +266,14 @@ class Matcher:
         card_parts = self._expanded[item.rank].card_parts
         parts = self._fixed_parts.get((depth, card_parts))
         if parts is None:
-            history = self.window.reach(min(depth, MAX_DEPTH))[: min(depth, MAX_DEPTH)]
+            history = self.window.read_back_to(min(depth, MAX_DEPTH))[: min(depth, MAX_DEPTH)]
             parts = self._fixed_parts[depth, card_parts] = (*history, *card_parts, *self.context.injected)
         return parts
 
     def find(self, term: Term, item: PreparedEntry, depth: int, recursion: RecursionTexts | None) -> KeyResult:
         """Whether one key is found. Here `depth` is the entry's own."""
         if depth <= 0 or type(term) is FixedTerm:
-            return _result(term.test(Segment("")), term.doubt)
+            return _result(term.test(Segment("")), term.uncertainty)
         parts = self.fixed_parts(item, depth)
         if not term.is_local:
             return self._find_in_whole_text(term, parts, recursion or RecursionTexts())
@@ -279,15 +283,15 @@ class Matcher:
             if truth == YES and (not recursion or recursion.parts.get(part, True)):
                 return _FOUND
             if truth != NO:
-                best = (MAYBE, term.doubt if truth == MAYBE else reasons.DEPENDS)
+                best = (MAYBE, term.uncertainty if truth == MAYBE else reasons.DEPENDS)
             elif part.possible and part.may_hold(term):
-                best = (MAYBE, part.doubt)
+                best = (MAYBE, part.uncertainty)
         return best
 
     def _find_in_whole_text(self, term: Term, parts: tuple[Part, ...], recursion: RecursionTexts) -> KeyResult:
         unsure = [part for part in (*parts, *recursion.parts) if part.possible]
         if recursion.is_exact and not unsure:
-            return _result(self._whole_text(parts, recursion.batches).holds(term), term.doubt)
+            return _result(self._whole_text(parts, recursion.batches).holds(term), term.uncertainty)
         start = self._whole_text(parts, ())
         pieces = [(part.segment.text, is_sure) for part, is_sure in recursion.parts.items()]
         pieces += [(segment.text, False) for part in unsure for segment in part.possible]
@@ -295,8 +299,8 @@ class Matcher:
         if truth == NO and any(part.openings and part.may_hold(term) for part in unsure):
             truth = MAYBE
         if start.holds(term) == MAYBE:
-            return _result(truth, term.doubt)
-        return _result(truth, unsure[0].doubt if recursion.is_exact else reasons.DEPENDS)
+            return _result(truth, term.uncertainty)
+        return _result(truth, unsure[0].uncertainty if recursion.is_exact else reasons.DEPENDS)
 
     def _whole_text(self, parts: tuple[Part, ...], batches: tuple[list[Part], ...]) -> Segment:
         key = (*parts, *(part for batch in batches for part in (batch[0], *batch)))
@@ -307,5 +311,5 @@ class Matcher:
         return self._whole_texts[key]
 
 
-def _result(truth: Truth, doubt: str) -> KeyResult:
-    return truth, doubt if truth == MAYBE else None
+def _result(truth: Truth, uncertainty: str) -> KeyResult:
+    return truth, uncertainty if truth == MAYBE else None

@@ -80,12 +80,12 @@ class PassRunner:
         now.is_recursion_pass, now.level = state.kind == RECURSING, levels[state.level] if levels else 0
         candidates = []
         for timed in agenda.due(partial(matcher.with_sure_key, state.depth, recursion)):
-            item, doubt = timed.item, None
+            item, uncertainty = timed.item, None
             if gate := first_gate(timed, now):
                 truth, reason = gate.truth, gate.reason
             else:
-                truth, reason, doubt = matcher.match(item, state.depth, recursion)
-            if truth != NO and (candidate := self._candidate(timed, state, truth, reason, doubt)).chance:
+                truth, reason, uncertainty = matcher.match(item, state.depth, recursion)
+            if truth != NO and (candidate := self._candidate(timed, state, truth, reason, uncertainty)).chance:
                 candidates.append(candidate)
                 continue
             reason = reason if truth == NO else reasons.EXTENSION
@@ -98,18 +98,18 @@ class PassRunner:
         return candidates
 
     def _candidate(
-        self, timed: TimedEntry, state: ScanState, truth: Truth, reason: str, doubt: str | None
+        self, timed: TimedEntry, state: ScanState, truth: Truth, reason: str, uncertainty: str | None
     ) -> Candidate:
         text = self._context.expanded[timed.item.rank]
-        candidate = Candidate(timed, text, truth, reason, doubt)
+        candidate = Candidate(timed, text, truth, reason, uncertainty)
         if text.problem and text.part.possible:
             candidate.limit(MAYBE, reasons.MACRO)
         if timed.item.extension_effect and not timed.item.extension_effect.adds:
             candidate.limit(self._dice.survives_an_extension(timed.entry), reasons.EXTENSION)
         if timed in state.agenda.perhaps_closed:
             candidate.limit(MAYBE, reasons.DEPENDS)
-        if timed in state.doubts or timed.item in self.split:
-            candidate.is_new, candidate.presence = timed not in state.doubts, MAYBE
+        if timed in state.uncertain or timed.item in self.split:
+            candidate.is_new, candidate.presence = timed not in state.uncertain, MAYBE
         return candidate
 
     def _settle_groups(
@@ -120,7 +120,7 @@ class PassRunner:
             self._removals = {}
             return candidates, {}
         holders: dict[str, list[TimedEntry]] = {}
-        for timed in [each for found in (state.active, state.doubts) for each in found if each.entry.group]:
+        for timed in [each for found in (state.active, state.uncertain) for each in found if each.entry.group]:
             holders.setdefault(timed.entry.group, []).append(timed)
 
         def holder(name: str) -> tuple[Truth, Entry | None]:
@@ -223,7 +223,7 @@ class PassRunner:
     def can_lie_dormant(self, feeder: Candidate, state: ScanState) -> bool:
         timed, item, text = feeder.timed, feeder.timed.item, feeder.text
         is_simple = text.unexpanded is text.part and not (item.twins or item.entry.selective or timed.sticky)
-        is_open = timed in state.doubts and timed not in state.agenda.closed
+        is_open = timed in state.uncertain and timed not in state.agenda.closed
         has_rivals = not self.matcher.prepared.has_simple_groups or (item.groups and item.uses_scoring)
         return is_simple and is_open and not has_rivals
 
@@ -238,7 +238,9 @@ def _fall_short(
         state.agenda.close([timed], candidate.chance == YES and (cut == NO or wins == skipped == NO))
     activated = min(candidate.chance, wins, YES - cut)
     if activated == MAYBE:
-        state.doubts.setdefault(timed, reasons.PROBABILITY if wins == MAYBE else candidate.doubt or reasons.BUDGET)
+        state.uncertain.setdefault(
+            timed, reasons.PROBABILITY if wins == MAYBE else candidate.uncertainty or reasons.BUDGET
+        )
         if candidate.chance == YES and cut == NO:
             state.plain_rolls.add(timed)
         if candidate.chance == wins == YES:

@@ -152,11 +152,11 @@ class Scan:
         return steps
 
     def _too_few(self, state: ScanState) -> Truth:
-        if len(state.active) + len(state.doubts) < self._settings.min_activations:
+        if len(state.active) + len(state.uncertain) < self._settings.min_activations:
             return YES
         sure = {timed.entry for timed in state.active if self._runner.is_active(timed.item, state)}
         fewest = len({entry.timer_key for entry in sure}) + len(state.won - {entry.group for entry in sure})
-        possible = {timed.entry.timer_key for timed in (*state.active, *state.doubts)}
+        possible = {timed.entry.timer_key for timed in (*state.active, *state.uncertain)}
         return between(len(possible) < self._settings.min_activations, fewest < self._settings.min_activations)
 
     def _widen(self, state: ScanState) -> None:

@@ -11,7 +11,7 @@ FIRST, WIDENING, RECURSING, DONE = "first", "widening", "recursion", "done"
 
 
 # All that counts once a course has ended.
-_OUTCOME = ("active", "cut", "doubts", "kind", "overflowed", "plain_rolls")
+_OUTCOME = ("active", "cut", "uncertain", "kind", "overflowed", "plain_rolls")
 _UNCHANGING = int | str
 
 
@@ -19,8 +19,20 @@ class ScanState:
     """Dice can decide which pass comes next. The scan then follows each course, and merges those that meet again."""
 
     __slots__ = (
-        "active", "agenda", "carried", "cut", "depth", "doubts", "idle", "kind", "level", "overflowed", "passes",
-        "plain_rolls", "recursion", "won",
+        "active",
+        "agenda",
+        "carried",
+        "cut",
+        "depth",
+        "idle",
+        "kind",
+        "level",
+        "overflowed",
+        "passes",
+        "plain_rolls",
+        "recursion",
+        "uncertain",
+        "won",
     )  # fmt: skip
 
     def __init__(self, depth: int) -> None:
@@ -34,7 +46,7 @@ class ScanState:
         self.idle = 0
         # Surely activated, in order, with the reason; and possibly activated, with the doubt.
         self.active: dict[TimedEntry, str] = {}
-        self.doubts: dict[TimedEntry, str] = {}
+        self.uncertain: dict[TimedEntry, str] = {}
         # Candidates that a group, a roll or the budget stopped.
         self.cut: dict[Entry, str] = {}
         self.agenda = Agenda()
@@ -48,14 +60,14 @@ class ScanState:
     def activate(self, timed: TimedEntry, reason: str) -> None:
         self.active[timed] = reason
         self.agenda.closed.add(timed)
-        if self.doubts:
-            self.doubts.pop(timed, None)
+        if self.uncertain:
+            self.uncertain.pop(timed, None)
 
     def size(self) -> tuple[int, ...]:
         """Changes whenever the scan learns anything."""
         recursion, agenda = self.recursion, self.agenda
         return (
-            len(self.active), len(self.doubts), len(agenda.closed), len(agenda.perhaps_closed),
+            len(self.active), len(self.uncertain), len(agenda.closed), len(agenda.perhaps_closed),
             len(self.carried.possible), len(recursion.parts), sum(recursion.parts.values()),
             recursion.exists, recursion.is_exact,
         )  # fmt: skip
@@ -69,15 +81,15 @@ class ScanState:
 
     def take_in_outcome(self, other: "ScanState") -> None:
         """Allow for what another course has activated and cut."""
-        doubt = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
+        uncertainty = reasons.DEPENDS if self.overflowed == other.overflowed else reasons.BUDGET
         in_one = [timed for timed in self.active if timed not in other.active]
         for timed in in_one:
             del self.active[timed]
         in_one += [timed for timed in other.active if timed not in self.active]
-        doubts = dict.fromkeys(in_one, doubt)
-        doubts |= other.doubts
-        doubts |= self.doubts
-        self.doubts = doubts
+        uncertain = dict.fromkeys(in_one, uncertainty)
+        uncertain |= other.uncertain
+        uncertain |= self.uncertain
+        self.uncertain = uncertain
         self.cut = other.cut | self.cut
         self.plain_rolls &= other.plain_rolls
 

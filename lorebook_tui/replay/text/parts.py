@@ -21,7 +21,7 @@ class Part:
     entry: Entry | None = None
     # Text that may have been here as well, and the reason that we cannot tell.
     possible: tuple[Segment, ...] = ()
-    doubt: str = reasons.MACRO
+    uncertainty: str = reasons.MACRO
     # Texts in a message that are not its own words, each after what to call it.
     additions: tuple[tuple[str, str], ...] = ()
     is_momentary: bool = False

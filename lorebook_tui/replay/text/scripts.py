@@ -93,7 +93,7 @@ class Script:
 def run_scripts(scripts: Sequence[Script], text: str) -> tuple[str, list[str], str]:
     """The text that is surely left, texts that may be there as well, and the reason that we cannot tell."""
     possible: list[str] = []
-    doubt = reasons.MACRO
+    uncertainty = reasons.MACRO
     for script in scripts:
         try:
             result = script.run(text)
@@ -101,5 +101,5 @@ def run_scripts(scripts: Sequence[Script], text: str) -> tuple[str, list[str], s
             possible += result.unknown
         except (RegexTimeoutError, RunawayScriptError):
             possible += (text, *(other.settings.replace for other in scripts))
-            text, doubt = "", reasons.REGEX_TIMEOUT
-    return text, possible, doubt
+            text, uncertainty = "", reasons.REGEX_TIMEOUT
+    return text, possible, uncertainty

@@ -59,7 +59,7 @@ class Segment:
 
 class Term(ABC):
     # Why `test` can answer MAYBE.
-    doubt = reasons.DEPENDS
+    uncertainty = reasons.DEPENDS
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
@@ -77,7 +77,7 @@ class Term(ABC):
 class FixedTerm(Term):
     """A key whose answer does not depend on the text: empty, blank, or with a macro of unknown value."""
 
-    doubt = reasons.MACRO
+    uncertainty = reasons.MACRO
 
     def __init__(self, truth: Truth) -> None:
         super().__init__(Shape())
@@ -135,7 +135,7 @@ class PlainTerm(Term):
 
 
 class RegexTerm(Term):
-    doubt = reasons.REGEX_TIMEOUT
+    uncertainty = reasons.REGEX_TIMEOUT
 
     def __init__(self, pattern: Pattern) -> None:
         self.pattern = pattern

@@ -31,12 +31,12 @@ STICKY_TIMER, COOLDOWN_TIMER = 0, 1
 class Slot:
     """Every state that the timers of one book and uid can be in. It never changes."""
 
-    __slots__ = ("doubt", "states")
+    __slots__ = ("states", "uncertainty")
 
-    def __init__(self, states: tuple[State, ...], doubt: str | None = None) -> None:
+    def __init__(self, states: tuple[State, ...], uncertainty: str | None = None) -> None:
         self.states = states
         # Why there is more than one.
-        self.doubt = doubt
+        self.uncertainty = uncertainty
 
     def shifted(self, messages: int) -> "Slot":
         if self is IDLE_SLOT or not messages:
@@ -47,7 +47,7 @@ class Slot:
                 timer.owner, timer.start + messages, timer.end + messages, timer.protected, timer.spread
             )
 
-        return Slot(tuple([(later(sticky), later(cooldown)) for sticky, cooldown in self.states]), self.doubt)
+        return Slot(tuple([(later(sticky), later(cooldown)) for sticky, cooldown in self.states]), self.uncertainty)
 
 
 IDLE: State = (None, None)
@@ -72,7 +72,7 @@ def advanced(slot: Slot, clock: int, listed: Container[Entry]) -> Slot:
                 continue
             for cooling, _ in _fates(cooldown, clock) if cooldown else _NO_TIMER:
                 states.append((left, cooling))
-    return slot_of(states, slot.doubt)
+    return slot_of(states, slot.uncertainty)
 
 
 def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
@@ -94,7 +94,7 @@ def _fates(timer: Timer, clock: int) -> tuple[tuple[Timer | None, bool], ...]:
     return fates
 
 
-def started(slot: Slot, entry: Entry, activated: Iterable[Truth], doubt: str | None) -> Slot:
+def started(slot: Slot, entry: Entry, activated: Iterable[Truth], uncertainty: str | None) -> Slot:
     """At clock 0. `activated` tells what the scan did with the entry in each state of its timers."""
     states = []
     for state, truth in zip(slot.states, activated, strict=False):
@@ -102,7 +102,7 @@ def started(slot: Slot, entry: Entry, activated: Iterable[Truth], doubt: str | N
             states.append(state)
         if truth != NO:
             states.append(_started(state, entry))
-    return slot_of(states, doubt)
+    return slot_of(states, uncertainty)
 
 
 def _started(state: State, entry: Entry) -> State:
@@ -114,7 +114,7 @@ def _started(state: State, entry: Entry) -> State:
     )
 
 
-def slot_of(states: list[State], doubt: str | None) -> Slot:
+def slot_of(states: list[State], uncertainty: str | None) -> Slot:
     if states == [IDLE]:
         return IDLE_SLOT
     if len(states) > 1:
@@ -128,10 +128,10 @@ def slot_of(states: list[State], doubt: str | None) -> Slot:
             folded[kind] = (_cover(sticky, other[0]), _cover(cooldown, other[1])) if other else (sticky, cooldown)
         states = list(folded.values())
     if len(states) > 1:
-        return Slot(tuple(states), doubt or reasons.DEPENDS)
+        return Slot(tuple(states), uncertainty or reasons.DEPENDS)
     sticky, cooldown = states[0]
     if (sticky and sticky.spread) or (cooldown and cooldown.spread):
-        return Slot((states[0],), doubt or reasons.DEPENDS)
+        return Slot((states[0],), uncertainty or reasons.DEPENDS)
     return Slot((states[0],)) if sticky or cooldown else IDLE_SLOT
 
 

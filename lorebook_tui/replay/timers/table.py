@@ -18,7 +18,7 @@ class KnownSlot(Slot):
     __slots__ = ("scanned",)
 
     def __init__(self, slot: Slot, items: Iterable[PreparedEntry] = ()) -> None:
-        super().__init__(slot.states, slot.doubt)
+        super().__init__(slot.states, slot.uncertainty)
         self.scanned = tuple([(item, _scanned_states(slot, item)) for item in items])
 
 
@@ -42,12 +42,14 @@ class Timers:
         if not isinstance(other, Timers) or self.from_now.keys() != other.from_now.keys():
             return False
         pairs = ((slot, other.from_now[key]) for key, slot in self.from_now.items())
-        is_same = all(one is two or (one.states == two.states and one.doubt == two.doubt) for one, two in pairs)
+        is_same = all(
+            one is two or (one.states == two.states and one.uncertainty == two.uncertainty) for one, two in pairs
+        )
         return is_same and (self.clock == other.clock or not self)
 
     @property
     def has_doubt(self) -> bool:
-        return any(slot.doubt for slot in self.from_now.values())
+        return any(slot.uncertainty for slot in self.from_now.values())
 
     def slot(self, key: str) -> Slot:
         """On the chat's own clock."""
@@ -72,9 +74,9 @@ class _Memo(dict[tuple[Any, ...], KnownSlot | None]):
             self.clear()
             self._known = {}
         slot, known = step[0](*step[1:]), None
-        if slot is not IDLE_SLOT and (known := self._known.get((slot.states, slot.doubt))) is None:
+        if slot is not IDLE_SLOT and (known := self._known.get((slot.states, slot.uncertainty))) is None:
             key = next(timer.owner.timer_key for timer in chain(*slot.states) if timer)
-            known = self._known[slot.states, slot.doubt] = KnownSlot(slot, self._by_key.get(key, ()))
+            known = self._known[slot.states, slot.uncertainty] = KnownSlot(slot, self._by_key.get(key, ()))
         if MOST_REMEMBERED:
             self[step] = known
         return known
@@ -99,21 +101,21 @@ class TimerTable:
             if entry.is_timed and (slot := memo[_surely_started, slots.get(entry.timer_key, IDLE_SLOT), entry]):
                 slots[entry.timer_key] = slot
 
-    def perhaps_start(self, timers: Timers, entry: Entry, activated: tuple[Truth, ...], doubt: str) -> None:
+    def perhaps_start(self, timers: Timers, entry: Entry, activated: tuple[Truth, ...], uncertainty: str) -> None:
         """`activated` is for each of the states in which the entry was scanned."""
         was = timers.from_now.get(entry.timer_key, IDLE_SLOT)
-        if slot := self._memo[_perhaps_started, was, self._listed[entry], activated, doubt]:
+        if slot := self._memo[_perhaps_started, was, self._listed[entry], activated, uncertainty]:
             timers.from_now[entry.timer_key] = slot
 
 
 def _surely_started(slot: Slot, entry: Entry) -> Slot:
-    return started(slot, entry, repeat(YES), slot.doubt)
+    return started(slot, entry, repeat(YES), slot.uncertainty)
 
 
-def _perhaps_started(slot: Slot, item: PreparedEntry, activated: tuple[Truth, ...], doubt: str) -> Slot:
+def _perhaps_started(slot: Slot, item: PreparedEntry, activated: tuple[Truth, ...], uncertainty: str) -> Slot:
     truth_in = dict(zip(_scanned_states(slot, item), activated, strict=True))
     return started(
-        slot, item.entry, (truth_in[item.in_state(*holds(state, item.entry))] for state in slot.states), doubt
+        slot, item.entry, (truth_in[item.in_state(*holds(state, item.entry))] for state in slot.states), uncertainty
     )
 
 

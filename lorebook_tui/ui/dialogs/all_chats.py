@@ -7,14 +7,14 @@ from textual.binding import BindingType
 from lorebook_tui.analysis.across.comparison import effect_on_all_chats
 from lorebook_tui.analysis.across.effect import Effect
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.dialog import PageDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, TakeOutDialog
-from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages.reports import effect_page
 
 
-class AllChatsDialog(Reader[None]):
+class AllChatsDialog(PageDialog[None]):
     """The what-if changes, run over every chat that they reach."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -12,7 +12,7 @@ from lorebook_tui.loading.evidence.companion_files import (
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.dialogs.reader import Reader
+from lorebook_tui.ui.dialogs.dialog import PageDialog
 
 _WHAT_IT_IS = (
     "The companion is a small SillyTavern extension that records what each new reply is sent. Dice, edits and other "
@@ -20,7 +20,7 @@ _WHAT_IT_IS = (
 )
 
 
-class CompanionDialog(Reader[None]):
+class CompanionDialog(PageDialog[None]):
     """Says what would be written where, before it is."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -12,7 +12,7 @@ from lorebook_tui.models.entry import address
 from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import Line, one_line
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.dialogs.reader import Dialog, set_title
+from lorebook_tui.ui.dialogs.dialog import Dialog, set_title
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import fit

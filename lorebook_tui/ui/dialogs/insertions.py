@@ -11,7 +11,7 @@ from lorebook_tui.models.javascript import stringify
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.dialogs.reader import Reader, set_title
+from lorebook_tui.ui.dialogs.dialog import PageDialog, set_title
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages.reports import section
 from lorebook_tui.ui.place import Place
@@ -25,7 +25,7 @@ def remembered_changes(preferences: Preferences, chat: Path) -> tuple[Change, ..
     return () if count is None else (make_change(None, "trackers", count),)
 
 
-class InsertionsDialog(Reader[Place]):
+class InsertionsDialog(PageDialog[Place]):
     """Dismissed with the message that it ended on."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -12,7 +12,7 @@ from lorebook_tui.loading.books.lorebooks import read_any_book
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.text import quoted
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.dialogs.reader import Dialog
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList
 

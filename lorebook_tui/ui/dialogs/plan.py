@@ -22,10 +22,10 @@ from lorebook_tui.models.text import Line, count
 from lorebook_tui.output.book_reports import TICK_MEANS
 from lorebook_tui.output.share import share_plan
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.dialogs.outgoing.copied import show_share
 from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
-from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit

@@ -20,7 +20,7 @@ from lorebook_tui.models.text import quoted
 from lorebook_tui.output.export import export_document, write_export
 from lorebook_tui.replay.answers.basis import REPLAYED
 from lorebook_tui.ui.base import host_of, key
-from lorebook_tui.ui.dialogs.reader import Dialog
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.widgets.text_pane import TextPane
 
 

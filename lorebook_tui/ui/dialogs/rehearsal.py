@@ -18,8 +18,8 @@ from lorebook_tui.models.text import Line, count, one_line
 from lorebook_tui.output.story_text import lore_of
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.dialogs.outgoing.copied import show_case
-from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, first_that_fit
@@ -42,8 +42,8 @@ class RehearsalDialog(Dialog[None]):
         key("enter", "keep", "Next turn", "Keep this turn and type the next", show=True, priority=True),
         key("f2", "try_fix", "Try it", "Try the change that the explanation names", show=True),
         key("ctrl+y", "copy_case", "Test case", "Copy every turn as a test case", show=True, priority=True),
-        key("pageup", "step(-1)", "Reply", "The reply before", show=True, key_display="pgup", priority=True),
-        key("pagedown", "step(1)", "Next reply", "The next reply", priority=True),
+        key("pageup", "step(-1)", "Page back", "To the reply before", show=True, key_display="pgup", priority=True),
+        key("pagedown", "step(1)", "Page on", "To the next reply", priority=True),
         key("up", "move(-1)", "Entry", "The entry above", show=True, key_display="↑↓"),
         key("down", "move(1)", "Down", "The entry below"),
         key("ctrl+z", "take_back", "Undo", "Go back to the turn before", show=True, priority=True),

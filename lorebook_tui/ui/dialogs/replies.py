@@ -11,7 +11,7 @@ from lorebook_tui.analysis.across.usage import Figure, Usage
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.dialogs.reader import Dialog
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.look import fit
 from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList

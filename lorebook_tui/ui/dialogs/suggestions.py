@@ -10,7 +10,7 @@ from lorebook_tui.analysis.explain.explanation import ACTIVE, Explanation
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.dialogs.reader import Dialog, set_title
+from lorebook_tui.ui.dialogs.dialog import Dialog, set_title
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip

@@ -21,9 +21,9 @@ from lorebook_tui.models.story import BookStory
 from lorebook_tui.models.text import Line, listed
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.dialogs.outgoing.copied import CopiedDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TakeOutDialog
-from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip, fit
 from lorebook_tui.ui.widgets.lines import Lines

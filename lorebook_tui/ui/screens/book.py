@@ -23,10 +23,10 @@ from lorebook_tui.models.text import Line, count
 from lorebook_tui.output.wording import UsageFigure, usage_line
 from lorebook_tui.replay.engine import counter_warnings
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.dialog import set_title
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.plan import PlanDialog
 from lorebook_tui.ui.dialogs.prompts import Prompt
-from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.replies import RepliesDialog
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job

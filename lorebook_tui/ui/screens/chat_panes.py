@@ -13,7 +13,7 @@ from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.errors import InputError
 from lorebook_tui.models.story import Story
 from lorebook_tui.models.text import Line
-from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.dialogs.dialog import set_title
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import MARK
 from lorebook_tui.ui.pages.entry_page import NO_BOOKS, NO_LINKED_BOOKS, entry_page, explanation_of

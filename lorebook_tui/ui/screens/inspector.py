@@ -19,11 +19,11 @@ from lorebook_tui.models.text import Line, quoted
 from lorebook_tui.output.share import share_why
 from lorebook_tui.replay.answers.basis import RECORDED, REPLAYED
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.dialog import EntryDialog
 from lorebook_tui.ui.dialogs.findings import FindingsDialog
 from lorebook_tui.ui.dialogs.insertions import INSERTIONS_KEY, InsertionsDialog
 from lorebook_tui.ui.dialogs.outgoing.copied import show_case, show_share
 from lorebook_tui.ui.dialogs.prompts import ExportPrompt, Prompt, message_prompt
-from lorebook_tui.ui.dialogs.reader import EntryReader
 from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.live_story import LiveStory
@@ -206,7 +206,7 @@ class InspectorScreen(ChatPanes):
             return self.entries.selected.name if self.entries.selected else "", self.entry_pane.page
 
         if self.entries.selected:
-            self.app.push_screen(EntryReader(self.redrawn, draw))
+            self.app.push_screen(EntryDialog(self.redrawn, draw))
 
     def action_read(self) -> None:
         bookmark, number = self._bookmark, self.place.message

@@ -8,7 +8,7 @@ from lorebook_tui.analysis.views.steps import SILLYTAVERN
 from lorebook_tui.analysis.views.timeline import entry_cells, next_change
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.ui.base import host_of
-from lorebook_tui.ui.dialogs.reader import set_title
+from lorebook_tui.ui.dialogs.dialog import set_title
 from lorebook_tui.ui.look import clip
 from lorebook_tui.ui.screens.chat_panes import ChatPanes
 

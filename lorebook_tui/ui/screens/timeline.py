@@ -16,8 +16,8 @@ from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.entry import EntryId
 from lorebook_tui.models.text import Line, about, count
 from lorebook_tui.ui.base import key
+from lorebook_tui.ui.dialogs.dialog import set_title
 from lorebook_tui.ui.dialogs.prompts import Prompt
-from lorebook_tui.ui.dialogs.reader import set_title
 from lorebook_tui.ui.dialogs.suggestions import suggest_for
 from lorebook_tui.ui.dialogs.what_if import WhatIfDialog
 from lorebook_tui.ui.job import Job

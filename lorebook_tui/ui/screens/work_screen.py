@@ -17,10 +17,10 @@ from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.all_chats import AllChatsDialog
 from lorebook_tui.ui.dialogs.companion import CompanionDialog
+from lorebook_tui.ui.dialogs.dialog import Dialog, FollowingDialog
 from lorebook_tui.ui.dialogs.more_books import MoreBooksDialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import TAKE_OUT_KEYS, RestoreDialog, TakeOutDialog
 from lorebook_tui.ui.dialogs.outgoing.versions import VersionsDialog
-from lorebook_tui.ui.dialogs.reader import Dialog, FollowingReader
 from lorebook_tui.ui.dialogs.rehearsal import RehearsalDialog
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.look import clip
@@ -112,7 +112,7 @@ class WorkScreen(Screen[InputError | None]):
         return self.live.inspection
 
     def read(self, draw: Callable[[], tuple[str, list[Line]]]) -> None:
-        self.app.push_screen(FollowingReader(self.redrawn, draw))
+        self.app.push_screen(FollowingDialog(self.redrawn, draw))
 
     def action_leave(self) -> None:
         self.dismiss(None)

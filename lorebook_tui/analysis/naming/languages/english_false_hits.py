@@ -191,9 +191,13 @@ class EnglishFalseHits:
         keys = [key for key in entry.keys if trim(key).isalpha() and key.isascii() and not self._item.whole_words]
         for key in keys:
             word, hits = trim(key).lower(), self._usage.of(entry.id)[HIT, key]
-            wrong = [pair for pair in self._usage.detail(entry.id, INSIDE, key) if not _is_meant(word, pair[0].lower())]
+            wrong = [
+                (other, times)
+                for other, times in self._usage.detail(entry.id, INSIDE, key)
+                if not _is_meant(word, other.lower())
+            ]
             if self._is_cut_short(word):
-                wrong = [pair for pair in wrong if not pair[0].lower().startswith(word)]
+                wrong = [(other, times) for other, times in wrong if not other.lower().startswith(word)]
             times = sum(times for _, times in wrong)
             if misfires(times, hits):
                 inside = listed((quoted(other) for other, _ in wrong), _MOST_EXAMPLES)

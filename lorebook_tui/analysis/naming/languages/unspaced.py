@@ -14,7 +14,7 @@ from lorebook_tui.models.text import count, listed, quoted
 # A longer word is listed from this many hits on, and the list is offered if it has this share of a key's hits.
 _FEWEST_HITS, _LEAST_SHARE, _MOST_LONGER_WORDS = 3, 0.2, 8
 # The letters that a longer word may have on each side of the key.
-_REACH = 3
+_MOST_EXTRA_LETTERS = 3
 
 
 class Unspaced(Language):
@@ -39,11 +39,11 @@ class Unspaced(Language):
             alike.setdefault(hit.before[-1:] + key + hit.after[:1], []).append(hit)
         words: Counter[str] = Counter()
         for own in alike.values():
-            before = common_start([each.before[: -_REACH - 1 : -1] for each in own])[::-1]
+            before = common_start([each.before[: -_MOST_EXTRA_LETTERS - 1 : -1] for each in own])[::-1]
             word = (
                 re.split(r"[\0-~]", before)[-1]
                 + key
-                + re.split(r"[\0-~]", common_start([each.after[:_REACH] for each in own]))[0]
+                + re.split(r"[\0-~]", common_start([each.after[:_MOST_EXTRA_LETTERS] for each in own]))[0]
             )
             words[word] += len(own) if word != key else 0
         return words

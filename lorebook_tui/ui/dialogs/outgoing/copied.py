@@ -12,11 +12,11 @@ from lorebook_tui.loading.guard import write_users_file
 from lorebook_tui.loading.install.install import Install
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.clipboard import Copier
+from lorebook_tui.ui.dialogs.dialog import PageDialog
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
-from lorebook_tui.ui.dialogs.reader import Reader
 
 
-class CopiedDialog(Reader[None]):
+class CopiedDialog(PageDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [key("e", "save", "Export", "Save this text as a file", show=True)]
 
     def __init__(

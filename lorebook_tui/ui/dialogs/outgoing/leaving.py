@@ -8,12 +8,12 @@ from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.patch import NewEntry
 from lorebook_tui.models.text import Line, count
 from lorebook_tui.ui.base import key
-from lorebook_tui.ui.dialogs.reader import Reader
+from lorebook_tui.ui.dialogs.dialog import PageDialog
 
 _MOST_FLAGS = 20
 
 
-class LeavingDialog(Reader[None]):
+class LeavingDialog(PageDialog[None]):
     """Asks before changes are lost."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

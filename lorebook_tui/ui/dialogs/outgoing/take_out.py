@@ -22,9 +22,9 @@ from lorebook_tui.output.book_reports import difference_lines
 from lorebook_tui.output.personal_names import PersonalNames
 from lorebook_tui.ui.base import key
 from lorebook_tui.ui.clipboard import Copier
+from lorebook_tui.ui.dialogs.dialog import PageDialog
 from lorebook_tui.ui.dialogs.outgoing.copied import CopiedDialog
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
-from lorebook_tui.ui.dialogs.reader import Reader
 from lorebook_tui.ui.live_story import LiveStory
 from lorebook_tui.ui.pages.reports import restore_page, take_out_page
 
@@ -35,7 +35,7 @@ TAKE_OUT_KEYS = [
 ]
 
 
-class _DeliveryDialog(Reader[None]):
+class _DeliveryDialog(PageDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("y", "copy_script", "Copy", "Copy the script, to paste into SillyTavern", show=True),
         key("Y", "copy_steps", "Share", "Copy the steps in words", show=True),

@@ -22,9 +22,9 @@ from lorebook_tui.models.text import Line, count, listed
 from lorebook_tui.output.book_reports import difference_lines
 from lorebook_tui.output.wording import moved_entries
 from lorebook_tui.ui.base import host_of, key
+from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.dialogs.outgoing.take_out import RestoreDialog
 from lorebook_tui.ui.dialogs.prompts import SavePrompt
-from lorebook_tui.ui.dialogs.reader import Dialog
 from lorebook_tui.ui.job import Job
 from lorebook_tui.ui.widgets.choice_list import ChoiceList
 from lorebook_tui.ui.widgets.text_pane import TextPane

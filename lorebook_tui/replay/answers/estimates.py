@@ -13,7 +13,7 @@ from lorebook_tui.models.progress import Progress
 from lorebook_tui.models.text import listed, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.answers.causes import Causes
-from lorebook_tui.replay.answers.hidden_messages import doubts_about_hides
+from lorebook_tui.replay.answers.hidden_messages import estimates_for_hides
 from lorebook_tui.replay.context import ScanContext
 from lorebook_tui.replay.engine import Replay
 from lorebook_tui.replay.generation import Generation
@@ -23,17 +23,17 @@ from lorebook_tui.replay.timers.saved import MATCH, UNKNOWN, Mismatch, TimerChec
 from lorebook_tui.replay.timers.table import Timers
 
 # A generation, and a sentence that says why its replay may be wrong.
-Doubt = tuple[Turn, str]
+CauseOfEstimate = tuple[Turn, str]
 
 
-def doubts_about(replay: Replay, timer_check: TimerCheck, progress: Progress) -> list[Doubt]:
+def causes_of_estimates(replay: Replay, timer_check: TimerCheck, progress: Progress) -> list[CauseOfEstimate]:
     # Saved timers that match show that the clock ran as the replay has it.
     has_right_timers = timer_check.verdict in (MATCH, UNKNOWN) and timer_check.saved and not timer_check.mismatches
     was_never_set_back = has_right_timers and not any(
         scan.hidden_before or scan.is_witnessed for scan in replay.story.scans
     )
     has_undated_hides = any(scan.standing_in_for(Unknown.HIDES) for scan in replay.story.scans)
-    hidden = list(doubts_about_hides(replay)) if has_undated_hides and not was_never_set_back else []
+    hidden = list(estimates_for_hides(replay)) if has_undated_hides and not was_never_set_back else []
     reshaped = list(_reshaped_histories(replay))
     return [
         *hidden,
@@ -59,7 +59,7 @@ def _differing(replay: Replay, scans: Iterable[PlannedScan], progress: Progress)
     ]
 
 
-def _reshaped_histories(replay: Replay) -> Iterator[Doubt]:
+def _reshaped_histories(replay: Replay) -> Iterator[CauseOfEstimate]:
     """A request that was short for no cause that we know, with an extension at hand that can have cut the history."""
     suspects, signs = replay.story.unknown_interceptors, replay.request_signs
     if not suspects or not signs.shows_reshaping:
@@ -76,7 +76,7 @@ def _reshaped_histories(replay: Replay) -> Iterator[Doubt]:
             yield generation.turn, sentence
 
 
-def _timers_from_before_a_link(replay: Replay) -> Iterator[Doubt]:
+def _timers_from_before_a_link(replay: Replay) -> Iterator[CauseOfEstimate]:
     """If the card's book was linked only when the card was saved, then no timer of it was running yet."""
     rival: Timers | None = None
     for generation in replay.generations:
@@ -96,7 +96,7 @@ def _timers_from_before_a_link(replay: Replay) -> Iterator[Doubt]:
             rival = None
 
 
-def _redone_replies(replay: Replay, progress: Progress) -> Iterator[Doubt]:
+def _redone_replies(replay: Replay, progress: Progress) -> Iterator[CauseOfEstimate]:
     """A reply's time shows that it was regenerated or continued, but not which."""
     story = replay.story
     in_order = [scan.turn for scan in story.scans if scan.standing_in_for(Unknown.TRIGGER)]
@@ -130,7 +130,7 @@ def _without_a_reply(scan: PlannedScan, first_unread: int, trigger: str) -> Plan
     return scan._replace(turn=Turn(first_unread, -1), occasion=scan.occasion._replace(trigger=trigger), evidence=None)
 
 
-def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[Doubt]:
+def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[CauseOfEstimate]:
     """A request that failed, or whose reply was deleted, has still scanned the user's message and started timers."""
     story = replay.story
     unanswered = {
@@ -149,7 +149,7 @@ def _unanswered_messages(replay: Replay, progress: Progress) -> Iterator[Doubt]:
         yield turn, f"#{number} has no reply. If one failed or was deleted, the scan for it can have started timers."
 
 
-def _deleted_exchanges(replay: Replay) -> Iterator[Doubt]:
+def _deleted_exchanges(replay: Replay) -> Iterator[CauseOfEstimate]:
     """What a deleted exchange said is not known, so any timer may have been running for as long as one can."""
     pauses = ((own, each) for own in replay.generations for each in own.scan.standing_in_for(Unknown.DELETED_EXCHANGE))
     for first, pause in pauses:
@@ -165,7 +165,7 @@ def _deleted_exchanges(replay: Replay) -> Iterator[Doubt]:
             yield generation.turn, sentence
 
 
-def _saved_timers(replay: Replay, timer_check: TimerCheck, *, is_explained: bool) -> Iterator[Doubt]:
+def _saved_timers(replay: Replay, timer_check: TimerCheck, *, is_explained: bool) -> Iterator[CauseOfEstimate]:
     """Wherever SillyTavern's own timers are known, they check the generations since they last were."""
     unchecked: list[Generation] = []
     for generation in replay.generations:
@@ -180,7 +180,7 @@ def _saved_timers(replay: Replay, timer_check: TimerCheck, *, is_explained: bool
         yield from _since_the_start_of(timer_check.mismatches, unchecked)
 
 
-def _since_the_start_of(mismatches: Sequence[Mismatch], generations: list[Generation]) -> Iterator[Doubt]:
+def _since_the_start_of(mismatches: Sequence[Mismatch], generations: list[Generation]) -> Iterator[CauseOfEstimate]:
     searched = {entry.timer_key for entry in generations[-1].context.searched}
     mismatches = [each for each in mismatches if each.key not in searched]
     starts = [timer.start for each in mismatches for timer in (*each.saved, *each.replayed.states[0]) if timer]
@@ -192,7 +192,7 @@ def _since_the_start_of(mismatches: Sequence[Mismatch], generations: list[Genera
             yield generation.turn, sentence
 
 
-def _variables(replay: Replay) -> Iterator[Doubt]:
+def _variables(replay: Replay) -> Iterator[CauseOfEstimate]:
     """Today's value is no evidence about an earlier reply. Calling every entry uncertain would tell nothing."""
     in_cards: dict[ScanContext, list[Part]] = {}
     for context in replay.contexts:
@@ -219,7 +219,7 @@ def _had_known_variables(generation: Generation) -> bool:
     )
 
 
-def _edits(replay: Replay) -> Iterator[Doubt]:
+def _edits(replay: Replay) -> Iterator[CauseOfEstimate]:
     """Nothing saves when a message was edited, or what it said before."""
     edited = {message.number for message in replay.story.chat.messages if message.extras.is_edited}
     if not edited:

@@ -62,7 +62,7 @@ class Dialog(ModalScreen[T | None]):
         self.dismiss(None)
 
 
-class Reader(Dialog[T]):
+class PageDialog(Dialog[T]):
     BINDINGS: ClassVar[list[BindingType]] = [key("q,enter", "close", "Close", "Close")]
 
     def __init__(self, title: str, page: list[Line]) -> None:
@@ -75,7 +75,7 @@ class Reader(Dialog[T]):
         yield self.pane
 
 
-class HelpReader(Reader[None]):
+class HelpDialog(PageDialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("question_mark,f1", "close", "Close", "Close"),
         key("tab,space", "show_all", "Every key", "Every key and symbol of this screen", show=True, priority=True),
@@ -95,7 +95,7 @@ class HelpReader(Reader[None]):
         self.refresh_bindings()
 
 
-class FollowingReader(Reader[None]):
+class FollowingDialog(PageDialog[None]):
     """Draws its title and page again whenever the signal says that the files have changed."""
 
     def __init__(self, changed: Signal[None], draw: Callable[[], tuple[str, list[Line]]]) -> None:
@@ -112,7 +112,7 @@ class FollowingReader(Reader[None]):
         self.pane.show(page, keep_place=True)
 
 
-class EntryReader(FollowingReader):
+class EntryDialog(FollowingDialog):
     """The keys that the explanation names work here too."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
