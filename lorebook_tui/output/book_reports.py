@@ -131,10 +131,11 @@ def print_usage(usage: Usage, entries: Collection[Entry], unfold: bool) -> None:
     page.flush()
 
 
-def print_comparison(difference: BookDifference, effect: Effect, other_changes: Sequence[str]) -> None:
+def print_comparison(difference: BookDifference, effect: Effect, other_changes: Sequence[str], new_file: str) -> None:
     """`other_changes` are those to settings and to other books, in words."""
     page = Page()
-    page.paragraph(f"In {count(effect.chats, 'chat')}: {effect.headline()}.", style="bold")
+    headline = f"In {count(effect.chats, 'chat')}: {effect.headline()}."
+    page.paragraph(headline if effect.chats else "No chat uses the first book.", style="bold")
     if len(effect.old_tokens) > 1:
         page.paragraph("The tokens are those of all the books of these chats together.", style="dim")
     for line in moved_entries(effect)[: _MOST_ROWS + 1]:
@@ -142,6 +143,8 @@ def print_comparison(difference: BookDifference, effect: Effect, other_changes: 
     if len(effect.moved) > _MOST_ROWS:
         page.line(f"  and {len(effect.moved) - _MOST_ROWS:,} more; --json lists each one.")
     page.line()
+    if new_file and any(difference):
+        page.paragraph(f"+ is only in {new_file}, - is missing from it, and ~ is different there.", style="dim")
     if any(difference) or not other_changes:
         for pieces in difference_lines(difference):
             page.line(*pieces)
@@ -170,6 +173,8 @@ def difference_lines(difference: BookDifference) -> list[Line]:
         old, new = _where_they_differ(
             *(row.type.label_of(row.default if value is None else value) for value in (change.old, change.new))
         )
+        if change.name == "content":
+            old, new = f'"{old}"', f'"{new}"'
         edits = key_edits(texts(change.old), texts(change.new), 6) if row.type.family == "list" else ""
         what = (
             f"in {row.label}, {edits}"

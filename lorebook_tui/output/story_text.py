@@ -34,13 +34,13 @@ def lore_of(inspection: Inspection, turn: Turn) -> Line:
     dropped = inspection.outline(generation).dropped
 
     def named(entry: Entry) -> str:
-        return one_line(entry.name, 28) + " (not sent)" * (entry in dropped)
+        return one_line(entry.name, 40) + " (not sent)" * (entry in dropped)
 
     groups = (
         ("+", "good", list(map(named, came))),
         ("📌", "pin", [f"{named(each)} {pin_of(generation, each).amount}/{each.sticky}" for each in held]),
         ("?", "warn", list(map(named, generation.uncertain))),
-        ("-", "bad", [one_line(each.name, 28) for each in went]),
+        ("-", "bad", [one_line(each.name, 40) for each in went]),
     )
     line = [(f"  {sign} {_few(names)}", style) for sign, style, names in groups if names]
     is_estimated = inspection.bases.mark_of(generation) == ESTIMATED

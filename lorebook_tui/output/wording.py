@@ -131,7 +131,7 @@ def step_figures(step: "Step", book: str) -> str:
     if effect is None or not effect.replies:
         return ""
     moves = ((gained, "more"), (lost, "fewer"))
-    figures = [f"{count(times, f'{word} entry', f'{word} entries')} sent" for times, word in moves if times]
+    figures = [f"{count(times, f'{word} entry', f'{word} entries')} sent in all" for times, word in moves if times]
     effect = effect.of_book(book)
     old, new = effect.old_tokens.total(), effect.new_tokens.total()
     if old and abs(new - old) > 0.0005 * old:

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from builders import entry, exchanges, user_folder, write, write_book
 
+from lorebook_tui.loading.files.json_text import parse_document
+from lorebook_tui.models.errors import InputError
+
 CASES = Path(__file__).parents[1] / "cases"
 ENTRIES = [
     entry(0, constant=True, content="There is a bell."),
@@ -143,6 +146,7 @@ def test_a_book_from_janitor_is_converted_into_a_copy_that_works(cli, tmp_path, 
     tilda, odo, brann = json.loads((tmp_path / "copy.json").read_bytes())["entries"].values()
     wanted = {"uid": 2, "comment": "Brann", "order": 300, "delay": 10, "group": "inn", "selective": True, "position": 0}
     assert (brann | wanted, tilda["disable"], odo["disable"]) == (brann, False, True)
+    assert (brann["caseSensitive"], brann["matchWholeWords"], brann["probability"]) == (False, True, 30)
     assert cli("check", tmp_path / "copy.json").status == 0
     (sent,) = cli("scan", tmp_path / "copy.json", "Tilda and Odo", "--json").json["generations"][0]["active"]
     assert (sent["uid"], sent.get("inserted", True)) == (0, True)
@@ -161,7 +165,7 @@ def test_an_unknown_shape_is_named_and_gets_no_copy(cli, tmp_path):
 
 
 def test_the_offending_line_of_a_book_is_quoted_and_never_one_of_the_settings(cli, tmp_path):
-    assert cli("check", write(tmp_path / "Bot.json", b"```json\n{}\n```")).refusal().strip().endswith(": ```json")
+    assert ": ```json is a code fence" in cli("check", write(tmp_path / "Bot.json", b"```json\n{}\n```")).refusal()
     chat = user_folder(tmp_path, [], exchanges("On."))
     settings = write(tmp_path / "settings.json", b'{"proxy_password": "hunter2" oops}')
     assert "hunter2" not in cli("check", chat).err + cli("check", settings).err
@@ -214,7 +218,9 @@ def test_the_same_entries_under_other_uids_change_no_reply(cli, tmp_path):
 def test_a_folder_of_downloads_gets_a_verdict_for_each_book(cli, tmp_path):
     two_books_for_one_world(tmp_path)
     write(tmp_path / "package.json", {"name": "x"})
+    card_alone = write(tmp_path / "Card.json", {"first_mes": "Hello."})
     assert cli("check", tmp_path).status == 0
+    card_alone.unlink()
     write(tmp_path / "Torn.json", b'{"entries": {')
     result = cli("check", tmp_path, "--json")
     verdicts = [(each["file"], each.get("entries"), "error" in each) for each in result.json["files"]]
@@ -236,3 +242,18 @@ def test_a_faulty_earlier_table_is_refused(cli, tmp_path, earlier, words):
     write_book(tmp_path / "Book.json", [entry(0, "bell")])
     text = f'book = "Book.json"\n[[case]]\nmessages = ["a", "b", "c"]\n[[case.earlier]]\n{earlier}\n'
     assert words in cli("test", write(tmp_path / "cases.toml", text.encode())).refusal()
+
+
+@pytest.mark.parametrize(("after", "state"), [(1, "inactive"), (2, "inactive"), (3, "active")])
+def test_an_earlier_table_judges_the_last_reply_that_had_begun(cli, tmp_path, after, state):
+    write_book(tmp_path / "Book.json", [entry(0, "bell")])
+    case = f'messages = ["a", "b", "bell", "d", "e"]\n[[case.earlier]]\nafter = {after}\n{state} = ["Entry 0"]\n'
+    assert cli("test", write(tmp_path / "cases.toml", f'book = "Book.json"\n[[case]]\n{case}'.encode())).status == 0
+
+
+def test_only_a_reader_of_books_gets_the_offending_line(tmp_path):
+    torn = b'{"password": "hunter2" oops}'
+    for may_quote in (True, False):
+        with pytest.raises(InputError) as refusal:
+            parse_document(torn, tmp_path / "Preset.json", may_quote=may_quote)
+        assert ("hunter2" in str(refusal.value)) == may_quote

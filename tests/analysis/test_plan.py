@@ -122,6 +122,18 @@ def test_a_flood_that_the_budget_hides_is_the_one_problem_and_no_more_budget_is_
     )
 
 
+@pytest.mark.parametrize(("keyed_words", "is_said"), [(10, True), (2000, False)])
+def test_the_plan_leads_with_the_constants_only_if_they_take_most(cli, tmp_path, keyed_words, is_said):
+    entries = [entry(0, constant=True, content="Obey. " * 1500), entry(1, "zither", content="Play. " * keyed_words)]
+    book = played(tmp_path, entries, ["A zither."] * 9, settings={"max_context": 99_000})
+    assert cli("tune", book, "--json").json["lead"].startswith("The constants") == is_said
+
+
+def test_a_few_keys_in_another_script_are_no_finding(cli, tmp_path):
+    book = played(tmp_path, [entry(0, "bell"), entry(1, "gull"), entry(2, "маяк")], ["We row on to the end of it."] * 9)
+    assert "other_script" not in {each["code"] for each in cli("check", book, "--json").json["findings"]}
+
+
 def test_a_language_that_the_chats_are_not_in_gets_no_note(cli, tmp_path):
     book = played(tmp_path, [entry(0, "bell", "ระฆัง", "铃铛")], ["We ring the bell, and that is the end of it."] * 5)
     assert cli("tune", book, "--json").json["limits"] == []
@@ -227,7 +239,7 @@ def test_a_change_deep_in_a_text_is_shown_where_it_is(cli, tmp_path):
         write_book(tmp_path / name / "Harbor.json", [entry(0, "net", content=text + more)])
         for name, more in (("old", ""), ("new", " Gulls follow."))
     )
-    assert "from ...are mended. to ...are mended. Gulls follow." in " ".join(cli("compare", old, new).out.split())
+    assert 'from "...are mended." to "...are mended. Gulls follow."' in " ".join(cli("compare", old, new).out.split())
 
 
 def test_a_long_script_says_how_to_keep_it_quick(cli, tmp_path):

@@ -152,7 +152,7 @@ def test_a_key_step_says_what_it_does_once_the_flood_is_cured(cli, tmp_path):
     cure, step = played.steps
     assert (cure["kind"], cure["recommended"]) == ("hub", True)
     assert (step["gained"], step["once_cured"]["gained"]) == (0, 3)
-    assert "3 more entries sent" in cli("tune", played.book).out.partition("once the flood is cured")[0]
+    assert "3 more entries sent in all" in cli("tune", played.book).out.partition("once the flood is cured")[0]
 
 
 def test_a_few_hubs_are_the_cure_if_they_save_nearly_as_much(cli, tmp_path):

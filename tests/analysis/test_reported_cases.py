@@ -1,3 +1,6 @@
+import json
+import shutil
+
 import pytest
 from builders import CASES, entry, exchanges, reply, story_of, user, user_folder, write, write_book
 
@@ -84,6 +87,14 @@ def test_keys_in_another_script_are_cured_by_a_key_and_never_by_constant(cli):
 @pytest.mark.parametrize("path", [chat_of("managed-disabled"), CASES / "managed-disabled"])
 def test_a_book_that_an_extension_keeps_off_is_not_to_be_turned_on(cli, path):
     assert "all_disabled" not in {each["code"] for each in cli("check", path, "--json").json["findings"]}
+
+
+def test_a_book_that_the_extension_leaves_to_the_scan_is_to_be_turned_on(cli, tmp_path):
+    folder = shutil.copytree(CASES / "managed-disabled", tmp_path / "user")
+    settings = json.loads((folder / "settings.json").read_bytes())
+    settings["extension_settings"]["rpg_tracker"]["routerNativeKeywordActivation"] = True
+    write(folder / "settings.json", settings)
+    assert "all_disabled" in {each["code"] for each in cli("check", folder, "--json").json["findings"]}
 
 
 def test_an_outscored_entry_has_another_chance_only_if_something_else_brings_a_later_pass(cli, tmp_path):

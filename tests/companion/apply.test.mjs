@@ -9,7 +9,7 @@ import { load } from './load.mjs';
 const STICKY_4 = { slot: '0', title: 'Bell', set: { sticky: 4 } };
 
 /** Pastes the command. `whileAsked` is what happens while the popup is open, and gives the user's answer. */
-async function paste({ whileAsked = () => true, isSavingBroken = false, bell = { uid: 0 }, changes = [STICKY_4], rest = null } = {}) {
+async function paste({ whileAsked = () => true, isSavingBroken = false, bell = { uid: 0 }, changes = [STICKY_4], rest = null, format = 1 } = {}) {
     const book = { file: { entries: { 0: bell } } };
     const happened = [];
     let command;
@@ -36,13 +36,17 @@ async function paste({ whileAsked = () => true, isSavingBroken = false, bell = {
         setTimeout: (then, delay) => setTimeout(() => { happened.push(delay > 1000 ? 'waited' : 'too soon'); then(); }, 200),
     });
     (await load('./apply.js', page)).addCommand();
-    const request = { format: 1, labels: { sticky: 'Sticky' }, books: [{ name: 'Harbor', isLost: false, rest, changes }] };
+    const request = { format, labels: { sticky: 'Sticky' }, books: [{ name: 'Harbor', isLost: false, rest, changes }] };
     await command.callback({}, deflateSync(JSON.stringify(request)).toString('base64'));
     return { happened, ...book.file };
 }
 
 test('a book is saved once, after any save that SillyTavern still has to make', async () => {
     assert.deepEqual(await paste(), { happened: ['waited', 'saved', 'success'], entries: { 0: { uid: 0, sticky: 4 } } });
+});
+
+test('a command of a newer format changes nothing', async () => {
+    assert.deepEqual(await paste({ format: 2 }), { happened: ['error'], entries: { 0: { uid: 0 } } });
 });
 
 test('an edit that is made while the popup is open is kept', async () => {

@@ -55,6 +55,27 @@ async def test_one_key_ticks_the_guesses_of_a_kind_and_space_takes_one_out(tmp_p
         await ui.press("y")
         assert [word in ui.app.clipboard for word in (',"Quill"', ',"Dunnock"', ',"Zorvath"')] == [True, False, True]
         assert ("What will change" in ui.text, "/setentryfield" in ui.text) == (True, False)
+        await ui.press("escape", "asterisk")
+        assert "3 of 3 steps ticked" in ui.text
+
+
+async def test_the_totals_promise_no_saving_that_a_prompt_would_spoil(tmp_path):
+    main = {"identifier": "main", "name": "Main Prompt", "content": "It is {{time}}."}
+    order = [{"identifier": name, "enabled": True} for name in ("main", "worldInfoBefore", "chatHistory")]
+    preset = {"prompts": [main], "prompt_order": [{"character_id": 100001, "order": order}], "openai_max_context": 8192}
+    said, settings = exchanges(*["A zither.", "On."] * 5), {"main_api": "openai", "oai_settings": preset}
+    user_folder(tmp_path, [entry(0, "zither")], said, settings=settings)
+    async with inspector(tmp_path / "worlds" / "Harbor.json") as ui:
+        await ui.press("T", "space")
+        assert ("1 of 1 step ticked" in ui.text, "no saving yet" in ui.text, " to 0" in ui.text) == (True, True, False)
+
+
+async def test_the_cursor_stays_on_its_guess_when_the_window_is_resized():
+    async with inspector(DEMO_BOOK) as ui:
+        await ui.press("T", "end")
+        await ui.pilot.resize_terminal(80, 24)
+        await ui.settle()
+        assert "▸" in ui.row("+ tables")
 
 
 async def test_what_was_unticked_stays_so_after_trying_the_rest(tmp_path):

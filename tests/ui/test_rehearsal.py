@@ -27,8 +27,12 @@ async def test_a_quest_is_mended_with_a_case_that_fails_before_the_fix_and_passe
         await ui.press("ctrl+y")
         cases = write(tmp_path / "cases.toml", ui.app.clipboard.encode())
     failures = cli("test", cases, "--json").json["cases"][0]["failures"]
-    assert [(each["uid"], each["after"], each["reason"]) for each in failures] == [(1, 9, "group"), (1, 11, "group")]
-    assert cli("test", cases, "--set", "Quest/1.cooldown=0").status == 0
+    assert [(each["uid"], each["after"], each["reason"]) for each in failures] == [
+        (0, 3, "group"),
+        (1, 9, "group"),
+        (1, 11, "group"),
+    ]
+    assert cli("test", cases, "--set", "Quest/*.cooldown=0").status == 0
 
 
 async def test_the_models_turn_is_scanned_and_an_earlier_reply_can_be_picked(tmp_path):
@@ -63,6 +67,21 @@ async def test_a_second_book_is_added_counted_and_taken_out(tmp_path):
         assert "With Second: every reply ~15 (2 entries)" in ui.text
         await ui.press("plus", "enter")
         assert "Tokens: every reply ~2 (1 entry)" in ui.text
+
+
+async def test_a_third_book_joins_the_second(tmp_path):
+    for name in "ABC":
+        write_book(tmp_path / f"{name}.json", [entry(0, constant=True)])
+    async with inspector(tmp_path / "A.json") as ui:
+        await ui.press("plus", "enter", "plus", "down", "enter")
+        assert "With B and C: " in ui.text
+
+
+async def test_an_entry_that_simply_stays_is_no_news(tmp_path):
+    async with inspector(write_book(tmp_path / "Book.json", [entry(0, constant=True, comment="Rules")])) as ui:
+        await ui.press("x")
+        await play(ui, "on", "on")
+        assert ("#1  + Rules" in ui.text, "#3  no change" in ui.text) == (True, True)
 
 
 async def test_a_renamed_book_takes_the_place_of_the_missing_link(tmp_path):

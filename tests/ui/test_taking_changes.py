@@ -226,9 +226,9 @@ async def test_a_pending_key_spares_one_that_the_book_has_gained_since(tmp_path)
     async with inspector(book) as ui:
         await ui.press("w")
         await ui.enter("key=+beer")
-        await ui.press("ctrl+s")
-        write_book(book, [entry(0, "ale", "stout"), entry(1, "gull")])
-        await ui.wait_for("2 entries")
+        await ui.press("ctrl+s", "y")
+        write_book(book, [entry(0, "ale", "stout")])
+        await ui.wait_for("has changed since you copied")
         await ui.press("y")
         assert '["ale","stout","beer"]' in ui.app.clipboard
         write_book(book, [])

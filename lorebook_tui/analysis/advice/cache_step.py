@@ -77,7 +77,8 @@ def to_depth(given: PlanInput) -> Iterator[Step]:
         if breakers
         else "",
         f"This book's lore before the chat history changes in {usage.cache_breaks[book.name]:,} of "
-        f"{usage.replies_with[book.name]:,} replies. Each time a provider's cache is lost, and about "
+        f"{usage.replies_with[book.name]:,} replies, if only in its order. Each time a provider's cache is lost, "
+        "and about "
         f"{usage.history_resent // usage.cache_breaks[EVERY_BOOK]:,} tokens of history are paid for again. At @D "
         f"{CACHE_SAFE_DEPTH} the lore stands by the newest message, where the model gives it more weight.",
         _about_claude(context)

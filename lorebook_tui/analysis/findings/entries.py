@@ -207,7 +207,8 @@ def _cooling_while_held(subject: BookCheckInput) -> Iterator[Finding]:
             text = (
                 f" lasts one reply, for all its Sticky {entry.sticky}. Its Sticky and its Cooldown start together, and "
                 f"the Inclusion Group {quoted(item.groups[0])} drops any member whose Cooldown is running, held or "
-                "not. Remove its Cooldown or its group."
+                "not. Remove its Cooldown, and it can come again whenever its key is said. Or clear its group, and it "
+                "can overlap with the other members."
             )
             yield of_entry(entry, text, make_change(entry, "cooldown", 0))
 
@@ -309,12 +310,12 @@ def _long_entries(subject: BookCheckInput) -> Iterator[Finding]:
             yield of_entry(entry, text, is_problem=False)
 
 
-@in_book("duplicate_entry", 450, "Same content twice", "Merge their keys into one entry.")
+@in_book("duplicate_entry", 450, "Same Content as another entry", "Keep one of each pair, with the keys of both.")
 def _duplicates(subject: BookCheckInput) -> Iterator[Finding]:
     first_with: dict[str, Entry] = {}
     for entry in subject.entries:
         if (content := trim(entry.content)) and first_with.setdefault(content, entry) is not entry:
-            text = (
-                f" has the same Content as {name_beside(entry, first_with[content])}. Merge their keys into one entry."
-            )
+            other = first_with[content]
+            start = f" in {quoted(entry.book)}" if other.book != entry.book else ""
+            text = f"{start} has the same Content as {name_beside(entry, other)}. Keep one, with the keys of both."
             yield of_entry(entry, text, is_problem=False)

@@ -23,7 +23,7 @@ from lorebook_tui.analysis.what_if.key_changes import (
 )
 from lorebook_tui.models.entry import ENTRY_FIELDS, Entry, Logic
 from lorebook_tui.models.javascript import looks_like_regex, regex_escape, trim
-from lorebook_tui.models.text import is_sentence, listed, one_line, quoted
+from lorebook_tui.models.text import about, is_sentence, listed, one_line, quoted
 from lorebook_tui.replay import reasons
 from lorebook_tui.replay.prepared import PreparedEntry
 
@@ -232,11 +232,18 @@ def _overlapping_books(subject: BookCheckInput) -> Iterator[Finding]:
         theirs = {key for entry in by_book[other] for key in keys_of[entry]}
         shared = [entry for entry in by_book[one] if keys_of[entry] & theirs]
         if len(shared) >= max(2, _SHARE_OF_AN_OVERLAP * min(len(by_book[one]), len(by_book[other]))):
-            names = listed((one_line(each.name, 30) for each in shared), 4)
+            context, names = subject.context, listed((one_line(each.name, 30) for each in shared), 4)
             text = (
-                f"{len(shared):,} of the {len(by_book[one]):,} entries with keys in {quoted(one.name)} share a key "
-                f"with one in {quoted(other.name)}, so the model gets both: {names}."
+                f"{len(shared):,} of the {len(by_book[one]):,} entries with keys in {quoted(one.name)} "
+                f"({about(context.tokens(shared), context.counter.is_exact)} tokens) share a key with one in "
+                f"{quoted(other.name)}, so the model gets both: {names}."
             )
+            always = [
+                [each.name for each in book.entries if each.constant and not each.disabled] for book in (one, other)
+            ]
+            if all(always):
+                ours, theirs_too = (listed((one_line(name, 30) for name in own), 3) for own in always)
+                text += f" Both have constants too, which may say the same: {ours}; and {theirs_too}."
             yield of_book(one.name, text, is_problem=False)
 
 
@@ -266,4 +273,4 @@ def _shared_keys(subject: BookCheckInput) -> Iterator[Finding]:
         if any(item.entry.book != first.entry.book for item in others):
             cure = "switch the other off"
         text = f" shares {listed(map(quoted, keys), 3)} with {named}, so they are sent together."
-        yield of_entry(first.entry, text, is_problem=False)._replace(cure=f"If only one should be, {cure}.")
+        yield of_entry(first.entry, text, is_problem=False)._replace(cure=f"If only one should be sent, {cure}.")

@@ -108,6 +108,14 @@ def paired_by_meaning(old: Book, new: Book) -> dict[Entry, Entry]:
         for entry in (entry for entry in new.entries if entry not in pairs):
             if alike := free.get(sign(entry)):
                 pairs[entry] = alike.pop(0)
+    # A shared key is enough between two books. Under one uid, it is a new entry in the place of a deleted one.
+    taken = set(pairs.values())
+    by_key = {key: entry for entry in reversed(old.entries) if entry not in taken for key in keys(entry)}
+    for entry in (entry for entry in new.entries if entry not in pairs):
+        sharing = (by_key[key] for key in sorted(keys(entry) & by_key.keys()))
+        if match := next((each for each in sharing if each not in taken and each.uid != entry.uid), None):
+            pairs[entry] = match
+            taken.add(match)
     return pairs
 
 

@@ -39,11 +39,11 @@ def run(
         newer = changed_story(story, name, new, ())
         changes = parse_changes(flags.changes or (), newer)
         # With no changes, the new book's entries are named by their own uids.
-        compared = read_any_book(new, [], name) if new and not changes else apply_changes(newer, changes).books[name]
+        compared = read_any_book(new, []) if new and not changes else apply_changes(newer, changes).books[name]
         difference = book_difference(story.books[name], compared, paired_by_meaning)
         effect = work.survey(partial(Comparison, [changes], name, new)).effects[0]
     if as_json:
         print_json(compare_document(name, difference, effect))
         return
     others = [change for change in changes if change.entry is None or change.entry.book != name]
-    print_comparison(difference, effect, describe_all(others, newer))
+    print_comparison(difference, effect, describe_all(others, newer), new.name if new else "")

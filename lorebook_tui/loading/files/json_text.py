@@ -107,6 +107,8 @@ def check_nesting(value: Any) -> None:
 
 def _offending_line(data: bytes, error: NotJsonError) -> str:
     line = data.split(b"\n", error.line)[error.line - 1].decode("utf-8", "replace") if error.line else ""
+    if line.lstrip().startswith("```"):
+        return f": {one_line(line.strip(), _QUOTED_LETTERS)} is a code fence; delete the one at each end of the file"
     start = max(error.column - _QUOTED_LETTERS // 2, 0) if len(line.strip()) > _QUOTED_LETTERS else 0
     return f": {'...' * bool(start)}{one_line(line[start:].strip(), _QUOTED_LETTERS)}" if line.strip() else ""
 

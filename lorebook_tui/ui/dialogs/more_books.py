@@ -47,7 +47,7 @@ class MoreBooksDialog(Dialog[None]):
         rows: list[Choice[BookOffer]] = []
         shown = (each for each in self._offers if self._input.value.casefold() in each.path.name.casefold())
         for missing, offers in groupby(shown, lambda offer: offer.in_place_of):
-            heading = f"In place of {quoted(missing, 40)}, which is missing" if missing else "Beside the others"
+            heading = f"In place of {quoted(missing, 40)}, which is missing" if missing else "Add to the books in use"
             rows.append(([(heading, "bold key")], None))
             for offer in offers:
                 box = ("[x] ", "bold good") if is_taken(self._live.request, offer) else ("[ ] ", "")

@@ -193,6 +193,10 @@ class PlanDialog(Dialog[None]):
         self._guess.redraw()
         self.refresh_bindings()
 
+    def on_resize(self) -> None:
+        if self._plan:
+            self.call_after_refresh(self._show)
+
     def _draw_guess(self, width: int) -> list[Line]:
         row, plan = self._list.selected, self._plan
         return guess_in_full(plan, row, width) if plan and isinstance(row, Step) and row.is_a_guess else []

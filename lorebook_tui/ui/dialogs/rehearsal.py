@@ -9,8 +9,10 @@ from textual.widgets import Input
 
 from lorebook_tui.analysis.expectations import as_case
 from lorebook_tui.analysis.explain.explanation import Explanation
+from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.snapshot_view import replayed_view
+from lorebook_tui.analysis.what_if.changes import Change
 from lorebook_tui.analysis.what_if.typed import rehearse
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.story import BookStory
@@ -194,13 +196,22 @@ class RehearsalDialog(Dialog[None]):
     def action_try_fix(self) -> None:
         if self._explanation:
             self.entries.wanted = self._explanation.entry.id
-            self._live.add_changes(self._explanation.fixes[:1])
+            self._live.add_changes(fixes_of_one_kind(self._latest, self._explanation))
 
     def action_copy_case(self) -> None:
         if self.entries.view:
             row = self.entries.selected
             case = as_case(self._latest, self._latest.generations[-1], row.entry if row else None)
             show_case(self, case, is_what_if=bool(self._live.changes))
+
+
+def fixes_of_one_kind(inspection: Inspection, why: Explanation) -> list[Change]:
+    """The fix that an explanation names. If a quirk is the cause, it goes for every entry that met the same one."""
+    cut = (
+        (each, entry) for each in inspection.generations for entry, reason in each.cut.items() if reason == why.reason
+    )
+    others = (explain(inspection, generation, entry) for generation, entry in cut) if why.quirk else ()
+    return list(dict.fromkeys(each.fixes[0] for each in (why, *others) if each.quirk == why.quirk and each.fixes))
 
 
 def exchange_lines(inspection: Inspection, turn: Turn, width: int, *, is_picked: bool) -> list[Line]:

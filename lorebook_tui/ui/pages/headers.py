@@ -112,7 +112,8 @@ def panel_header(view: SnapshotView | None, place: Place, live: LiveStory, width
         chat, turn = story.chat, view.turn
         parts = [[(view.title, "bold key"), (f" on #{view.stored_on}" if view.source == RECORDED else "", "")]]
         if view.source == REPLAYED and view.inspection and view.generation:
-            parts = [[(sent_tokens(view.inspection, view.generation), "bold")]]
+            sent = sent_tokens(view.inspection, view.generation)
+            parts = [[(sent if len(sent) <= width else clip(sent.removesuffix(" tokens"), width), "bold")]]
 
         if turn.message != place.message or len(chat.messages[turn.message].swipes) > 1:
             parts.append([(f"for {chat.label(turn)}", "")])

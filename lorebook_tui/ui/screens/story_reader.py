@@ -147,10 +147,14 @@ class ReaderScreen(Screen[Leaving | None]):
 
     def action_find(self) -> None:
         def accept(text: str) -> None:
-            self._bookmark.search, self._last_hit = search_spelling(text), None
+            before, self._bookmark.search, self._last_hit = self._bookmark.search, search_spelling(text), None
+            try:
+                if text:
+                    self._find(1, include_start=True)
+            except InputError:
+                self._bookmark.search = before
+                raise
             self.text.redraw()
-            if text:
-                self._find(1, include_start=True)
 
         self.app.push_screen(Prompt("Search", "Then n and N go to the next and previous.", accept))
 

@@ -74,7 +74,7 @@ class ChoiceList(RowList, Generic[T]):
 
     def resized(self, is_width_new: bool) -> None:
         if is_width_new:
-            self.show(self._choices, keep_place=True)
+            self.show_keeping_choice(self._choices, id)
         super().resized(is_width_new)
 
     def is_selectable(self, index: int) -> bool:

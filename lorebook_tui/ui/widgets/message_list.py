@@ -93,7 +93,7 @@ class MessageList(RowList):
             head.append((f"{message.chosen + 1}/{len(message.swipes)} ", "key"))
         # A row with no figures gives their room to its text.
         cells = [*figures, *self._signs(turn)] if (figures := self._lore(turn)) else []
-        preview = fit(kind + self._display.of(turn).preview, width - width_of(head) - width_of(cells))
+        preview = fit(kind + self._display.of(turn).preview, width - width_of(head) - width_of(cells) - 1) + " "
         return [*head, (preview, "" if speaker_style == "bold" else speaker_style), *cells]
 
     def _signs(self, turn: Turn) -> Line:

@@ -57,7 +57,7 @@ class StoryText(Scroller, can_focus=True):
         key("up,k", "move(-1)", "Up", "Up one line"),
         key("down,j", "move(1)", "Down", "Down one line"),
         key("pageup,ctrl+u", "page(-1)", "Page up", "Up one page"),
-        key("pagedown,ctrl+d,space", "page(1)", "Page down", "Down one page; so does Space"),
+        key("pagedown,ctrl+d,space", "page(1)", "Page down", "Down one page"),
         key("home,g", "edge(-1)", "First", "To the start"),
         key("end,G", "edge(1)", "Last", "To the end, where a chat that is being played is followed"),
     ]
