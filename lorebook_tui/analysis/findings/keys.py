@@ -243,7 +243,9 @@ def _overlapping_books(subject: BookCheckInput) -> Iterator[Finding]:
             ]
             if all(always):
                 ours, theirs_too = (listed((one_line(name, 30) for name in own), 3) for own in always)
-                text += f" Both have constants too, which may say the same: {ours}; and {theirs_too}."
+                text += (
+                    f" Both have constants too, which may overlap: {ours} in the first, and {theirs_too} in the second."
+                )
             yield of_book(one.name, text, is_problem=False)
 
 

@@ -13,10 +13,11 @@ from lorebook_tui.analysis.explain.why import explain
 from lorebook_tui.analysis.inspection import Inspection
 from lorebook_tui.analysis.views.snapshot_view import replayed_view
 from lorebook_tui.analysis.what_if.changes import Change
+from lorebook_tui.analysis.what_if.descriptions import describe
 from lorebook_tui.analysis.what_if.typed import rehearse
 from lorebook_tui.models.chat import Turn
 from lorebook_tui.models.story import BookStory
-from lorebook_tui.models.text import Line, count, one_line
+from lorebook_tui.models.text import Line, count, listed, one_line
 from lorebook_tui.output.story_text import lore_of
 from lorebook_tui.output.wording import sent_tokens
 from lorebook_tui.ui.base import host_of, key
@@ -196,7 +197,10 @@ class RehearsalDialog(Dialog[None]):
     def action_try_fix(self) -> None:
         if self._explanation:
             self.entries.wanted = self._explanation.entry.id
-            self._live.add_changes(fixes_of_one_kind(self._latest, self._explanation))
+            fixes = fixes_of_one_kind(self._latest, self._explanation)
+            tried = (describe(change, self._latest.story) for change in fixes)
+            host_of(self).tell(f"Trying {listed(tried, 3)}.")
+            self._live.add_changes(fixes)
 
     def action_copy_case(self) -> None:
         if self.entries.view:
