@@ -37,8 +37,12 @@ class Job(Widget, Generic[T]):
 
     DEFAULT_CSS = "Job { display: none; }"
 
-    def __init__(self, when_done: Callable[[T], None], when_status_changed: Callable[[], None]) -> None:
+    def __init__(
+        self, when_done: Callable[[T], None], when_status_changed: Callable[[], None], *, answers_a_key: bool = False
+    ) -> None:
+        """Work keeps out of the way while a key is being answered, unless it is the answer."""
         super().__init__()
+        self._answers_a_key = answers_a_key
         self._when_done = when_done
         self._when_status_changed = when_status_changed
         self._number = 0
@@ -74,7 +78,7 @@ class Job(Widget, Generic[T]):
             if (now := time.monotonic()) >= due:
                 due = now + _REPORT_SECONDS
                 self.post_message(JobNews(number, f"{stage} {done / max(total, 1):.0%}"))
-            if now < host.busy_until:
+            if now < host.busy_until and not self._answers_a_key:
                 time.sleep(_PAUSE_SECONDS)
 
         CHECKPOINT.set(stop_if_cancelled)

@@ -61,7 +61,7 @@ class RehearsalDialog(Dialog[None]):
         self._rehearsal = host_of(live).rehearsals[live.request.path.absolute()]
         # The place among the replies of the one that is explained. None follows the last.
         self._picked: int | None = None
-        self._job: Job[Inspection] = Job(self._take, self._show_error)
+        self._job: Job[Inspection] = Job(self._take, self._show_error, answers_a_key=True)
         self._turns = Lines(self._draw_turns, 1)
         self._input = Input(self._rehearsal.draft, compact=True, select_on_focus=False)
         self._totals = Lines(self._draw_totals, 1)
