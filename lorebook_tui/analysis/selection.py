@@ -47,13 +47,17 @@ def message_number(chat: Chat, number: int) -> int:
     return number
 
 
+def swipes_in_words(chat: Chat, number: int) -> str:
+    swipes = len(chat.messages[number].swipes)
+    return "only swipe 0" if swipes == 1 else f"swipes 0 to {swipes - 1}"
+
+
 def require_turn(chat: Chat, number: int, swipe: int | None = None) -> Turn:
     number = message_number(chat, number)
     if turn := turn_for(chat, number, swipe):
         return turn
     if swipe is not None and (usual := turn_for(chat, number)):
-        swipes = len(chat.messages[usual.message].swipes)
-        choices = "only swipe 0" if swipes == 1 else f"swipes 0 to {swipes - 1}"
+        choices = swipes_in_words(chat, usual.message)
         raise InputError(f"message #{usual.message} has no generated swipe {swipe}: it has {choices}")
     others = {turn.message for turn in (*chat.turns, *chat.snapshots)} - {number}
     nearest = min(others, key=lambda other: (abs(other - number), other), default=None)

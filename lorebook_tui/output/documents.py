@@ -187,7 +187,7 @@ def check_document(findings: Sequence[Finding], costs: Costs | None) -> Document
             {
                 "code": finding.code,
                 "severity": "problem" if finding.is_problem else "note",
-                "world": finding.entry.book if finding.entry else finding.book,
+                "world": finding.world,
                 "uid": finding.entry and finding.entry.uid,
                 "messages": finding.messages,
                 "text": finding.text,

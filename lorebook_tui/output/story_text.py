@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from lorebook_tui.analysis.display.fired import Fired, display_of, fired_words, movements_at
+from lorebook_tui.analysis.display.fired import display_of, fired_in, movements_at
 from lorebook_tui.analysis.display.message_view import marked, paragraphs_in, unfolded
 from lorebook_tui.analysis.display.paragraphs import Role, plain_text
 from lorebook_tui.analysis.explain.timer_status import pin_of
@@ -58,19 +58,13 @@ def print_story(inspection: Inspection, turns: Iterable[Turn], *, is_stored: boo
         if place:
             page.line()
         page.wrapped([*heading_of(inspection.chat, turn), *lore_of(inspection, turn)], indent="  ")
-        terms = [each.term for each in _fired_in(inspection, turn)] if page.is_terminal else []
+        terms = [each.term for each in fired_in(inspection, turn)] if page.is_terminal else []
         for paragraph in unfolded(paragraphs_in(display, turn, is_stored=is_stored), lambda fold: True):
             if paragraph.has_gap_before:
                 page.line()
             pieces = [("─" * 24, "dim")] if paragraph.role == Role.RULE else marked(paragraph, terms, "").pieces
             page.wrapped(pieces, paragraph.lead, paragraph.indent)
     page.flush()
-
-
-def _fired_in(inspection: Inspection, turn: Turn) -> list[Fired]:
-    """Later replies read only the chosen swipe."""
-    is_chosen = turn.swipe == inspection.chat.messages[turn.message].chosen
-    return fired_words(inspection).in_message(turn.message) if is_chosen else []
 
 
 def read_document(inspection: Inspection, turns: Iterable[Turn], *, is_stored: bool) -> dict[str, Any]:
@@ -86,7 +80,7 @@ def read_document(inspection: Inspection, turns: Iterable[Turn], *, is_stored: b
                 "words": words,
                 "shown": each.term.locate(visible) is not None,
             }
-            for each in _fired_in(inspection, turn)
+            for each in fired_in(inspection, turn)
             if (words := each.words)
         }
         messages.append(

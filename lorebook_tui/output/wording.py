@@ -141,8 +141,12 @@ def step_figures(step: "Step", book: str) -> str:
     return f"{words}, once the flood is cured" if step.once_cured else words
 
 
+def _on_one_line(quote: "Quote") -> list[str]:
+    return [re.sub(r"\s+", " ", printable(text)) for text in quote]
+
+
 def quote_line(quote: "Quote", indent: str) -> Line:
-    before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
+    before, marked, after = _on_one_line(quote)
     return [(f"{indent}> {before}", "dim"), (f"«{marked}»", "bold"), (after, "dim")]
 
 
@@ -160,7 +164,7 @@ def guess_line(step: "Step", story: Story, width: int) -> Line:
         cell.truncate(column - 1, overflow="ellipsis", pad=True)
         line.append((cell.plain + " ", style))
     for quote in step.quotes[:1]:
-        before, marked, after = (re.sub(r"\s+", " ", printable(text)) for text in quote)
+        before, marked, after = _on_one_line(quote)
         room = max(width - sum(cell_len(text) for text, _ in line) - len(f"…«{marked}»…"), 2)
         before = last_words(before, max(room // 2, room - len(after)))
         after = after if len(before + after) <= room else after[: max(room - len(before), 0)] + "…"

@@ -80,8 +80,11 @@ class FiredWords:
         return self._by_generation[generation.turn]
 
 
-def fired_words(inspection: Inspection) -> FiredWords:
-    return inspection.kept(FiredWords, partial(FiredWords, inspection))
+def fired_in(inspection: Inspection, turn: Turn) -> list[Fired]:
+    """Later replies read only the chosen swipe."""
+    if turn.swipe != inspection.chat.messages[turn.message].chosen:
+        return []
+    return inspection.kept(FiredWords, partial(FiredWords, inspection)).in_message(turn.message)
 
 
 def display_of(inspection: Inspection) -> Display:

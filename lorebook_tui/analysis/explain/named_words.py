@@ -84,7 +84,8 @@ def _forms(case: Case, scanned: Sequence[Part]) -> Iterator[tuple[str, str]]:
 
 
 def _is_in_another_script(text: str) -> bool:
-    return is_most(sum(not word.isascii() for word in words_in(text)), len(words_in(text)) or 1)
+    words = words_in(text)
+    return is_most(sum(not word.isascii() for word in words), len(words) or 1)
 
 
 def about_its_script(case: Case) -> str:

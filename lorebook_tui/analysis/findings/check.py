@@ -181,8 +181,7 @@ class ChatTally:
         said = {_topic(each) for each in found if each.is_problem}
         played = {}
         for each in self._findings.values():
-            book = each.entry.book if each.entry else each.book
-            if (book is None or book in books) and _topic(each) not in said:
+            if (each.world is None or each.world in books) and _topic(each) not in said:
                 others = f", and in {count(len(each.chats) - 1, 'more chat')}" if len(each.chats) > 1 else ""
                 says = f"{each.says} That is in the chat {quoted(each.chats[0].stem)}{others}."
                 played[_topic(each)] = each._replace(says=says)

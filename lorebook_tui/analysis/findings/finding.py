@@ -37,6 +37,11 @@ class Finding(NamedTuple):
     chats: tuple[Path, ...] = ()
 
     @property
+    def world(self) -> str | None:
+        """The book that it is about, as a whole or through one of its entries."""
+        return self.entry.book if self.entry else self.book
+
+    @property
     def text(self) -> str:
         return f"{self.name}{self.says} {self.cure}".strip()
 
@@ -136,14 +141,14 @@ def _with_cuts_as_effects(findings: list[Finding]) -> list[Finding]:
     flooded = {each.book for each in findings if each.code == FLOOD and each.is_problem}
 
     def is_its_effect(found: Finding) -> bool:
-        return found.code == BUDGET_CUT and found.entry is not None and found.entry.book in flooded
+        return found.code == BUDGET_CUT and found.world in flooded
 
-    cuts = Counter(each.entry.book for each in filter(is_its_effect, findings) if each.entry)
+    cuts = Counter(each.world for each in filter(is_its_effect, findings))
 
     def reworded(found: Finding) -> Finding:
         if is_its_effect(found):
             return found._replace(is_problem=False, cure="Cure the flood first, since that fills the budget.")
-        if found.code == FLOOD and (cut := cuts[found.book or ""]):
+        if found.code == FLOOD and (cut := cuts[found.book]):
             return found._replace(says=f"{found.says} So the budget cuts {count(cut, 'entry', 'entries')}.")
         return found
 

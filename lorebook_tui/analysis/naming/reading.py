@@ -182,7 +182,6 @@ class Reading:
         """The chats' script, if none of the entry's keys is in it. Otherwise it is empty."""
         if len(self._chat_sample) <= _SHORTEST_SAMPLE or any("{{" in key for key in entry.keys):
             return ""
-        # A regex has Latin letters in its flags and escapes.
         own = {_script_of(key) for key in entry.keys} - {""}
         return next(iter(self._scripts_of_the_chats), "") if own and own.isdisjoint(self._scripts_of_the_chats) else ""
 

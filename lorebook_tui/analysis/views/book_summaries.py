@@ -16,7 +16,7 @@ def of_a_user_folder(request: Request, progress: Progress) -> dict[Path, BookSum
     opened = open_folder(request, progress=progress)
     story, played = opened.story, run_survey(survey_of(opened, request, None), ChatTally, progress, [])
     findings = check_folder(story, opened.install, (), played, progress)
-    problems = Counter(each.entry.book if each.entry else each.book for each in findings if each.is_problem)
+    problems = Counter(each.world for each in findings if each.is_problem)
     tokens = {book.name: book.tokens_a_reply for book in played.usage.by_book(story.entries.values()) if book.replies}
     return {
         book.path: BookSummary(tokens.get(name), played.usage.is_exact, problems[name])

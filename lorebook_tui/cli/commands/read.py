@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lorebook_tui.analysis.selection import message_number
+from lorebook_tui.analysis.selection import message_number, swipes_in_words
 from lorebook_tui.cli.options import AsJson, ChatPath, SharedFlags, SwipeNumber
 from lorebook_tui.cli.output import print_json
 from lorebook_tui.cli.session import session
@@ -40,6 +40,6 @@ def _turns_of(chat: Chat, number: int | None, swipe: int | None) -> list[Turn]:
         return [Turn(message.number, message.chosen) for message in chat.messages]
     message = chat.messages[message_number(chat, number)]
     if swipe is not None and not 0 <= swipe < len(message.swipes):
-        choices = "only swipe 0" if len(message.swipes) == 1 else f"swipes 0 to {len(message.swipes) - 1}"
+        choices = swipes_in_words(chat, message.number)
         raise InputError(f"message #{message.number} has no swipe {swipe}: it has {choices}")
     return [Turn(message.number, message.chosen if swipe is None else swipe)]

@@ -57,7 +57,7 @@ class _EvidenceGatherer:
         self, story: Story, install: Install, interferences: Interferences, backups: dict[Turn, BackupEvidence],
         links: dict[str, CardLink],
     ) -> None:  # fmt: skip
-        self._story, self._chat, self._reaches, self._backups, self._links = (
+        self._story, self._chat, self._interferences, self._backups, self._links = (
             story,
             story.chat,
             interferences,
@@ -150,7 +150,7 @@ class _EvidenceGatherer:
         """What only the companion's record would settle."""
         if backup:
             yield from backup.stand_ins
-        for name in self._reaches.touching(scan) if self._story.not_modelled else ():
+        for name in self._interferences.touching(scan) if self._story.not_modelled else ():
             yield StandIn(Unknown.EXTENSION, what_it_can_do(name), name)
         if swipe.has_start and not (backup and backup.trigger) and was_redone(self._chat.messages, scan.turn):
             yield _TRIGGER

@@ -43,8 +43,7 @@ class Hides:
     ) -> None:
         self._chat, self._hidden = chat, chat.hidden_messages
         self._dated = [hide for extension in EXTENSIONS for hide in extension.dated_hides(chat, warnings)]
-        has_any = self._hidden or any(each.hidden for each in backups.values())
-        self._sightings = list(filter(None, (self._sighting(scan, backups) for scan in scans))) if has_any else []
+        self._sightings = list(filter(None, (self._sighting(scan, backups) for scan in scans)))
         firsts = [*self._hidden[:1], *(each.hidden[0] for each in backups.values() if each.hidden)]
         self._first = min(firsts, default=math.inf)
         by_hand = (number for number in self._hidden if not who_hid(chat.messages[number]))

@@ -42,10 +42,7 @@ def size_of(path: Path) -> int:
 
 def modified_at(path: Path) -> float | None:
     """In seconds since the epoch. It is None if there is no such file."""
-    try:
-        return path.stat().st_mtime_ns / 1e9
-    except (OSError, ValueError):
-        return None
+    return status.modified_at if (status := stamp(path)) else None
 
 
 class Sources:

@@ -69,10 +69,10 @@ def _reshaped_histories(replay: Replay) -> Iterator[CauseOfEstimate]:
         "may have changed the history before the scan."
     )
     # Once such an extension has cut the history, the timers stay astray even where a later request is whole.
-    first_whole = True
+    was_reshaped = False
     for generation in replay.generations:
-        first_whole = first_whole and not signs.at(generation).is_reshaped
-        if not first_whole and not generation.context.setup.preset.reshaper:
+        was_reshaped = was_reshaped or signs.at(generation).is_reshaped
+        if was_reshaped and not generation.context.setup.preset.reshaper:
             yield generation.turn, sentence
 
 

@@ -92,4 +92,3 @@ NOTE_TRIMMED = TRIMMED._replace(cure="Lower the depth of the Author's Note, or c
 
 # No other preset would have let these through.
 WHATEVER_THE_PRESET = (EMPTY, NO_TEXT, NO_POSITION, NO_DEPTH, SLOT_TAKEN, NO_OUTLET_NAME, NOTE_OFF, NOTE_NOT_DUE)
-FOR_LACK_OF_ROOM = (PUSHED_OUT, TRIMMED, NOTE_TRIMMED)

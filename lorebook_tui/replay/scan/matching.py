@@ -188,10 +188,10 @@ class Matcher:
         if truth == NO:
             return NO, reasons.NO_MATCH, None
         if item.entry.selective:
-            holds, secondary_doubt = self._secondary(item, depth, recursion)
+            holds, secondary_uncertainty = self._secondary(item, depth, recursion)
             if holds == NO:
                 return NO, reasons.SECONDARY, None
-            truth, uncertainty = min(truth, holds), uncertainty or secondary_doubt
+            truth, uncertainty = min(truth, holds), uncertainty or secondary_uncertainty
             if in_chat and recursion is not None and recursion.parts:
                 in_chat = self._secondary(item, depth, None)[0] == YES
         return (

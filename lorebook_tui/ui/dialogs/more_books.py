@@ -14,7 +14,7 @@ from lorebook_tui.models.text import quoted
 from lorebook_tui.ui.base import host_of, key
 from lorebook_tui.ui.dialogs.dialog import Dialog
 from lorebook_tui.ui.live_story import LiveStory
-from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList
+from lorebook_tui.ui.widgets.choice_list import Choice, ChoiceList, tick_box
 
 
 class MoreBooksDialog(Dialog[None]):
@@ -50,7 +50,7 @@ class MoreBooksDialog(Dialog[None]):
             heading = f"In place of {quoted(missing, 40)}, which is missing" if missing else "Add to the books in use"
             rows.append(([(heading, "bold key")], None))
             for offer in offers:
-                box = ("[x] ", "bold good") if is_taken(self._live.request, offer) else ("[ ] ", "")
+                box = tick_box(is_taken(self._live.request, offer))
                 rows.append(([box, (offer.path.name, "bold")], offer))
         self._list.show(rows or [([("There is no such book in this folder.", "dim")], None)])
 

@@ -165,8 +165,7 @@ class RehearsalDialog(Dialog[None]):
     def _show_why(self) -> None:
         view, row = self.entries.view, self.entries.selected
         self._explanation = why = explanation_of(view, row) if view and row else None
-        is_shown = why and view and view.generation
-        self._why.show(why_lines(why, self._latest, self._latest.generations[self._place]) if why and is_shown else [])
+        self._why.show(why_lines(why, self._latest, view.generation) if why and view and view.generation else [])
         # The footer is slow to draw, and seldom changes.
         if (
             offered := tuple(self.check_action(each, ()) for each in ("take_back", "try_fix", "step"))

@@ -8,10 +8,10 @@ from lorebook_tui.analysis.advice.plan import Plan
 from lorebook_tui.analysis.advice.step import Step
 from lorebook_tui.analysis.naming.language import Name
 from lorebook_tui.analysis.what_if.patch import NewEntry
-from lorebook_tui.models.text import Line, Piece, count, one_line
+from lorebook_tui.models.text import Line, count, one_line
 from lorebook_tui.output.wording import guess_line, quote_line, step_figures
 from lorebook_tui.ui.look import clip, first_that_fit
-from lorebook_tui.ui.widgets.choice_list import INDENT, Choice
+from lorebook_tui.ui.widgets.choice_list import INDENT, Choice, tick_box
 
 _STEPS_IN_SIGHT = 3
 
@@ -65,22 +65,22 @@ def plan_rows(plan: Plan, new_entries: Container[NewEntry], width: int, *, shows
     for group in groups:
         is_open = shows_idle or not group.are_idle
         hint = "space ticks all" if is_open else "enter shows them"
-        box = _box(all(map(plan.is_ticked, group.steps)))
+        box = tick_box(all(map(plan.is_ticked, group.steps)))
         rows += [([], None)] * bool(rows)
         rows.append(([box, (f"{group.heading} ({len(group.steps)})", "bold"), (f"  {hint}", "dim")], group))
         for step in group.steps if is_open else ():
-            rows.append(([("  ", ""), _box(plan.is_ticked(step)), *guess_line(step, plan.story, width - 7)], step))
+            rows.append(([("  ", ""), tick_box(plan.is_ticked(step)), *guess_line(step, plan.story, width - 7)], step))
     if plan.names:
         hint = "  space starts an entry, enter adds to one"
         rows += [([], None), ([("Names with no key", "bold"), (hint, "dim")], None)]
     for name in plan.names:
-        box = _box(NewEntry(plan.book, name.name) in new_entries)
+        box = tick_box(NewEntry(plan.book, name.name) in new_entries)
         rows.append(([box, (name.name, "bold"), (f"  {count(name.mentions, 'time')}", "dim")], name))
     return rows + [([(text, "dim")], None) for text in plan.limits]
 
 
 def _in_full(plan: Plan, step: Step) -> Iterator[Choice[PlanRow]]:
-    yield [_box(plan.is_ticked(step)), (step.title, "bold")], step
+    yield [tick_box(plan.is_ticked(step)), (step.title, "bold")], step
     if figures := step_figures(step, plan.book):
         yield [(INDENT + figures, "key")], step
     yield [(INDENT + step.evidence, "")], step
@@ -88,7 +88,7 @@ def _in_full(plan: Plan, step: Step) -> Iterator[Choice[PlanRow]]:
         yield quote_line(quote, INDENT), step
     for word, hits, is_excluded in step.exclusion.words if step.exclusion else ():
         times = (f"  {count(hits, 'time')}", "dim")
-        yield [(INDENT, ""), _box(is_excluded), (f"not inside {word}", ""), times], LongerWordOf(step, word)
+        yield [(INDENT, ""), tick_box(is_excluded), (f"not inside {word}", ""), times], LongerWordOf(step, word)
 
 
 def guess_in_full(plan: Plan, step: Step, width: int) -> list[Line]:
@@ -100,7 +100,3 @@ def guess_in_full(plan: Plan, step: Step, width: int) -> list[Line]:
         first_that_fit([[(title, "bold")], [(figures, "key")]], width),
         *([(line, "dim")] for line in evidence),
     ]
-
-
-def _box(is_ticked: bool) -> Piece:
-    return ("[x] ", "bold good") if is_ticked else ("[ ] ", "")

@@ -227,20 +227,8 @@ class BrowserScreen(Screen[None]):
         self._header.redraw()
         chat = self._list.selected
         if chat is None:
-            self._detail.show(
-                [
-                    [
-                        (
-                            "Searching…"
-                            if self._search.waiting
-                            else "Nothing matches."
-                            if self._search.text
-                            else _NOTHING_HERE,
-                            "dim",
-                        )
-                    ]
-                ]
-            )
+            nothing = "Nothing matches." if self._search.text else _NOTHING_HERE
+            self._detail.show([[("Searching…" if self._search.waiting else nothing, "dim")]])
             return
         page: list[Line] = [[(chat.path.name, "bold")]]
         if details := chat.details:

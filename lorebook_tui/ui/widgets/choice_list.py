@@ -3,7 +3,7 @@ from typing import Generic, TypeVar
 
 from rich.text import Text
 
-from lorebook_tui.models.text import Line, printable
+from lorebook_tui.models.text import Line, Piece, printable
 from lorebook_tui.ui.look import clip, width_of
 from lorebook_tui.ui.widgets.row_list import RowList
 
@@ -12,6 +12,10 @@ T = TypeVar("T")
 Choice = tuple[Line, T | None]
 # A line that starts with this keeps it when it is wrapped.
 INDENT = "    "
+
+
+def tick_box(is_ticked: bool) -> Piece:
+    return ("[x] ", "bold good") if is_ticked else ("[ ] ", "")
 
 
 class ChoiceList(RowList, Generic[T]):

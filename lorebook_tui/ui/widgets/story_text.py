@@ -11,7 +11,7 @@ from rich.segment import Segment
 from textual import events
 from textual.binding import BindingType
 
-from lorebook_tui.analysis.display.fired import fired_words
+from lorebook_tui.analysis.display.fired import fired_in
 from lorebook_tui.analysis.display.message_view import marked, paragraphs_in, unfolded
 from lorebook_tui.analysis.display.paragraphs import Paragraph, Role
 from lorebook_tui.analysis.display.search import search_spelling
@@ -121,10 +121,9 @@ class StoryText(Scroller, can_focus=True):
         return self._rows[spot.message, spot.paragraph]
 
     def _fired_in(self, number: int) -> list[Term]:
-        is_scanned = self.turn_of(number).swipe == self._messages[number].chosen
-        if not (self._inspection and self.bookmark.shows_lore and is_scanned):
+        if not (self._inspection and self.bookmark.shows_lore):
             return []
-        return [each.term for each in fired_words(self._inspection).in_message(number)]
+        return [each.term for each in fired_in(self._inspection, self.turn_of(number))]
 
     @property
     def _column(self) -> int:
