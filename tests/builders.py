@@ -109,6 +109,15 @@ def doubts(generation):
     return {entry.uid: doubt for entry, doubt in generation.uncertain.items()}
 
 
+def ids(entries):
+    return [[each["world"], each["uid"]] for each in entries]
+
+
+def severity_of_each(cli, path, code):
+    """One severity for each finding of this code that `check` gives."""
+    return [each["severity"] for each in cli("check", path, "--json").json["findings"] if each["code"] == code]
+
+
 def add_settings_backups(root, days, **changes):
     stored = json.loads((root / "settings.json").read_bytes()) | changes
     return [write(root / "backups" / f"settings_default-user_202601{day:02}-120000.json", stored) for day in days]

@@ -5,7 +5,18 @@ import random
 import re
 
 import pytest
-from builders import CASES, RECORDINGS, entry, exchanges, recording, reply, truth_of, user, user_folder
+from builders import (
+    CASES,
+    RECORDINGS,
+    entry,
+    exchanges,
+    recording,
+    reply,
+    severity_of_each,
+    truth_of,
+    user,
+    user_folder,
+)
 
 from lorebook_tui.analysis.display.shown import preview_of
 
@@ -137,13 +148,10 @@ def test_why_says_that_a_word_is_hidden_and_names_the_script(cli):
 
 
 def test_entries_that_hidden_text_keeps_on_are_a_note(cli, tmp_path):
-    def noted(chat):
-        return [
-            each["severity"] for each in cli("check", chat, "--json").json["findings"] if each["code"] == "hidden_text"
-        ]
-
-    assert noted(next((CASES / "status-block").glob("chats/*/*"))) == ["note"] * 3
-    assert noted(user_folder(tmp_path, [entry(0, "bell")], exchanges(*["A <b>bell</b> <!-- bell -->"] * 5))) == []
+    hidden = next((CASES / "status-block").glob("chats/*/*"))
+    assert severity_of_each(cli, hidden, "hidden_text") == ["note"] * 3
+    shown = user_folder(tmp_path, [entry(0, "bell")], exchanges(*["A <b>bell</b> <!-- bell -->"] * 5))
+    assert severity_of_each(cli, shown, "hidden_text") == []
 
 
 def test_why_finds_an_entry_by_what_it_says(cli, tmp_path):

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from builders import entry, exchanges, user_folder, write, write_book
+from builders import entry, exchanges, severity_of_each, user_folder, write, write_book
 
 from lorebook_tui.loading.files.json_text import parse_document
 from lorebook_tui.models.errors import InputError
@@ -29,10 +29,6 @@ def card(path, **book):
     return path
 
 
-def severities(cli, path, code):
-    return [each["severity"] for each in cli("check", path, "--json").json["findings"] if each["code"] == code]
-
-
 def test_the_three_costs_are_what_a_scan_sends(cli, tmp_path):
     path = card(tmp_path / "card.json")
     cost = cli("check", path, "--json").json["cost"]
@@ -52,7 +48,7 @@ def test_a_book_with_no_card_has_no_first_reply(cli, tmp_path):
 def test_constants_that_pull_in_the_book_are_a_problem_with_a_ticked_cure(cli):
     book = CASES / "constant-hub" / "Harbor.json"
     (step,) = cli("tune", book, "--json").json["steps"]
-    assert severities(cli, book, "flood") == ["problem"]
+    assert severity_of_each(cli, book, "flood") == ["problem"]
     assert (step["set"], step["recommended"]) == (["Harbor/0.preventRecursion=true"], True)
     assert cli("check", book, "--set", step["set"][0], "--json").json["cost"]["every_reply"]["entries"] == 1
 
@@ -77,17 +73,20 @@ def test_a_shape_that_the_import_does_not_convert_is_named(cli, tmp_path, shape,
 
 def test_a_books_own_settings_are_named_where_they_differ(cli, tmp_path):
     case = CASES / "book-scan-depth"
-    assert severities(cli, case / "worlds" / "Harbor.json", "ignored_book_setting") == ["note"]
+    assert severity_of_each(cli, case / "worlds" / "Harbor.json", "ignored_book_setting") == ["note"]
     assert "Scan Depth of 6" in cli("why", case / "chats/Mira/c.jsonl", "Lantern", "-m", 4, "--json").json["text"]
     assert (
-        severities(cli, card(tmp_path / "a.json", scan_depth=2, recursive_scanning=True), "ignored_book_setting") == []
+        severity_of_each(cli, card(tmp_path / "a.json", scan_depth=2, recursive_scanning=True), "ignored_book_setting")
+        == []
     )
-    assert severities(cli, card(tmp_path / "b.json", recursive_scanning=False), "ignored_book_setting") == ["note"]
+    assert severity_of_each(cli, card(tmp_path / "b.json", recursive_scanning=False), "ignored_book_setting") == [
+        "note"
+    ]
 
 
 def test_an_ignored_filter_is_named(cli):
     case = CASES / "selective-off"
-    assert "problem" in severities(cli, case / "worlds" / "Harbor.json", "filter_ignored")
+    assert "problem" in severity_of_each(cli, case / "worlds" / "Harbor.json", "filter_ignored")
     assert "is ignored" in cli("why", case / "chats/Mira/c.jsonl", "Crowned", "-m", 2, "--json").json["text"]
 
 
@@ -95,13 +94,16 @@ def test_an_extension_that_the_book_needs_is_named_until_it_is_installed(cli, tm
     contents = ["<% if (x) { %>Warm.<% } %>", "{{get_message_variable::mood}}", "@@if x\nWary.", "@@depth 4\nCold."]
     user_folder(tmp_path, [entry(uid, f"k{uid}x", content=text) for uid, text in enumerate(contents)], exchanges("Hm."))
     book = tmp_path / "worlds" / "Harbor.json"
-    assert (severities(cli, book, "needs_extension"), severities(cli, book, "unknown_decorator")) == (
+    assert (severity_of_each(cli, book, "needs_extension"), severity_of_each(cli, book, "unknown_decorator")) == (
         ["problem"] * 2,
         ["note"] * 2,
     )
     for name in ("ST-Prompt-Template", "JS-Slash-Runner"):
         (tmp_path / "extensions" / name).mkdir(parents=True)
-    assert (severities(cli, book, "needs_extension"), severities(cli, book, "unknown_decorator")) == ([], ["note"])
+    assert (severity_of_each(cli, book, "needs_extension"), severity_of_each(cli, book, "unknown_decorator")) == (
+        [],
+        ["note"],
+    )
 
 
 def test_usage_on_a_folder_leads_with_its_books(cli, tmp_path):
@@ -129,19 +131,19 @@ def test_keys_that_need_a_filter_do_not_hide_the_costliest(cli, tmp_path):
 
 
 def test_a_quests_fault_is_found_in_its_fields_alone(cli, tmp_path):
-    assert severities(cli, CASES / "quest-stages" / "Quest.json", "sticky_dropped_by_group") == ["problem"] * 3
+    assert severity_of_each(cli, CASES / "quest-stages" / "Quest.json", "sticky_dropped_by_group") == ["problem"] * 3
     sound = [
         entry(0, "a", sticky=6, cooldown=9),
         entry(1, "b", sticky=6, group="g"),
         entry(2, "c", sticky=6, cooldown=2, group="g"),
     ]
-    assert severities(cli, write_book(tmp_path / "Sound.json", sound), "sticky_dropped_by_group") == []
+    assert severity_of_each(cli, write_book(tmp_path / "Sound.json", sound), "sticky_dropped_by_group") == []
 
 
 @pytest.mark.parametrize("wrap", [list, lambda entries: {"entries": entries}])
 def test_a_book_from_janitor_is_converted_into_a_copy_that_works(cli, tmp_path, wrap):
     book = write(tmp_path / "Harbor.json", wrap(json.loads((CASES / "janitor-export" / "Harbor.json").read_bytes())))
-    assert severities(cli, book, "unconverted_book") == ["problem"]
+    assert severity_of_each(cli, book, "unconverted_book") == ["problem"]
     cli("patch", book, "-o", tmp_path / "copy.json")
     tilda, odo, brann = json.loads((tmp_path / "copy.json").read_bytes())["entries"].values()
     wanted = {"uid": 2, "comment": "Brann", "order": 300, "delay": 10, "group": "inn", "selective": True, "position": 0}
@@ -159,7 +161,10 @@ def test_the_copy_of_a_bare_list_gets_the_fields_that_it_needs(cli, tmp_path):
 
 def test_an_unknown_shape_is_named_and_gets_no_copy(cli, tmp_path):
     book = CASES / "unknown-shape" / "Harbor.json"
-    assert (severities(cli, book, "unconverted_book"), severities(cli, book, "no_keys")) == (["problem"], [])
+    assert (severity_of_each(cli, book, "unconverted_book"), severity_of_each(cli, book, "no_keys")) == (
+        ["problem"],
+        [],
+    )
     assert "do not know this shape" in cli("patch", book, "-o", tmp_path / "copy.json").refusal()
     assert not (tmp_path / "copy.json").exists()
 

@@ -13,6 +13,7 @@ from builders import (
     as_saved,
     entry,
     exchanges,
+    ids,
     reply,
     story_of,
     truth_of,
@@ -40,10 +41,6 @@ RECORDED_LIVES = [
 ]  # fmt: skip
 DAY = 86_400
 COMPANION = Path(__file__).parents[2] / "lorebook_tui" / "companion"
-
-
-def ids(entries):
-    return [[entry["world"], entry["uid"]] for entry in entries]
 
 
 def against_the_truth(cli, name, chat):

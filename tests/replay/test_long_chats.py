@@ -11,6 +11,7 @@ from builders import (
     as_saved,
     entry,
     exchanges,
+    ids,
     png,
     reply,
     truth_of,
@@ -21,10 +22,6 @@ from builders import (
 
 NAMES = sorted(path.name for path in RECORDINGS.glob("memory/*"))
 LIMIT = {"extension_settings": {"messageLimit": {"enabled": True, "limit": 4}}}
-
-
-def ids(entries):
-    return [[each["world"], each["uid"]] for each in entries]
 
 
 def replayed(cli, chat, *flags):

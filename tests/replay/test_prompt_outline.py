@@ -10,6 +10,7 @@ from builders import (
     as_saved,
     entry,
     exchanges,
+    ids,
     recording,
     reply,
     story_of,
@@ -24,10 +25,6 @@ from lorebook_tui.analysis.views.prompt import budget_account, budget_rows
 
 PROMPTS = sorted(path.parent.name for path in RECORDINGS.glob("prompts/*/truth.json"))
 MAIN = {"identifier": "main", "content": "Reply."}
-
-
-def ids(entries):
-    return [[each["world"], each["uid"]] for each in entries]
 
 
 def chat_completion(order="main worldInfoBefore dialogueExamples chatHistory", prompts=(MAIN,), context=8192):

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from builders import RECORDINGS, recording, replay_of, story_of, truth_of
+from builders import RECORDINGS, ids, recording, replay_of, story_of, truth_of
 
 from benchmarks import workloads
 from lorebook_tui.analysis.explain.why import explain
@@ -18,10 +18,6 @@ NAMES = [
     name for name in EVERY_NAME if name not in NEED_TOKENIZERS and truth_of(name).get("expect", "lived") != "lived"
 ]
 INSTALL = os.environ.get("LOREBOOK_TUI_SILLYTAVERN")
-
-
-def ids(entries):
-    return [[entry["world"], entry["uid"]] for entry in entries]
 
 
 def kept_generations(truth):
